@@ -1,0 +1,1 @@
+//! LLVM's IR in arenas. Each module uses only those listed before it.
