@@ -1,1 +1,5 @@
 //! LLVM's IR in arenas. Each module uses only those listed before it.
+
+pub mod num;
+
+pub mod ir;

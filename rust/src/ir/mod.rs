@@ -1,0 +1,5 @@
+//! The IR itself: what a context owns, and every way to change it.
+
+mod ids;
+
+pub use ids::*;

@@ -1,0 +1,1 @@
+//! Wide integers and soft floats: what each operation computes.
