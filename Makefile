@@ -1,0 +1,51 @@
+# Every target sets up what it needs in .venv. The machine needs only Python 3.11+ and Rust.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust -type f)
+
+# One interpreter for every cargo run, so that none of them rebuilds PyO3 for another.
+export VIRTUAL_ENV := $(abspath $(VENV))
+export PYO3_PYTHON := $(abspath $(BIN))/python
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+# The Rust tests reuse the dependencies of the release build; only irpy is compiled again, with its checks on.
+CHECKED := --release \
+	--config 'profile.release.package.irpy.opt-level=0' \
+	--config 'profile.release.package.irpy.codegen-units=16' \
+	--config 'profile.release.package.irpy.debug-assertions=true' \
+	--config 'profile.release.package.irpy.overflow-checks=true'
+
+.PHONY: build run test lint install-check clean
+
+build: $(VENV)/.built
+
+run: build
+	$(BIN)/python examples/forest.py
+
+test: build
+	cargo test --locked --lib $(CHECKED)
+	$(BIN)/python -m pytest -q
+
+lint: build
+	cargo fmt --check
+	cargo clippy --locked --release --features python --all-targets -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest irpy._core --mypy-config-file pyproject.toml
+
+install-check: $(BIN)/maturin
+	PYTHON=$(PYTHON) MATURIN=$(abspath $(BIN))/maturin scripts/check_installs.sh
+
+clean:
+	rm -rf $(VENV) target build dist python/irpy/*.so
+
+$(BIN)/maturin:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'maturin>=1.9.4,<2'
+
+$(VENV)/.built: $(BIN)/maturin $(SOURCES)
+	$(BIN)/maturin develop --release --locked --extras test,lint
+	touch $@

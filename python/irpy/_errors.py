@@ -1,0 +1,90 @@
+"""The exceptions that irpy raises. They hold plain data, never handles, so all of them pickle."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Error(Exception):
+    """The base of every irpy exception."""
+
+
+class IRTypeError(Error, TypeError):
+    """An operand or argument of the wrong type."""
+
+
+class IRValueError(Error, ValueError):
+    """An operand or argument of the right type that is not valid here."""
+
+
+class ContextMismatchError(IRValueError):
+    """A handle that belongs to another context."""
+
+
+class StaleHandleError(Error):
+    """A handle whose object was erased, destroyed or undone."""
+
+
+class InUseError(Error):
+    """An attempt to erase or destroy something that is still used."""
+
+
+class ParseError(Error):
+    """Text that is not LLVM IR. `line` and `column` count from 1."""
+
+    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+        self.column = column
+
+
+class Diagnostic(NamedTuple):
+    """One problem that the verifier found, and the function, block and instruction that it lies in."""
+
+    message: str
+    function: str | None = None
+    block: str | None = None
+    instruction: str | None = None
+
+    def __str__(self) -> str:
+        places = (("function", self.function), ("block", self.block))
+        where = ", ".join(f"{kind} {name}" for kind, name in places if name is not None)
+        text = f"{where}: {self.message}" if where else self.message
+        return text if self.instruction is None else f"{text}\n  {self.instruction}"
+
+
+class VerificationError(Error):
+    """IR that breaks LLVM's rules. `diagnostics` lists every problem."""
+
+    def __init__(self, message: str, diagnostics: Iterable[Diagnostic] = ()) -> None:
+        super().__init__(message)
+        self.diagnostics = tuple(diagnostics)
+
+
+class UnsupportedError(Error):
+    """Valid IR that the chosen backend cannot run."""
+
+
+class LinkError(Error):
+    """A symbol that is missing, or defined twice."""
+
+
+class Trap(Error):
+    """Running code stopped."""
+
+
+class UndefinedBehavior(Trap):
+    """Running code did something that LLVM leaves undefined."""
+
+
+class OutOfFuel(Trap):
+    """An interpreted call reached its limit of instructions."""
+
+
+class InternalError(Error):
+    """A bug in irpy, such as a caught panic."""
+
+
+# Tracebacks and pickles name the public home of each class.
+for _class in list(globals().values()):
+    if isinstance(_class, type) and _class.__module__ == __name__:
+        _class.__module__ = "irpy"
