@@ -1,0 +1,195 @@
+//! The intrinsics that every target has: their names, signatures and attributes.
+
+macro_rules! intrinsics {
+    ($($variant:ident $name:literal [$($class:expr),*] ($($param:expr),*) -> ($($result:expr),*)
+        $vararg:literal $function:literal $values:literal,)+) => {
+        /// An intrinsic, named by its words after `llvm.`: `llvm.sadd.with.overflow.*` is
+        /// `SaddWithOverflow`.
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+        pub enum Intrinsic {
+            $($variant,)+
+        }
+
+        impl Intrinsic {
+            /// Every intrinsic, sorted by name.
+            pub const ALL: &[Intrinsic] = &[$(Self::$variant,)+];
+        }
+
+        pub(super) static ROWS: &[Row] = &[$(Row {
+            name: $name,
+            overloads: &[$($class),*],
+            params: &[$($param),*],
+            results: &[$($result),*],
+            vararg: $vararg,
+            function_facts: $function,
+            value_facts: $values,
+        },)+];
+    };
+}
+
+mod attribute_table;
+mod table;
+
+use super::AttrKind;
+use super::attribute_payload::MemoryEffects;
+pub use table::Intrinsic;
+
+/// The types that may stand for one of an intrinsic's overloaded types.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Class {
+    Any,
+    /// An integer or a vector of them.
+    Integers,
+    /// A float or a vector of them.
+    Floats,
+    Vector,
+    Pointer,
+    /// A vector of pointers as long as this overloaded type.
+    PointersFor(u8),
+}
+
+/// The type of a parameter or result. A `u8` is the index of an overloaded type.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Pattern {
+    I(u32),
+    Double,
+    Ptr,
+    Metadata,
+    Token,
+    T(u8),
+    Element(u8),
+    /// `i1`, or a vector of them as long as the overloaded type.
+    Mask(u8),
+    /// The overloaded vector with its length divided by the second number.
+    Part(u8, u32),
+}
+
+/// An attribute, in a form that a static table can hold.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+enum Fact {
+    Is(AttrKind),
+    With(AttrKind, u64),
+    /// `range`, at the width of the value it describes.
+    Within(i64, i64),
+}
+
+struct Row {
+    name: &'static str,
+    overloads: &'static [Class],
+    params: &'static [Pattern],
+    /// None is `void`; several are a literal struct.
+    results: &'static [Pattern],
+    vararg: bool,
+    function_facts: u8,
+    value_facts: u8,
+}
+
+/// The words that follow `llvm.` in the names of one target's own intrinsics.
+#[rustfmt::skip]
+const TARGETS: [&str; 18] = [
+    "aarch64", "amdgcn", "arm", "bpf", "dx", "hexagon", "loongarch", "mips", "nvvm", "ppc", "r600", "riscv",
+    "s390", "spv", "ve", "wasm", "x86", "xcore",
+];
+
+/// Whether `name` is in a target's own family of intrinsics, such as `llvm.x86.*`.
+pub fn is_target_intrinsic(name: &[u8]) -> bool {
+    let word = name.strip_prefix(b"llvm.").and_then(|rest| rest.split(|&byte| byte == b'.').next());
+    word.is_some_and(|word| TARGETS.iter().any(|target| target.as_bytes() == word))
+}
+
+impl Intrinsic {
+    fn row(self) -> &'static Row {
+        &table::ROWS[self as usize]
+    }
+
+    /// The intrinsic that a function called `name` is, such as `llvm.sqrt.f64`.
+    pub fn from_name(name: &[u8]) -> Option<Self> {
+        const LONGEST: usize = 64;
+        if !name.starts_with(b"llvm.") {
+            return None;
+        }
+        // The longest run of whole words that names an intrinsic decides.
+        let ends =
+            (6..=name.len().min(LONGEST)).rev().filter(|&end| name.get(end).is_none_or(|&b| b == b'.'));
+        let found = ends.into_iter().find_map(|end| Self::from_base_name(&name[..end]))?;
+        (found.is_overloaded() || found.name().len() == name.len()).then_some(found)
+    }
+
+    /// The intrinsic whose name without types is exactly `name`, such as `llvm.sqrt`.
+    pub fn from_base_name(name: &[u8]) -> Option<Self> {
+        table::ROWS.binary_search_by(|row| row.name.as_bytes().cmp(name)).ok().map(|index| Self::ALL[index])
+    }
+
+    /// The name with `llvm.` and without types.
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// Whether its full name ends in types.
+    pub fn is_overloaded(self) -> bool {
+        !self.row().overloads.is_empty()
+    }
+
+    /// What each overloaded type may be, in the order the name lists them.
+    pub fn overloads(self) -> &'static [Class] {
+        self.row().overloads
+    }
+
+    pub fn params(self) -> &'static [Pattern] {
+        self.row().params
+    }
+
+    pub fn is_vararg(self) -> bool {
+        self.row().vararg
+    }
+
+    fn function_facts(self) -> &'static [Fact] {
+        attribute_table::OF_FUNCTION[usize::from(self.row().function_facts)]
+    }
+
+    /// Place 0 is the result, and the parameters follow.
+    fn value_facts(self, place: usize) -> &'static [Fact] {
+        attribute_table::OF_VALUES[usize::from(self.row().value_facts)].get(place).copied().unwrap_or(&[])
+    }
+
+    /// Whether LLVM gives it a function attribute such as `speculatable` or `nounwind`.
+    pub fn has(self, kind: AttrKind) -> bool {
+        self.function_facts().contains(&Fact::Is(kind))
+    }
+
+    pub fn memory(self) -> MemoryEffects {
+        let stated = self.function_facts().iter().find_map(|fact| match fact {
+            Fact::With(AttrKind::Memory, bits) => Some(MemoryEffects(*bits)),
+            _ => None,
+        });
+        stated.unwrap_or(MemoryEffects::UNKNOWN)
+    }
+
+    /// Whether the argument at `index` must be a plain constant (`immarg`).
+    pub fn takes_immediate(self, index: usize) -> bool {
+        self.value_facts(index + 1).contains(&Fact::Is(AttrKind::ImmArg))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_finds_its_intrinsic() {
+        for &intrinsic in Intrinsic::ALL {
+            assert_eq!(Intrinsic::from_name(intrinsic.name().as_bytes()), Some(intrinsic));
+        }
+    }
+
+    #[test]
+    fn the_longest_name_wins() {
+        let find = |name: &str| Intrinsic::from_name(name.as_bytes());
+        assert_eq!(find("llvm.memcpy.p0.p0.i64"), Some(Intrinsic::Memcpy));
+        assert_eq!(find("llvm.memcpy.inline.p0.p0.i64"), Some(Intrinsic::MemcpyInline));
+        assert_eq!(find("llvm.exp2.f32"), Some(Intrinsic::Exp2));
+        for unknown in ["llvm.trap.i32", "llvm.sqrtf", "llvm.", "sqrt", "llvm.x86.rdtsc"] {
+            assert_eq!(find(unknown), None);
+        }
+    }
+}
