@@ -3,3 +3,5 @@
 pub mod num;
 
 pub mod ir;
+
+pub mod analysis;
