@@ -1,0 +1,74 @@
+"""How every subcommand reads its input, writes its output and reports an error."""
+
+import argparse
+import errno
+import os
+import sys
+
+import irpy
+from irpy import _core
+
+
+class BadInput(Exception):
+    """The input is at fault. The message is whole: each diagnostic starts with its place."""
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    """Add the argument `file`, for `read_module`."""
+    parser.add_argument("file", metavar="FILE", help="LLVM text; - is standard input")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    """Add the option `output`, for `write_output`."""
+    parser.add_argument(
+        "-o", "--output", default="-", metavar="FILE", help="write here, not to standard output"
+    )
+
+
+def read_module(path: str, *, verify: bool = True) -> irpy.Module:
+    """Parse the file at `path`, or standard input for `-`; raise `BadInput` if it is at fault."""
+    if path != "-":
+        with open(path, "rb") as file:
+            name, text = path, file.read()
+    elif sys.stdin is None:
+        raise OSError(errno.EBADF, "standard input is closed")
+    else:
+        name, text = "<stdin>", sys.stdin.buffer.read()
+    try:
+        module = irpy.parse(text, name=name)
+    except irpy.ParseError as error:
+        raise BadInput(str(error)) from None
+    if verify:
+        try:
+            module.verify()
+        except irpy.VerificationError as error:
+            raise BadInput(_core._locate_faults(text, name) or f"{name}: error: {error}") from None
+    return module
+
+
+def write_output(path: str, content: str | bytes) -> None:
+    """Write to standard output for `-`, or else replace the file at `path` atomically."""
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    if path != "-":
+        _core._write_file(path, data)
+    elif sys.stdout is None:
+        raise OSError(errno.EBADF, "standard output is closed")
+    else:
+        sys.stdout.flush()
+        # Unbuffered output (`python -u`) may take only a part at a time.
+        rest = memoryview(data)
+        while rest:
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
+
+
+def report(error: Exception) -> None:
+    """Print `error` on standard error."""
+    if isinstance(error, BadInput):
+        message = str(error)
+    elif isinstance(error, OSError):
+        place = "irpy" if error.filename is None else os.fsdecode(error.filename)
+        message = f"{place}: error: {error.strerror or error}"
+    else:
+        message = f"irpy: error: {error}"
+    print(message, file=sys.stderr)

@@ -1,0 +1,23 @@
+"""Print modules as LLVM prints them, with older syntax upgraded.
+
+Comments are not kept. A module need not be valid, only well formed.
+"""
+
+import argparse
+
+from irpy.cli._files import add_output, read_module, write_output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    parser.add_argument("files", nargs="+", metavar="FILE", help="LLVM text; - is standard input")
+    add_output(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Print each file's module."""
+    if len(args.files) > 1 and args.output != "-":
+        args.usage_error("-o takes a single input file")
+    for path in args.files:
+        write_output(args.output, str(read_module(path, verify=False)))
+    return 0
