@@ -5,3 +5,4 @@ pub mod num;
 pub mod ir;
 
 pub mod analysis;
+pub mod text;

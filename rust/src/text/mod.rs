@@ -1,0 +1,3 @@
+//! LLVM's text format: reading and writing it.
+
+pub mod lexer;
