@@ -6,3 +6,6 @@ pub mod ir;
 
 pub mod analysis;
 pub mod text;
+
+#[cfg(feature = "codegen")]
+pub mod codegen;

@@ -1,0 +1,98 @@
+//! What a function takes and returns, in a form that outlives the module.
+
+use std::sync::Arc;
+
+use crate::num::FloatFormat;
+
+/// A type as a caller sees it.
+#[derive(Debug)]
+pub struct Shape {
+    pub kind: ShapeKind,
+    /// The bytes a value takes in memory, padding included.
+    pub size: usize,
+    /// The type in LLVM's words, for messages.
+    pub text: String,
+}
+
+#[derive(Debug)]
+pub enum ShapeKind {
+    Void,
+    Int(u32),
+    Float(FloatFormat),
+    Pointer,
+    /// Lanes are packed bit by bit, without padding.
+    Vector(Arc<Shape>, usize),
+    Array(Arc<Shape>, usize),
+    /// Each field with its offset.
+    Struct(Vec<(usize, Arc<Shape>)>),
+}
+
+impl Shape {
+    /// The width of a scalar; 0 for anything else.
+    pub fn bits(&self) -> u32 {
+        match self.kind {
+            ShapeKind::Int(bits) => bits,
+            ShapeKind::Float(format) => format.bits(),
+            ShapeKind::Pointer => usize::BITS,
+            _ => 0,
+        }
+    }
+
+    /// How many items a vector or an aggregate has.
+    pub fn item_count(&self) -> Option<usize> {
+        match &self.kind {
+            ShapeKind::Vector(_, count) | ShapeKind::Array(_, count) => Some(*count),
+            ShapeKind::Struct(fields) => Some(fields.len()),
+            _ => None,
+        }
+    }
+
+    /// The shape of the item at `index`; a scalar is its own item.
+    pub fn item(&self, index: usize) -> &Shape {
+        match &self.kind {
+            ShapeKind::Vector(item, _) | ShapeKind::Array(item, _) => item,
+            ShapeKind::Struct(fields) => &fields[index].1,
+            _ => self,
+        }
+    }
+}
+
+/// The buffers that a `ptr` parameter accepts.
+#[derive(Debug)]
+pub struct BufferType {
+    /// What is left of the type once its array and vector dimensions are taken off.
+    pub item: Arc<Shape>,
+    /// The buffer's last dimensions, outermost first.
+    pub dimensions: Vec<usize>,
+    pub text: String,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    /// Empty when the argument has no name.
+    pub name: String,
+    pub shape: Arc<Shape>,
+    /// Marked `zeroext`: a callback receives it as an unsigned number.
+    pub unsigned: bool,
+    /// Where the argument lies in a frame.
+    pub offset: usize,
+    pub buffer_type: Option<BufferType>,
+    /// Whether the function may write through this pointer, which rules out read-only buffers.
+    pub may_write: bool,
+    /// The bytes that `byval`, `sret` or `dereferenceable` promise behind this pointer.
+    pub least_bytes: u64,
+}
+
+/// Machine code exchanges arguments through a frame: a block of memory that holds each at its
+/// offset, and afterwards the result at offset 0.
+#[derive(Debug)]
+pub struct Signature {
+    pub name: String,
+    /// The function type in LLVM's words.
+    pub text: String,
+    pub parameters: Vec<Parameter>,
+    pub result: Arc<Shape>,
+    pub unsigned_result: bool,
+    /// A multiple of 8, as is every offset.
+    pub frame_size: usize,
+}
