@@ -1,0 +1,32 @@
+//! The gate: the context's storage, and the only code that can write to it.
+//!
+//! Anyone may read a record (`ctx[inst].opcode`). Each write here keeps use lists, symbol tables and
+//! interning tables right, and logs its undoing while a transaction is open. The writes trust their
+//! stated preconditions; the checked edits are built on them, outside this folder.
+
+mod arena;
+mod constants;
+mod context;
+mod debug_records;
+mod globals;
+mod insts;
+mod lists;
+mod metadata;
+mod names;
+mod order;
+mod pools;
+mod tracker;
+mod types;
+mod uses;
+
+pub use arena::Generation;
+pub use constants::*;
+pub use context::{Context, Stats};
+pub use debug_records::{DebugRecord, RecordKind};
+pub use globals::*;
+pub use insts::{InstData, Origin};
+pub use lists::Position;
+pub use metadata::*;
+pub use names::MAX_LOCAL_NAME;
+pub use pools::*;
+pub use types::*;
