@@ -197,7 +197,10 @@ pub enum Attribute {
     /// `initializes`: ascending, disjoint byte ranges.
     RangeList(Box<[(i64, i64)]>),
     /// `"key"="value"`; a key alone has an empty value.
-    String { key: Text, value: Text },
+    String {
+        key: Text,
+        value: Text,
+    },
 }
 
 impl Attribute {

@@ -138,27 +138,51 @@ pub enum Detail {
     None,
     ICmp(IntPredicate),
     FCmp(FloatPredicate),
-    Alloca { allocated: Type, align: Align, inalloca: bool, swifterror: bool },
+    Alloca {
+        allocated: Type,
+        align: Align,
+        inalloca: bool,
+        swifterror: bool,
+    },
     /// Of a `load`, `store` or `fence`.
     Access(Access),
-    CmpXchg { access: Access, failure: AtomicOrdering, weak: bool },
-    AtomicRmw { access: Access, operation: RmwOperation },
-    Gep { source: Type },
+    CmpXchg {
+        access: Access,
+        failure: AtomicOrdering,
+        weak: bool,
+    },
+    AtomicRmw {
+        access: Access,
+        operation: RmwOperation,
+    },
+    Gep {
+        source: Type,
+    },
     /// The path of an `extractvalue` or `insertvalue`, or the mask of a `shufflevector`, which has one
     /// entry for each lane of the result (of its least length, when scalable).
     Indices(Indices),
     /// Of a `call`, `invoke` or `callbr`.
-    Call { function_type: Type, site: CallSiteId, tail: Option<TailKind> },
-    LandingPad { cleanup: bool },
+    Call {
+        function_type: Type,
+        site: CallSiteId,
+        tail: Option<TailKind>,
+    },
+    LandingPad {
+        cleanup: bool,
+    },
     /// With `unwinds`, the last operand is the unwind block.
-    CatchSwitch { unwinds: bool },
+    CatchSwitch {
+        unwinds: bool,
+    },
 }
 
 impl Detail {
     #[inline]
     pub fn access(self) -> Option<Access> {
         match self {
-            Self::Access(access) | Self::CmpXchg { access, .. } | Self::AtomicRmw { access, .. } => Some(access),
+            Self::Access(access) | Self::CmpXchg { access, .. } | Self::AtomicRmw { access, .. } => {
+                Some(access)
+            }
             _ => None,
         }
     }

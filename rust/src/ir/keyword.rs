@@ -11,7 +11,15 @@ pub trait Keyword: Copy + 'static {
     /// As `from_word`, with an error that lists the valid words.
     fn parse(word: &[u8]) -> super::Result<Self> {
         Self::from_word(word).ok_or_else(|| {
-            crate::error!(Value, "unknown ", Self::NOUN, " ", word, "; expected one of ", Self::WORDS.join(", "))
+            crate::error!(
+                Value,
+                "unknown ",
+                Self::NOUN,
+                " ",
+                word,
+                "; expected one of ",
+                Self::WORDS.join(", ")
+            )
         })
     }
 }

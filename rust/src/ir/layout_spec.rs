@@ -11,10 +11,7 @@ pub struct Alignments {
 
 impl Alignments {
     const fn both(bytes: u64) -> Self {
-        Self {
-            abi: bytes,
-            preferred: bytes,
-        }
+        Self { abi: bytes, preferred: bytes }
     }
 
     /// The size of `bits` rounded up to a power of two bytes.
@@ -69,11 +66,7 @@ impl Default for DataLayout {
 }
 
 /// The target triple and data layout of the machine this was compiled for.
-const HOST: (&str, &str) = match (
-    cfg!(target_arch = "aarch64"),
-    cfg!(target_os = "macos"),
-    cfg!(windows),
-) {
+const HOST: (&str, &str) = match (cfg!(target_arch = "aarch64"), cfg!(target_os = "macos"), cfg!(windows)) {
     (false, true, _) => (
         "x86_64-apple-darwin",
         "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
@@ -86,10 +79,9 @@ const HOST: (&str, &str) = match (
         "x86_64-unknown-linux-gnu",
         "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
     ),
-    (true, true, _) => (
-        "arm64-apple-darwin",
-        "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-n32:64-S128-Fn32",
-    ),
+    (true, true, _) => {
+        ("arm64-apple-darwin", "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-n32:64-S128-Fn32")
+    }
     (true, _, true) => (
         "aarch64-pc-windows-msvc",
         "e-m:w-p270:32:32-p271:32:32-p272:64:64-p:64:64-i32:32-i64:64-i128:128-n32:64-S128-Fn32",
@@ -112,17 +104,14 @@ impl DataLayout {
         let mut non_integral = Vec::new();
         if !text.is_empty() {
             for item in text.split(|&byte| byte == b'-') {
-                specs.read(item, &mut non_integral).map_err(|reason| {
-                    format!("bad data layout item '{}': {reason}", item.escape_ascii())
-                })?;
+                specs
+                    .read(item, &mut non_integral)
+                    .map_err(|reason| format!("bad data layout item '{}': {reason}", item.escape_ascii()))?;
             }
         }
         // Applied last, since `ni` may precede the pointer item it refers to.
         for space in non_integral {
-            let spec = PointerSpec {
-                integral: false,
-                ..specs.pointer(space).clone()
-            };
+            let spec = PointerSpec { integral: false, ..specs.pointer(space).clone() };
             specs.pointers.insert(space, spec);
         }
         Ok(Self(Arc::new(specs)))
@@ -195,9 +184,7 @@ impl DataLayout {
     }
 
     pub fn vector_align(&self, bits: u64) -> Alignments {
-        let listed = u32::try_from(bits)
-            .ok()
-            .and_then(|bits| self.0.vectors.get(&bits).copied());
+        let listed = u32::try_from(bits).ok().and_then(|bits| self.0.vectors.get(&bits).copied());
         listed.unwrap_or_else(|| Alignments::natural(bits))
     }
 
@@ -213,26 +200,12 @@ impl Specs {
     /// LLVM's defaults, which `text` has yet to override.
     fn new(text: &[u8]) -> Self {
         let natural = |widths: &[u32]| -> Table<Alignments> {
-            widths
-                .iter()
-                .map(|&bits| (bits, Alignments::natural(bits.into())))
-                .collect()
+            widths.iter().map(|&bits| (bits, Alignments::natural(bits.into()))).collect()
         };
         let mut ints = natural(&[8, 16, 32]);
-        ints.insert(
-            64,
-            Alignments {
-                abi: 4,
-                preferred: 8,
-            },
-        );
-        let pointer = PointerSpec {
-            bits: 64,
-            index_bits: 64,
-            align: Alignments::both(8),
-            integral: true,
-            name: None,
-        };
+        ints.insert(64, Alignments { abi: 4, preferred: 8 });
+        let pointer =
+            PointerSpec { bits: 64, index_bits: 64, align: Alignments::both(8), integral: true, name: None };
         Self {
             text: text.into(),
             big_endian: false,
@@ -244,17 +217,12 @@ impl Specs {
             vectors: Table::new(),
             pointers: Table::from([(0, pointer)]),
             named_spaces: Default::default(),
-            aggregate: Alignments {
-                abi: 1,
-                preferred: 8,
-            },
+            aggregate: Alignments { abi: 1, preferred: 8 },
         }
     }
 
     fn pointer(&self, address_space: u32) -> &PointerSpec {
-        self.pointers
-            .get(&address_space)
-            .unwrap_or_else(|| &self.pointers[&0])
+        self.pointers.get(&address_space).unwrap_or_else(|| &self.pointers[&0])
     }
 
     fn read(&mut self, item: &[u8], non_integral: &mut Vec<u32>) -> Result<(), Reason> {
@@ -285,11 +253,7 @@ impl Specs {
                 if !size.is_empty() && number(size) != Some(0) {
                     return Err("aggregates take no size");
                 }
-                let abi = if number(abi) == Some(0) {
-                    1
-                } else {
-                    alignment(abi)?
-                };
+                let abi = if number(abi) == Some(0) { 1 } else { alignment(abi)? };
                 self.aggregate = alignments(abi, preferred.first())?;
             }
             (b'p', [head, bits, abi, more @ ..]) if more.len() < 3 => {
@@ -299,16 +263,7 @@ impl Specs {
                 if index_bits > bits {
                     return Err("the index is wider than the pointer");
                 }
-                self.add_pointer(
-                    head,
-                    PointerSpec {
-                        bits,
-                        index_bits,
-                        align,
-                        integral: true,
-                        name: None,
-                    },
-                )?;
+                self.add_pointer(head, PointerSpec { bits, index_bits, align, integral: true, name: None })?;
             }
             (b'S', &[bits]) | (b'F', [[b'i' | b'n', bits @ ..]]) if alignment(bits).is_ok() => {}
             (b'A', [space]) => self.alloca_space = address_space(space)?,
@@ -324,17 +279,10 @@ impl Specs {
 
     /// `head` is what stands between `p` and the first colon: flags, address space and `(name)`.
     fn add_pointer(&mut self, head: &[u8], mut spec: PointerSpec) -> Result<(), Reason> {
-        let flags = head
-            .iter()
-            .take_while(|byte| matches!(byte, b'u' | b'e'))
-            .count();
+        let flags = head.iter().take_while(|byte| matches!(byte, b'u' | b'e')).count();
         let head = &head[flags..];
         let (digits, name) = head.split_at(memchr::memchr(b'(', head).unwrap_or(head.len()));
-        let space = if digits.is_empty() {
-            0
-        } else {
-            address_space(digits)?
-        };
+        let space = if digits.is_empty() { 0 } else { address_space(digits)? };
         if flags > 0 {
             special_address_space(space)?;
             spec.integral = false;
@@ -358,37 +306,26 @@ impl Specs {
 }
 
 fn number(field: &[u8]) -> Option<u32> {
-    let digits = str::from_utf8(field)
-        .ok()
-        .filter(|text| !text.starts_with('+'))?;
+    let digits = str::from_utf8(field).ok().filter(|text| !text.starts_with('+'))?;
     digits.parse().ok()
 }
 
 fn address_space(field: &[u8]) -> Result<u32, Reason> {
-    number(field)
-        .filter(|&space| space < 1 << 24)
-        .ok_or("expected an address space below 2^24")
+    number(field).filter(|&space| space < 1 << 24).ok_or("expected an address space below 2^24")
 }
 
 fn special_address_space(space: u32) -> Result<u32, Reason> {
-    if space == 0 {
-        Err("pointers of address space 0 are always plain integers")
-    } else {
-        Ok(space)
-    }
+    if space == 0 { Err("pointers of address space 0 are always plain integers") } else { Ok(space) }
 }
 
 fn width(field: &[u8]) -> Result<u32, Reason> {
-    number(field)
-        .filter(|bits| (1..1 << 24).contains(bits))
-        .ok_or("expected a width from 1 to 2^24 - 1")
+    number(field).filter(|bits| (1..1 << 24).contains(bits)).ok_or("expected a width from 1 to 2^24 - 1")
 }
 
 /// Reads bits and returns bytes.
 fn alignment(field: &[u8]) -> Result<u64, Reason> {
     let bits = number(field).filter(|bits| (8..1 << 16).contains(bits) && bits.is_power_of_two());
-    bits.map(|bits| u64::from(bits / 8))
-        .ok_or("expected an alignment that is a power of two from 8 to 32768")
+    bits.map(|bits| u64::from(bits / 8)).ok_or("expected an alignment that is a power of two from 8 to 32768")
 }
 
 fn alignments(abi: u64, preferred: Option<&&[u8]>) -> Result<Alignments, Reason> {
@@ -408,10 +345,7 @@ mod tests {
         let good = "p1(global):32:32 pu1:64:64 pe1:64:64:64:32 p(foo):64:64 a0:0:64 a:0 s0:64:64 m:a Fi8 \
                     p:33:32 i32:32768 G1 ni:1:2 E-n8:16-S64";
         for text in good.split(' ') {
-            assert_eq!(
-                DataLayout::parse(text.as_bytes()).unwrap().as_bytes(),
-                text.as_bytes()
-            );
+            assert_eq!(DataLayout::parse(text.as_bytes()).unwrap().as_bytes(), text.as_bytes());
         }
         let bad = "p(global)1:32:32 pu0:64:64 pe:64:64 p1(A):64:64 p1():32:32 p1(a):32:32-p2(a):32:32 a8:0:64 \
                    a:0:0 S0 S24 n8:0 ni:0 ni e- m:q Fn0 i8:16 i0:8 f80:24 p:32:32:32:64 ex ve i32:32:16 \
@@ -427,13 +361,7 @@ mod tests {
         assert_eq!((layout.pointer_bits(7), layout.index_bits(2)), (32, 48));
         assert!(layout.is_integral(7) && !layout.is_integral(2));
         assert_eq!(layout.int_align(17).abi, 8);
-        assert_eq!(
-            layout.int_align(256),
-            Alignments {
-                abi: 4,
-                preferred: 8
-            }
-        );
+        assert_eq!(layout.int_align(256), Alignments { abi: 4, preferred: 8 });
         assert_eq!(layout.float_align(80).abi, 16);
         assert_eq!(layout.vector_align(96).abi, 16);
         assert_eq!(DataLayout::host().int_align(128).abi, 16);

@@ -131,7 +131,8 @@ impl GlobalProps {
     }
 
     pub fn is_implicitly_dso_local(&self) -> bool {
-        self.linkage.is_local() || (self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak)
+        self.linkage.is_local()
+            || (self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak)
     }
 
     pub fn is_dso_local(&self) -> bool {

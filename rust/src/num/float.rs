@@ -20,15 +20,8 @@ pub enum FloatFormat {
 }
 
 impl FloatFormat {
-    pub const ALL: [FloatFormat; 7] = [
-        Self::Half,
-        Self::BFloat,
-        Self::Float,
-        Self::Double,
-        Self::X86Fp80,
-        Self::Fp128,
-        Self::PpcFp128,
-    ];
+    pub const ALL: [FloatFormat; 7] =
+        [Self::Half, Self::BFloat, Self::Float, Self::Double, Self::X86Fp80, Self::Fp128, Self::PpcFp128];
 
     #[inline]
     pub const fn bits(self) -> u32 {
@@ -150,11 +143,7 @@ impl Float {
     #[inline]
     pub fn from_bits(format: FloatFormat, bits: u128) -> Float {
         let bits = bits & (u128::MAX >> (128 - format.bits()));
-        Float {
-            format,
-            low: bits as u64,
-            high: (bits >> 64) as u64,
-        }
+        Float { format, low: bits as u64, high: (bits >> 64) as u64 }
     }
 
     #[inline]
@@ -194,11 +183,7 @@ impl Float {
         if self.format.is_ieee() {
             return S::from_bits(self.bits());
         }
-        let part = |bits| {
-            Float::from(f64::from_bits(bits))
-                .convert(FloatFormat::Fp128)
-                .0
-        };
+        let part = |bits| Float::from(f64::from_bits(bits)).convert(FloatFormat::Fp128).0;
         let (leading, rest) = (part(self.low), part(self.high));
         let alone = rest.is_zero() || !leading.is_finite();
         S::from_bits(if alone { leading } else { leading.add(rest) }.bits())
@@ -208,16 +193,11 @@ impl Float {
         if format.is_ieee() {
             Float::from_bits(format, value.to_bits())
         } else {
-            Float::from_bits(FloatFormat::Fp128, value.to_bits())
-                .convert(format)
-                .0
+            Float::from_bits(FloatFormat::Fp128, value.to_bits()).convert(format).0
         }
     }
 
-    fn from_rounded<S: rustc_apfloat::Float>(
-        format: FloatFormat,
-        result: StatusAnd<S>,
-    ) -> (Float, Rounding) {
+    fn from_rounded<S: rustc_apfloat::Float>(format: FloatFormat, result: StatusAnd<S>) -> (Float, Rounding) {
         let rounding = if result.status.contains(Status::OVERFLOW) {
             Rounding::Overflow
         } else if result.status.contains(Status::INEXACT) {
@@ -274,30 +254,15 @@ impl Float {
     }
 
     fn nan_with(format: FloatFormat, negative: bool, fraction: u128) -> (Float, Rounding) {
-        let layout = if format.is_ieee() {
-            format
-        } else {
-            FloatFormat::Double
-        };
+        let layout = if format.is_ieee() { format } else { FloatFormat::Double };
         let fraction_bits = layout.precision() - 1;
         let kept = fraction >> (128 - fraction_bits);
         let exact = kept != 0 && fraction << fraction_bits == 0;
         // An empty fraction would spell infinity.
-        let kept = if kept == 0 {
-            1 << (fraction_bits - 2)
-        } else {
-            kept
-        };
+        let kept = if kept == 0 { 1 << (fraction_bits - 2) } else { kept };
         let sign = 1u128 << (layout.bits() - 1);
         let bits = if negative { sign } else { 0 } | (sign - (1 << fraction_bits)) | kept;
-        (
-            Float::from_bits(format, bits),
-            if exact {
-                Rounding::Exact
-            } else {
-                Rounding::Inexact
-            },
-        )
+        (Float::from_bits(format, bits), if exact { Rounding::Exact } else { Rounding::Inexact })
     }
 
     /// A NaN with its quiet bit set; any other value as it is.
@@ -305,12 +270,7 @@ impl Float {
         if !self.is_nan() {
             return self;
         }
-        Float::nan_with(
-            self.format,
-            self.is_negative(),
-            self.nan_fraction() | 1 << 127,
-        )
-        .0
+        Float::nan_with(self.format, self.is_negative(), self.nan_fraction() | 1 << 127).0
     }
 
     /// Rounds to nearest, ties to even. A NaN keeps its sign, its quiet bit and the start of its
@@ -323,10 +283,9 @@ impl Float {
             return Float::nan_with(format, self.is_negative(), self.nan_fraction());
         }
         match (self.format, format) {
-            (FloatFormat::Float, FloatFormat::Double) => (
-                f64::from(f32::from_bits(self.low as u32)).into(),
-                Rounding::Exact,
-            ),
+            (FloatFormat::Float, FloatFormat::Double) => {
+                (f64::from(f32::from_bits(self.low as u32)).into(), Rounding::Exact)
+            }
             (FloatFormat::Double, FloatFormat::Float) => {
                 let value = f64::from_bits(self.low);
                 let rounding = match value as f32 {
@@ -339,8 +298,7 @@ impl Float {
             (_, FloatFormat::PpcFp128) => self.convert(FloatFormat::Fp128).0.split_in_doubles(),
             _ => {
                 // Every other format fits in `fp128`, so only the second step rounds.
-                let quad: Quad =
-                    with_soft!(self.format, S => self.soft::<S>().convert(&mut false).value);
+                let quad: Quad = with_soft!(self.format, S => self.soft::<S>().convert(&mut false).value);
                 with_soft!(format, S => {
                     Float::from_rounded::<S>(format, quad.convert(&mut false))
                 })
@@ -351,19 +309,10 @@ impl Float {
     fn split_in_doubles(self) -> (Float, Rounding) {
         let (leading, rounding) = self.convert(FloatFormat::Double);
         let (rest, rounding) = match rounding {
-            Rounding::Inexact => self
-                .sub(leading.convert(self.format).0)
-                .convert(leading.format),
+            Rounding::Inexact => self.sub(leading.convert(self.format).0).convert(leading.format),
             _ => (Float::zero(leading.format), rounding),
         };
-        (
-            Float {
-                format: FloatFormat::PpcFp128,
-                low: leading.low,
-                high: rest.low,
-            },
-            rounding,
-        )
+        (Float { format: FloatFormat::PpcFp128, low: leading.low, high: rest.low }, rounding)
     }
 
     /// See `convert`.
@@ -381,14 +330,7 @@ impl Float {
     /// Rounds to nearest, ties to even.
     pub fn from_bigint(format: FloatFormat, value: &BigInt) -> (Float, Rounding) {
         let (magnitude, rounding) = Float::from_scaled(format, value.magnitude(), 0);
-        (
-            if value.sign() == Sign::Minus {
-                magnitude.neg()
-            } else {
-                magnitude
-            },
-            rounding,
-        )
+        (if value.sign() == Sign::Minus { magnitude.neg() } else { magnitude }, rounding)
     }
 
     /// `significand` times 2^`exponent`, rounded. The result must not be subnormal.
@@ -400,44 +342,22 @@ impl Float {
         if !format.is_ieee() {
             let (quad, first) = Float::from_scaled(FloatFormat::Fp128, significand, exponent);
             let (pair, second) = quad.convert(format);
-            return (
-                pair,
-                if second == Rounding::Exact {
-                    first
-                } else {
-                    second
-                },
-            );
+            return (pair, if second == Rounding::Exact { first } else { second });
         }
         // Rounding needs only two bits past the precision, the last set if any later one is.
-        let dropped = significand
-            .bits()
-            .saturating_sub(u64::from(format.precision()) + 2);
-        let sticky = significand
-            .trailing_zeros()
-            .is_some_and(|zeros| zeros < dropped);
+        let dropped = significand.bits().saturating_sub(u64::from(format.precision()) + 2);
+        let sticky = significand.trailing_zeros().is_some_and(|zeros| zeros < dropped);
         let leading = (significand >> dropped).to_u128().unwrap_or(0) | u128::from(sticky);
         let exponent = exponent.saturating_add(dropped.min(1 << 20) as i32);
         let (rounded, rounding) = with_soft!(format, S => {
             Float::from_rounded(format, S::from_u128(leading).map(|value| value.scalbn(exponent)))
         });
-        (
-            rounded,
-            if rounded.is_infinite() {
-                Rounding::Overflow
-            } else {
-                rounding
-            },
-        )
+        (rounded, if rounded.is_infinite() { Rounding::Overflow } else { rounding })
     }
 
     /// `sitofp` or `uitofp`.
     pub fn from_int(format: FloatFormat, value: &Int, signed: bool) -> Float {
-        let small = if signed {
-            value.to_i64()
-        } else {
-            value.to_u64().and_then(|v| v.to_i64())
-        };
+        let small = if signed { value.to_i64() } else { value.to_u64().and_then(|v| v.to_i64()) };
         match (format, small) {
             (FloatFormat::Float, Some(small)) => (small as f32).into(),
             (FloatFormat::Double, Some(small)) => (small as f64).into(),
@@ -473,14 +393,13 @@ impl Float {
 
     /// `llvm.fptosi.sat` or `llvm.fptoui.sat`.
     pub fn to_int_saturating(self, width: u32, signed: bool) -> Int {
-        self.to_int(width, signed)
-            .unwrap_or_else(|| match (signed, self.is_negative()) {
-                _ if self.is_nan() => Int::zero(width),
-                (true, true) => Int::signed_min(width),
-                (true, false) => Int::signed_max(width),
-                (false, true) => Int::zero(width),
-                (false, false) => Int::all_ones(width),
-            })
+        self.to_int(width, signed).unwrap_or_else(|| match (signed, self.is_negative()) {
+            _ if self.is_nan() => Int::zero(width),
+            (true, true) => Int::signed_min(width),
+            (true, false) => Int::signed_max(width),
+            (false, true) => Int::zero(width),
+            (false, false) => Int::all_ones(width),
+        })
     }
 }
 

@@ -62,14 +62,8 @@ impl Float {
     /// `self * factor + addend`, rounded once.
     pub fn fma(self, factor: Float, addend: Float) -> Float {
         let result: Float = match self.format() {
-            FloatFormat::Float => self
-                .as_f32()
-                .mul_add(factor.as_f32(), addend.as_f32())
-                .into(),
-            FloatFormat::Double => self
-                .to_f64()
-                .mul_add(factor.to_f64(), addend.to_f64())
-                .into(),
+            FloatFormat::Float => self.as_f32().mul_add(factor.as_f32(), addend.as_f32()).into(),
+            FloatFormat::Double => self.to_f64().mul_add(factor.to_f64(), addend.to_f64()).into(),
             format => with_soft!(format, S => {
                 Float::from_soft(format, self.soft::<S>().mul_add(factor.soft(), addend.soft()).value)
             }),
@@ -102,10 +96,7 @@ impl Float {
     pub fn neg(self) -> Float {
         let format = self.format();
         let second_sign = if format.is_ieee() { 0 } else { 1 << 63 };
-        Float::from_bits(
-            format,
-            self.bits() ^ (1 << (format.bits() - 1)) ^ second_sign,
-        )
+        Float::from_bits(format, self.bits() ^ (1 << (format.bits() - 1)) ^ second_sign)
     }
 
     #[inline]
@@ -114,11 +105,7 @@ impl Float {
     }
 
     pub fn copysign(self, sign: Float) -> Float {
-        if self.is_negative() == sign.is_negative() {
-            self
-        } else {
-            self.neg()
-        }
+        if self.is_negative() == sign.is_negative() { self } else { self.neg() }
     }
 
     /// The IEEE comparison: `None` if either is a NaN.
@@ -133,9 +120,7 @@ impl Float {
 
     /// The operand on the `wanted` side, with -0.0 below 0.0; `None` if either is a NaN.
     fn extreme(self, other: Float, wanted: Ordering) -> Option<Float> {
-        let order = self
-            .compare(other)?
-            .then(other.is_negative().cmp(&self.is_negative()));
+        let order = self.compare(other)?.then(other.is_negative().cmp(&self.is_negative()));
         Some(if order == wanted { self } else { other })
     }
 
@@ -203,10 +188,6 @@ impl Float {
             _ if self.is_infinite() => 3,
             _ => 2,
         };
-        if self.is_negative() {
-            32 >> distance_from_zero
-        } else {
-            64 << distance_from_zero
-        }
+        if self.is_negative() { 32 >> distance_from_zero } else { 64 << distance_from_zero }
     }
 }

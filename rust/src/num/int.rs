@@ -43,11 +43,7 @@ impl Int {
             return Int::from_biguint(width, value.into());
         }
         let bits = value & (u128::MAX >> (128 - width));
-        Int(Repr::Narrow {
-            width,
-            low: bits as u64,
-            high: (bits >> 64) as u64,
-        })
+        Int(Repr::Narrow { width, low: bits as u64, high: (bits >> 64) as u64 })
     }
 
     /// Truncates or sign-extends `value`.
@@ -86,20 +82,13 @@ impl Int {
         if value.bits() > width.into() {
             value &= wide_mask(width);
         }
-        Int(Repr::Wide {
-            width,
-            bits: Box::new(value),
-        })
+        Int(Repr::Wide { width, bits: Box::new(value) })
     }
 
     /// `value` modulo 2^`width`.
     pub fn from_bigint(width: u32, value: &BigInt) -> Int {
         let magnitude = Int::from_biguint(width, value.magnitude().clone());
-        if value.sign() == num_bigint::Sign::Minus {
-            magnitude.neg()
-        } else {
-            magnitude
-        }
+        if value.sign() == num_bigint::Sign::Minus { magnitude.neg() } else { magnitude }
     }
 
     #[inline]
@@ -162,10 +151,7 @@ impl Int {
     pub fn low_u128(&self) -> u128 {
         self.narrow().unwrap_or_else(|| {
             let digits = self.big().iter_u64_digits().take(2).collect::<Vec<_>>();
-            digits
-                .iter()
-                .rev()
-                .fold(0, |all, &digit| all << 64 | u128::from(digit))
+            digits.iter().rev().fold(0, |all, &digit| all << 64 | u128::from(digit))
         })
     }
 
@@ -178,15 +164,13 @@ impl Int {
     /// The unsigned value, if it fits.
     #[inline]
     pub fn to_u64(&self) -> Option<u64> {
-        self.narrow()
-            .map_or_else(|| self.big().to_u64(), |bits| bits.try_into().ok())
+        self.narrow().map_or_else(|| self.big().to_u64(), |bits| bits.try_into().ok())
     }
 
     /// The signed value, if it fits.
     #[inline]
     pub fn to_i64(&self) -> Option<i64> {
-        self.narrow_signed()
-            .map_or_else(|| self.to_signed().to_i64(), |bits| bits.try_into().ok())
+        self.narrow_signed().map_or_else(|| self.to_signed().to_i64(), |bits| bits.try_into().ok())
     }
 
     pub fn to_unsigned(&self) -> BigUint {
@@ -194,19 +178,13 @@ impl Int {
     }
 
     pub fn to_signed(&self) -> BigInt {
-        if self.is_negative() {
-            -BigInt::from(self.neg().to_unsigned())
-        } else {
-            self.to_unsigned().into()
-        }
+        if self.is_negative() { -BigInt::from(self.neg().to_unsigned()) } else { self.to_unsigned().into() }
     }
 
     /// The value as a shift amount, if it is less than the width.
     #[inline]
     pub fn to_shift_amount(&self) -> Option<u32> {
-        self.to_u64()
-            .filter(|&amount| amount < self.width().into())
-            .map(|amount| amount as u32)
+        self.to_u64().filter(|&amount| amount < self.width().into()).map(|amount| amount as u32)
     }
 
     /// Fills `out` with the unsigned value, truncated or zero-extended.
@@ -224,14 +202,12 @@ impl Int {
 
     #[inline]
     pub fn is_zero(&self) -> bool {
-        self.narrow()
-            .map_or_else(|| self.big().is_zero(), |bits| bits == 0)
+        self.narrow().map_or_else(|| self.big().is_zero(), |bits| bits == 0)
     }
 
     #[inline]
     pub fn is_one(&self) -> bool {
-        self.narrow()
-            .map_or_else(|| self.big().is_one(), |bits| bits == 1)
+        self.narrow().map_or_else(|| self.big().is_one(), |bits| bits == 1)
     }
 
     #[inline]
@@ -259,34 +235,23 @@ impl Int {
     /// The bit at `index`, which must be less than the width.
     #[inline]
     pub fn bit(&self, index: u32) -> bool {
-        self.narrow().map_or_else(
-            || self.big().bit(index.into()),
-            |bits| bits >> index & 1 == 1,
-        )
+        self.narrow().map_or_else(|| self.big().bit(index.into()), |bits| bits >> index & 1 == 1)
     }
 
     #[inline]
     pub fn count_ones(&self) -> u32 {
-        self.narrow()
-            .map_or_else(|| self.big().count_ones() as u32, u128::count_ones)
+        self.narrow().map_or_else(|| self.big().count_ones() as u32, u128::count_ones)
     }
 
     /// How many bits the unsigned value needs.
     #[inline]
     pub fn unsigned_bits(&self) -> u32 {
-        self.narrow().map_or_else(
-            || self.big().bits() as u32,
-            |bits| 128 - bits.leading_zeros(),
-        )
+        self.narrow().map_or_else(|| self.big().bits() as u32, |bits| 128 - bits.leading_zeros())
     }
 
     /// How many bits the signed value needs, its sign included.
     pub fn signed_bits(&self) -> u32 {
-        1 + if self.is_negative() {
-            self.not().unsigned_bits()
-        } else {
-            self.unsigned_bits()
-        }
+        1 + if self.is_negative() { self.not().unsigned_bits() } else { self.unsigned_bits() }
     }
 
     pub fn leading_zeros(&self) -> u32 {
@@ -294,14 +259,8 @@ impl Int {
     }
 
     pub fn trailing_zeros(&self) -> u32 {
-        let wide = || {
-            self.big()
-                .trailing_zeros()
-                .map_or(u32::MAX, |count| count as u32)
-        };
-        self.narrow()
-            .map_or_else(wide, u128::trailing_zeros)
-            .min(self.width())
+        let wide = || self.big().trailing_zeros().map_or(u32::MAX, |count| count as u32);
+        self.narrow().map_or_else(wide, u128::trailing_zeros).min(self.width())
     }
 
     #[inline]
@@ -314,10 +273,7 @@ impl Int {
 
     #[inline]
     pub fn cmp_signed(&self, other: &Int) -> Ordering {
-        other
-            .is_negative()
-            .cmp(&self.is_negative())
-            .then_with(|| self.cmp_unsigned(other))
+        other.is_negative().cmp(&self.is_negative()).then_with(|| self.cmp_unsigned(other))
     }
 
     /// Zero-extends or truncates.

@@ -27,11 +27,7 @@ impl Int {
     #[inline]
     pub fn sub(&self, other: &Int) -> Int {
         self.combine(other, u128::wrapping_sub, |a, b| {
-            if a >= b {
-                a - b
-            } else {
-                wide_mask(self.width()) - b + a + 1u8
-            }
+            if a >= b { a - b } else { wide_mask(self.width()) - b + a + 1u8 }
         })
     }
 
@@ -67,11 +63,7 @@ impl Int {
 
     /// The magnitude, to be read as unsigned.
     pub fn abs(&self) -> Int {
-        if self.is_negative() {
-            self.neg()
-        } else {
-            self.clone()
-        }
+        if self.is_negative() { self.neg() } else { self.clone() }
     }
 
     /// `None` for a zero divisor, here and in the other divisions.
@@ -86,21 +78,13 @@ impl Int {
     /// Rounds toward zero. The least value divided by -1 wraps.
     pub fn sdiv(&self, divisor: &Int) -> Option<Int> {
         let quotient = self.abs().udiv(&divisor.abs())?;
-        Some(if self.is_negative() == divisor.is_negative() {
-            quotient
-        } else {
-            quotient.neg()
-        })
+        Some(if self.is_negative() == divisor.is_negative() { quotient } else { quotient.neg() })
     }
 
     /// Has the sign of `self`.
     pub fn srem(&self, divisor: &Int) -> Option<Int> {
         let remainder = self.abs().urem(&divisor.abs())?;
-        Some(if self.is_negative() {
-            remainder.neg()
-        } else {
-            remainder
-        })
+        Some(if self.is_negative() { remainder.neg() } else { remainder })
     }
 
     /// Any amount is allowed, here and in the other shifts: bits just fall off the end.
@@ -117,11 +101,7 @@ impl Int {
 
     #[inline]
     pub fn ashr(&self, amount: u32) -> Int {
-        if self.is_negative() {
-            self.not().lshr(amount).not()
-        } else {
-            self.lshr(amount)
-        }
+        if self.is_negative() { self.not().lshr(amount).not() } else { self.lshr(amount) }
     }
 
     pub fn uadd_overflows(&self, other: &Int) -> bool {
@@ -144,9 +124,9 @@ impl Int {
 
     pub fn umul_overflows(&self, other: &Int) -> bool {
         match (self.narrow(), other.narrow()) {
-            (Some(a), Some(b)) => a
-                .checked_mul(b)
-                .is_none_or(|product| product.unbounded_shr(self.width()) != 0),
+            (Some(a), Some(b)) => {
+                a.checked_mul(b).is_none_or(|product| product.unbounded_shr(self.width()) != 0)
+            }
             _ => (&*self.big() * &*other.big()).bits() > self.width().into(),
         }
     }
@@ -173,59 +153,31 @@ impl Int {
 
     /// The signed limit on the same side of zero.
     fn signed_limit(&self) -> Int {
-        if self.is_negative() {
-            Int::signed_min(self.width())
-        } else {
-            Int::signed_max(self.width())
-        }
+        if self.is_negative() { Int::signed_min(self.width()) } else { Int::signed_max(self.width()) }
     }
 
     pub fn uadd_sat(&self, other: &Int) -> Int {
-        if self.uadd_overflows(other) {
-            Int::all_ones(self.width())
-        } else {
-            self.add(other)
-        }
+        if self.uadd_overflows(other) { Int::all_ones(self.width()) } else { self.add(other) }
     }
 
     pub fn sadd_sat(&self, other: &Int) -> Int {
-        if self.sadd_overflows(other) {
-            self.signed_limit()
-        } else {
-            self.add(other)
-        }
+        if self.sadd_overflows(other) { self.signed_limit() } else { self.add(other) }
     }
 
     pub fn usub_sat(&self, other: &Int) -> Int {
-        if self.usub_overflows(other) {
-            Int::zero(self.width())
-        } else {
-            self.sub(other)
-        }
+        if self.usub_overflows(other) { Int::zero(self.width()) } else { self.sub(other) }
     }
 
     pub fn ssub_sat(&self, other: &Int) -> Int {
-        if self.ssub_overflows(other) {
-            self.signed_limit()
-        } else {
-            self.sub(other)
-        }
+        if self.ssub_overflows(other) { self.signed_limit() } else { self.sub(other) }
     }
 
     pub fn ushl_sat(&self, amount: u32) -> Int {
-        if self.ushl_overflows(amount) {
-            Int::all_ones(self.width())
-        } else {
-            self.shl(amount)
-        }
+        if self.ushl_overflows(amount) { Int::all_ones(self.width()) } else { self.shl(amount) }
     }
 
     pub fn sshl_sat(&self, amount: u32) -> Int {
-        if self.sshl_overflows(amount) {
-            self.signed_limit()
-        } else {
-            self.shl(amount)
-        }
+        if self.sshl_overflows(amount) { self.signed_limit() } else { self.shl(amount) }
     }
 
     pub fn umin(&self, other: &Int) -> Int {
@@ -246,8 +198,7 @@ impl Int {
 
     fn modulo_width(&self) -> u32 {
         let width = Int::from_u64(self.width(), self.width().into());
-        self.urem(&width)
-            .map_or(0, |amount| amount.low_u64() as u32)
+        self.urem(&width).map_or(0, |amount| amount.low_u64() as u32)
     }
 
     /// `llvm.fshl`: the high half of `self` and `low`, joined and shifted left.
@@ -282,11 +233,7 @@ impl Int {
         if let Some(bits) = self.narrow() {
             return Int::from_u128(width, bits.reverse_bits() >> (128 - width));
         }
-        let bytes: Vec<u8> = self
-            .reversed_bytes()
-            .into_iter()
-            .map(u8::reverse_bits)
-            .collect();
+        let bytes: Vec<u8> = self.reversed_bytes().into_iter().map(u8::reverse_bits).collect();
         let padding = width.next_multiple_of(8) - width;
         Int::from_biguint(width, BigUint::from_bytes_le(&bytes) >> padding)
     }
@@ -294,9 +241,7 @@ impl Int {
     /// The pieces side by side, the first in the low bits. Linear in the total `width`.
     pub fn concat<'a>(width: u32, pieces: impl IntoIterator<Item = &'a Int>) -> Int {
         let mut bytes = vec![0u8; width.div_ceil(8) as usize];
-        let bits = pieces
-            .into_iter()
-            .flat_map(|piece| (0..piece.width()).map(|i| piece.bit(i)));
+        let bits = pieces.into_iter().flat_map(|piece| (0..piece.width()).map(|i| piece.bit(i)));
         for (index, bit) in bits.take(width as usize).enumerate() {
             bytes[index / 8] |= u8::from(bit) << (index % 8);
         }
@@ -310,9 +255,7 @@ impl Int {
         }
         let big = self.big();
         let digits = big.iter_u32_digits().skip((offset / 32) as usize);
-        let digits = digits
-            .take((offset % 32 + width).div_ceil(32) as usize)
-            .collect();
+        let digits = digits.take((offset % 32 + width).div_ceil(32) as usize).collect();
         Int::from_biguint(width, BigUint::new(digits) >> (offset % 32))
     }
 }

@@ -12,9 +12,8 @@ fn int_of_width(width: u32) -> impl Strategy<Value = Int> {
     prop_oneof![
         bytes.prop_map(move |bytes| Int::from_le_bytes(width, &bytes)),
         (-3..4i64).prop_map(move |small| Int::from_i64(width, small)),
-        (0..width, -1..2i64).prop_map(move |(bit, step)| {
-            Int::from_bigint(width, &((BigInt::one() << bit) + step))
-        }),
+        (0..width, -1..2i64)
+            .prop_map(move |(bit, step)| { Int::from_bigint(width, &((BigInt::one() << bit) + step)) }),
         Just(Int::signed_min(width)),
     ]
 }
@@ -32,11 +31,7 @@ fn ieee_float() -> impl Strategy<Value = Float> {
     (0..6usize, any::<u128>()).prop_map(|(index, bits)| {
         let format = FloatFormat::ALL[index];
         let integer_bit = u128::from(format == FloatFormat::X86Fp80) << 63;
-        Float::from_bits(format, bits | integer_bit)
-            .convert(FloatFormat::Fp128)
-            .0
-            .convert(format)
-            .0
+        Float::from_bits(format, bits | integer_bit).convert(FloatFormat::Fp128).0.convert(format).0
     })
 }
 
@@ -139,29 +134,14 @@ proptest! {
 #[test]
 fn conversions_report_what_they_lose() {
     let half = |value| Float::from_f64(FloatFormat::Half, value);
-    assert_eq!(
-        half(65504.0),
-        (Float::from_bits(FloatFormat::Half, 0x7bff), Rounding::Exact)
-    );
+    assert_eq!(half(65504.0), (Float::from_bits(FloatFormat::Half, 0x7bff), Rounding::Exact));
     assert_eq!(half(65519.0).1, Rounding::Inexact);
     assert_eq!(half(65520.0).1, Rounding::Overflow);
-    assert_eq!(
-        Float::from_bigint(FloatFormat::Half, &65520.into()).1,
-        Rounding::Overflow
-    );
+    assert_eq!(Float::from_bigint(FloatFormat::Half, &65520.into()).1, Rounding::Overflow);
     let signaling = f64::from_bits(0xfff0_0400_0000_0000);
-    assert_eq!(
-        half(signaling),
-        (Float::from_bits(FloatFormat::Half, 0xfc01), Rounding::Exact)
-    );
-    assert_eq!(
-        half(f64::from_bits(0x7ff0_0000_0000_0001)).1,
-        Rounding::Inexact
-    );
-    assert_eq!(
-        Float::nan(FloatFormat::X86Fp80).bits(),
-        0x7fff_c000_0000_0000_0000
-    );
+    assert_eq!(half(signaling), (Float::from_bits(FloatFormat::Half, 0xfc01), Rounding::Exact));
+    assert_eq!(half(f64::from_bits(0x7ff0_0000_0000_0001)).1, Rounding::Inexact);
+    assert_eq!(Float::nan(FloatFormat::X86Fp80).bits(), 0x7fff_c000_0000_0000_0000);
 }
 
 #[test]

@@ -105,7 +105,12 @@ impl Context {
     }
 
     /// Interns a canonical constant, checking only the limits and that it spans no two modules.
-    pub(in crate::ir) fn intern_constant(&mut self, ty: Type, kind: ConstantKind, values: &[Value]) -> Result<Value> {
+    pub(in crate::ir) fn intern_constant(
+        &mut self,
+        ty: Type,
+        kind: ConstantKind,
+        values: &[Value],
+    ) -> Result<Value> {
         let hash = FxBuildHasher.hash_one((ty, &kind, values));
         if let Some(constant) = self.find_constant(hash, ty, &kind, values) {
             return Ok(constant.into());
@@ -199,6 +204,15 @@ impl ConstantData {
             ConstantKind::Data(bytes) => (bytes.len() / 8 + 1).min(MAX_CONSTANT_WEIGHT as usize / 2) as u32,
             _ => 1,
         };
-        Self { kind, ty, module: None, depth: 0, weight, hash, operands: Operands::default(), first_use: None }
+        Self {
+            kind,
+            ty,
+            module: None,
+            depth: 0,
+            weight,
+            hash,
+            operands: Operands::default(),
+            first_use: None,
+        }
     }
 }

@@ -52,7 +52,8 @@ impl Context {
 
     pub(super) fn raw_set_debug_records(&mut self, place: Value, records: Records) -> Records {
         let table = &mut self.debug_records;
-        if records.is_empty() { table.remove(&place) } else { table.insert(place, records) }.unwrap_or_default()
+        if records.is_empty() { table.remove(&place) } else { table.insert(place, records) }
+            .unwrap_or_default()
     }
 
     /// Puts the records of `from` before those of `to`, in time proportional to the fewer.

@@ -142,8 +142,11 @@ impl Context {
         let (GlobalKind::Function, true) = (props.kind, arguments.is_empty()) else { return };
         let Some(signature) = self.signature(props.value_type) else { return };
         let types = signature.params.clone();
-        self.globals[function].arguments =
-            types.iter().zip(0..).map(|(&ty, index)| self.create_argument(ty, Some(function), index)).collect();
+        self.globals[function].arguments = types
+            .iter()
+            .zip(0..)
+            .map(|(&ty, index)| self.create_argument(ty, Some(function), index))
+            .collect();
         self.log(Change::Arguments(function));
     }
 

@@ -43,7 +43,14 @@ pub(super) struct Origins {
 impl Context {
     /// A detached, unnamed instruction. Nothing is checked: `infer` does that.
     #[inline]
-    pub fn create_inst(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags, detail: Detail) -> Inst {
+    pub fn create_inst(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        values: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Inst {
         let operands = self.uses.allocate(values.len());
         let inst = self.insts.insert(InstData {
             opcode,

@@ -59,12 +59,7 @@ impl Context {
 
     #[inline]
     pub fn check_local_name(name: &[u8]) -> Result<()> {
-        ensure!(
-            name.len() <= MAX_LOCAL_NAME,
-            Value,
-            "a local name has at most 1024 bytes, got ",
-            name.len()
-        );
+        ensure!(name.len() <= MAX_LOCAL_NAME, Value, "a local name has at most 1024 bytes, got ", name.len());
         Self::check_name(name)
     }
 

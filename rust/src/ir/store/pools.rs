@@ -167,8 +167,8 @@ impl Context {
     /// Of two attributes with one key, the later stays.
     pub fn attr_set(&mut self, mut attributes: Vec<Attribute>) -> AttrSet {
         attributes.reverse();
-        attributes.sort_by(Attribute::cmp_key);
-        attributes.dedup_by(|a, b| a.cmp_key(b).is_eq());
+        attributes.sort_by(|a, b| a.key().cmp(&b.key()));
+        attributes.dedup_by(|a, b| a.key() == b.key());
         AttrSet(self.pools.attr_sets.intern(attributes.into()) as u32)
     }
 
@@ -205,12 +205,15 @@ impl Context {
     }
 
     pub fn md_kind(&mut self, name: &[u8]) -> MdKind {
-        self.find_md_kind(name)
-            .unwrap_or_else(|| MdKind((FIXED_KINDS.len() + self.pools.md_kinds.insert_full(name.into()).0) as u32))
+        self.find_md_kind(name).unwrap_or_else(|| {
+            MdKind((FIXED_KINDS.len() + self.pools.md_kinds.insert_full(name.into()).0) as u32)
+        })
     }
 
     pub fn md_kind_name(&self, kind: MdKind) -> &[u8] {
         let index = kind.0 as usize;
-        FIXED_KINDS.get(index).map_or_else(|| &*self.pools.md_kinds[index - FIXED_KINDS.len()], |it| it.as_bytes())
+        FIXED_KINDS
+            .get(index)
+            .map_or_else(|| &*self.pools.md_kinds[index - FIXED_KINDS.len()], |it| it.as_bytes())
     }
 }

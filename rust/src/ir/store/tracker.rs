@@ -12,15 +12,36 @@ pub(super) enum Change {
     Created(Entity),
     Killed(Entity),
     UseLinked(Use),
-    UseUnlinked { slot: Use, value: Value, after: Option<Use> },
-    OperandCount { inst: Inst, count: u32 },
-    OperandsMoved { inst: Inst, from: Operands },
+    UseUnlinked {
+        slot: Use,
+        value: Value,
+        after: Option<Use>,
+    },
+    OperandCount {
+        inst: Inst,
+        count: u32,
+    },
+    OperandsMoved {
+        inst: Inst,
+        from: Operands,
+    },
     InstLinked(Inst),
-    InstUnlinked { inst: Inst, block: Block, before: Option<Inst> },
+    InstUnlinked {
+        inst: Inst,
+        block: Block,
+        before: Option<Inst>,
+    },
     BlockLinked(Block),
-    BlockUnlinked { block: Block, function: Global, before: Option<Block> },
+    BlockUnlinked {
+        block: Block,
+        function: Global,
+        before: Option<Block>,
+    },
     GlobalLinked(Global),
-    GlobalUnlinked { global: Global, before: Option<Global> },
+    GlobalUnlinked {
+        global: Global,
+        before: Option<Global>,
+    },
     Flags(Inst, Flags),
     Detail(Inst, Detail),
     Location(Inst, Option<Md>),
@@ -29,7 +50,10 @@ pub(super) enum Change {
     GlobalProps(Global, Box<GlobalProps>),
     Arguments(Global),
     ModuleProps(Module, Box<ModuleProps>),
-    Renamed { value: Value, old: Option<Name> },
+    Renamed {
+        value: Value,
+        old: Option<Name>,
+    },
     SymbolAdded(Scope, Value),
     SymbolRemoved(Scope, Value),
     Suffix(Scope, u32),
@@ -37,7 +61,11 @@ pub(super) enum Change {
     Metadata(Md, Box<Metadata>),
     #[allow(clippy::box_collection, reason = "it keeps every entry small")]
     DebugRecords(Value, Box<VecDeque<DebugRecord>>),
-    DebugRecordsMoved { from: Value, to: Value, count: u32 },
+    DebugRecordsMoved {
+        from: Value,
+        to: Value,
+        count: u32,
+    },
 }
 
 struct Mark {

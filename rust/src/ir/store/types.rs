@@ -27,8 +27,15 @@ pub enum TypeKind {
     Int(u32),
     /// In this address space.
     Pointer(u32),
-    Array { element: Type, len: u64 },
-    Vector { element: Type, len: u32, scalable: bool },
+    Array {
+        element: Type,
+        len: u64,
+    },
+    Vector {
+        element: Type,
+        len: u32,
+        scalable: bool,
+    },
     Struct(Box<StructType>),
     Function(Box<Signature>),
     TargetExt(Box<TargetExt>),
@@ -180,7 +187,8 @@ impl Context {
     fn replace_body(&mut self, ty: Type, fields: Option<&[Type]>, packed: bool, depth: u32) {
         let data = &mut self.types[ty];
         if let TypeKind::Struct(body) = &mut data.kind {
-            (body.fields, body.opaque, body.packed) = (fields.unwrap_or_default().into(), fields.is_none(), packed);
+            (body.fields, body.opaque, body.packed) =
+                (fields.unwrap_or_default().into(), fields.is_none(), packed);
         }
         data.depth = depth;
         // Facts of other types can rest on this one only if its own were asked for.
@@ -208,7 +216,13 @@ impl Context {
             (depth.max(self.types[part].depth + 1), weight.saturating_add(self.types[part].weight))
         });
         ensure!(depth <= MAX_DEPTH, Value, "types nest at most ", MAX_DEPTH, " deep");
-        ensure!(weight <= MAX_TYPE_WEIGHT, Value, "a type has at most ", MAX_TYPE_WEIGHT, " parts, written out");
+        ensure!(
+            weight <= MAX_TYPE_WEIGHT,
+            Value,
+            "a type has at most ",
+            MAX_TYPE_WEIGHT,
+            " parts, written out"
+        );
         Ok((depth, weight))
     }
 
