@@ -13,6 +13,7 @@ pub struct Dominance {
     /// For each node, its place in `preorder` and the place past its last descendant.
     spans: Vec<(u32, u32)>,
     preorder: Vec<u32>,
+    depths: Vec<u32>,
 }
 
 impl Dominance {
@@ -22,14 +23,16 @@ impl Dominance {
         let links = parents.iter().zip(0..).filter(|&(&parent, _)| parent != NONE);
         let children = Edges::from_pairs(count, links.map(|(&parent, node)| (parent, node)));
         let (mut spans, mut preorder) = (vec![(NONE, 0); count], Vec::with_capacity(count));
+        let mut depths = vec![0; count];
         children.depth_first(root, |visit| match visit {
-            Visit::Enter { node, .. } => {
+            Visit::Enter { node, parent } => {
+                depths[node as usize] = depths[parent as usize] + u32::from(node != root);
                 spans[node as usize].0 = preorder.len() as u32;
                 preorder.push(node);
             }
             Visit::Leave(node) => spans[node as usize].1 = preorder.len() as u32,
         });
-        Self { parents, children, spans, preorder }
+        Self { parents, children, spans, preorder, depths }
     }
 
     pub fn is_reachable(&self, node: u32) -> bool {
@@ -39,6 +42,11 @@ impl Dominance {
     /// `None` for the root and for unreachable nodes.
     pub fn parent(&self, node: u32) -> Option<u32> {
         Some(self.parents[node as usize]).filter(|&parent| parent != NONE)
+    }
+
+    /// 0 for the root and for unreachable nodes.
+    pub fn depth(&self, node: u32) -> u32 {
+        self.depths[node as usize]
     }
 
     pub fn children(&self, node: u32) -> &[u32] {
