@@ -27,11 +27,17 @@ macro_rules! intrinsics {
     };
 }
 
+mod arguments;
 mod attribute_table;
+mod declare;
+mod mangle;
+mod signature;
+mod statepoint;
 mod table;
 
 use super::AttrKind;
 use super::attribute_payload::MemoryEffects;
+pub use signature::Overloads;
 pub use table::Intrinsic;
 
 /// The types that may stand for one of an intrinsic's overloaded types.

@@ -1,0 +1,148 @@
+//! Declaring intrinsics as LLVM does, recognising them, and building calls to them.
+
+use smallvec::SmallVec;
+
+use super::Fact;
+use crate::ensure;
+use crate::ir::*;
+use crate::num::Int;
+
+impl Context {
+    /// The intrinsic that a function's name makes it. Only the verifier checks that its type suits.
+    #[inline]
+    pub fn intrinsic_of(&self, global: Global) -> Option<Intrinsic> {
+        Intrinsic::from_name(self.name(global)).filter(|_| self[global].props.kind == GlobalKind::Function)
+    }
+
+    /// `None` for any instruction but a direct call to an intrinsic.
+    #[inline]
+    pub fn called_intrinsic(&self, inst: Inst) -> Option<Intrinsic> {
+        self.intrinsic_of(self.called_function(inst)?)
+    }
+
+    /// The module's declaration for these overloaded types, made if it is not there yet.
+    pub fn declare_intrinsic(
+        &mut self,
+        module: Module,
+        intrinsic: Intrinsic,
+        overloads: &[Type],
+    ) -> Result<Global> {
+        let ty = self.intrinsic_type(intrinsic, overloads)?;
+        let name = self.intrinsic_name_in(module, intrinsic, overloads, ty);
+        let is_new = self.find_global(module, &name).is_none();
+        let function = self.declare(module, &name, ty)?;
+        if is_new {
+            let attributes = self.intrinsic_attributes(intrinsic, ty);
+            self.edit_global(function, |props| props.attributes = attributes);
+        }
+        Ok(function)
+    }
+
+    /// As `intrinsic_name`. Where the types do not settle the name, it ends in the first number that is
+    /// free in the module or already stands for `function_type`.
+    pub fn intrinsic_name_in(
+        &self,
+        module: Module,
+        intrinsic: Intrinsic,
+        overloads: &[Type],
+        function_type: Type,
+    ) -> Vec<u8> {
+        let stem = self.intrinsic_name(intrinsic, overloads);
+        if !overloads.iter().any(|&ty| self.mangles_ambiguously(ty)) {
+            return stem;
+        }
+        let mut names = (0u64..).map(|number| [&stem, format!(".{number}").as_bytes()].concat());
+        let suits = |global: Global| self[global].props.value_type == function_type;
+        names.find(|name| self.find_global(module, name).is_none_or(suits)).unwrap_or_default()
+    }
+
+    /// The attributes that LLVM gives the declaration, whatever the text said.
+    pub fn intrinsic_attributes(&mut self, intrinsic: Intrinsic, function_type: Type) -> AttrList {
+        let ret = self.signature(function_type).map_or(Type::VOID, |signature| signature.ret);
+        let width = self.scalar_bits(ret).max(1);
+        let mut set = |facts: &[Fact]| {
+            let attributes = facts.iter().map(|&fact| match fact {
+                Fact::Is(kind) => Attribute::Flag(kind),
+                Fact::With(kind, value) => Attribute::Int(kind, value),
+                Fact::Within(low, high) => {
+                    Attribute::Range(Box::new((Int::from_i64(width, low), Int::from_i64(width, high))))
+                }
+            });
+            self.attr_set(attributes.collect())
+        };
+        let list = AttrListData {
+            function: set(intrinsic.function_facts()),
+            ret: set(intrinsic.value_facts(0)),
+            params: (1..=intrinsic.params().len()).map(|place| set(intrinsic.value_facts(place))).collect(),
+        };
+        self.attr_list(list)
+    }
+}
+
+impl Builder<'_> {
+    /// Calls an intrinsic, declared on first use, or gives the constant that the call folds to.
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[Value]) -> Result<Value> {
+        self.intrinsic_with(intrinsic, args, None, Flags::NONE)
+    }
+
+    /// As `intrinsic`, with fast-math flags, and the result's type where the arguments leave it open.
+    pub fn intrinsic_with(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[Value],
+        result: Option<Type>,
+        flags: Flags,
+    ) -> Result<Value> {
+        let (function_type, overloads) = self
+            .check_intrinsic(intrinsic, args, result, flags)
+            .map_err(|error| error.within(intrinsic.name()))?;
+        let module = self.module()?;
+        let last_before = self.ctx[module].last;
+        let function = self.ctx.declare_intrinsic(module, intrinsic, &overloads)?;
+        let operands: SmallVec<[Value; 8]> = args.iter().copied().chain([function.into()]).collect();
+        let value = self.build(Opcode::Call, Type::VOID, &operands, flags, Detail::plain_call(function_type));
+        // A call that failed or folded leaves no declaration behind.
+        if self.ctx[module].last != last_before && !self.ctx.is_used(function) {
+            self.ctx.delete_global(function);
+        }
+        value
+    }
+
+    fn check_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[Value],
+        result: Option<Type>,
+        flags: Flags,
+    ) -> Result<(Type, super::Overloads)> {
+        let types: SmallVec<[Type; 8]> = args.iter().map(|&arg| self.ctx.type_of(arg)).collect();
+        let overloads = self.ctx.infer_intrinsic(intrinsic, &types, result)?;
+        let function_type = self.ctx.intrinsic_type(intrinsic, &overloads)?;
+        let Signature { ret, params, .. } = self.ctx.signature(function_type).expect("it is a function type");
+        for (index, (&param, &arg)) in params.iter().zip(args).enumerate() {
+            ensure!(
+                self.ctx.type_of(arg) == param,
+                Type,
+                "expected ",
+                param,
+                " as argument ",
+                index,
+                ", got ",
+                arg
+            );
+        }
+        ensure!(
+            result.is_none_or(|wanted| wanted == *ret),
+            Type,
+            "gives ",
+            *ret,
+            ", not ",
+            result.unwrap_or(*ret)
+        );
+        let takes_flags = flags.is_empty() || self.ctx.takes_fast_math(*ret);
+        ensure!(takes_flags, Type, "fast-math flags need a floating-point result, got ", *ret);
+        self.ctx.check_intrinsic_arguments(intrinsic, args, *ret, self.layout()?)?;
+        self.check_place(Opcode::Call, args)?;
+        Ok((function_type, overloads))
+    }
+}
