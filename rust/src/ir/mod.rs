@@ -7,6 +7,7 @@ mod calling_convention;
 mod calls;
 mod constants;
 mod detail;
+pub mod di_expression;
 pub mod dwarf;
 mod erase;
 mod error;
