@@ -77,6 +77,12 @@ impl<'c> Builder<'c> {
         detail: Detail,
     ) -> Result<Value> {
         let ty = self.check(opcode, given, operands, flags, detail)?;
+        if self.fold && operands.iter().all(|operand| operand.is_constant()) {
+            let layout = self.layout()?.clone();
+            if let Some(folded) = fold::fold(self.ctx, &layout, opcode, ty, operands, flags, detail) {
+                return Ok(folded);
+            }
+        }
         Ok(self.insert(opcode, ty, operands, flags, detail).into())
     }
 

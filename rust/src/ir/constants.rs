@@ -133,7 +133,7 @@ impl Context {
         self.const_data(ty, bytes.into())
     }
 
-    /// A constant expression. `given` is the type that a cast gives.
+    /// A constant expression, simplified as by LLVM's parser. `given` is the type that a cast gives.
     pub fn const_expr(&mut self, expr: ConstantExpr, given: Type, operands: &[Value]) -> Result<Value> {
         for &operand in operands {
             ensure!(operand.is_constant(), Value, expr.opcode, ": expected a constant, got ", operand);
@@ -146,7 +146,7 @@ impl Context {
             _ => (operands, expr.source.map_or(Detail::None, |source| Detail::Gep { source })),
         };
         let ty = self.result_type(expr.opcode, given, typed, expr.flags, detail)?;
-        self.intern_constant(ty, ConstantKind::Expr(Box::new(expr)), operands)
+        self.fold_expr(expr, ty, operands)
     }
 
     /// The block must be in a function.
