@@ -78,8 +78,14 @@ impl Context {
     /// Checks well-typed operands against the function that their instruction is to be in.
     #[inline]
     pub fn check_operands_in(&self, function: Global, opcode: Opcode, operands: &[Value]) -> Result<()> {
+        operands.iter().try_for_each(|&operand| self.check_visible(operand, function))?;
+        self.check_roles_in(function, opcode, operands)
+    }
+
+    /// The part of `check_operands_in` that does not ask where the operands are.
+    #[inline]
+    pub fn check_roles_in(&self, function: Global, opcode: Opcode, operands: &[Value]) -> Result<()> {
         for (index, &operand) in operands.iter().enumerate() {
-            self.check_visible(operand, function)?;
             if let Some(ConstantKind::InlineAsm(_)) = self.constant_kind(operand) {
                 ensure!(
                     opcode.is_call() && index + 1 == operands.len(),
