@@ -7,5 +7,7 @@ pub mod ir;
 pub mod analysis;
 pub mod text;
 
+pub mod verify;
+
 #[cfg(feature = "codegen")]
 pub mod codegen;
