@@ -24,6 +24,7 @@ mod keyword;
 mod layout;
 mod layout_spec;
 mod navigation;
+mod node_rules;
 mod node_schema;
 mod opcode;
 mod placement;

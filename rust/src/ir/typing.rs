@@ -215,7 +215,7 @@ impl Context {
                 self.infer_call(opcode, function_type, &self[site], operands)?
             }
             (LandingPad, clauses, Detail::LandingPad { .. }) => {
-                ensure!(self.is_data(given), Type, "cannot be of type ", given);
+                ensure!(self.is_data(given) || given == Type::TOKEN, Type, "cannot be of type ", given);
                 for &clause in clauses {
                     let ty = self.type_of(clause);
                     let valid = self.is_pointer(ty) || matches!(self[ty].kind, TypeKind::Array { .. });

@@ -58,6 +58,8 @@ pub struct Token<'a> {
     pub text: &'a [u8],
     /// The magnitude of a decimal number, or `TOO_BIG`.
     pub number: u64,
+    /// Whether it is a name in quotes, and so may hold escapes.
+    pub quoted: bool,
 }
 
 /// The `number` of an integer that must be read from its text.
@@ -149,13 +151,19 @@ impl<'a> Lexer<'a> {
     #[inline(always)]
     fn token(&mut self, kind: Kind, start: usize, text: (usize, usize), end: usize) -> Token<'a> {
         self.position = end;
-        Token { kind, start, text: &self.source[text.0..text.1], number: 0 }
+        Token { kind, start, text: &self.source[text.0..text.1], number: 0, quoted: false }
     }
 
     #[cold]
     fn invalid(&mut self, start: usize, problem: &'static str) -> Token<'a> {
         self.position = self.source.len();
-        Token { kind: Kind::Invalid, start, text: problem.as_bytes(), number: 0 }
+        Token { kind: Kind::Invalid, start, text: problem.as_bytes(), number: 0, quoted: false }
+    }
+
+    /// As `next_token`, for the places that are not worth a copy of it.
+    #[inline(never)]
+    pub fn next_token_out_of_line(&mut self) -> Token<'a> {
+        self.next_token()
     }
 
     #[inline(always)]
@@ -344,7 +352,7 @@ impl<'a> Lexer<'a> {
         if memchr2(0, b'\\', name).is_some() && unescape(name).contains(&0) {
             return self.invalid(start, "a name cannot hold a NUL character");
         }
-        self.token(kind, start, (text, text + length), text + length + tail)
+        Token { quoted: true, ..self.token(kind, start, (text, text + length), text + length + tail) }
     }
 
     fn string(&mut self, start: usize) -> Token<'a> {

@@ -1,8 +1,10 @@
 //! LLVM's text format: reading and writing it.
 
 pub mod lexer;
+mod parser;
 pub mod printer;
 mod render;
 
+pub use parser::*;
 pub use printer::*;
 pub use render::{render, render_parts};

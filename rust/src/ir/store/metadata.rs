@@ -106,6 +106,15 @@ impl Context {
         self.touch();
     }
 
+    /// Defines `md`, unless another string or uniqued node has this content: that one is then returned.
+    pub fn define_unless_known(&mut self, md: Md, content: Metadata) -> Option<Md> {
+        let known = self.find_metadata(&content);
+        if known.is_none() {
+            self.define_metadata(md, content);
+        }
+        known
+    }
+
     /// Nothing may refer to it.
     pub fn delete_metadata(&mut self, md: Md) {
         self.set_metadata_listed(md, false);

@@ -1,0 +1,173 @@
+//! Reads LLVM's text in one pass, straight into the arenas.
+//!
+//! Whatever is used before it is defined gets its final id at once (a global, block, struct or metadata
+//! node) or a placeholder (an instruction). The parser checks what LLVM's parser checks, and leaves the
+//! rest to the verifier.
+
+mod assembly;
+mod attributes;
+mod body;
+mod calls;
+mod constants;
+mod cursor;
+mod error;
+mod expressions;
+mod globals;
+mod instructions;
+mod literal;
+mod memory;
+mod metadata;
+mod module;
+mod nodes;
+mod symbols;
+mod tables;
+mod twins;
+mod types;
+mod upgrade;
+mod use_lists;
+
+use rustc_hash::FxHashMap;
+
+pub use self::error::ParseError;
+use self::error::{Fault, Parsed, check_encoding};
+use self::tables::Symbols;
+use crate::ir::*;
+use crate::text::lexer::{Kind, Lexer, Token};
+
+/// The byte offset at which each global, block and instruction is defined.
+pub type Positions = FxHashMap<Value, usize>;
+
+#[derive(Default)]
+pub struct ParseOptions<'p> {
+    /// What errors call the text.
+    pub file: &'p [u8],
+    /// The text is irpy's own printing of a module in any state: nothing is upgraded, and a block may
+    /// lack its terminator.
+    pub verbatim: bool,
+    /// Receives the positions, which count from the end of a byte-order mark.
+    pub positions: Option<&'p mut Positions>,
+}
+
+struct Parser<'a, 'c> {
+    ctx: &'c mut Context,
+    source: &'a [u8],
+    lexer: Lexer<'a>,
+    token: Token<'a>,
+    depth: u32,
+    /// How many more bytes may go to what is far larger in memory than in the text.
+    allowance: usize,
+    verbatim: bool,
+    positions: Option<Positions>,
+    /// `None` while a fragment is read, whose names are those of the context's structs.
+    module: Option<Module>,
+    layout: DataLayout,
+    types: Symbols<'a, Type>,
+    globals: symbols::Globals<'a>,
+    locals: symbols::Locals<'a>,
+    comdats: globals::Comdats<'a>,
+    groups: attributes::Groups<'a>,
+    metadata: metadata::MetadataTables<'a>,
+    /// Whether an instruction has read the comma before its attachments.
+    ate_comma: bool,
+}
+
+impl<'a, 'c> Parser<'a, 'c> {
+    fn new(ctx: &'c mut Context, source: &'a [u8]) -> Self {
+        let mut lexer = Lexer::new(source, 0);
+        Self {
+            ctx,
+            source,
+            token: lexer.next_token_out_of_line(),
+            lexer,
+            depth: 0,
+            allowance: cursor::BASE_ALLOWANCE + 16 * source.len(),
+            verbatim: false,
+            positions: None,
+            module: None,
+            layout: DataLayout::default(),
+            types: Symbols::default(),
+            globals: symbols::Globals::default(),
+            locals: symbols::Locals::for_text(source.len()),
+            comdats: globals::Comdats::default(),
+            groups: attributes::Groups::default(),
+            metadata: metadata::MetadataTables::for_text(source.len()),
+            ate_comma: false,
+        }
+    }
+
+    #[inline(always)]
+    fn note_position(&mut self, value: Value, at: usize) {
+        if let Some(positions) = &mut self.positions {
+            positions.insert(value, at);
+        }
+    }
+}
+
+/// Reads a module into `ctx`, which a failure leaves as it was. The module is not verified.
+pub fn parse_module(ctx: &mut Context, source: &[u8], file: &[u8]) -> Result<Module, ParseError> {
+    all_or_nothing(ctx, |ctx| read_module(ctx, source, ParseOptions { file, ..ParseOptions::default() }))
+}
+
+/// Reads a module into a context of its own. This is faster, as nothing need be logged for undoing.
+pub fn parse_fresh(source: &[u8], options: ParseOptions) -> Result<(Context, Module), ParseError> {
+    let mut ctx = Context::new();
+    let module = read_module(&mut ctx, source, options)?;
+    Ok((ctx, module))
+}
+
+/// Reads a type. A `%name` in it is one of the context's structs.
+pub fn parse_type(ctx: &mut Context, source: &[u8]) -> Result<Type, ParseError> {
+    read_fragment(ctx, source, |parser| parser.any_type())
+}
+
+/// Reads what stands between the parentheses of an attribute of this kind.
+pub fn parse_attribute(ctx: &mut Context, kind: AttrKind, payload: &[u8]) -> Result<Attribute, ParseError> {
+    read_fragment(ctx, payload, |parser| parser.payload(kind))
+}
+
+/// Reads the words of a metadata field, such as `DIFlagPublic | DIFlagVirtual`.
+pub fn parse_words(ctx: &mut Context, syntax: FieldSyntax, words: &[u8]) -> Result<Field, ParseError> {
+    debug_assert!(matches!(syntax, FieldSyntax::Word(..) | FieldSyntax::Flags(_)));
+    read_fragment(ctx, words, |parser| parser.field(syntax))
+}
+
+fn read_module(ctx: &mut Context, source: &[u8], options: ParseOptions) -> Result<Module, ParseError> {
+    let source = check_encoding(source, options.file)?;
+    let mut parser = Parser::new(ctx, source);
+    parser.verbatim = options.verbatim;
+    parser.positions = options.positions.is_some().then(Positions::default);
+    let module = parser.whole_module().map_err(|fault| located(source, options.file, fault))?;
+    if let Some(positions) = options.positions {
+        *positions = parser.positions.unwrap_or_default();
+    }
+    Ok(module)
+}
+
+fn read_fragment<T>(
+    ctx: &mut Context,
+    source: &[u8],
+    read: impl FnOnce(&mut Parser) -> Parsed<T>,
+) -> Result<T, ParseError> {
+    let whole = |ctx: &mut Context| {
+        let mut parser = Parser::new(ctx, source);
+        let result = read(&mut parser)?;
+        parser.expect(Kind::End).map(|()| result)
+    };
+    all_or_nothing(ctx, whole).map_err(|fault| located(source, b"<string>", fault))
+}
+
+fn all_or_nothing<T, E>(ctx: &mut Context, read: impl FnOnce(&mut Context) -> Result<T, E>) -> Result<T, E> {
+    ctx.begin();
+    let result = read(ctx);
+    if result.is_ok() {
+        ctx.accept();
+    } else {
+        ctx.purge();
+    }
+    result
+}
+
+fn located(source: &[u8], file: &[u8], fault: Fault) -> ParseError {
+    let (offset, message) = *fault.0;
+    ParseError::at(source, file, offset, message)
+}
