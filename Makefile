@@ -17,7 +17,7 @@ CHECKED := --release \
 	--config 'profile.release.package.irpy.debug-assertions=true' \
 	--config 'profile.release.package.irpy.overflow-checks=true'
 
-.PHONY: build run test lint install-check clean
+.PHONY: build run test conformance fuzz lint install-check clean
 
 build: $(VENV)/.built
 
@@ -27,6 +27,28 @@ run: build
 test: build
 	cargo test --locked --lib $(CHECKED)
 	$(BIN)/python -m pytest -q
+
+# PUBLIC is a folder of other projects' .ll files; without it, only the generated set is compared.
+PUBLIC ?= ../shared/corpus
+LLVM_PACKAGES := llvm-22 clang-22 csmith libcsmith-dev libstdc++-12-dev zlib1g-dev libpng-dev liblzma-dev
+
+conformance: build build/corpus/.made
+	$(BIN)/python tools/conformance.py --generated build/corpus --public $(PUBLIC)
+
+build/corpus/.made: tools/make_corpus.py
+	dpkg -s $(LLVM_PACKAGES) >/dev/null 2>&1 || \
+		(apt-get update -qq && apt-get install -qq --no-install-recommends $(LLVM_PACKAGES))
+	rm -rf $(@D)
+	$(PYTHON) tools/make_corpus.py $(@D)
+	touch $@
+
+FUZZ_SECONDS ?= 1800
+
+fuzz:
+	cargo fuzz --version >/dev/null 2>&1 || cargo install --locked cargo-fuzz
+	mkdir -p fuzz/corpus/round_trip
+	cargo fuzz run --sanitizer none round_trip fuzz/corpus/round_trip tests/text -- \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 -rss_limit_mb=1024
 
 lint: build
 	cargo fmt --check

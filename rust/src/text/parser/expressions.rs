@@ -51,7 +51,11 @@ impl Parser<'_, '_> {
             })?);
         }
         self.expect(Kind::OpenParen)?;
-        expr.source = Some(self.ty()?);
+        let (at, source) = (self.token.start, self.ty()?);
+        if self.ctx.is_scalable(source) {
+            return fail(at, "a constant getelementptr cannot step over a scalable type");
+        }
+        expr.source = Some(source);
         let mut operands = Operands::new();
         while self.eat(Kind::Comma) {
             operands.push(self.typed_constant()?);

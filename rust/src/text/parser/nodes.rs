@@ -67,6 +67,14 @@ impl Parser<'_, '_> {
                 return fail(label.start, format!("the field `{}` is given twice", specs[index].name));
             }
             (seen, next) = (seen | 1 << index, index + 1);
+            let is_blank = match (kind, label.text) {
+                (NodeKind::DISubrange, b"count") => parser.at_word("null"),
+                (NodeKind::DIGlobalVariable, b"name") => parser.token.text.is_empty(),
+                _ => false,
+            };
+            if is_blank {
+                return fail(parser.token.start, "this field may be left out, but not left blank");
+            }
             match specs[index].syntax {
                 FieldSyntax::Operands => operands = parser.tuple_fields()?,
                 syntax => fields[index] = parser.field(syntax)?,

@@ -150,8 +150,6 @@ impl<'a> Parser<'a, '_> {
         } else if self.eat_word("target") {
             let target = self.parenthesized(Self::target_type)?;
             self.build(at, |ctx| ctx.target_ext_type(target))
-        } else if self.eat_word("x86_mmx") {
-            self.build(at, |ctx| ctx.vector_type(Type::I64, 1, false))
         } else {
             Err(self.unexpected("a type"))
         }

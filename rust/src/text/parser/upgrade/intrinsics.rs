@@ -50,7 +50,7 @@ impl Parser<'_, '_> {
         for (function, plan, at) in outdated {
             self.build(at, |ctx| {
                 if let Plan::Call(modern) = &plan {
-                    modern.declare(ctx, module)?;
+                    modern.declare_for(ctx, module, ctx[function].props.value_type)?;
                 }
                 for (call, _) in only_calls(ctx, function).unwrap_or_default() {
                     plan.apply(ctx, module, call)?;

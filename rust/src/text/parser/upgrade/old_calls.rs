@@ -75,13 +75,22 @@ impl Modern {
         Some(Self { intrinsic, overloads: ctx.match_intrinsic(intrinsic, ty)?, change })
     }
 
-    pub fn declare(&self, ctx: &mut Context, module: Module) -> Result<Global> {
-        ctx.declare_intrinsic(module, self.intrinsic, &self.overloads)
+    /// Declares what LLVM declares in place of a function of the type that this was made from.
+    pub fn declare_for(&self, ctx: &mut Context, module: Module, old: Type) -> Result<Global> {
+        let (Change::Lifetime, Some(&[size, _])) = (self.change, ctx.signature(old).map(|it| &*it.params))
+        else {
+            return ctx.declare_intrinsic(module, self.intrinsic, &self.overloads);
+        };
+        // LLVM 22 leaves this behind, unused. Without it, the module would differ from LLVM's.
+        let (name, ty) =
+            (ctx.intrinsic_name(self.intrinsic, &[size]), ctx.function_type(Type::VOID, &[size], false)?);
+        ctx.declare(module, &name, ty)
     }
 
     /// `call` must have the type that this was made from.
     pub fn rewrite(&self, ctx: &mut Context, module: Module, call: Inst) -> Result<()> {
-        let mut function = self.declare(ctx, module)?;
+        let Detail::Call { function_type: old, tail, .. } = ctx[call].detail else { return Ok(()) };
+        let mut function = self.declare_for(ctx, module, old)?;
         if self.change == Change::None {
             ctx.set_operand(call, ctx.operands(call).len() - 1, function);
             return Ok(());
@@ -117,10 +126,7 @@ impl Modern {
         }
         let attributes = ctx.attr_list(attributes);
         let site = ctx.call_site(CallSite { attributes, ..CallSite::default() });
-        let tail = match ctx[call].detail {
-            Detail::Call { tail, .. } if is_masked => tail,
-            _ => None,
-        };
+        let tail = tail.filter(|_| is_masked);
         if !is_masked {
             ctx.set_attachments(call, Attachments::EMPTY);
         }
