@@ -28,7 +28,7 @@ impl Node {
         self.field(name).int().unwrap_or(0)
     }
 
-    fn has(&self, name: &str) -> bool {
+    pub fn has(&self, name: &str) -> bool {
         self.field(name) != Field::Null
     }
 

@@ -278,6 +278,9 @@ fn is_valid_setting(key: &[u8], value: &[u8]) -> bool {
                 && str::from_utf8(value).is_ok_and(|it| it.parse::<u32>().is_ok())
         }
         b"patchable-function-entry-section" | b"alloc-variant-zeroed" => !value.is_empty(),
+        b"target-features" => {
+            value.split(|&byte| byte == b',').all(|it| matches!(it, [] | [b'+' | b'-', ..]))
+        }
         b"sign-return-address" => matches!(value, b"none" | b"all" | b"non-leaf"),
         b"sign-return-address-key" => matches!(value, b"a_key" | b"b_key"),
         b"denormal-fp-math" | b"denormal-fp-math-f32" => value

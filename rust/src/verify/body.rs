@@ -18,6 +18,9 @@ pub(super) struct Body {
     pub exception_type: Option<Type>,
     /// Every `catchswitch`, `catchpad` and `cleanuppad`.
     pub funclet_pads: Vec<Inst>,
+    pub escapes_locals: bool,
+    /// Whether it makes or uses a convergence token.
+    pub controls_convergence: bool,
 }
 
 impl Body {
@@ -35,9 +38,14 @@ impl Verifier<'_> {
             incoming: Vec::new(),
             exception_type: None,
             funclet_pads: Vec::new(),
+            escapes_locals: false,
+            controls_convergence: false,
         };
         self.ctx.blocks(function).for_each(|block| self.block(&mut body, block));
         self.funclets(&body);
+        if body.controls_convergence {
+            self.convergence(function);
+        }
     }
 
     fn block(&mut self, body: &mut Body, block: Block) {
@@ -84,12 +92,16 @@ impl Verifier<'_> {
                 }
                 ValueKind::Constant(_) => self.constant(operand),
                 ValueKind::Global(_) if !opcode.is_call() => self.constant(operand),
+                ValueKind::Md(md) => self.reach(md),
                 _ => {}
             }
         }
+        if !ctx[inst].attachments.is_empty() {
+            self.instruction_attachments(inst);
+        }
         match opcode {
             Opcode::Phi => self.report(self.check_phi(body, inst)),
-            Opcode::Call | Opcode::Invoke | Opcode::CallBr => return self.call(inst),
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => return self.call(body, inst),
             Opcode::Resume | Opcode::CatchRet | Opcode::CleanupRet => {
                 self.report(self.check_handling(body, inst))
             }

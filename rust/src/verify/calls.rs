@@ -1,5 +1,6 @@
 //! Calls: their attributes, operand bundles, inline asm and `musttail`.
 
+use super::body::Body;
 use super::constants::strip_inbounds_offsets;
 use super::signature::restrictions;
 use super::{Verifier, has_opcode, is_reserved_function};
@@ -36,7 +37,7 @@ const SINGLE_BUNDLES: [&[u8]; 10] = [
 ];
 
 impl<'a> Verifier<'a> {
-    pub(super) fn call(&mut self, call: Inst) {
+    pub(super) fn call(&mut self, body: &mut Body, call: Inst) {
         let ctx = self.ctx;
         let Detail::Call { function_type, site, tail } = ctx[call].detail else { return };
         let (site, callee) = (&ctx[site], ctx.callee(call));
@@ -56,6 +57,7 @@ impl<'a> Verifier<'a> {
         self.report(self.check_special_arguments(call));
         if !site.bundles.is_empty() {
             self.run(|this| this.check_bundles(call));
+            body.controls_convergence |= self.bundle(call, b"convergencectrl").is_some();
         }
         if tail == Some(TailKind::MustTail) {
             self.report(self.check_must_tail(call, function_type, intrinsic.is_some()));
@@ -64,7 +66,7 @@ impl<'a> Verifier<'a> {
             self.report(self.check_invoke(call));
         }
         match (intrinsic, ctx.constant_kind(callee)) {
-            (Some(_), _) => true,
+            (Some(function), _) => self.run(|this| this.check_intrinsic_call(body, call, function)),
             (_, Some(ConstantKind::InlineAsm(asm))) => self.report(self.check_asm(call, function_type, asm)),
             _ if ctx[call].opcode == Opcode::CallBr => self.report(Err(fault!("callbr needs inline asm"))),
             // A function's own signature is judged where it is declared.

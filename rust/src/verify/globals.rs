@@ -13,6 +13,7 @@ impl Verifier<'_> {
         self.report(self.check_linkage(global));
         self.report(self.check_visibility(global));
         self.report(self.check_comdat(global));
+        self.global_attachments(global);
         for operand in GlobalSlot::ALL.into_iter().filter_map(|slot| ctx.global_operand(global, slot)) {
             self.report(self.check_in_module(operand));
             self.constant(operand);

@@ -22,17 +22,25 @@ macro_rules! require {
     };
 }
 
+mod attachments;
 mod attributes;
 mod body;
 mod calls;
 mod chains;
 mod constants;
+mod convergence;
+mod debug_info;
+mod debug_nodes;
 mod diagnostic;
 mod exceptions;
 mod globals;
+mod intrinsics;
+mod managed;
+mod metadata;
 mod signature;
+mod tbaa;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use diagnostic::{Description, Diagnostic, Place, describe};
 
@@ -41,9 +49,12 @@ use chains::Chains;
 
 /// Every problem in the module, in the order of its globals. None means that it is valid.
 pub fn verify_module(ctx: &Context, module: Module) -> Vec<Diagnostic> {
-    let mut verifier = Verifier::new(ctx, module);
-    ctx.globals(module).for_each(|global| verifier.global(global));
-    verifier.diagnostics
+    Verifier::new(ctx, module).whole_module()
+}
+
+/// As `verify_module`, and also what would make LLVM drop the module's debug info.
+pub fn verify_with_debug_info(ctx: &Context, module: Module) -> Vec<Diagnostic> {
+    Verifier { checks_debug_info: true, ..Verifier::new(ctx, module) }.whole_module()
 }
 
 /// As `verify_module`, for one function and in time that follows its size.
@@ -57,12 +68,22 @@ struct Verifier<'a> {
     ctx: &'a Context,
     module: Module,
     layout: &'a DataLayout,
+    checks_debug_info: bool,
     place: Place,
     diagnostics: Vec<Diagnostic>,
     seen_constants: FxHashSet<Constant>,
     /// Attribute lists found to suit a function type.
     valid_attributes: FxHashSet<(AttrList, Type)>,
     aliasees: Chains<Value>,
+    /// The functions named `llvm.*` whose types were found to suit.
+    intrinsics: FxHashMap<Global, Option<Intrinsic>>,
+    /// How many values each entry block passes to `llvm.localescape`.
+    escaped_counts: FxHashMap<Block, u64>,
+    seen_metadata: FxHashSet<Md>,
+    valid_scope_lists: FxHashSet<Md>,
+    tbaa: tbaa::Tbaa,
+    /// Those among `seen_metadata`.
+    compile_units: Vec<Md>,
 }
 
 impl<'a> Verifier<'a> {
@@ -71,12 +92,31 @@ impl<'a> Verifier<'a> {
             ctx,
             module,
             layout: &ctx[module].props.data_layout,
+            checks_debug_info: false,
             place: Place::default(),
             diagnostics: Vec::new(),
             seen_constants: FxHashSet::default(),
             valid_attributes: FxHashSet::default(),
             aliasees: Chains::default(),
+            intrinsics: FxHashMap::default(),
+            escaped_counts: FxHashMap::default(),
+            seen_metadata: FxHashSet::default(),
+            valid_scope_lists: FxHashSet::default(),
+            tbaa: tbaa::Tbaa::default(),
+            compile_units: Vec::new(),
         }
+    }
+
+    fn whole_module(mut self) -> Vec<Diagnostic> {
+        let globals = self.ctx.globals(self.module);
+        globals.clone().for_each(|global| self.global(global));
+        if self.checks_debug_info {
+            let mut info = debug_info::DebugInfo::default();
+            globals.for_each(|global| self.global_debug_info(global, &mut info));
+        }
+        self.named_metadata();
+        self.report(self.check_compile_units());
+        self.diagnostics
     }
 
     /// Files a fault at the current place. Returns whether there was none.
