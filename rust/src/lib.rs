@@ -11,3 +11,6 @@ pub mod verify;
 
 #[cfg(feature = "codegen")]
 pub mod codegen;
+
+#[cfg(feature = "python")]
+mod python;

@@ -27,9 +27,7 @@ _PIPE_CLOSED = 128 + 13
 
 
 def _argument_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="irpy", description="Read, check, optimise and run LLVM IR."
-    )
+    parser = argparse.ArgumentParser(prog="irpy", description="Read, check, optimise and run LLVM IR.")
     parser.add_argument("--version", action="version", version=f"irpy {irpy.__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _COMMANDS:

@@ -50,6 +50,14 @@ impl CallingConvention {
         }
     }
 
+    /// As `from_name`, with an error that lists the valid names.
+    pub fn parse(name: &[u8]) -> super::Result<Self> {
+        Self::from_name(name).ok_or_else(|| {
+            let valid: Vec<_> = NAMES.iter().map(|&(_, name)| name).collect();
+            crate::error!(Value, "unknown calling convention ", name, "; expected one of ", valid.join(", "))
+        })
+    }
+
     pub fn name(self) -> Option<&'static str> {
         NAMES.iter().find(|(number, _)| *number == self.0).map(|&(_, name)| name)
     }

@@ -51,6 +51,32 @@ impl Context {
         &operands[..operands.len() - self.site_of(call).trailing_operands(self[call].opcode)]
     }
 
+    /// The function type and the convention for a new call. A pointer has no type, so one must be given.
+    #[inline]
+    pub fn way_to_call(&self, callee: Value, given: Option<Type>) -> Result<(Type, CallingConvention)> {
+        let props = callee
+            .as_global()
+            .map(|global| &self[global].props)
+            .filter(|it| self.signature(it.value_type).is_some());
+        let asm = self.asm_type(callee);
+        let Some(ty) = given.or(props.map(|props| props.value_type)).or(asm) else {
+            return Err(crate::error!(
+                Type,
+                "expected a function as the callee, or a pointer and type=, got ",
+                callee
+            ));
+        };
+        crate::ensure!(
+            asm.is_none_or(|own| own == ty),
+            Type,
+            "expected inline asm of type ",
+            ty,
+            ", got ",
+            callee
+        );
+        Ok((ty, props.map_or(CallingConvention::C, |props| props.calling_convention)))
+    }
+
     /// Each bundle's tag and operands.
     pub fn bundles(&self, call: Inst) -> impl Iterator<Item = (&[u8], &[Value])> {
         let mut rest = &self.operands(call)[self.call_args(call).len()..];

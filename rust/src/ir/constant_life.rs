@@ -112,4 +112,24 @@ impl Context {
         }
         freed
     }
+
+    /// Whether it is a splat that LLVM would hold as packed data.
+    pub fn is_packed_splat(&self, constant: Constant) -> bool {
+        let ConstantData { ref kind, ty, .. } = self[constant];
+        let is_number = |lane| self.as_int(lane).is_some() || self.as_float(lane).is_some();
+        *kind == ConstantKind::Splat
+            && self.packed_element_size(ty).is_some()
+            && !self.is_scalable(ty)
+            && is_number(self.constant_operands(constant)[0])
+    }
+
+    /// The little-endian bytes of packed data or of a packed splat.
+    pub fn packed_bytes(&mut self, value: Value) -> Result<Vec<u8>> {
+        if let Some(ConstantKind::Data(bytes)) = self.constant_kind(value) {
+            return Ok(bytes.to_vec());
+        }
+        let lanes = self.constant_elements(value)?.unwrap_or_default();
+        self.pack(self.type_of(value), &lanes)
+            .ok_or_else(|| error!(Type, "expected packed data, got ", value))
+    }
 }

@@ -324,7 +324,7 @@ impl Context {
         Some(self.intern_leaf(ty, kind))
     }
 
-    fn pack(&self, ty: Type, elements: &[Value]) -> Option<Vec<u8>> {
+    pub(super) fn pack(&self, ty: Type, elements: &[Value]) -> Option<Vec<u8>> {
         let size = self.packed_element_size(ty)?;
         let mut bytes = Vec::with_capacity(size * elements.len());
         for &element in elements {

@@ -109,15 +109,15 @@ impl Context {
                     continue;
                 }
                 match user.kind() {
-                    ValueKind::Constant(_) => drop(doomed.insert(user)),
+                    ValueKind::Constant(_) => doomed.insert(user),
                     ValueKind::Inst(_) if take_detached_users && self.function_of(user).is_none() => {
-                        doomed.insert(user);
+                        doomed.insert(user)
                     }
                     ValueKind::Inst(phi) if self.is_entry_of_doomed_block(phi, slot, doomed) => {
-                        drop(phis.insert(phi))
+                        phis.insert(phi)
                     }
-                    _ => drop(holders.insert(user)),
-                }
+                    _ => holders.insert(user),
+                };
             }
             if !holders.is_empty() {
                 return Err(in_use(value, &holders));

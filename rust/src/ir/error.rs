@@ -49,10 +49,13 @@ impl Error {
         &self.0.1
     }
 
-    /// Says where it happened: the message becomes `place: message`.
+    /// Says where it happened: the message becomes `place: message`, unless it starts so already.
     #[cold]
     pub fn within(mut self, place: impl Into<Part>) -> Self {
-        self.0.1.splice(0..0, [place.into(), ": ".into()]);
+        let place = place.into();
+        if !matches!((&place, self.parts()), (Part::Text(new), [Part::Text(old), ..]) if new == old) {
+            self.0.1.splice(0..0, [place, ": ".into()]);
+        }
         self
     }
 }

@@ -19,7 +19,12 @@ pub fn printf_argument_types(format: &[u8]) -> Result<Vec<Type>> {
                         Some(b'd' | b'i' | b'u' | b'o' | b'x' | b'X' | b'c') => integer,
                         Some(b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A') => Type::DOUBLE,
                         Some(b's' | b'p') => Type::PTR,
-                        _ => return Err(error!(Value, "expected conversions among %diuoxXcfFeEgGaAsp%, got ", format)),
+                        _ => {
+                            return Err(error!(
+                                Value,
+                                "expected conversions among %diuoxXcfFeEgGaAsp%, got ", format
+                            ));
+                        }
                     });
                     break;
                 }
@@ -73,7 +78,14 @@ impl Builder<'_> {
             (TypeKind::Int(_), TypeKind::Int(_)) => Opcode::Trunc,
             (TypeKind::Float(_), TypeKind::Float(_)) if widens => Opcode::FpExt,
             kinds => {
-                ensure!(matches!(kinds, (TypeKind::Float(_), TypeKind::Float(_))), Type, "the format takes ", to, ", got ", value);
+                ensure!(
+                    matches!(kinds, (TypeKind::Float(_), TypeKind::Float(_))),
+                    Type,
+                    "the format takes ",
+                    to,
+                    ", got ",
+                    value
+                );
                 Opcode::FpTrunc
             }
         };

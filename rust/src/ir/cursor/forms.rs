@@ -50,7 +50,8 @@ impl Cursor {
         }
         let join = self.make_room(ctx, b"endif")?;
         let then = self.add_block(ctx, b"then")?;
-        let branch = self.builder(ctx)?.cond_br(condition, then, join.after.get(ctx)?)?;
+        let after = join.after.get(ctx)?;
+        let branch = self.builder(ctx)?.cond_br(condition, then, after)?;
         self.spot = Spot::End(ctx.hold(then));
         self.push(Form::If(join, ctx.hold(branch)));
         Ok(())
@@ -76,9 +77,8 @@ impl Cursor {
         Ok(())
     }
 
-    /// Closes the form that made `depth` what it was. It is gone even if this fails.
-    pub fn close(&mut self, ctx: &mut Context, depth: usize) -> Result<()> {
-        ensure!(depth == self.depth(), Value, "structured forms end innermost first");
+    /// Closes the innermost form. It is gone even if this fails.
+    pub fn close(&mut self, ctx: &mut Context) -> Result<()> {
         self.last_if = None;
         match self.forms.pop() {
             Some(Form::If(join, branch)) => {

@@ -23,13 +23,23 @@ struct Counter {
 }
 
 impl Cursor {
-    /// Counts as Python's `range` does, and returns the counter. A step that is zero at run time gives no turn.
-    pub fn open_for(&mut self, ctx: &mut Context, [start, stop, step]: [Value; 3], name: &[u8]) -> Result<Value> {
+    pub fn check_range(&self, ctx: &mut Context, [start, stop, step]: [Value; 3], name: &[u8]) -> Result<()> {
         let ty = ctx.type_of(stop);
         ensure!(ctx.int_width(ty).is_some(), Type, "expected integers, got ", stop);
         [start, stop, step].into_iter().try_for_each(|bound| self.check_operand(ctx, bound, ty))?;
         ensure!(!ctx.is_zero(step), Value, "the step must not be zero");
-        Context::check_local_name(name)?;
+        Context::check_local_name(name)
+    }
+
+    /// Counts as Python's `range` does, and returns the counter. A step that is zero at run time gives no turn.
+    pub fn open_for(
+        &mut self,
+        ctx: &mut Context,
+        [start, stop, step]: [Value; 3],
+        name: &[u8],
+    ) -> Result<Value> {
+        self.check_range(ctx, [start, stop, step], name)?;
+        let ty = ctx.type_of(stop);
         if self.is_dropping(ctx) {
             self.push(Form::DroppedLoop);
             return Ok(ctx.poison(ty));
@@ -49,7 +59,8 @@ impl Cursor {
 
     /// Opens a loop at its header. Build the condition there, then call `test_loop` or `abandon_loop`.
     pub fn open_while(&mut self, ctx: &mut Context) -> Result<()> {
-        let form = if self.is_dropping(ctx) { None } else { Some(self.enter_loop(ctx, b"while", b"endwhile")?) };
+        let form =
+            if self.is_dropping(ctx) { None } else { Some(self.enter_loop(ctx, b"while", b"endwhile")?) };
         self.push(form.map_or(Form::DroppedLoop, Form::Loop));
         Ok(())
     }
@@ -67,7 +78,9 @@ impl Cursor {
     pub fn test_loop(&mut self, ctx: &mut Context, condition: Value) -> Result<()> {
         self.check_operand(ctx, condition, Type::I1)?;
         self.last_if = None;
-        let (Some(Form::Loop(form)), false) = (self.forms.last(), self.is_dropping(ctx)) else { return Ok(()) };
+        let (Some(Form::Loop(form)), false) = (self.forms.last(), self.is_dropping(ctx)) else {
+            return Ok(());
+        };
         let after = form.join.after.get(ctx)?;
         self.builder(ctx)?.check_place(Opcode::Br, &[after.into()])?;
         let body = self.add_block(ctx, b"body")?;
@@ -88,7 +101,8 @@ impl Cursor {
         let Some(Form::Loop(form)) = self.forms.pop() else { return Ok(()) };
         let (entry, header, after) = (form.entry.get(ctx)?, form.header.get(ctx)?, form.join.after.get(ctx)?);
         let before = ctx[entry].block.ok_or_else(|| error!(Value, "the loop was taken apart"))?;
-        let blocks = std::iter::successors(Some(header), |&block| ctx[block].next).take_while(|&it| it != after);
+        let blocks =
+            std::iter::successors(Some(header), |&block| ctx[block].next).take_while(|&it| it != after);
         let doomed: Vec<Value> = blocks.map(Value::from).chain([entry.into()]).collect();
         ctx.erase(doomed)?;
         if let Some(first) = ctx[after].first {
@@ -116,7 +130,8 @@ impl Cursor {
             Some(latch) => latch,
             None => {
                 let after = form.join.after.get(ctx)?;
-                let function = ctx[after].function.ok_or_else(|| error!(Value, "the loop was taken apart"))?;
+                let function =
+                    ctx[after].function.ok_or_else(|| error!(Value, "the loop was taken apart"))?;
                 ctx.add_block(function, b"next", Some(after))
             }
         };
@@ -180,7 +195,8 @@ fn by_direction(
         Some(true) => down(builder),
         None => {
             let zero = builder.ctx.zero(builder.ctx.type_of(step));
-            let (falls, down, up) = (builder.icmp(IntPredicate::Slt, step, zero)?, down(builder)?, up(builder)?);
+            let (falls, down, up) =
+                (builder.icmp(IntPredicate::Slt, step, zero)?, down(builder)?, up(builder)?);
             builder.select(falls, down, up)
         }
     }
@@ -214,9 +230,14 @@ fn has_room_to_step(builder: &mut Builder, counter: Value, stop: Value, step: Va
         let distance = builder.binary(Opcode::Sub, to, from, Flags::NONE)?;
         builder.icmp(IntPredicate::Ugt, distance, stride)
     };
-    by_direction(builder, step, |builder| exceeds(builder, counter, stop, step), |builder| {
-        let zero = builder.ctx.zero(builder.ctx.type_of(step));
-        let stride = builder.binary(Opcode::Sub, zero, step, Flags::NONE)?;
-        exceeds(builder, stop, counter, stride)
-    })
+    by_direction(
+        builder,
+        step,
+        |builder| exceeds(builder, counter, stop, step),
+        |builder| {
+            let zero = builder.ctx.zero(builder.ctx.type_of(step));
+            let stride = builder.binary(Opcode::Sub, zero, step, Flags::NONE)?;
+            exceeds(builder, stop, counter, stride)
+        },
+    )
 }

@@ -122,7 +122,10 @@ impl Cursor {
             let count = ctx.operand(alloca, 0);
             if count.as_inst().is_some() {
                 ctx.delete_inst(alloca);
-                return Err(error!(Value, "in the entry block, expected a constant or an argument as the count, got ", count));
+                return Err(error!(
+                    Value,
+                    "in the entry block, expected a constant or an argument as the count, got ", count
+                ));
             }
             self.last_entry_alloca = Some(ctx.hold(alloca));
         }
@@ -130,11 +133,15 @@ impl Cursor {
     }
 
     /// Checks that code at the position may use `value` as one of type `ty`.
-    fn check_operand(&self, ctx: &mut Context, value: Value, ty: Type) -> Result<()> {
+    pub fn check_operand(&self, ctx: &mut Context, value: Value, ty: Type) -> Result<()> {
         ctx.expect_type(value, ty)?;
         let function = self.builder(ctx)?.function()?;
         let asm = matches!(ctx.constant_kind(value), Some(ConstantKind::InlineAsm(_)));
         ensure!(!asm, Value, "inline asm can only be called");
-        if self.is_dropping(ctx) { ctx.check_usable(value, function) } else { ctx.check_visible(value, function) }
+        if self.is_dropping(ctx) {
+            ctx.check_usable(value, function)
+        } else {
+            ctx.check_visible(value, function)
+        }
     }
 }

@@ -43,7 +43,13 @@ pub(super) struct Variables {
 
 impl Cursor {
     /// It is poison until it is set.
-    pub fn add_variable(&mut self, ctx: &mut Context, ty: Type, initial: Option<Value>, name: &[u8]) -> Result<Variable> {
+    pub fn add_variable(
+        &mut self,
+        ctx: &mut Context,
+        ty: Type,
+        initial: Option<Value>,
+        name: &[u8],
+    ) -> Result<Variable> {
         ensure!(ctx.is_data(ty), Type, "a variable cannot be of type ", ty);
         Context::check_local_name(name)?;
         let function = self.builder(ctx)?.function()?;
@@ -88,7 +94,14 @@ impl Cursor {
     fn block_for(&self, ctx: &mut Context, variable: Variable) -> Result<Block> {
         let (function, block, _) = self.builder(ctx)?.place()?;
         let home = self.variables.declarations[variable.0 as usize].function.get(ctx)?;
-        ensure!(home == function, Value, "the variable belongs to ", home, ", but its builder is in ", function);
+        ensure!(
+            home == function,
+            Value,
+            "the variable belongs to ",
+            home,
+            ", but its builder is in ",
+            function
+        );
         Ok(block)
     }
 }
@@ -106,11 +119,19 @@ impl Variables {
 
     /// Gives the open phis of a new terminator's successors their entries. A failure changes nothing.
     pub fn follow_edges(&mut self, ctx: &mut Context, terminator: Inst) -> Result<()> {
-        let (Some(from), false) = (ctx[terminator].block, self.declarations.is_empty()) else { return Ok(()) };
+        let (Some(from), false) = (ctx[terminator].block, self.declarations.is_empty()) else {
+            return Ok(());
+        };
         let mut phis = Vec::new();
         for to in ctx.inst_successors(terminator) {
             let settled = self.sealed.get(&ctx.hold(to)) == Some(&true);
-            ensure!(!settled, Value, "a variable was read through ", to, ", a block of a structured form; branch to a block of your own");
+            ensure!(
+                !settled,
+                Value,
+                "a variable was read through ",
+                to,
+                ", a block of a structured form; branch to a block of your own"
+            );
             phis.extend(self.open_phis.get(&ctx.hold(to)).into_iter().flatten().copied());
         }
         ctx.atomically(|ctx| {
@@ -127,9 +148,10 @@ impl Variables {
     fn known(&mut self, ctx: &Context, variable: Variable, block: Block) -> Result<Option<Value>> {
         match self.definitions.get_mut(&(variable, ctx.hold(block))) {
             None => Ok(None),
-            Some(Definition::Set(value)) => {
-                value.live(ctx).map(Some).ok_or_else(|| error!(Stale, "the value that a variable was set to was erased or undone"))
-            }
+            Some(Definition::Set(value)) => value
+                .live(ctx)
+                .map(Some)
+                .ok_or_else(|| error!(Stale, "the value that a variable was set to was erased or undone")),
             Some(Definition::Found(found)) => {
                 let mut passed = Vec::new();
                 while let Some(&next) = self.replaced.get(found).filter(|_| found.live(ctx).is_none()) {
@@ -161,7 +183,13 @@ impl Variables {
     }
 
     /// Walks back over blocks that have one way in, to a known value or to a new phi that is still empty.
-    fn trace(&mut self, ctx: &mut Context, variable: Variable, mut block: Block, phis: &mut Vec<(Inst, Block)>) -> Result<Value> {
+    fn trace(
+        &mut self,
+        ctx: &mut Context,
+        variable: Variable,
+        mut block: Block,
+        phis: &mut Vec<(Inst, Block)>,
+    ) -> Result<Value> {
         let Declaration { ty, .. } = self.declarations[variable.0 as usize];
         let mut passed = Vec::new();
         let value = loop {
@@ -170,7 +198,8 @@ impl Variables {
             }
             passed.push(block);
             let is_entry = ctx[block].previous.is_none();
-            let is_sealed = self.sealed.get_mut(&ctx.hold(block)).map(|relied_on| *relied_on = true).is_some();
+            let is_sealed =
+                self.sealed.get_mut(&ctx.hold(block)).map(|relied_on| *relied_on = true).is_some();
             let ways_in = {
                 let mut predecessors = ctx.predecessors(block);
                 (predecessors.next(), predecessors.next())
@@ -192,7 +221,14 @@ impl Variables {
         Ok(value)
     }
 
-    fn add_phi(&mut self, ctx: &mut Context, variable: Variable, ty: Type, block: Block, is_sealed: bool) -> Inst {
+    fn add_phi(
+        &mut self,
+        ctx: &mut Context,
+        variable: Variable,
+        ty: Type,
+        block: Block,
+        is_sealed: bool,
+    ) -> Inst {
         let phi = ctx.create_inst(Opcode::Phi, ty, &[], Flags::NONE, Detail::None);
         ctx.place_inst(phi, ctx[block].first.map_or(Position::End(block), Position::Before));
         ctx.set_name(phi, &self.declarations[variable.0 as usize].name);
@@ -209,7 +245,8 @@ impl Variables {
             let Some(phi) = held.live(ctx).filter(|_| self.unseen.contains(&held)) else { continue };
             let is_sealed = ctx[phi].block.is_some_and(|block| self.sealed.contains_key(&ctx.hold(block)));
             let only = {
-                let mut others = ctx.incoming(phi).map(|(value, _)| value).filter(|&value| value != phi.into());
+                let mut others =
+                    ctx.incoming(phi).map(|(value, _)| value).filter(|&value| value != phi.into());
                 others.next().filter(|&first| is_sealed && others.all(|other| other == first))
             };
             if let Some(only) = only {

@@ -12,6 +12,9 @@ impl Context {
         match value.kind() {
             ValueKind::Global(global) => {
                 Self::check_name(name)?;
+                if self[global].props.kind != GlobalKind::Variable && !self.is_declaration(global) {
+                    self.check_definable(name)?;
+                }
                 if self[global].placed {
                     self.check_name_is_free(self[global].module, name)?;
                 }

@@ -58,6 +58,44 @@ impl Context {
         Ok(())
     }
 
+    /// The other members of the comdat take on its selection kind, since they are one group.
+    pub fn set_comdat(&mut self, global: Global, comdat: Option<Comdat>) -> Result<()> {
+        let props = GlobalProps { comdat: comdat.clone(), ..self[global].props.clone() };
+        self.set_global_props(global, props)?;
+        let Some(Comdat { name, selection }) = comdat else { return Ok(()) };
+        let differs = |&other: &Global| {
+            self[other].props.comdat.as_ref().is_some_and(|it| it.name == name && it.selection != selection)
+        };
+        for other in self.globals(self[global].module).filter(differs).collect::<Vec<_>>() {
+            self.edit_global(other, |props| props.comdat = Some(Comdat { name: name.clone(), selection }));
+        }
+        Ok(())
+    }
+
+    /// Checks that a function of this name may have a body.
+    pub fn check_definable(&self, name: &[u8]) -> Result<()> {
+        ensure!(
+            !name.starts_with(b"llvm."),
+            Value,
+            "llvm.* names are for intrinsics, which have no body, got ",
+            name
+        );
+        Ok(())
+    }
+
+    /// Leaves a valid declaration, which has no linkage, comdat, personality or attachments of a definition.
+    pub fn checked_erase_body(&mut self, function: Global) -> Result<()> {
+        if self.is_declaration(function) {
+            return Ok(());
+        }
+        self.erase_body(function)?;
+        GlobalSlot::ALL.into_iter().for_each(|slot| self.set_global_operand(function, slot, None));
+        self.edit_global(function, |props| {
+            (props.linkage, props.comdat, props.attachments) = (Linkage::External, None, Attachments::EMPTY);
+        });
+        Ok(())
+    }
+
     /// As `add_global`, with an initializer, aliasee or resolver.
     pub fn define_global(
         &mut self,

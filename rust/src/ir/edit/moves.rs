@@ -50,6 +50,7 @@ impl Context {
             return Ok(());
         }
         if self[block].function != Some(function) {
+            self.check_definable(self.name(function))?;
             let moves = |it: Value| {
                 it == block.into() || it.as_inst().is_some_and(|it| self[it].block == Some(block))
             };

@@ -92,7 +92,7 @@ impl Context {
         Ok(())
     }
 
-    fn asm_type(&self, value: Value) -> Option<Type> {
+    pub(in crate::ir) fn asm_type(&self, value: Value) -> Option<Type> {
         if let ConstantKind::InlineAsm(asm) = self.constant_kind(value)? {
             Some(asm.function_type)
         } else {
@@ -118,7 +118,7 @@ impl Context {
 
     /// As `check_visible`, but what is detached passes.
     #[inline]
-    pub(super) fn check_usable(&self, value: Value, function: Global) -> Result<()> {
+    pub(in crate::ir) fn check_usable(&self, value: Value, function: Global) -> Result<()> {
         let detached = match value.kind() {
             ValueKind::Inst(_) | ValueKind::Block(_) => self.function_of(value).is_none(),
             ValueKind::Global(global) => self[global].module == self[function].module,

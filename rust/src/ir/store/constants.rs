@@ -154,6 +154,11 @@ impl Context {
         self.constant_table.find(hash, equal).copied()
     }
 
+    pub(super) fn is_interned(&self, constant: Constant) -> bool {
+        let data = &self.constants[constant];
+        self.find_constant(data.hash, data.ty, &data.kind, self.constant_operands(constant)) == Some(constant)
+    }
+
     fn add_constant(&mut self, mut data: ConstantData, values: &[Value]) -> Constant {
         data.operands = self.uses.allocate(values.len());
         let constant = self.constants.insert(data);

@@ -10,6 +10,7 @@ mod context;
 mod debug_records;
 mod globals;
 mod insts;
+mod invariants;
 mod lists;
 mod metadata;
 mod names;

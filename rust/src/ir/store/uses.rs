@@ -131,6 +131,10 @@ impl Context {
         self.uses.values[slot.index()]
     }
 
+    pub(super) fn previous_use(&self, slot: Use) -> Option<Use> {
+        self.uses.links[slot.index()].previous
+    }
+
     /// Which operand of its user the slot is.
     #[inline]
     pub fn use_index(&self, slot: Use) -> usize {

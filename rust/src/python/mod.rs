@@ -1,0 +1,52 @@
+//! The Python classes: handles, conversion of arguments and results, and errors. No IR logic lives here.
+
+#![allow(clippy::too_many_arguments, reason = "each keyword of a Python method is an argument")]
+
+mod args;
+mod blocks;
+mod builder;
+mod classes;
+mod constant_input;
+mod constants;
+mod context;
+mod errors;
+mod globals;
+mod handle;
+mod inst_details;
+mod inst_operands;
+mod instructions;
+mod module;
+mod numbers;
+mod output;
+mod state;
+mod transaction;
+mod types;
+mod values;
+
+use pyo3::prelude::*;
+
+/// What every file of bindings needs.
+mod prelude {
+    pub use pyo3::prelude::*;
+
+    pub use super::args::{Arg, Args, Str};
+    pub use super::classes::*;
+    pub use super::handle::{Handle, Reply};
+    pub(super) use super::handle::{actions, facts, setters};
+    pub use super::numbers::Fit;
+    pub use super::output::Output;
+    pub use super::state::{Mode, PyContext, State};
+    pub use crate::ir::*;
+    pub(crate) use crate::{ensure, error};
+}
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    classes::register(module)?;
+    builder::register(module)?;
+    module.add_class::<state::PyContext>()?;
+    module.add_class::<transaction::PyTransaction>()?;
+    module.add_class::<module::PyDataLayout>()?;
+    module.add_class::<values::PyUse>()?;
+    Ok(())
+}
