@@ -83,6 +83,7 @@ from ._core import (
     Value,
     Variable,
     VectorType,
+    parse,
 )
 from ._errors import (
     ContextMismatchError,
@@ -101,6 +102,7 @@ from ._errors import (
     UnsupportedError,
     VerificationError,
 )
+from ._files import load
 from ._words import (
     AtomicOperation,
     ComdatKind,
@@ -228,4 +230,6 @@ __all__ = [
     "VectorType",
     "VerificationError",
     "Visibility",
+    "load",
+    "parse",
 ]

@@ -7,6 +7,7 @@ import sys
 
 import irpy
 from irpy import _core
+from irpy._files import replace_file
 
 
 class BadInput(Exception):
@@ -41,8 +42,8 @@ def read_module(path: str, *, verify: bool = True) -> irpy.Module:
     if verify:
         try:
             module.verify()
-        except irpy.VerificationError as error:
-            raise BadInput(_core._locate_faults(text, name) or f"{name}: error: {error}") from None
+        except irpy.VerificationError:
+            raise BadInput("\n".join(_core._locate_faults(text, name))) from None
     return module
 
 
@@ -50,7 +51,7 @@ def write_output(path: str, content: str | bytes) -> None:
     """Write to standard output for `-`, or else replace the file at `path` atomically."""
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     if path != "-":
-        _core._write_file(path, data)
+        replace_file(path, data)
     elif sys.stdout is None:
         raise OSError(errno.EBADF, "standard output is closed")
     else:

@@ -19,6 +19,7 @@ mod module;
 mod numbers;
 mod output;
 mod state;
+mod text;
 mod transaction;
 mod types;
 mod values;
@@ -44,6 +45,7 @@ mod prelude {
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     classes::register(module)?;
     builder::register(module)?;
+    text::register(module)?;
     module.add_class::<state::PyContext>()?;
     module.add_class::<transaction::PyTransaction>()?;
     module.add_class::<module::PyDataLayout>()?;

@@ -4,7 +4,9 @@ pub mod lexer;
 mod parser;
 pub mod printer;
 mod render;
+mod snapshot;
 
 pub use parser::*;
 pub use printer::*;
 pub use render::{render, render_parts};
+pub use snapshot::Snapshot;

@@ -35,6 +35,7 @@ mod diagnostic;
 mod exceptions;
 mod globals;
 mod intrinsics;
+mod located;
 mod managed;
 mod metadata;
 mod signature;
@@ -43,6 +44,7 @@ mod tbaa;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use diagnostic::{Description, Diagnostic, Place, describe};
+pub use located::verify_text;
 
 use crate::ir::*;
 use chains::Chains;

@@ -13,6 +13,10 @@ impl Parser<'_, '_> {
         if self.at(Kind::CloseBrace) && !self.verbatim {
             return fail(self.token.start, "a function's body needs at least one block");
         }
+        // An entry block with neither name nor code prints as an empty line.
+        if self.verbatim && self.source[..self.token.start].ends_with(b"{\n\n") {
+            self.define_block(function, None, self.token.start)?;
+        }
         loop {
             self.whole_block(function)?;
             if self.at(Kind::CloseBrace) || self.at_word("uselistorder") {
@@ -45,7 +49,7 @@ impl Parser<'_, '_> {
             if !records.is_empty() {
                 self.ctx.set_debug_records(inst, records);
             }
-            if self.ctx[inst].opcode.is_terminator() {
+            if self.ctx[inst].opcode.is_terminator() && !self.verbatim {
                 return Ok(());
             }
         }

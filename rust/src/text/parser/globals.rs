@@ -133,6 +133,11 @@ impl<'a> Parser<'a, '_> {
         {
             return Err(self.blame(at, error!(Type, "a global variable cannot have type ", ty)));
         }
+        // An unfinished variable of any linkage may lack its initializer.
+        let is_cut_short = self.verbatim
+            && (matches!(self.token.kind, Kind::Comma | Kind::AttributeGroup)
+                || self.source[..self.token.start].ends_with(b"\n"));
+        let is_declaration = if self.verbatim { is_cut_short } else { is_declaration };
         let initializer = if is_declaration { None } else { Some(self.constant(ty)?) };
         let mut attachments = Vec::new();
         while self.eat(Kind::Comma) {
@@ -242,7 +247,7 @@ impl<'a> Parser<'a, '_> {
             Linkage::Common | Linkage::Appending => false,
             _ => has_body,
         };
-        if !suits {
+        if !suits && !self.verbatim {
             let noun = if has_body { "definition" } else { "declaration" };
             return fail(at, format!("a function's {noun} cannot have {} linkage", props.linkage.name()));
         }

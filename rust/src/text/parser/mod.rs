@@ -41,8 +41,8 @@ pub type Positions = FxHashMap<Value, usize>;
 pub struct ParseOptions<'p> {
     /// What errors call the text.
     pub file: &'p [u8],
-    /// The text is irpy's own printing of a module in any state: nothing is upgraded, and a block may
-    /// lack its terminator.
+    /// The text is irpy's own printing of a module in any state: nothing is upgraded, and blocks and
+    /// globals may be unfinished.
     pub verbatim: bool,
     /// Receives the positions, which count from the end of a byte-order mark.
     pub positions: Option<&'p mut Positions>,

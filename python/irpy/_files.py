@@ -1,0 +1,51 @@
+"""Reading a module from a file, and replacing a file atomically."""
+
+import contextlib
+import os
+import stat
+from typing import TypeAlias
+
+from ._core import Context, Module, parse
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+def load(path: Path, *, context: Context | None = None) -> Module:
+    """Read the LLVM text in a file into `context`, or a fresh one. The module is not verified."""
+    name = os.fsdecode(path)
+    with open(name, "rb") as file:
+        return parse(file.read(), context=context, name=name)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Give a file this content, or else leave it as it was. Its mode stays, and so does a link to it."""
+    name = os.fsdecode(path)
+    try:
+        mode = os.stat(name).st_mode
+    except FileNotFoundError:
+        mode = None
+    try:
+        if mode is None or stat.S_ISREG(mode):
+            _swap_in(os.path.realpath(name), content, mode)
+        else:
+            # A device or a pipe must not be replaced.
+            with open(name, "wb") as file:
+                file.write(content)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, name) from None
+
+
+def _swap_in(target: str, content: bytes, mode: int | None) -> None:
+    draft = os.path.join(os.path.dirname(target), f".irpy-{os.urandom(8).hex()}")
+    try:
+        with open(draft, "xb") as file:
+            if mode is not None:
+                os.chmod(draft, stat.S_IMODE(mode))
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
