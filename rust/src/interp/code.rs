@@ -1,0 +1,303 @@
+//! A function as the interpreter runs it: steps over numbered registers, with every type resolved.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::cell::{Cell, Lane};
+use super::shape::Shape;
+use super::shortcut::Shortcut;
+use crate::ir::fold::Operation;
+use crate::ir::{CallingConvention, Flags, Inst, RmwOperation, Value};
+use crate::num::Int;
+
+/// The index in its frame of a value's first cell.
+pub(super) type Reg = u32;
+
+/// A scalar or a vector in registers.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Operand {
+    pub reg: Reg,
+    pub lane: Lane,
+    /// A scalar stands for each lane of a vector.
+    pub is_vector: bool,
+}
+
+impl Operand {
+    /// The registers of the lane at `index`.
+    #[inline]
+    pub fn at(self, index: usize) -> std::ops::Range<usize> {
+        let start = self.reg as usize + if self.is_vector { index * self.lane.cells() } else { 0 };
+        start..start + self.lane.cells()
+    }
+
+    /// The lane at `index`, as a scalar.
+    pub fn single(self, index: usize) -> Operand {
+        Operand { reg: self.at(index).start as Reg, is_vector: false, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Move {
+    pub to: Reg,
+    pub from: Reg,
+    pub cells: u32,
+}
+
+/// A way into a block, with the moves that its phis stand for.
+#[derive(Clone, Default)]
+pub(super) struct Edge {
+    pub target: u32,
+    /// A range of `Code::moves`.
+    pub moves: std::ops::Range<u32>,
+    /// The fuel that the phis take.
+    pub phis: u32,
+}
+
+pub(super) struct Compute {
+    pub operation: Operation,
+    pub flags: Flags,
+    pub lanes: u32,
+    pub result: Operand,
+    pub count: u8,
+    pub operands: [Operand; 3],
+}
+
+/// One index of a `getelementptr`, or a field's offset with a stride of 1.
+pub(super) struct Term {
+    pub index: Operand,
+    pub stride: u64,
+}
+
+pub(super) struct Gep {
+    pub result: Operand,
+    pub base: Operand,
+    pub lanes: u32,
+    pub index_width: u8,
+    pub flags: Flags,
+    pub terms: smallvec::SmallVec<[Term; 1]>,
+}
+
+/// What attributes or metadata promise of a value.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Promises {
+    pub noundef: bool,
+    pub nonnull: bool,
+    pub align: u64,
+    /// If there are any, the value is in one: from the first bound up to the second, wrapping.
+    pub ranges: Vec<(Int, Int)>,
+    pub excluded_classes: u32,
+    pub dereferenceable: u64,
+    pub dereferenceable_or_null: u64,
+}
+
+/// Whose promises they are, for messages.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Argument(u32),
+    Parameter(u32),
+    Result,
+    /// In an operand bundle of `llvm.assume`.
+    Assumed,
+}
+
+pub(super) struct Argument {
+    pub reg: Reg,
+    pub shape: Arc<Shape>,
+    /// The size and alignment of a `byval` argument.
+    pub by_value: Option<(u64, u64)>,
+}
+
+pub(super) enum Target {
+    /// A function that is known to suit the call.
+    Known(u32),
+    Pointer(Reg),
+}
+
+pub(super) struct Call {
+    pub target: Target,
+    pub arguments: Box<[Argument]>,
+    pub result: Reg,
+    pub result_shape: Arc<Shape>,
+    pub convention: CallingConvention,
+}
+
+/// An intrinsic with an effect, on the registers of its arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    Copy { may_overlap: bool },
+    Fill,
+    Lifetime { alive: bool },
+    Assume,
+    Trap,
+    StackSave,
+    StackRestore,
+    VaStart,
+    VaCopy,
+    MaskPointer,
+}
+
+/// How a masked access finds the address of a lane.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Addressing {
+    Consecutive,
+    PerLane,
+    /// Lanes that are off take no room.
+    Compressed,
+}
+
+pub(super) struct Masked {
+    pub is_store: bool,
+    pub addressing: Addressing,
+    pub pointer: Reg,
+    pub mask: Reg,
+    /// What is stored, or what is loaded into; then it already holds the lanes that are off.
+    pub value: Operand,
+    pub lanes: u32,
+    pub align: u64,
+}
+
+pub(super) enum Step {
+    Nothing,
+    Move(Move),
+    Compute(Compute),
+    Select {
+        to: Reg,
+        condition: Reg,
+        then: Reg,
+        otherwise: Reg,
+        lanes: u32,
+        cells: u32,
+    },
+    Freeze {
+        to: Reg,
+        from: Reg,
+        shape: Arc<Shape>,
+    },
+    BitCast {
+        to: Operand,
+        from: Operand,
+        bits: u64,
+    },
+    ExtractLane {
+        to: Reg,
+        vector: Operand,
+        index: Operand,
+        lanes: u32,
+    },
+    /// `vector` already holds the other lanes.
+    InsertLane {
+        vector: Operand,
+        from: Reg,
+        index: Operand,
+        lanes: u32,
+    },
+    Gep(Gep),
+    /// Breaking a promise makes the value poison, in place, or is undefined.
+    Check {
+        reg: Reg,
+        shape: Arc<Shape>,
+        promises: Box<Promises>,
+        role: Role,
+    },
+    Alloca {
+        to: Reg,
+        count: Operand,
+        size: u64,
+        align: u64,
+        alive: bool,
+    },
+    /// Replaces a `byval` parameter with a pointer to a copy.
+    CopyParameter {
+        reg: Reg,
+        size: u64,
+        align: u64,
+    },
+    Load {
+        to: Reg,
+        pointer: Reg,
+        shape: Arc<Shape>,
+        align: u64,
+    },
+    Store {
+        from: Reg,
+        pointer: Reg,
+        shape: Arc<Shape>,
+        align: u64,
+    },
+    Update {
+        to: Reg,
+        pointer: Reg,
+        value: Operand,
+        shape: Arc<Shape>,
+        align: u64,
+        operation: RmwOperation,
+    },
+    Exchange {
+        to: Reg,
+        pointer: Reg,
+        expected: Operand,
+        new: Reg,
+        align: u64,
+    },
+    Masked(Masked),
+    VaArg {
+        to: Reg,
+        list: Reg,
+        shape: Arc<Shape>,
+    },
+    Effect {
+        effect: Effect,
+        to: Reg,
+        arguments: [Reg; 3],
+        lanes: u32,
+    },
+    Call(Call),
+    Return {
+        from: Reg,
+        cells: u32,
+    },
+    Jump {
+        edge: u32,
+    },
+    Branch {
+        condition: Reg,
+        then: u32,
+        otherwise: u32,
+    },
+    /// The cases are sorted.
+    Switch {
+        condition: Operand,
+        cases: Box<[(Int, u32)]>,
+        default: u32,
+    },
+    /// Each label with its edge.
+    IndirectJump {
+        address: Reg,
+        targets: Box<[(u32, u32)]>,
+    },
+    Undefined(&'static str),
+}
+
+/// A frame holds the arguments, then the instructions' results, then the constants.
+#[derive(Default)]
+pub(super) struct Code {
+    pub steps: Vec<Step>,
+    /// One for each step.
+    pub shortcuts: Vec<Shortcut>,
+    /// The instruction that each step belongs to.
+    pub origins: Vec<Inst>,
+    pub edges: Vec<Edge>,
+    /// Single cells, as (to, from).
+    pub moves: Vec<(Reg, Reg)>,
+    pub first_constant: Reg,
+    /// Copied into each frame. Scratch registers are among them.
+    pub constants: Vec<Cell>,
+    pub registers: FxHashMap<Value, Reg>,
+}
+
+impl Code {
+    pub fn frame_cells(&self) -> usize {
+        self.first_constant as usize + self.constants.len()
+    }
+}

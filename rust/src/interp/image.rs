@@ -1,0 +1,148 @@
+//! A loaded module: its functions as code, and where its variables lie. Runs share it.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::cell::{Cell, Lane};
+use super::choices::Choices;
+use super::code::{Call, Code};
+use super::execute::access::{read_value, write_value};
+use super::leaf::{Leaf, Observed, import, observe};
+use super::library::LibraryFunction;
+use super::memory::{Access, Memory};
+use super::shape::{Shape, Shapes};
+use super::stop::{Outcome, unsupported};
+use super::varargs::VaList;
+use super::world::World;
+use crate::ir::fold::LaneIntrinsic;
+use crate::ir::{CallingConvention, Context, Global};
+
+pub(super) enum Body {
+    Code(Code),
+    Library(LibraryFunction),
+    /// With the letters of its signature, where `f` is any one float type.
+    Math(&'static LaneIntrinsic, &'static str),
+    Host,
+}
+
+pub(super) struct Callee {
+    pub global: Global,
+    pub name: String,
+    pub parameters: Vec<Arc<Shape>>,
+    pub result: Arc<Shape>,
+    pub is_variadic: bool,
+    pub convention: CallingConvention,
+    pub body: Body,
+}
+
+impl Callee {
+    /// Why `call` may not call this function.
+    pub fn refusal(&self, call: &Call) -> Option<String> {
+        let lanes = || call.arguments.iter().map(|argument| argument.shape.only_lane());
+        let (result, ignores_result) = (call.result_shape.only_lane(), call.result_shape.cells == 0);
+        let fits = match &self.body {
+            Body::Library(function) => {
+                (ignores_result || result.is_some()) && function.accepts(result, lanes())
+            }
+            Body::Math(_, signature) => {
+                let first = lanes().next().flatten();
+                let fits = |letter, lane: Option<Lane>| match lane {
+                    Some(Lane::Float(_)) => letter == b'f' && lane == first,
+                    Some(Lane::Int(_)) => letter == b'i',
+                    _ => false,
+                };
+                let (returned, taken) = (signature.as_bytes()[0], signature[2..].bytes());
+                (ignores_result || fits(returned, result))
+                    && taken.len() == call.arguments.len()
+                    && taken.zip(lanes()).all(|(letter, lane)| fits(letter, lane))
+            }
+            Body::Code(_) | Body::Host => {
+                let extra = call.arguments.len().checked_sub(self.parameters.len());
+                extra.is_some_and(|extra| extra == 0 || self.is_variadic)
+                    && self
+                        .parameters
+                        .iter()
+                        .zip(&call.arguments)
+                        .all(|(wanted, given)| wanted.ty == given.shape.ty)
+                    && (ignores_result || call.result_shape.ty == self.result.ty)
+            }
+        };
+        if !fits {
+            return Some(format!("the call does not fit the type of @{}", self.name));
+        }
+        (call.convention != self.convention)
+            .then(|| format!("the call does not use the calling convention of @{}", self.name))
+    }
+}
+
+pub struct Image {
+    pub(super) callees: Vec<Callee>,
+    /// The index of each function in `callees`.
+    pub(super) functions: FxHashMap<Global, u32>,
+    pub(super) addresses: FxHashMap<Global, Cell>,
+    pub(super) va_list: VaList,
+    /// The functions to call before any other, in order.
+    pub constructors: Vec<Global>,
+}
+
+impl Image {
+    /// Of a function that has a frame.
+    #[inline]
+    pub(super) fn code(&self, function: u32) -> &Code {
+        match &self.callees[function as usize].body {
+            Body::Code(code) => code,
+            _ => unreachable!("only a definition is entered"),
+        }
+    }
+
+    pub(super) fn definition(&self, function: Global) -> Outcome<(u32, &Code)> {
+        match self.functions.get(&function).map(|&index| (index, &self.callees[index as usize].body)) {
+            Some((index, Body::Code(code))) => Ok((index, code)),
+            _ => unsupported("calling what the module does not define as a function"),
+        }
+    }
+
+    pub fn read_global(&self, ctx: &Context, global: Global, memory: &mut Memory) -> Outcome<Vec<Observed>> {
+        self.with_variable(ctx, global, memory, |pointer, shape, world| {
+            let mut cells = vec![Cell::ZERO; shape.cells as usize];
+            read_value(world.locate(pointer, shape.size, 1, Access::Read)?, shape, &mut cells, world);
+            Ok(observe(&cells, shape, world.memory, world.choices))
+        })
+    }
+
+    /// A buffer among the `lanes` would outlive its loan, so none is allowed.
+    pub fn write_global(
+        &self,
+        ctx: &Context,
+        global: Global,
+        lanes: &[Leaf],
+        memory: &mut Memory,
+    ) -> Outcome<()> {
+        if lanes.iter().any(|lane| matches!(lane, Leaf::Buffer(_))) {
+            return unsupported("keeping a buffer in a global variable; bind a declared one with symbols=");
+        }
+        self.with_variable(ctx, global, memory, |pointer, shape, world| {
+            let cells = import(lanes, shape.lanes().map(|(lane, _)| lane), world.memory, &mut Vec::new())?;
+            write_value(world.locate(pointer, shape.size, 1, Access::Write)?, shape, &cells, world);
+            Ok(())
+        })
+    }
+
+    fn with_variable<T>(
+        &self,
+        ctx: &Context,
+        global: Global,
+        memory: &mut Memory,
+        access: impl FnOnce(Cell, &Shape, &mut World) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let layout = ctx.layout_of(global);
+        let (Some(&pointer), Ok(shape)) =
+            (self.addresses.get(&global), Shapes::new(ctx, layout).of(ctx[global].props.value_type))
+        else {
+            return unsupported("reading or writing this global variable as one value");
+        };
+        let (choices, output) = (&mut Choices::default(), &mut Vec::new());
+        access(pointer, &shape, &mut World { memory, choices, output, va_list: self.va_list })
+    }
+}

@@ -1,0 +1,186 @@
+//! The state of one function's translation: its registers and its steps.
+
+use std::sync::Arc;
+
+use super::Loader;
+use super::constants::Cells;
+use super::control::Ways;
+use crate::ensure;
+use crate::interp::cell::{Cell, Lane};
+use crate::interp::code::{Code, Move, Operand, Reg, Step};
+use crate::interp::execute::{STACK_LIMIT, Stack, execute};
+use crate::interp::shape::Shape;
+use crate::interp::shortcut::Shortcut;
+use crate::ir::{
+    Constant, ConstantKind, Detail, Global, Inst, Opcode, POISON_LANE, Result, Type, TypeKind, Value,
+};
+
+const STEP_CELLS: usize = (size_of::<Step>() + size_of::<Shortcut>()) / size_of::<Cell>();
+
+pub(super) struct Lowering<'l, 'a> {
+    pub loader: &'l mut Loader<'a>,
+    pub code: Code,
+    pub ways: Ways,
+}
+
+impl<'l, 'a> Lowering<'l, 'a> {
+    pub fn new(loader: &'l mut Loader<'a>) -> Self {
+        Lowering { loader, code: Code::default(), ways: Ways::default() }
+    }
+
+    pub fn function(mut self, function: Global) -> Result<Code> {
+        let ctx = self.loader.ctx;
+        let blocks = self.reachable_blocks(function);
+        let insts =
+            blocks.iter().flat_map(|&block| ctx.insts(block)).filter(|&inst| ctx[inst].ty != Type::VOID);
+        for value in ctx[function].arguments.iter().map(|&it| Value::from(it)).chain(insts.map(Value::from)) {
+            self.code.registers.insert(value, self.code.first_constant);
+            self.code.first_constant += self.shape(ctx.type_of(value))?.cells;
+            self.check_frame()?;
+        }
+        self.receive_parameters(function)?;
+        for &block in &blocks {
+            self.ways.starts.insert(block, self.code.steps.len() as u32);
+            for inst in ctx.insts(block) {
+                self.instruction(inst).map_err(|error| error.within(inst))?;
+            }
+        }
+        self.connect(&blocks)?;
+        Ok(self.code)
+    }
+
+    /// Gives the steps since the last instruction to `inst`, and charges it one unit of fuel.
+    fn instruction(&mut self, inst: Inst) -> Result<()> {
+        let ctx = self.loader.ctx;
+        let (data, first) = (&ctx[inst], self.code.steps.len());
+        let to = self.code.registers.get(&inst.into()).copied().unwrap_or(0);
+        match data.opcode {
+            Opcode::Phi => self.apply_fast_math(to, data.ty, data.flags)?,
+            Opcode::Call => self.call(inst, to)?,
+            opcode if opcode.is_terminator() => self.terminator(inst, to)?,
+            Opcode::Alloca
+            | Opcode::Load
+            | Opcode::Store
+            | Opcode::AtomicRmw
+            | Opcode::CmpXchg
+            | Opcode::VaArg
+            | Opcode::Fence => {
+                self.access(inst, to)?;
+            }
+            opcode => {
+                let indices =
+                    if let Detail::Indices(indices) = data.detail { &ctx[indices] } else { &[][..] };
+                self.operation(to, (opcode, data.ty, data.flags, data.detail), ctx.operands(inst), indices)?;
+            }
+        }
+        // Edges pay for phis.
+        let is_paid = data.opcode == Opcode::Phi;
+        if !is_paid && self.code.steps.len() == first {
+            self.push(Step::Nothing)?;
+        }
+        self.code.origins.resize(self.code.steps.len(), inst);
+        if !is_paid {
+            self.code.shortcuts[first].fuel = 1;
+        }
+        Ok(())
+    }
+
+    /// Runs the steps of the instruction that a constant expression stands for.
+    #[inline(never)]
+    pub fn evaluate(loader: &'l mut Loader<'a>, constant: Constant) -> Result<Cells> {
+        let (ctx, mut lowering) = (loader.ctx, Lowering::new(loader));
+        let (ty, mut operands) = (ctx[constant].ty, ctx.constant_operands(constant));
+        let ConstantKind::Expr(expr) = &ctx[constant].kind else {
+            unreachable!("only expressions are evaluated")
+        };
+        let mut mask = Vec::new();
+        if expr.opcode == Opcode::ShuffleVector {
+            let lanes = lowering.loader.constant(operands[2])?;
+            mask.extend(
+                lanes.iter().map(|lane| if lane.is_plain() { lane.bits as u32 } else { POISON_LANE }),
+            );
+            operands = &operands[..2];
+        }
+        let shape = lowering.shape(ty)?;
+        let to = lowering.scratch(shape.cells)?;
+        let detail = expr.source.map_or(Detail::None, |source| Detail::Gep { source });
+        lowering.operation(to, (expr.opcode, ty, expr.flags, detail), operands, &mask)?;
+        let Code { steps, constants: mut regs, .. } = lowering.code;
+        let mut stack = Stack::default();
+        lowering.loader.with_world(|world| {
+            steps.iter().try_for_each(|step| execute(step, &mut regs, &mut stack, world).map(drop))
+        })?;
+        Ok(Cells::from_slice(&regs[shape.span(to)]))
+    }
+
+    fn check_frame(&self) -> Result<()> {
+        let fits = self.code.frame_cells() * size_of::<Cell>() <= STACK_LIMIT as usize;
+        ensure!(
+            fits,
+            Unsupported,
+            "the function's values take more than the stack's ",
+            STACK_LIMIT,
+            " bytes"
+        );
+        Ok(())
+    }
+
+    pub fn push(&mut self, step: Step) -> Result<()> {
+        let memory = &self.loader.memory;
+        self.code.shortcuts.push(Shortcut::of(&step, !memory.big_endian));
+        self.code.steps.push(step);
+        self.loader.spend(STEP_CELLS)
+    }
+
+    pub fn copy(&mut self, to: Reg, from: Reg, cells: u32) -> Result<()> {
+        if cells == 0 { Ok(()) } else { self.push(Step::Move(Move { to, from, cells })) }
+    }
+
+    pub fn shape(&mut self, ty: Type) -> Result<Arc<Shape>> {
+        self.loader.shapes.of(ty)
+    }
+
+    /// New registers, which start each call with these contents.
+    pub fn literal(&mut self, cells: impl IntoIterator<Item = Cell>) -> Result<Reg> {
+        let reg = self.code.frame_cells();
+        self.code.constants.extend(cells);
+        self.check_frame()?;
+        self.loader.spend(self.code.frame_cells() - reg)?;
+        Ok(reg as Reg)
+    }
+
+    pub fn scratch(&mut self, cells: u32) -> Result<Reg> {
+        self.literal(std::iter::repeat_n(Cell::ZERO, cells as usize))
+    }
+
+    /// A constant integer of at most 64 bits.
+    pub fn number(&mut self, width: u32, bits: u64) -> Result<Operand> {
+        Ok(Operand { reg: self.literal([Cell::exact(bits)])?, lane: Lane::Int(width), is_vector: false })
+    }
+
+    pub fn reg(&mut self, value: Value) -> Result<Reg> {
+        if let Some(&reg) = self.code.registers.get(&value) {
+            return Ok(reg);
+        }
+        let cells = self.loader.constant(value)?;
+        let reg = self.literal(cells)?;
+        self.code.registers.insert(value, reg);
+        Ok(reg)
+    }
+
+    /// A scalar or vector of type `ty` at `reg`.
+    pub fn typed(&self, reg: Reg, ty: Type) -> Result<Operand> {
+        let is_vector = matches!(self.loader.ctx[ty].kind, TypeKind::Vector { .. });
+        Ok(Operand { reg, lane: self.loader.shapes.lane(ty)?, is_vector })
+    }
+
+    pub fn operand(&mut self, value: Value) -> Result<Operand> {
+        let reg = self.reg(value)?;
+        self.typed(reg, self.loader.ctx.type_of(value))
+    }
+
+    /// 1 for what is no vector.
+    pub fn lanes(&self, ty: Type) -> u32 {
+        if let TypeKind::Vector { len, .. } = self.loader.ctx[ty].kind { len } else { 1 }
+    }
+}

@@ -1,0 +1,297 @@
+//! From a verified module to an `Image` and its `Memory`.
+//!
+//! Loading starts from what the module exports and follows references, so whatever can't be
+//! reached needs neither support nor a symbol.
+
+mod calls;
+mod constants;
+mod control;
+mod function;
+mod intrinsics;
+mod operations;
+mod vectors;
+
+use rustc_hash::FxHashMap;
+
+use self::function::Lowering;
+use super::cell::Cell;
+use super::choices::Choices;
+use super::code::Code;
+use super::image::{Body, Callee, Image};
+use super::library::{LibraryFunction, math_function};
+use super::memory::{Access, Fill, HostBuffer, Memory, Region};
+use super::shape::Shapes;
+use super::stop::{Outcome, Stop};
+use super::varargs::VaList;
+use super::world::World;
+use crate::ir::{
+    Block, Context, DataLayout, Error, Global, GlobalKind, GlobalSlot, Linkage, Module, Result, Type, Value,
+};
+use crate::{ensure, error};
+
+/// The most bytes that a module's variables may take.
+const GLOBALS_LIMIT: u64 = 1 << 30;
+/// The most that a module's code may take, in cells: small text can spell very large values.
+const CODE_LIMIT: usize = 1 << 26;
+
+/// What the host gives for a declaration.
+pub enum Import {
+    /// A run asks the host to make each call.
+    Function,
+    /// Lent for as long as the `Memory` lives.
+    Buffer(HostBuffer),
+    /// Machine code or memory without bounds, which is beyond the interpreter.
+    Foreign,
+}
+
+struct Loader<'a> {
+    ctx: &'a Context,
+    layout: &'a DataLayout,
+    imports: &'a dyn Fn(Global) -> Option<Import>,
+    shapes: Shapes<'a>,
+    image: Image,
+    memory: Memory,
+    /// Definitions that have an address, but no code or contents yet.
+    pending: Vec<Global>,
+    /// The number and address of each block whose address is taken.
+    labels: FxHashMap<Block, (u32, Cell)>,
+    expressions: FxHashMap<Value, Box<[Cell]>>,
+    /// How deep the evaluation of constants and aliases is.
+    depth: u32,
+    global_bytes: u64,
+    code_cells: usize,
+}
+
+/// Fails with `Unsupported` or `Link`. The image names objects of `ctx`, which must not change.
+pub fn load(
+    ctx: &Context,
+    module: Module,
+    imports: &dyn Fn(Global) -> Option<Import>,
+) -> Result<(Image, Memory)> {
+    let layout = &ctx[module].props.data_layout;
+    let shapes = Shapes::new(ctx, layout);
+    let pointer_width = shapes.lane(Type::PTR)?.width();
+    let image = Image {
+        callees: Vec::new(),
+        functions: FxHashMap::default(),
+        addresses: FxHashMap::default(),
+        va_list: VaList::of_triple(&ctx[module].props.triple),
+        constructors: Vec::new(),
+    };
+    let mut loader = Loader {
+        ctx,
+        layout,
+        imports,
+        shapes,
+        image,
+        memory: Memory::new(layout.is_big_endian(), pointer_width as u8),
+        pending: Vec::new(),
+        labels: FxHashMap::default(),
+        expressions: FxHashMap::default(),
+        depth: 0,
+        global_bytes: 0,
+        code_cells: 0,
+    };
+    for global in ctx.globals(module) {
+        let is_special = ctx.name(global).starts_with(b"llvm.");
+        if !ctx.is_declaration(global) && !ctx[global].props.linkage.is_local() && !is_special {
+            loader.address(global)?;
+        }
+    }
+    loader.find_constructors(module)?;
+    while let Some(global) = loader.pending.pop() {
+        loader.define(global).map_err(|error| error.within(global))?;
+    }
+    Ok((loader.image, loader.memory))
+}
+
+/// A stop while loading is a limit, or a constant that can't be computed.
+fn loaded<T>(outcome: Outcome<T>) -> Result<T> {
+    outcome.map_err(|stop: Box<Stop>| error!(Unsupported, stop.to_string()))
+}
+
+impl Loader<'_> {
+    fn with_world<T>(&mut self, work: impl FnOnce(&mut World) -> Outcome<T>) -> Result<T> {
+        let (choices, output) = (&mut Choices::default(), &mut Vec::new());
+        loaded(work(&mut World { memory: &mut self.memory, choices, output, va_list: self.image.va_list }))
+    }
+
+    fn spend(&mut self, cells: usize) -> Result<()> {
+        self.code_cells += cells;
+        let fits = self.code_cells + 2 * self.shapes.runs <= CODE_LIMIT;
+        ensure!(
+            fits,
+            Unsupported,
+            "the module's code would take over ",
+            CODE_LIMIT * size_of::<Cell>(),
+            " bytes"
+        );
+        Ok(())
+    }
+
+    fn name(&self, global: Global) -> String {
+        let name = self.ctx.name(global);
+        // A leading 1 only says that the name is not to be mangled.
+        String::from_utf8_lossy(name.strip_prefix(b"\x01").unwrap_or(name)).into_owned()
+    }
+
+    fn find_constructors(&mut self, module: Module) -> Result<()> {
+        let ctx = self.ctx;
+        let list = ctx.find_global(module, b"llvm.global_ctors");
+        let list = list.and_then(|list| ctx.global_operand(list, GlobalSlot::Initializer)?.as_constant());
+        let entries = list.map_or(&[][..], |list| ctx.constant_operands(list));
+        let mut entries: Vec<(u64, Global)> = entries
+            .iter()
+            .filter_map(|entry| match ctx.constant_operands(entry.as_constant()?) {
+                [priority, function, ..] => Some((ctx.as_int(*priority)?.low_u64(), function.as_global()?)),
+                _ => None,
+            })
+            .collect();
+        entries.sort_by_key(|&(priority, _)| priority);
+        for (_, function) in entries {
+            self.address(function)?;
+            self.image.constructors.push(function);
+        }
+        Ok(())
+    }
+
+    /// The first request for a global links it, or queues its definition.
+    fn address(&mut self, global: Global) -> Result<Cell> {
+        if let Some(&address) = self.image.addresses.get(&global) {
+            return Ok(address);
+        }
+        let ctx = self.ctx;
+        let address = match (ctx[global].props.kind, ctx.global_operand(global, GlobalSlot::Initializer)) {
+            (GlobalKind::Function, _) => self.add_function(global)?,
+            (GlobalKind::Variable, Some(_)) => self.add_variable(global)?,
+            (GlobalKind::Variable, None) => self.link_variable(global)?,
+            (GlobalKind::Alias, Some(aliasee)) => {
+                let address = self.nested(|loader| loader.constant(aliasee))?[0];
+                if let Some((Region::Function(index), _)) = self.memory.starting_at(address) {
+                    self.image.functions.insert(global, index);
+                }
+                address
+            }
+            _ => return Err(error!(Unsupported, "the interpreter cannot resolve the ifunc ", global)),
+        };
+        self.image.addresses.insert(global, address);
+        Ok(address)
+    }
+
+    fn add_function(&mut self, global: Global) -> Result<Cell> {
+        let (ctx, name) = (self.ctx, self.name(global));
+        let body = if ctx.is_declaration(global) {
+            match ((self.imports)(global), LibraryFunction::named(&name), math_function(&name)) {
+                (Some(Import::Function), ..) => Body::Host,
+                (Some(Import::Buffer(_)), ..) => {
+                    return Err(error!(Link, global, " is a function, but a buffer was given"));
+                }
+                (Some(Import::Foreign), ..) => return Err(foreign(global)),
+                (None, Some(function), _) => Body::Library(function),
+                (None, _, Some((intrinsic, signature))) => Body::Math(intrinsic, signature),
+                (None, None, None) => return self.missing(global),
+            }
+        } else {
+            self.pending.push(global);
+            Body::Code(Code::default())
+        };
+        let props = &ctx[global].props;
+        let signature = ctx.signature_of(global);
+        let index = self.image.callees.len() as u32;
+        self.image.callees.push(Callee {
+            global,
+            name,
+            parameters: signature.params.iter().map(|&ty| self.shapes.of(ty)).collect::<Result<_>>()?,
+            result: self.shapes.of(signature.ret)?,
+            is_variadic: signature.vararg,
+            convention: props.calling_convention,
+            body,
+        });
+        self.image.functions.insert(global, index);
+        let align = props.align.map_or(1, |align| align.bytes());
+        loaded(self.memory.allocate(0, align, Region::Function(index), Fill::Zero))
+    }
+
+    fn add_variable(&mut self, global: Global) -> Result<Cell> {
+        let props = &self.ctx[global].props;
+        let size = self.shapes.stride(props.value_type)?;
+        self.global_bytes = self.global_bytes.saturating_add(size);
+        ensure!(
+            self.global_bytes <= GLOBALS_LIMIT,
+            Unsupported,
+            "with ",
+            global,
+            " the variables take over ",
+            GLOBALS_LIMIT,
+            " bytes"
+        );
+        // Without an alignment of its own, a variable has the one that its target prefers.
+        let align = match props.align {
+            Some(align) => align.bytes(),
+            None => self.layout.preferred_align_of(self.ctx, props.value_type).bytes().max(if size > 16 {
+                16
+            } else {
+                1
+            }),
+        };
+        self.pending.push(global);
+        loaded(self.memory.allocate_global(self.name(global), size, align))
+    }
+
+    fn link_variable(&mut self, global: Global) -> Result<Cell> {
+        let name = self.name(global);
+        let descriptor = match ((self.imports)(global), name.as_str()) {
+            (Some(Import::Buffer(buffer)), _) => {
+                return Ok(loaded(self.memory.borrow_buffers(&[buffer], &mut Vec::new()))?[0]);
+            }
+            (Some(Import::Function), _) => {
+                return Err(error!(Link, global, " is a variable, but a callable was given"));
+            }
+            (Some(Import::Foreign), _) => return Err(foreign(global)),
+            (None, "stdout" | "__stdoutp") => 1,
+            (None, "stderr" | "__stderrp") => 2,
+            (None, _) => return self.missing(global),
+        };
+        self.with_world(|world| {
+            let (lane, size) = (world.pointer_lane(), world.pointer_bytes());
+            let stream = world.memory.allocate(0, 1, Region::Stream(descriptor), Fill::Zero)?;
+            let variable = world.memory.allocate_global(name, size, 8)?;
+            let place = world.locate(variable, size, 1, Access::Write)?;
+            world.memory.write_lane(place, lane, &[stream]);
+            Ok(variable)
+        })
+    }
+
+    fn missing(&self, global: Global) -> Result<Cell> {
+        let is_weak = self.ctx[global].props.linkage == Linkage::ExternWeak;
+        ensure!(
+            is_weak,
+            Link,
+            global,
+            " is neither defined, given in symbols=, nor in the interpreter's C library"
+        );
+        Ok(Cell::ZERO)
+    }
+
+    fn define(&mut self, global: Global) -> Result<()> {
+        if let Some(&index) = self.image.functions.get(&global) {
+            let code = Lowering::new(self).function(global)?;
+            self.image.callees[index as usize].body = Body::Code(code);
+        } else if let Some(initializer) = self.ctx.global_operand(global, GlobalSlot::Initializer) {
+            let address = self.image.addresses[&global];
+            let place = self.with_world(|world| world.locate(address, 0, 1, Access::Write))?;
+            self.initialize(place, initializer)?;
+            if self.ctx[global].props.constant {
+                self.memory.make_constant(address);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn foreign(global: Global) -> Error {
+    error!(
+        Unsupported,
+        "the interpreter cannot use the host's address for ", global, "; give a Python callable or a buffer"
+    )
+}

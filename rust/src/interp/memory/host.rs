@@ -1,0 +1,109 @@
+//! Memory as the host sees it: the buffers that it lends, and the pointers that cross over.
+
+use super::{Allocation, Bytes, HostBuffer, Memory, Region, shadow};
+use crate::interp::cell::{Cell, Provenance};
+use crate::interp::choices::Arbitrary;
+use crate::interp::stop::Outcome;
+
+/// A lent buffer's address in the program is as aligned as in the host, up to this.
+const KEPT_ALIGNMENT: u64 = 256;
+
+impl Memory {
+    /// Makes allocations of `buffers`, one for any that overlap, and adds them to `lent`.
+    /// Returns a pointer to each buffer.
+    pub(in crate::interp) fn borrow_buffers(
+        &mut self,
+        buffers: &[HostBuffer],
+        lent: &mut Vec<Provenance>,
+    ) -> Outcome<Vec<Cell>> {
+        let mut order: Vec<usize> = (0..buffers.len()).collect();
+        order.sort_by_key(|&index| (buffers[index].is_writable(), buffers[index].address()));
+        let mut groups: Vec<(HostBuffer, Vec<usize>)> = Vec::new();
+        for index in order {
+            if let Some((whole, members)) = groups.last_mut()
+                && let Some(merged) = whole.merged(buffers[index])
+            {
+                *whole = merged;
+                members.push(index);
+            } else {
+                groups.push((buffers[index], vec![index]));
+            }
+        }
+        // In the caller's order, so that the host's addresses don't decide the program's.
+        groups.sort_by_key(|(_, members)| members.iter().min().copied());
+        let mut pointers = vec![Cell::ZERO; buffers.len()];
+        for (whole, members) in groups {
+            let slot =
+                self.take_slot(whole.len() as u64, KEPT_ALIGNMENT, whole.address() as u64 % KEPT_ALIGNMENT)?;
+            let allocation = &mut self.allocations[slot];
+            (allocation.bytes, allocation.shadow) = (Bytes::Lent(whole), vec![0; whole.len()]);
+            (allocation.region, allocation.writable, allocation.shown) =
+                (Region::Buffer, whole.is_writable(), true);
+            self.shown.insert(whole.address(), slot as u32);
+            lent.push(allocation.owner);
+            for index in members {
+                let offset = (buffers[index].address() - whole.address()) as u64;
+                pointers[index] = Cell::pointer(allocation.base + offset, allocation.owner);
+            }
+        }
+        Ok(pointers)
+    }
+
+    /// The choices that an allocation's bytes rest on. Poison counts as `undef`.
+    pub(in crate::interp) fn contents_rest_on(&self, provenance: Provenance) -> Arbitrary {
+        let states = &self.allocations[provenance.slot()].shadow;
+        if states.iter().fold(0, |all, state| all | state) == 0 {
+            return Arbitrary::empty();
+        }
+        let kinds = states.iter().map(|&state| {
+            Arbitrary::from_bits_truncate(state)
+                | match state & shadow::STATE {
+                    shadow::POISON | shadow::UNDEF => Arbitrary::UNDEF,
+                    shadow::POINTER => Arbitrary::ADDRESS,
+                    shadow::ANY_NAN => Arbitrary::NAN,
+                    _ => Arbitrary::empty(),
+                }
+        });
+        kinds.collect()
+    }
+
+    /// Where the bytes at `pointer` really are, for a callback or a caller to use. A pointer to no
+    /// live bytes keeps its made-up address.
+    pub(in crate::interp) fn show(&mut self, pointer: Cell) -> usize {
+        let within = |allocation: &&Allocation| pointer.bits.wrapping_sub(allocation.base) <= allocation.size;
+        let Some(slot) =
+            self.live_allocation_of(pointer).filter(within).map(|allocation| allocation.owner.slot())
+        else {
+            return pointer.bits as usize;
+        };
+        let allocation = &mut self.allocations[slot];
+        if allocation.size == 0 {
+            let provenance = allocation.owner;
+            self.expose(provenance);
+            return pointer.bits as usize;
+        }
+        let start = allocation.bytes.get().as_ptr() as usize;
+        if !std::mem::replace(&mut allocation.shown, true) {
+            self.shown.insert(start, slot as u32);
+            // The host may write these bytes unseen.
+            allocation
+                .shadow
+                .iter_mut()
+                .filter(|state| **state == shadow::UNDEF)
+                .for_each(|state| *state = 0);
+        }
+        start.wrapping_add(pointer.bits.wrapping_sub(allocation.base) as usize)
+    }
+
+    /// The inverse of `show`. Any other address of the host gives a pointer to nothing.
+    pub(in crate::interp) fn recognize(&self, address: usize) -> Cell {
+        let known = self.shown.range(..=address).next_back().and_then(|(start, &slot)| {
+            let (allocation, offset) = (&self.allocations[slot as usize], (address - start) as u64);
+            (offset <= allocation.size).then(|| Cell::pointer(allocation.base + offset, allocation.owner))
+        });
+        known.unwrap_or_else(|| match address as u64 & u64::MAX >> (64 - self.pointer_width) {
+            0 => Cell::ZERO,
+            address => Cell::pointer(address, Provenance::WILDCARD),
+        })
+    }
+}

@@ -1,0 +1,282 @@
+//! A program's memory: separate allocations, each reached only through pointers based on it.
+//!
+//! Addresses are made up and mean nothing to the host. Beside each byte is a shadow byte that says
+//! whether it is poison, undef or part of a pointer, and which choices it rests on.
+
+mod access;
+mod bounds;
+mod bytes;
+mod host;
+
+use std::collections::BTreeMap;
+
+pub(super) use self::bounds::{Access, Place};
+use self::bytes::Bytes;
+pub use self::bytes::HostBuffer;
+use super::cell::{Cell, Provenance};
+use super::choices::scramble;
+use super::stop::{Outcome, over_limit};
+
+/// The most that live heap allocations may take, each counted with `ALLOCATION_OVERHEAD`.
+pub const HEAP_LIMIT: u64 = 1 << 30;
+/// What the record of an allocation costs, roughly.
+pub(super) const ALLOCATION_OVERHEAD: u64 = 128;
+/// Larger blocks go back to the host when freed.
+const KEPT_BYTES: usize = 4096;
+const FIRST_ADDRESS: u64 = 0x10000;
+
+/// A shadow byte is an `Arbitrary` plus one of these states.
+mod shadow {
+    pub const STATE: u8 = 7 << 5;
+    pub const POISON: u8 = 1 << 5;
+    pub const UNDEF: u8 = 2 << 5;
+    pub const POINTER: u8 = 3 << 5;
+    pub const ANY_NAN: u8 = 4 << 5;
+}
+
+/// What an allocation is for.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Region {
+    Stack,
+    Heap,
+    /// With the index of its name in `Memory::names`.
+    Global(u32),
+    Buffer,
+    /// No bytes, but an address that stands for the function with this index.
+    Function(u32),
+    /// Likewise for a block whose address is taken.
+    Label(u32),
+    /// Likewise for a C `FILE`, by descriptor.
+    Stream(u8),
+}
+
+struct Allocation {
+    /// `owner` while the allocation is live, and otherwise equal to no provenance.
+    key: Provenance,
+    owner: Provenance,
+    base: u64,
+    bytes: Bytes,
+    /// As long as `bytes`, and so the allocation's size. Both are emptied when it is freed.
+    shadow: Vec<u8>,
+    /// For a pointer stored at offset `n`, at `n / 4`: its provenance times 4, plus `n % 4`.
+    pointers: Vec<u64>,
+    size: u64,
+    region: Region,
+    writable: bool,
+    /// The slot's addresses span 2^`class` bytes, which later allocations use again.
+    class: u8,
+    exposed: bool,
+    /// Whether the host was told where the bytes really are.
+    shown: bool,
+}
+
+const DEAD: Provenance = Provenance(u64::MAX);
+
+impl Allocation {
+    fn new(owner: Provenance, base: u64, class: u8) -> Allocation {
+        Allocation {
+            key: DEAD,
+            owner,
+            base,
+            bytes: Bytes::Owned(Vec::new()),
+            shadow: Vec::new(),
+            pointers: Vec::new(),
+            size: 0,
+            region: Region::Heap,
+            writable: false,
+            class,
+            exposed: false,
+            shown: false,
+        }
+    }
+}
+
+/// What new memory holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fill {
+    Zero,
+    Undef,
+}
+
+pub struct Memory {
+    allocations: Vec<Allocation>,
+    /// Free slots, by class.
+    free: Vec<Vec<u32>>,
+    /// The slots, by address, that a pointer made from an integer may reach.
+    exposed: BTreeMap<u64, u32>,
+    /// The slots that the host has seen, by the real address of their bytes.
+    shown: BTreeMap<usize, u32>,
+    names: Vec<String>,
+    library_variables: Vec<(&'static str, Cell)>,
+    next_address: u64,
+    last_address: u64,
+    heap_used: u64,
+    /// Any but 0 scatters the addresses of new allocations.
+    pub(super) seed: u64,
+    pub(super) big_endian: bool,
+    /// Of address space 0, which the C library uses.
+    pub(super) pointer_width: u8,
+}
+
+impl Memory {
+    pub(super) fn new(big_endian: bool, pointer_width: u8) -> Memory {
+        Memory {
+            allocations: vec![Allocation::new(DEAD, 0, 0)],
+            free: Vec::new(),
+            exposed: BTreeMap::new(),
+            shown: BTreeMap::new(),
+            names: Vec::new(),
+            library_variables: Vec::new(),
+            next_address: FIRST_ADDRESS,
+            last_address: u64::MAX >> (64 - pointer_width.min(62)),
+            heap_used: 0,
+            seed: 0,
+            big_endian,
+            pointer_width,
+        }
+    }
+
+    /// A slot whose addresses hold `size` bytes from one that is `skew` past a multiple of `align`.
+    fn take_slot(&mut self, size: u64, align: u64, skew: u64) -> Outcome<usize> {
+        // Room for the padding, and for a gap so that one past the end is in no other allocation.
+        let Some(span) = size.checked_add(align + skew + 1).and_then(u64::checked_next_power_of_two) else {
+            return over_limit(format!("an allocation of {size} bytes is too large"));
+        };
+        let spread = if self.seed == 0 { 0 } else { 2 };
+        let class = (span.trailing_zeros().max(5) + spread).min(63) as u8;
+        let slot = match self.free.get_mut(usize::from(class)).and_then(Vec::pop) {
+            Some(slot) => slot as usize,
+            None => self.new_slot(class)?,
+        };
+        let allocation = &mut self.allocations[slot];
+        allocation.owner = Provenance::new(slot, allocation.owner.generation() + 1);
+        allocation.key = allocation.owner;
+        let scatter = if self.seed == 0 { 0 } else { scramble(self.seed ^ allocation.owner.0) % span };
+        allocation.base = ((allocation.base >> class << class) + scatter).next_multiple_of(align) + skew;
+        allocation.size = size;
+        Ok(slot)
+    }
+
+    fn new_slot(&mut self, class: u8) -> Outcome<usize> {
+        let slot = self.allocations.len();
+        let span = 1u64 << class;
+        // Odd seeds fill the address space from the top, so that the order of addresses varies too.
+        let fits = (self.last_address - self.next_address) / 2 > span;
+        if !fits || Provenance::new(slot, 0).slot() != slot {
+            return over_limit("the address space is full");
+        }
+        let base = if self.seed % 2 == 1 {
+            self.last_address = (self.last_address - span) >> class << class;
+            self.last_address
+        } else {
+            self.next_address = self.next_address.next_multiple_of(span) + span;
+            self.next_address - span
+        };
+        self.allocations.push(Allocation::new(Provenance::new(slot, 0), base, class));
+        Ok(slot)
+    }
+
+    /// The caller has checked `size` against the region's limit.
+    pub(super) fn allocate(&mut self, size: u64, align: u64, region: Region, fill: Fill) -> Outcome<Cell> {
+        let len = size as usize;
+        if len > KEPT_BYTES && Vec::<u8>::new().try_reserve_exact(len.saturating_mul(2)).is_err() {
+            return over_limit(format!("the host has no memory for {size} bytes"));
+        }
+        let slot = self.take_slot(size, align, 0)?;
+        let allocation = &mut self.allocations[slot];
+        let state = if fill == Fill::Undef { shadow::UNDEF } else { 0 };
+        match &mut allocation.bytes {
+            Bytes::Owned(bytes) if len <= KEPT_BYTES => {
+                bytes.resize(len, 0);
+                allocation.shadow.resize(len, state);
+            }
+            // Fresh zeros cost nothing until they are touched.
+            bytes => (*bytes, allocation.shadow) = (Bytes::Owned(vec![0; len]), vec![state; len]),
+        }
+        (allocation.region, allocation.writable) = (region, true);
+        Ok(Cell::pointer(allocation.base, allocation.owner))
+    }
+
+    pub(super) fn allocate_global(&mut self, name: String, size: u64, align: u64) -> Outcome<Cell> {
+        self.names.push(name);
+        self.allocate(size, align, Region::Global(self.names.len() as u32 - 1), Fill::Zero)
+    }
+
+    /// Eight bytes that the C library keeps under `name`, at first zero.
+    pub(super) fn library_variable(&mut self, name: &'static str) -> Outcome<Cell> {
+        if let Some(&(_, pointer)) = self.library_variables.iter().find(|(known, _)| *known == name) {
+            return Ok(pointer);
+        }
+        let pointer = self.allocate_global(name.into(), 8, 8)?;
+        self.library_variables.push((name, pointer));
+        Ok(pointer)
+    }
+
+    pub(super) fn allocate_heap(&mut self, size: u64, align: u64, fill: Fill) -> Outcome<Cell> {
+        let used = self.heap_used.saturating_add(size).saturating_add(ALLOCATION_OVERHEAD);
+        if used > HEAP_LIMIT {
+            return over_limit(format!(
+                "allocating {size} bytes exceeds the heap limit of {HEAP_LIMIT} bytes"
+            ));
+        }
+        let pointer = self.allocate(size, align, Region::Heap, fill)?;
+        self.heap_used = used;
+        Ok(pointer)
+    }
+
+    /// Frees a live allocation, and returns its size.
+    pub(super) fn release(&mut self, provenance: Provenance) -> u64 {
+        let allocation = &mut self.allocations[provenance.slot()];
+        debug_assert_eq!(allocation.key, provenance);
+        allocation.key = DEAD;
+        if std::mem::take(&mut allocation.exposed) {
+            self.exposed.remove(&allocation.base);
+        }
+        if std::mem::take(&mut allocation.shown) {
+            self.shown.remove(&(allocation.bytes.get().as_ptr() as usize));
+        }
+        match &mut allocation.bytes {
+            Bytes::Owned(bytes) if bytes.len() <= KEPT_BYTES => {
+                bytes.clear();
+                allocation.shadow.clear();
+                allocation.pointers.clear();
+            }
+            bytes => {
+                *bytes = Bytes::Owned(Vec::new());
+                (allocation.shadow, allocation.pointers) = (Vec::new(), Vec::new());
+            }
+        }
+        if allocation.region == Region::Heap {
+            self.heap_used -= allocation.size + ALLOCATION_OVERHEAD;
+        }
+        if provenance.generation() < Provenance::LAST_GENERATION {
+            let class = usize::from(allocation.class);
+            if self.free.len() <= class {
+                self.free.resize_with(class + 1, Vec::new);
+            }
+            self.free[class].push(provenance.slot() as u32);
+        }
+        allocation.size
+    }
+
+    pub(super) fn make_constant(&mut self, pointer: Cell) {
+        self.allocations[pointer.provenance().slot()].writable = false;
+    }
+
+    /// Starts or ends the lifetime of a stack slot. Outside it, loads give poison and stores are undefined.
+    pub(super) fn set_lifetime(&mut self, pointer: Cell, alive: bool) {
+        let allocation = &mut self.allocations[pointer.provenance().slot()];
+        if allocation.key == pointer.provenance() && allocation.region == Region::Stack {
+            allocation.writable = alive;
+            allocation.shadow.fill(if alive { shadow::UNDEF } else { shadow::POISON });
+        }
+    }
+
+    /// Lets pointers made from integers reach the allocation.
+    pub(super) fn expose(&mut self, provenance: Provenance) {
+        let allocation = &mut self.allocations[provenance.slot()];
+        if allocation.key == provenance && !std::mem::replace(&mut allocation.exposed, true) {
+            self.exposed.insert(allocation.base, provenance.slot() as u32);
+        }
+    }
+}

@@ -1,0 +1,387 @@
+//! One call of a function, from its arguments to its result.
+//!
+//! A run never calls out: it returns an `Event`, and is resumed. So the host needs to hold the
+//! memory only while a run advances, and a callback may start another run.
+
+use std::time::{Duration, Instant};
+
+use smallvec::SmallVec;
+
+use super::cell::{Cell, Lane, Provenance, mask};
+use super::choices::{Arbitrary, Choices};
+use super::code::{Argument, Call, Code, Compute, Operand, Step, Target};
+use super::execute::access::write_value;
+use super::execute::{Flow, Stack, execute};
+use super::image::{Body, Callee, Image};
+use super::leaf::{Leaf, Observed, import, observe};
+use super::library::LibraryFunction;
+use super::memory::{Access, Memory, Region};
+use super::shortcut;
+use super::stop::{Outcome, Stop, undefined};
+use super::varargs::argument_span;
+use super::world::{Output, World};
+use crate::ir::fold::{LaneIntrinsic, Operation};
+use crate::ir::{Flags, Global, Type};
+
+/// How many instructions run between looks at the clock.
+const SLICE: i64 = 1 << 16;
+/// How long a run may advance before it pauses.
+const PATIENCE: Duration = Duration::from_millis(20);
+
+pub enum Event {
+    Returned(Vec<Observed>),
+    /// The host is to run `function`, and pass its result to `Run::answer`.
+    Call {
+        function: Global,
+        arguments: Vec<(Type, Vec<Observed>)>,
+        result: Type,
+    },
+    /// Time has passed: the host may look for signals and take the output.
+    Paused,
+}
+
+pub struct Run<'a> {
+    pub(super) image: &'a Image,
+    pub(super) registers: Vec<Cell>,
+    pub(super) stack: Stack,
+    choices: Choices,
+    output: Vec<Output>,
+    lent: Vec<Provenance>,
+    fuel: u64,
+    executed: u64,
+    /// The call that the host is to answer.
+    pending: Option<&'a Call>,
+}
+
+impl<'a> Run<'a> {
+    /// Without `fuel` there is no limit. End every run with `finish`, whatever became of it.
+    pub fn new(image: &'a Image, fuel: Option<u64>, choices: Choices) -> Run<'a> {
+        Run {
+            image,
+            registers: Vec::new(),
+            stack: Stack::default(),
+            choices,
+            output: Vec::new(),
+            lent: Vec::new(),
+            fuel: fuel.unwrap_or(u64::MAX),
+            executed: 0,
+            pending: None,
+        }
+    }
+
+    /// Enters `function`, which the module defines. `arguments` are the lanes of all its parameters.
+    pub fn start(&mut self, function: Global, arguments: &[Leaf], memory: &mut Memory) -> Outcome<()> {
+        let (index, code) = self.image.definition(function)?;
+        memory.seed = self.choices.seed();
+        let lanes = self.image.callees[index as usize].parameters.iter().flat_map(|shape| shape.lanes());
+        let cells = import(arguments, lanes.map(|(lane, _)| lane), memory, &mut self.lent)?;
+        let base = self.push_frame(index, code, 0, Cell::ZERO)?;
+        self.registers[base..base + cells.len()].copy_from_slice(&cells);
+        Ok(())
+    }
+
+    /// Gives the result of the call that the last event asked for.
+    pub fn answer(&mut self, result: &[Leaf], memory: &mut Memory) -> Outcome<()> {
+        if let (Some(call), Some(frame)) = (self.pending.take(), self.stack.frames.last_mut()) {
+            let cells =
+                import(result, call.result_shape.lanes().map(|(lane, _)| lane), memory, &mut self.lent)?;
+            self.registers[frame.registers.start..][call.result_shape.span(call.result)]
+                .copy_from_slice(&cells);
+            frame.pc += 1;
+        }
+        Ok(())
+    }
+
+    /// Frees the stack and gives the buffers back. Returns the choices that their contents rest on.
+    pub fn finish(&mut self, memory: &mut Memory) -> Arbitrary {
+        while !self.stack.frames.is_empty() {
+            self.stack.pop(memory);
+        }
+        self.stack.release_from(0, memory);
+        let mut kinds = Arbitrary::empty();
+        for buffer in self.lent.drain(..) {
+            kinds |= memory.contents_rest_on(buffer);
+            memory.release(buffer);
+        }
+        kinds
+    }
+
+    pub fn choices(&self) -> &Choices {
+        &self.choices
+    }
+
+    /// How many instructions have run, phis included.
+    pub fn executed(&self) -> u64 {
+        self.executed
+    }
+
+    pub fn take_output(&mut self) -> Vec<Output> {
+        std::mem::take(&mut self.output)
+    }
+
+    /// Advances to the next event. After a `Stop` the frames remain, for `report`.
+    pub fn resume(&mut self, memory: &mut Memory) -> Outcome<Event> {
+        let mut clock = Clock::default();
+        memory.seed = self.choices.seed();
+        loop {
+            let slice = self.fuel.saturating_sub(self.executed).min(SLICE as u64) as i64;
+            let mut budget = slice;
+            let event = self.advance(memory, &mut budget, &mut clock);
+            self.executed += (slice - budget) as u64;
+            match event? {
+                _ if self.executed > self.fuel => return Err(Stop::OutOfFuel.into()),
+                Some(event) => return Ok(event),
+                None if slice == 0 => return Err(Stop::OutOfFuel.into()),
+                None if clock.is_due() => return Ok(Event::Paused),
+                None => {}
+            }
+        }
+    }
+
+    /// Runs until an event, or until the next instruction is beyond `budget`.
+    fn advance(
+        &mut self,
+        memory: &mut Memory,
+        budget: &mut i64,
+        clock: &mut Clock,
+    ) -> Outcome<Option<Event>> {
+        let image = self.image;
+        while let Some(frame) = self.stack.frames.last_mut() {
+            let code = image.code(frame.function);
+            let regs = &mut self.registers[frame.registers.clone()];
+            frame.pc = shortcut::run(code, regs, memory, frame.pc, budget);
+            let (step, fuel) = (&code.steps[frame.pc], code.shortcuts[frame.pc].fuel.into());
+            if *budget < fuel {
+                return Ok(None);
+            }
+            *budget -= fuel;
+            let mut next = frame.pc + 1;
+            let mut world = World {
+                memory,
+                choices: &mut self.choices,
+                output: &mut self.output,
+                va_list: image.va_list,
+            };
+            match execute(step, regs, &mut self.stack, &mut world)? {
+                Flow::Next => {}
+                Flow::Edge(edge) => next = shortcut::follow(code, edge, regs, budget),
+                Flow::Call(call) => {
+                    let depth = self.stack.frames.len();
+                    if let Some(event) = self.call(call, memory)? {
+                        return Ok(Some(event));
+                    }
+                    if self.stack.frames.len() > depth {
+                        continue;
+                    }
+                }
+                Flow::Return { from, cells } => {
+                    match self.leave(from as usize..(from + cells) as usize, memory) {
+                        Some(result) => return Ok(Some(Event::Returned(result))),
+                        None => continue,
+                    }
+                }
+            }
+            if let Some(frame) = self.stack.frames.last_mut() {
+                frame.pc = next;
+            }
+            if may_be_slow(step) && clock.is_due() {
+                return Ok(Some(Event::Paused));
+            }
+        }
+        super::stop::unsupported("resuming a run that is not under way")
+    }
+
+    /// Returns the first of the frame's registers.
+    #[inline]
+    fn push_frame(
+        &mut self,
+        function: u32,
+        code: &Code,
+        first_slot: usize,
+        variadic: Cell,
+    ) -> Outcome<usize> {
+        let registers = self.stack.push(function, code.frame_cells(), first_slot, variadic)?;
+        if self.registers.len() < registers.end {
+            self.registers.resize(registers.end, Cell::ZERO);
+        }
+        self.registers[registers.start + code.first_constant as usize..registers.end]
+            .copy_from_slice(&code.constants);
+        Ok(registers.start)
+    }
+
+    /// Returns the result, if the run is over.
+    fn leave(&mut self, value: std::ops::Range<usize>, memory: &mut Memory) -> Option<Vec<Observed>> {
+        let frame = self.stack.frames.last()?;
+        let (function, value) =
+            (frame.function, frame.registers.start + value.start..frame.registers.start + value.end);
+        self.stack.pop(memory);
+        let Some(caller) = self.stack.frames.last_mut() else {
+            let shape = &self.image.callees[function as usize].result;
+            return Some(observe(&self.registers[value], shape, memory, &mut self.choices));
+        };
+        if let Step::Call(call) = &self.image.code(caller.function).steps[caller.pc]
+            && call.result_shape.cells > 0
+        {
+            self.registers.copy_within(value, caller.registers.start + call.result as usize);
+        }
+        caller.pc += 1;
+        None
+    }
+
+    fn call(&mut self, call: &'a Call, memory: &mut Memory) -> Outcome<Option<Event>> {
+        let image = self.image;
+        let caller = self.stack.frames.last().map_or(0..0, |frame| frame.registers.clone());
+        let first_slot = self.stack.slot_count();
+        let regs = &mut self.registers[caller.clone()];
+        let mut world =
+            World { memory, choices: &mut self.choices, output: &mut self.output, va_list: image.va_list };
+        let index = match call.target {
+            Target::Known(index) => index,
+            Target::Pointer(reg) => resolve(image, regs[reg as usize], call, &mut world)?,
+        };
+        let callee = &image.callees[index as usize];
+        match &callee.body {
+            Body::Code(code) => {
+                let (fixed, extra) = call.arguments.split_at(callee.parameters.len());
+                let variadic = if callee.is_variadic {
+                    spill(extra, regs, &mut self.stack, &mut world)?
+                } else {
+                    Cell::ZERO
+                };
+                let mut to = self.push_frame(index, code, first_slot, variadic)?;
+                for argument in fixed {
+                    for from in argument.shape.span(argument.reg) {
+                        self.registers[to] = self.registers[caller.start + from];
+                        to += 1;
+                    }
+                }
+            }
+            Body::Library(function) => {
+                call_library(function, call, regs, &mut self.stack, &mut world)?;
+                self.stack.release_from(first_slot, memory);
+            }
+            Body::Math(intrinsic, _) => {
+                execute(&math_step(intrinsic, call), regs, &mut self.stack, &mut world)?;
+            }
+            Body::Host => {
+                self.pending = Some(call);
+                return Ok(Some(host_call(callee, call, regs, &mut world)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Reads the time only once a run has done something slow.
+#[derive(Default)]
+struct Clock(Option<Instant>);
+
+impl Clock {
+    fn is_due(&mut self) -> bool {
+        self.0.get_or_insert_with(Instant::now).elapsed() > PATIENCE
+    }
+}
+
+/// Whether a whole slice of such steps could take a noticeable time.
+fn may_be_slow(step: &Step) -> bool {
+    const MANY: u32 = 64;
+    match step {
+        Step::Compute(it) => {
+            it.lanes > MANY || it.operands[0].lane.width().max(it.result.lane.width()) > 64 * 4
+        }
+        Step::Load { shape, .. } | Step::Store { shape, .. } | Step::Freeze { shape, .. } => {
+            shape.cells > MANY
+        }
+        Step::Move(it) => it.cells > MANY,
+        Step::Alloca { size, .. } => *size > 1 << 16,
+        Step::Check { .. } | Step::Gep(_) | Step::Branch { .. } | Step::Switch { .. } => false,
+        _ => true,
+    }
+}
+
+fn resolve(image: &Image, pointer: Cell, call: &Call, world: &mut World) -> Outcome<u32> {
+    world.choices.rest_on(pointer.arbitrary());
+    match (pointer.flaw(), world.memory.starting_at(pointer)) {
+        (Some(flaw), _) => undefined(format!("a call through a pointer that is {flaw}")),
+        (_, Some((Region::Function(index), _))) => {
+            image.callees[index as usize].refusal(call).map_or(Ok(index), undefined)
+        }
+        _ => undefined(format!("a call of {}, which is no function", world.memory.describe(pointer))),
+    }
+}
+
+/// Puts variadic arguments in a stack slot, and returns a pointer to it.
+fn spill(arguments: &[Argument], regs: &[Cell], stack: &mut Stack, world: &mut World) -> Outcome<Cell> {
+    let (mut offsets, mut size, mut align) = (SmallVec::<[u64; 8]>::new(), 0u64, 16);
+    for argument in arguments {
+        let layout = argument.by_value.unwrap_or((argument.shape.size, argument.shape.align));
+        let (start, end) = argument_span(size, layout.0.min(1 << 40), layout.1, world.pointer_bytes());
+        offsets.push(start);
+        (size, align) = (end, align.max(layout.1));
+    }
+    let area = stack.allocate(size, align, world.memory)?;
+    let place = world.locate(area, size, 1, Access::Write)?;
+    for (argument, offset) in arguments.iter().zip(offsets) {
+        let (value, at) = (&regs[argument.shape.span(argument.reg)], place.plus(offset as usize));
+        match (argument.by_value, argument.shape.only_lane()) {
+            (Some((size, _)), _) => {
+                world.copy(Cell { bits: area.bits + offset, ..area }, value[0], size, false)?
+            }
+            // As C would promote it.
+            (_, Some(Lane::Int(..32))) => world.memory.write_lane(at, Lane::Int(32), value),
+            _ => write_value(at, &argument.shape, value, world),
+        }
+    }
+    Ok(area)
+}
+
+fn call_library(
+    function: &LibraryFunction,
+    call: &Call,
+    regs: &mut [Cell],
+    stack: &mut Stack,
+    world: &mut World,
+) -> Outcome<()> {
+    let (fixed, extra) = call.arguments.split_at(function.parameter_count());
+    let mut arguments = SmallVec::<[Cell; 5]>::new();
+    for argument in fixed {
+        let cell = regs[argument.reg as usize];
+        let is_pointer = argument.shape.only_lane().is_some_and(Lane::is_pointer);
+        // Where a pointer leads doesn't depend on its address.
+        world.decide_by(
+            if is_pointer { cell.with_provenance(Provenance::NONE) } else { cell },
+            "an argument to the C library",
+        )?;
+        arguments.push(cell);
+    }
+    if function.is_variadic() {
+        arguments.push(spill(extra, regs, stack, world)?);
+    }
+    let result = (function.body)(world, &arguments)?;
+    if let Some(lane) = call.result_shape.only_lane() {
+        regs[call.result as usize] = Cell { bits: result.bits & mask(lane.width()), ..result };
+    }
+    Ok(())
+}
+
+fn math_step(intrinsic: &'static LaneIntrinsic, call: &Call) -> Step {
+    let Some(lane) = call.result_shape.only_lane() else { return Step::Nothing };
+    let result = Operand { reg: call.result, lane, is_vector: false };
+    let mut operands = [result; 3];
+    for (operand, argument) in operands.iter_mut().zip(&call.arguments) {
+        *operand =
+            Operand { reg: argument.reg, lane: argument.shape.only_lane().unwrap_or(lane), is_vector: false };
+    }
+    let (operation, count) = (Operation::Intrinsic(intrinsic), call.arguments.len() as u8);
+    Step::Compute(Compute { operation, flags: Flags::NONE, lanes: 1, result, count, operands })
+}
+
+fn host_call(callee: &Callee, call: &Call, regs: &[Cell], world: &mut World) -> Event {
+    let arguments = call.arguments.iter().map(|argument| {
+        let lanes =
+            observe(&regs[argument.shape.span(argument.reg)], &argument.shape, world.memory, world.choices);
+        world.choices.rest_on(lanes.iter().map(Observed::rests_on).collect());
+        (argument.shape.ty, lanes)
+    });
+    Event::Call { function: callee.global, arguments: arguments.collect(), result: call.result_shape.ty }
+}

@@ -1,0 +1,45 @@
+//! Why a run ends without a result.
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Stop {
+    /// Undefined behaviour, and what it was.
+    Undefined(String),
+    /// `llvm.trap` or `abort`.
+    Trap(String),
+    /// The stack or the heap is full. Nothing follows about the program's meaning.
+    Limit(String),
+    OutOfFuel,
+    /// Something that only showed at run time to be beyond the interpreter.
+    Unsupported(String),
+    /// The program called `exit`.
+    Exit(i32),
+}
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Stop::Undefined(what) | Stop::Trap(what) | Stop::Limit(what) => f.write_str(what),
+            Stop::OutOfFuel => f.write_str("the call ran out of fuel"),
+            Stop::Unsupported(what) => write!(f, "the interpreter does not support {what}"),
+            Stop::Exit(status) => write!(f, "the program exited with status {status}"),
+        }
+    }
+}
+
+/// Boxed, so that the results of the hot paths stay in registers.
+pub type Outcome<T> = Result<T, Box<Stop>>;
+
+#[cold]
+pub(super) fn undefined<T>(what: impl Into<String>) -> Outcome<T> {
+    Err(Box::new(Stop::Undefined(what.into())))
+}
+
+#[cold]
+pub(super) fn over_limit<T>(what: impl Into<String>) -> Outcome<T> {
+    Err(Box::new(Stop::Limit(what.into())))
+}
+
+#[cold]
+pub(super) fn unsupported<T>(what: impl Into<String>) -> Outcome<T> {
+    Err(Box::new(Stop::Unsupported(what.into())))
+}
