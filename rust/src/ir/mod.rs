@@ -20,6 +20,7 @@ pub mod fold;
 mod held;
 mod identity;
 mod ids;
+mod import;
 pub mod intrinsics;
 mod keyword;
 mod layout;

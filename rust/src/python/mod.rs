@@ -9,6 +9,7 @@ mod classes;
 mod constant_input;
 mod constants;
 mod context;
+mod copying;
 mod errors;
 mod globals;
 mod handle;

@@ -12,6 +12,7 @@ pub struct Generation(u32);
 /// Set in a slot's state while it is erased or free. The other bits count how often it was freed.
 const DEAD: u32 = 1;
 
+#[derive(Clone)]
 pub(super) struct Arena<I, T> {
     records: Vec<T>,
     states: Vec<u32>,

@@ -77,6 +77,7 @@ impl ConstantKind {
     }
 }
 
+#[derive(Clone)]
 pub struct ConstantData {
     pub kind: ConstantKind,
     pub ty: Type,

@@ -106,6 +106,43 @@ impl Context {
         ctx
     }
 
+    /// A copy with the same ids, if `module` is all that this context is taken up with. Copying whole arenas
+    /// is several times as fast as copying object by object.
+    pub(in crate::ir) fn twin_if_all_of(&self, module: Module) -> Option<Context> {
+        const SLACK: usize = 1024;
+        let is_alone =
+            self.modules.live() == 1 && self[module].detached_globals == 0 && self.transaction_depth() == 0;
+        let is_dense = self.insts.bound() <= 2 * self.insts.live() + SLACK
+            && self.constants.bound() <= 2 * self.uses.linked() + SLACK;
+        let is_whole = || {
+            self.all_blocks().all(|it| self[it].function.is_some())
+                && self.all_insts().all(|it| self[it].block.is_some())
+        };
+        (is_alone && is_dense && is_whole()).then(|| Context {
+            types: self.types.clone(),
+            constants: self.constants.clone(),
+            insts: self.insts.clone(),
+            blocks: self.blocks.clone(),
+            arguments: self.arguments.clone(),
+            globals: self.globals.clone(),
+            modules: self.modules.clone(),
+            metadata: self.metadata.clone(),
+            names: self.names.clone(),
+            uses: self.uses.clone(),
+            pools: self.pools.clone(),
+            literal_types: self.literal_types.clone(),
+            struct_names: self.struct_names.clone(),
+            constant_table: self.constant_table.clone(),
+            metadata_table: self.metadata_table.clone(),
+            wrappers: self.wrappers.clone(),
+            debug_records: self.debug_records.clone(),
+            origins: self.origins.clone(),
+            tracker: self.tracker.successor(),
+            data_bytes: self.data_bytes,
+            layouts: Mutex::default(),
+        })
+    }
+
     /// A handle is good while this equals the generation it was made with.
     #[inline(always)]
     pub fn generation(&self, entity: impl Into<Entity>) -> Generation {

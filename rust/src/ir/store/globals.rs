@@ -5,7 +5,7 @@ use super::tracker::Change;
 use super::uses::Operands;
 use crate::ir::*;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ModuleData {
     pub props: ModuleProps,
     /// Globals of all kinds share one list.
@@ -17,6 +17,7 @@ pub struct ModuleData {
     saved_in: Option<u64>,
 }
 
+#[derive(Clone)]
 pub struct GlobalData {
     pub props: GlobalProps,
     /// The pointer type.
@@ -50,6 +51,7 @@ impl GlobalSlot {
     pub const ALL: [Self; 4] = [Self::Initializer, Self::Personality, Self::Prefix, Self::Prologue];
 }
 
+#[derive(Clone)]
 pub struct ArgumentData {
     pub ty: Type,
     /// `None` for a placeholder.
@@ -61,7 +63,7 @@ pub struct ArgumentData {
     pub(super) name: Option<Name>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BlockData {
     /// `None` while detached.
     pub function: Option<Global>,

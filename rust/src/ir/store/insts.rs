@@ -7,6 +7,7 @@ use super::tracker::Change;
 use super::uses::Operands;
 use crate::ir::*;
 
+#[derive(Clone)]
 pub struct InstData {
     pub opcode: Opcode,
     pub flags: Flags,
@@ -34,7 +35,7 @@ pub struct Origin {
 }
 
 /// Empty, and so free, until the first origin is set.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Origins {
     distinct: IndexSet<Origin, FxBuildHasher>,
     by_inst: Vec<Option<u32>>,

@@ -50,6 +50,7 @@ impl Metadata {
     }
 }
 
+#[derive(Clone)]
 pub struct MdData {
     pub content: Metadata,
     /// Of the content, when it is in the uniquing table.

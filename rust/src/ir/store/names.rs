@@ -21,7 +21,7 @@ pub(super) enum Scope {
     Module(Module),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Symbols {
     table: HashTable<Symbol>,
     /// The last number that was tried to make a name unique.

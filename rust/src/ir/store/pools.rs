@@ -12,7 +12,7 @@ use rustc_hash::FxBuildHasher;
 use crate::ensure;
 use crate::ir::{Attribute, CallingConvention, Context, Md, Result, Text};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Pool<T> {
     empty: T,
     others: IndexSet<T, FxBuildHasher>,
@@ -32,7 +32,7 @@ impl<T: Eq + Hash> Pool<T> {
 
 macro_rules! pools {
     ($($(#[$doc:meta])* $id:ident($repr:ty) $pool:ident: $item:ty => $output:ty,)+) => {
-        #[derive(Default)]
+        #[derive(Clone, Default)]
         pub(super) struct Pools {
             $($pool: Pool<$item>,)+
             md_kinds: IndexSet<Text, FxBuildHasher>,
@@ -153,6 +153,11 @@ const FIXED_KINDS: &[&str] = &[
 impl MdKind {
     pub const DBG: Self = Self::fixed("dbg");
 
+    /// Whether it is none of LLVM's own, so that its id differs between contexts.
+    pub fn is_custom(self) -> bool {
+        self.0 as usize >= FIXED_KINDS.len()
+    }
+
     /// One of LLVM's own kinds, for a `const`: a wrong name then fails to compile.
     pub const fn fixed(name: &str) -> Self {
         let mut index = 0;
@@ -208,6 +213,10 @@ impl Context {
         self.find_md_kind(name).unwrap_or_else(|| {
             MdKind((FIXED_KINDS.len() + self.pools.md_kinds.insert_full(name.into()).0) as u32)
         })
+    }
+
+    pub fn custom_md_kinds(&self) -> impl Iterator<Item = &[u8]> {
+        self.pools.md_kinds.iter().map(|name| &**name)
     }
 
     pub fn md_kind_name(&self, kind: MdKind) -> &[u8] {

@@ -82,6 +82,13 @@ pub(super) struct Tracker {
     opened: u64,
 }
 
+impl Tracker {
+    /// For a copy of the context, in which no transaction is open and none gets an old number.
+    pub fn successor(&self) -> Tracker {
+        Tracker { epoch: self.epoch, opened: self.opened, ..Tracker::default() }
+    }
+}
+
 impl Context {
     /// Rises with every write and every revert; what is cached under one epoch holds while it lasts.
     #[inline]

@@ -77,12 +77,24 @@ impl TypeKind {
         first.into_iter().chain(rest.iter().copied())
     }
 
+    pub fn parts_mut(&mut self) -> impl Iterator<Item = &mut Type> {
+        let (first, rest): (_, &mut [Type]) = match self {
+            Self::Array { element, .. } | Self::Vector { element, .. } => (Some(element), &mut []),
+            Self::Struct(body) => (None, &mut body.fields),
+            Self::Function(signature) => (Some(&mut signature.ret), &mut signature.params),
+            Self::TargetExt(target) => (None, &mut target.types),
+            _ => (None, &mut []),
+        };
+        first.into_iter().chain(rest)
+    }
+
     /// The name of an identified struct.
     pub fn struct_name(&self) -> Option<&[u8]> {
         if let Self::Struct(body) = self { body.name.as_deref() } else { None }
     }
 }
 
+#[derive(Clone)]
 pub struct TypeData {
     pub kind: TypeKind,
     /// As far as was known when it was made; `TypeFacts` has the whole depth.
@@ -98,6 +110,11 @@ macro_rules! builtin_types {
         /// These have the same ids in every context, though each context owns its own.
         impl Type {
             $(pub const $name: Type = Type::at($index);)+
+
+            #[inline]
+            pub fn is_builtin(self) -> bool {
+                self.index() < [$($index),+].len()
+            }
         }
 
         impl Context {

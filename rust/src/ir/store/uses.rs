@@ -36,7 +36,7 @@ struct Link {
 /// Runs up to this length are exact; longer ones are powers of two.
 const EXACT_RUNS: usize = 8;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct UsePool {
     values: Vec<Value>,
     links: Vec<Link>,
@@ -80,6 +80,10 @@ impl UsePool {
     #[inline]
     pub fn values(&self, run: Operands) -> &[Value] {
         &self.values[run.start as usize..][..run.count as usize]
+    }
+
+    pub fn linked(&self) -> usize {
+        self.linked
     }
 
     pub fn live_bytes(&self) -> usize {
@@ -164,6 +168,13 @@ impl Context {
             self.unlink_use(slot);
             self.link_use(slot, user, value);
         }
+    }
+
+    /// Makes an operand the latest use of its value.
+    pub fn renew_use(&mut self, inst: Inst, index: usize) {
+        let (slot, value) = (self.insts[inst].operands.slot(index), self.operand(inst, index));
+        self.unlink_use(slot);
+        self.link_use(slot, inst.into(), value);
     }
 
     /// Adds an operand at the end, in amortised constant time.
