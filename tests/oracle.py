@@ -2,16 +2,26 @@
 
 import contextlib
 import re
+import weakref
 
 import llvmlite.binding as llvm
 import pytest
+
+
+def llvm_parse(text, context=None):
+    """LLVM's reading of the text, not verified."""
+    context = context or llvm.create_context()
+    module = llvm.parse_assembly(text, context=context)
+    # Collected together in a cycle, the context may be freed before its module, which crashes.
+    weakref.finalize(module, id, context).atexit = False
+    return module
 
 
 def llvm_module(source):
     """LLVM's verified reading of a module or its text, in a context of its own so that names never clash."""
     text = str(source)
     try:
-        module = llvm.parse_assembly(text, context=llvm.create_context())
+        module = llvm_parse(text)
         module.verify()
     except RuntimeError as error:
         raise AssertionError(f"LLVM rejects the module: {error}\n{text}") from None
