@@ -2,6 +2,7 @@
 
 use super::Verifier;
 use super::constants::strip_pointer_casts;
+use super::metadata::Locations;
 use crate::ir::Opcode::*;
 use crate::ir::attribute_payload::Captures;
 use crate::ir::*;
@@ -16,9 +17,11 @@ impl Verifier<'_> {
         let ctx = self.ctx;
         for &(kind, md) in &ctx[ctx[inst].attachments] {
             let name = ctx.md_kind_name(kind);
+            let names_loop = matches!(name, b"llvm.loop" | b"llvm.mem.parallel_loop_access");
             // Where LLVM drops debug info, it drops these or the locations in them.
-            if self.checks_debug_info || !matches!(name, b"llvm.loop" | b"heapallocsite" | b"DIAssignID") {
-                self.reach(md);
+            let is_debug_info = names_loop || matches!(name, b"heapallocsite" | b"DIAssignID");
+            if self.checks_debug_info || !is_debug_info {
+                self.reach(md, if names_loop { Locations::Allowed } else { Locations::Barred });
             }
             let outcome = self.check_carrier(inst, name).and_then(|()| match kind {
                 TBAA => self.check_access_tag(md),
@@ -234,7 +237,7 @@ impl Verifier<'_> {
         for (index, &(kind, md)) in
             attachments.iter().enumerate().filter(|(_, (kind, _))| *kind != MdKind::DBG)
         {
-            self.reach(md);
+            self.reach(md, Locations::Barred);
             let is_repeated = index > 0 && attachments[index - 1].0 == kind;
             let outcome = self.check_global_attachment(global, kind, md, is_repeated);
             self.report(outcome.map_err(|error| within_kind(error, ctx.md_kind_name(kind))));

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::metadata::Locations;
 use super::{Verifier, is_token_like};
 use crate::analysis::DominatorTree;
 use crate::ir::*;
@@ -92,7 +93,7 @@ impl Verifier<'_> {
                 }
                 ValueKind::Constant(_) => self.constant(operand),
                 ValueKind::Global(_) if !opcode.is_call() => self.constant(operand),
-                ValueKind::Md(md) => self.reach(md),
+                ValueKind::Md(md) => self.reach(md, Locations::Barred),
                 _ => {}
             }
         }

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chains::Chains;
+use super::metadata::Locations;
 use super::{Place, Verifier};
 use crate::ir::NodeKind::*;
 use crate::ir::*;
@@ -27,20 +28,20 @@ impl Verifier<'_> {
         let ctx = self.ctx;
         self.place = Place { global: Some(global), ..Place::default() };
         for (index, md) in debug_attachments(ctx, global).enumerate() {
-            self.reach(md);
+            self.reach(md, Locations::Allowed);
             self.report(self.check_description(global, md, index, info));
         }
         let subprogram = debug_attachments(ctx, global).next();
         for inst in ctx.function_insts(global) {
             self.move_to(inst);
             for record in ctx.debug_records(inst) {
-                record.fields.iter().for_each(|&md| self.reach(md));
+                record.fields.iter().for_each(|&md| self.reach(md, Locations::Allowed));
                 let outcome = self.check_record(global, subprogram, record, info);
                 self.report(outcome.map_err(|error| error.within(format!("#dbg_{}", record.kind.name()))));
             }
             let outcome = match ctx[inst].location {
                 Some(location) => {
-                    self.reach(location);
+                    self.reach(location, Locations::Allowed);
                     self.check_location(location, subprogram, info)
                 }
                 None if subprogram.is_some() => self.check_not_inlinable(inst),

@@ -15,6 +15,11 @@ const LOCAL_SCOPES: &[NodeKind] = SCOPES.split_at(12).1;
 const COMPUTED: &[NodeKind] = &[DILocalVariable, DIGlobalVariable, DIExpression];
 const TEMPLATE_PARAMETERS: &[NodeKind] = &[DITemplateTypeParameter, DITemplateValueParameter];
 
+const CONFLICTING_FLAGS: [[&str; 2]; 2] = [
+    ["DIFlagLValueReference", "DIFlagRValueReference"],
+    ["DIFlagTypePassByValue", "DIFlagTypePassByReference"],
+];
+
 /// What a field that is not null must hold.
 #[derive(Clone, Copy)]
 enum Wanted {
@@ -145,9 +150,16 @@ impl<'a> Verifier<'a> {
             let is_fit = field.md().is_none() || self.is_wanted(field, wanted(node.kind, spec.name));
             require!(is_fit, "{} holds the wrong kind of metadata", spec.name);
         }
-        let by_reference = ["DIFlagLValueReference", "DIFlagRValueReference"];
+
         if matches!(node.kind, DICompositeType | DISubroutineType | DISubprogram) {
-            require!(!by_reference.iter().all(|it| node.has_flag(it)), "its reference flags conflict");
+            for [first, second] in CONFLICTING_FLAGS {
+                require!(
+                    !(node.has_flag(first) && node.has_flag(second)),
+                    "{} conflicts with {}",
+                    first,
+                    second
+                );
+            }
         }
         Ok(())
     }

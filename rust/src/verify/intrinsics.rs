@@ -4,6 +4,7 @@ use super::body::Body;
 use super::constants::strip_pointer_casts;
 use super::{Verifier, has_opcode};
 use crate::ir::Intrinsic::*;
+use crate::ir::attribute_payload::VScaleRange;
 use crate::ir::*;
 
 impl Verifier<'_> {
@@ -54,6 +55,20 @@ impl Verifier<'_> {
                     let is_aligned = align.and_then(Attribute::int) >= self.number(args[3]);
                     require!(is_aligned, "argument {} needs an align of at least the element's size", index);
                 }
+            }
+            VectorSpliceLeft | VectorSpliceRight => {
+                let range = ctx.find_attr(ctx.attributes_of(body.function).function, AttrKind::VScaleRange);
+                let least_scale = range.and_then(Attribute::int).map_or(1, |it| VScaleRange(it).bounds().0);
+                let lanes = ctx.vector_shape(ctx[call].ty).map_or(0, |(len, scalable)| {
+                    u64::from(len) * u64::from(if scalable { least_scale } else { 1 })
+                });
+                let is_fit = self.number(args[2]) < Some(lanes + u64::from(intrinsic == VectorSpliceRight));
+                require!(
+                    is_fit,
+                    "the offset {} lies outside the {} lanes that are sure to exist",
+                    args[2],
+                    lanes
+                );
             }
             InitTrampoline => {
                 let target = self.function_under(args[1]);

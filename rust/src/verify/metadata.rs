@@ -13,6 +13,13 @@ const APPEND_UNIQUE: u64 = 6;
 const MAX: u64 = 7;
 const MIN: u64 = 8;
 
+/// Whether source locations may lie within some metadata. They may only where LLVM knows to update them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Locations {
+    Allowed,
+    Barred,
+}
+
 impl<'a> Verifier<'a> {
     /// Those of a tuple.
     pub(super) fn elements(&self, md: Md) -> Option<&'a [Field]> {
@@ -40,7 +47,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// Checks each node that `root` reaches and that was not seen before.
-    pub(super) fn reach(&mut self, root: Md) {
+    pub(super) fn reach(&mut self, root: Md, locations: Locations) {
         if !self.seen_metadata.insert(root) {
             return;
         }
@@ -53,7 +60,7 @@ impl<'a> Verifier<'a> {
                     }
                     for child in node.fields.iter().filter_map(|field| field.md()) {
                         if node.kind != NodeKind::DIArgList {
-                            self.report(self.check_not_local(child));
+                            self.report(self.check_element(child, locations));
                         }
                         pending.extend(self.seen_metadata.insert(child).then_some(child));
                     }
@@ -69,7 +76,9 @@ impl<'a> Verifier<'a> {
         }
     }
 
-    fn check_not_local(&self, element: Md) -> Result<()> {
+    fn check_element(&self, element: Md, locations: Locations) -> Result<()> {
+        let is_location = self.ctx.node(element).is_some_and(|node| node.kind == NodeKind::DILocation);
+        require!(!is_location || locations == Locations::Allowed, "this metadata cannot hold a DILocation");
         let local = self.wrapped(Field::Md(element)).filter(|value| !value.is_constant());
         local.map_or(Ok(()), |value| {
             Err(fault!("a metadata node cannot hold {}, which is local to a function", value))
@@ -81,7 +90,7 @@ impl<'a> Verifier<'a> {
         for (name, nodes) in &self.ctx[self.module].props.named_metadata {
             let is_debug_info = name.starts_with(b"llvm.dbg.") || **name == *b"llvm.gcov";
             if self.checks_debug_info || !is_debug_info {
-                nodes.iter().for_each(|&md| self.reach(md));
+                nodes.iter().for_each(|&md| self.reach(md, Locations::Allowed));
             }
         }
         for name in ["llvm.ident", "llvm.commandline"] {
