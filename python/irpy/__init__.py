@@ -1,6 +1,7 @@
 """LLVM's IR as a Python library: build, parse, edit, optimise and run it, with no LLVM to install."""
 
 from ._core import (
+    POISON,
     Alloca,
     Argument,
     ArrayType,
@@ -20,6 +21,7 @@ from ._core import (
     CatchSwitch,
     CleanupPad,
     CleanupReturn,
+    CompiledFunction,
     Constant,
     ConstantAggregateZero,
     ConstantArray,
@@ -64,7 +66,9 @@ from ._core import (
     NoCFIValue,
     Phi,
     PointerType,
+    Poison,
     PoisonValue,
+    Program,
     Resume,
     Return,
     Select,
@@ -103,8 +107,10 @@ from ._errors import (
     VerificationError,
 )
 from ._files import load
+from ._running import Run, compile, emit_object
 from ._words import (
     AtomicOperation,
+    Backend,
     ComdatKind,
     DLLStorage,
     Flag,
@@ -126,6 +132,7 @@ __all__ = [
     "AtomicCmpXchg",
     "AtomicOperation",
     "AtomicRMW",
+    "Backend",
     "BinaryOp",
     "Block",
     "BlockAddress",
@@ -141,6 +148,7 @@ __all__ = [
     "CleanupPad",
     "CleanupReturn",
     "ComdatKind",
+    "CompiledFunction",
     "Constant",
     "ConstantAggregateZero",
     "ConstantArray",
@@ -199,12 +207,16 @@ __all__ = [
     "Opcode",
     "Ordering",
     "OutOfFuel",
+    "POISON",
     "ParseError",
     "Phi",
     "PointerType",
+    "Poison",
     "PoisonValue",
+    "Program",
     "Resume",
     "Return",
+    "Run",
     "Select",
     "ShuffleVector",
     "StaleHandleError",
@@ -230,6 +242,8 @@ __all__ = [
     "VectorType",
     "VerificationError",
     "Visibility",
+    "compile",
+    "emit_object",
     "load",
     "parse",
 ]

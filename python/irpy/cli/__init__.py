@@ -19,6 +19,8 @@ __all__ = ["main"]
 _COMMANDS = [
     "verify",
     "fmt",
+    "run",
+    "compile",
 ]
 
 # What a shell reports for a process that the signal ended.

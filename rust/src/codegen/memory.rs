@@ -3,7 +3,8 @@
 
 use cranelift_jit::{ArenaMemoryProvider, BranchProtection, JITMemoryKind, JITMemoryProvider};
 
-use super::{Error, Result};
+use crate::error;
+use crate::ir::Result;
 
 /// No system's pages are larger.
 const LARGEST_PAGE: usize = 1 << 16;
@@ -22,7 +23,7 @@ unsafe impl Sync for Memory {}
 impl Memory {
     pub fn new(code_size: usize, data_size: usize, data_align: usize) -> Result<Memory> {
         let refused = |error: &dyn std::fmt::Display| {
-            Error::Unsupported(format!("no memory for a program with {data_size} bytes of globals: {error}"))
+            error!(Unsupported, format!("no memory for a program with {data_size} bytes of globals: {error}"))
         };
         let padded = data_size + data_align;
         let mut arena = ArenaMemoryProvider::new_with_size(code_size + padded + 2 * LARGEST_PAGE)
@@ -49,7 +50,7 @@ impl Memory {
         let [code, data] = [self.code, self.data]
             .map(|(start, size)| unsafe { std::slice::from_raw_parts_mut(start as *mut u8, size) });
         fill(code, data)?;
-        self.arena.finalize(BranchProtection::None).map_err(|error| Error::Internal(error.to_string()))?;
+        self.arena.finalize(BranchProtection::None).map_err(|error| error!(Internal, error.to_string()))?;
         Ok(self)
     }
 }

@@ -8,7 +8,8 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use rustc_hash::FxHashMap;
 
 use super::call::{Callback, Pointer};
-use super::{Error, Result};
+use crate::error;
+use crate::ir::Result;
 
 #[derive(Clone)]
 pub enum Symbol {
@@ -33,13 +34,9 @@ impl Symbols {
         // SAFETY: the user asked for this library, initialisers and all. RTLD_NOW turns a symbol
         // that it lacks into an error here, where lazy binding would end the process later.
         let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }
-            .map_err(|error| Error::Link(format!("cannot load the library {path:?}: {error}")))?;
+            .map_err(|error| error!(Link, format!("cannot load the library {path:?}: {error}")))?;
         self.libraries.push(library);
         Ok(())
-    }
-
-    pub fn has_libraries(&self) -> bool {
-        !self.libraries.is_empty()
     }
 
     /// What the user gave for `name`, which comes before anything else.

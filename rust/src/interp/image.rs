@@ -84,6 +84,8 @@ pub struct Image {
     pub(super) va_list: VaList,
     /// The functions to call before any other, in order.
     pub constructors: Vec<Global>,
+    /// The functions to call after all others, in order.
+    pub destructors: Vec<Global>,
 }
 
 impl Image {

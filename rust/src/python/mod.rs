@@ -19,11 +19,13 @@ mod instructions;
 mod module;
 mod numbers;
 mod output;
+mod run;
 mod state;
 mod text;
 mod transaction;
 mod types;
 mod values;
+mod verify;
 
 use pyo3::prelude::*;
 
@@ -47,6 +49,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     classes::register(module)?;
     builder::register(module)?;
     text::register(module)?;
+    run::register(module)?;
     module.add_class::<state::PyContext>()?;
     module.add_class::<transaction::PyTransaction>()?;
     module.add_class::<module::PyDataLayout>()?;

@@ -14,8 +14,6 @@ const VERSION: u64 = 3;
 #[derive(Default)]
 pub(super) struct DebugInfo {
     owners: FxHashMap<Md, Global>,
-    /// From a location or scope outwards, to its subprogram.
-    scopes: Chains<Md>,
     /// From a location to that of the call that it was first inlined at.
     inlinings: Chains<Md>,
     /// The variable that describes each argument.
@@ -75,17 +73,10 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    /// Of a location, variable, label or local scope.
-    fn subprogram_of(&self, md: Md, info: &mut DebugInfo) -> Option<Md> {
-        let outer = |md: Md| self.ctx.node(md).filter(|node| node.kind != DISubprogram)?.field("scope").md();
-        info.scopes.end(md, outer)
-    }
-
-    fn check_location(&self, location: Md, subprogram: Option<Md>, info: &mut DebugInfo) -> Result<()> {
+    fn check_location(&mut self, location: Md, subprogram: Option<Md>, info: &mut DebugInfo) -> Result<()> {
         require!(self.is_kind(location, DILocation), "a source location must be a DILocation");
         let outermost = info.inlinings.end(location, |md| self.ctx.node(md)?.field("inlinedAt").md());
-        let is_here =
-            subprogram.is_none() || outermost.and_then(|it| self.subprogram_of(it, info)) == subprogram;
+        let is_here = subprogram.is_none() || outermost.and_then(|it| self.subprogram_of(it)) == subprogram;
         require!(is_here, "the source location is not in this function's DISubprogram");
         Ok(())
     }
@@ -104,7 +95,7 @@ impl Verifier<'_> {
     }
 
     fn check_record(
-        &self,
+        &mut self,
         function: Global,
         subprogram: Option<Md>,
         record: &DebugRecord,
@@ -132,7 +123,7 @@ impl Verifier<'_> {
         let (subject, location) =
             (record.fields[usize::from(kinds[0].is_none())], record.fields[kinds.len() - 1]);
         self.check_location(location, subprogram, info)?;
-        let agree = self.subprogram_of(subject, info) == self.subprogram_of(location, info);
+        let agree = self.subprogram_of(subject) == self.subprogram_of(location);
         require!(agree, "what it describes and its source location are in different subprograms");
         let field = |md: Md, name| ctx.node(md).map_or(Field::Null, |node| node.field(name));
         if let (Field::Int(position @ 1..), Field::Null) =

@@ -48,10 +48,11 @@ fn wanted(kind: NodeKind, field: &str) -> Wanted {
         (DISubprogram, "type") => Node(&[DISubroutineType]),
         (_, "type" | "baseType" | "vtableHolder" | "containingType") => Node(TYPES),
         (_, "inlinedAt") => Node(&[DILocation]),
-        (DISubrangeType, "lowerBound" | "upperBound" | "stride" | "bias") => {
+        (DIGenericSubrange, _) => Node(COMPUTED),
+        (DISubrangeType, "lowerBound" | "upperBound" | "stride") => {
             NumberOrNode(&[DILocalVariable, DIGlobalVariable, DIExpression, DIDerivedType])
         }
-        (_, "count" | "lowerBound" | "upperBound" | "stride") => NumberOrNode(COMPUTED),
+        (_, "count" | "lowerBound" | "upperBound" | "stride" | "bias") => NumberOrNode(COMPUTED),
         (DIBasicType | DIFixedPointType | DISubrangeType, "size") => NumberOrNode(&[]),
         (DIDerivedType | DICompositeType, "size") => NumberOrNode(COMPUTED),
         (DICompositeType, "elements") => AnyTuple,
@@ -129,12 +130,34 @@ impl<'a> Verifier<'a> {
         if node.kind == DICompileUnit {
             self.compile_units.push(md);
         }
-        self.check_fields(node).and_then(|()| self.check_relations(node)).map_err(|error| {
+        let outcome = self.check_fields(node).and_then(|()| self.check_relations(node));
+        outcome.and_then(|()| self.check_retained(md, node)).map_err(|error| {
             let name = self
                 .string(node.field("name"))
                 .map(|name| format!("(name: {:?})", String::from_utf8_lossy(name)));
             error.within(format!("!{}{}", node.kind.name(), name.unwrap_or_default()))
         })
+    }
+
+    /// What a subprogram retains lies within it.
+    fn check_retained(&mut self, md: Md, node: &Node) -> Result<()> {
+        if node.kind == DISubprogram {
+            for retained in
+                self.tuple(node.field("retainedNodes")).into_iter().flatten().filter_map(|it| it.md())
+            {
+                require!(
+                    self.subprogram_of(retained) == Some(md),
+                    "it retains a node whose scope lies outside it"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Of a location, variable, label or local scope.
+    pub(super) fn subprogram_of(&mut self, md: Md) -> Option<Md> {
+        let ctx = self.ctx;
+        self.scopes.end(md, |md| ctx.node(md).filter(|node| node.kind != DISubprogram)?.field("scope").md())
     }
 
     fn check_fields(&self, node: &Node) -> Result<()> {
@@ -216,20 +239,13 @@ impl<'a> Verifier<'a> {
                     );
                 }
             }
-            DIDerivedType => {
-                let is_address =
-                    matches!(node.tag(), "pointer_type" | "reference_type" | "rvalue_reference_type");
+            DIDerivedType => self.check_derived(node)?,
+            DIFixedPointType => {
+                let encoding = node.field("encoding").int().and_then(|it| Vocabulary::Encoding.word(it));
                 require!(
-                    is_address || !node.has("dwarfAddressSpace"),
-                    "dwarfAddressSpace is for pointers and references"
+                    encoding.is_some_and(|it| it.ends_with("signed_fixed")),
+                    "its encoding must be a fixed-point one"
                 );
-                require!(
-                    node.tag() != "variable" || node.has_flag("DIFlagStaticMember"),
-                    "a variable must be a static member"
-                );
-                let names_class =
-                    !node.has("extraData") || self.node_among(node.field("extraData"), TYPES).is_some();
-                require!(node.tag() != "ptr_to_member_type" || names_class, "extraData must be the class");
             }
             DICompositeType => self.check_composite(node)?,
             DIFile => {
@@ -244,6 +260,22 @@ impl<'a> Verifier<'a> {
                 let file = self.node_among(node.field("file"), &[DIFile]);
                 require!(node.distinct, "it must be distinct");
                 require!(file.is_some_and(|it| it.has("filename")), "its file needs a name");
+                let listed = |name| {
+                    self.tuple(node.field(name))
+                        .into_iter()
+                        .flatten()
+                        .filter_map(|&it| self.node_among(it, SCOPES))
+                };
+                require!(
+                    listed("enums").all(|it| it.tag() == "enumeration_type"),
+                    "enums lists only enumerations"
+                );
+                let is_retainable =
+                    |it: &Node| TYPES.contains(&it.kind) || it.kind == DISubprogram && !it.is_definition();
+                require!(
+                    listed("retainedTypes").all(is_retainable),
+                    "retainedTypes lists only types and declarations"
+                );
             }
             DISubprogram => {
                 require!(
@@ -286,6 +318,43 @@ impl<'a> Verifier<'a> {
                 self.check_fragment(node.field("var"), node.field("expr"))?;
             }
             _ => {}
+        }
+        Ok(())
+    }
+
+    fn check_derived(&self, node: &Node) -> Result<()> {
+        let is_address = matches!(node.tag(), "pointer_type" | "reference_type" | "rvalue_reference_type");
+        require!(
+            is_address || !node.has("dwarfAddressSpace"),
+            "dwarfAddressSpace is for pointers and references"
+        );
+        require!(
+            node.tag() != "variable" || node.has_flag("DIFlagStaticMember"),
+            "a variable must be a static member"
+        );
+        let extra = node.field("extraData");
+        let is_fit = match node.tag() {
+            _ if extra == Field::Null => true,
+            "ptr_to_member_type" => self.node_among(extra, TYPES).is_some(),
+            "template_alias" => self.is_wanted(extra, Wanted::ListOf(TEMPLATE_PARAMETERS)),
+            "inheritance" | "member" | "variable" => {
+                self.is_wanted(extra, Wanted::NumberOrNode(&[DIObjCProperty]))
+                    || self.string(extra).is_some()
+                    || matches!(self.tuple(extra), Some(&[only]) if self.wrapped(only).is_some())
+            }
+            _ => true,
+        };
+        require!(is_fit, "extraData holds the wrong kind of metadata");
+        if let Some(base) =
+            self.node_among(node.field("baseType"), TYPES).filter(|_| node.tag() == "set_type")
+        {
+            let encoding = base.field("encoding").int().and_then(|it| Vocabulary::Encoding.word(it));
+            let is_integer = encoding
+                .is_some_and(|it| ["signed", "signed_char", "boolean"].iter().any(|end| it.ends_with(end)));
+            require!(
+                is_integer || base.kind == DISubrangeType || base.tag() == "enumeration_type",
+                "a set holds integers, enumerators or a subrange"
+            );
         }
         Ok(())
     }

@@ -84,6 +84,8 @@ struct Verifier<'a> {
     seen_metadata: FxHashSet<Md>,
     valid_scope_lists: FxHashSet<Md>,
     tbaa: tbaa::Tbaa,
+    /// From a debug-info scope outwards, to its subprogram.
+    scopes: Chains<Md>,
     /// Those among `seen_metadata`.
     compile_units: Vec<Md>,
 }
@@ -105,6 +107,7 @@ impl<'a> Verifier<'a> {
             seen_metadata: FxHashSet::default(),
             valid_scope_lists: FxHashSet::default(),
             tbaa: tbaa::Tbaa::default(),
+            scopes: Chains::default(),
             compile_units: Vec::new(),
         }
     }

@@ -39,8 +39,11 @@ impl Verifier<'_> {
         let props = &ctx[function].props;
         let is_reserved = is_reserved_function(ctx, function);
         // LLVM gives the intrinsics that it knows its own attributes, whatever the text says.
-        if !is_reserved || !(ctx.intrinsic_of(function).is_some() || is_target_intrinsic(ctx.name(function)))
-        {
+        let is_known = || match ctx.intrinsic_of(function) {
+            Some(intrinsic) => ctx.match_intrinsic(intrinsic, props.value_type).is_some(),
+            None => is_target_intrinsic(ctx.name(function)),
+        };
+        if !is_reserved || !is_known() {
             self.attributes(props.attributes, props.value_type);
             self.report(self.check_own_attributes(function, is_reserved));
         }

@@ -17,6 +17,12 @@ pub enum Stop {
     Host(Box<dyn Any + Send>),
 }
 
+impl Stop {
+    pub(in crate::codegen) fn out_of_reach(name: &[u8]) -> Stop {
+        Stop::Unsupported(format!("@{} is out of Python's reach", String::from_utf8_lossy(name)))
+    }
+}
+
 /// A loaded module. Names are those of its exported definitions, and data fit their shapes.
 ///
 /// Any thread may call, and a callback may call back in.
@@ -24,6 +30,10 @@ pub trait Engine: Send + Sync {
     fn call(&self, function: &[u8], arguments: Vec<Datum>) -> Result<Datum, Stop>;
     fn read_global(&self, global: &[u8]) -> Result<Datum, Stop>;
     fn write_global(&self, global: &[u8], value: Datum) -> Result<(), Stop>;
+    fn needs_finishing(&self) -> bool;
+
+    /// Runs the handlers that were given to `atexit`, then the global destructors.
+    fn finish(&self) -> Result<(), Stop>;
 }
 
 /// A function of the host that stands in for a declared one.

@@ -10,6 +10,8 @@ pub struct Shape {
     pub kind: ShapeKind,
     /// The bytes a value takes in memory, padding included.
     pub size: usize,
+    /// How many Python objects a value is.
+    pub objects: u64,
     /// The type in LLVM's words, for messages.
     pub text: String,
 }
@@ -64,6 +66,7 @@ pub struct BufferType {
     pub item: Arc<Shape>,
     /// The buffer's last dimensions, outermost first.
     pub dimensions: Vec<usize>,
+    pub align: usize,
     pub text: String,
 }
 
@@ -93,6 +96,7 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     pub result: Arc<Shape>,
     pub unsigned_result: bool,
+    pub has_c_convention: bool,
     /// A multiple of 8, as is every offset.
     pub frame_size: usize,
 }

@@ -19,8 +19,6 @@ use super::call::{Callback, Datum, Signature, Stop};
 pub const TRAP: &str = "irpy.trap";
 /// `void (ptr guard, ptr message)`, which traps if the thread's stack is nearly used up.
 pub const CHECK_STACK: &str = "irpy.check_stack";
-/// The program's `StackGuard`.
-pub const STACK_GUARD: &str = "irpy.stack_guard";
 /// `ptr (ptr state, i64 size, i64 align)`. `state` is a `ptr` slot of the caller's, null at first.
 pub const ALLOCA: &str = "irpy.alloca";
 /// `void (ptr state, ptr earlier)`, which frees what was allocated since `state` held `earlier`.
@@ -66,6 +64,10 @@ pub struct Hook {
 type HookFunction = dyn Fn(&mut [u8]) -> Result<(), Stop> + Send + Sync;
 
 impl Hook {
+    pub fn frame_size(&self) -> usize {
+        self.frame_size
+    }
+
     /// A callback of the program. Its failure ends the call that the host made.
     pub fn for_callback(signature: Signature, callback: Arc<dyn Callback>) -> Hook {
         let (frame_size, reporter) = (signature.frame_size, callback.clone());

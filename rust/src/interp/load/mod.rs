@@ -77,6 +77,7 @@ pub fn load(
         addresses: FxHashMap::default(),
         va_list: VaList::of_triple(&ctx[module].props.triple),
         constructors: Vec::new(),
+        destructors: Vec::new(),
     };
     let mut loader = Loader {
         ctx,
@@ -98,7 +99,9 @@ pub fn load(
             loader.address(global)?;
         }
     }
-    loader.find_constructors(module)?;
+    loader.image.constructors = loader.by_priority(module, b"llvm.global_ctors")?;
+    loader.image.destructors = loader.by_priority(module, b"llvm.global_dtors")?;
+    loader.image.destructors.reverse();
     while let Some(global) = loader.pending.pop() {
         loader.define(global).map_err(|error| error.within(global))?;
     }
@@ -135,9 +138,9 @@ impl Loader<'_> {
         String::from_utf8_lossy(name.strip_prefix(b"\x01").unwrap_or(name)).into_owned()
     }
 
-    fn find_constructors(&mut self, module: Module) -> Result<()> {
+    fn by_priority(&mut self, module: Module, list: &[u8]) -> Result<Vec<Global>> {
         let ctx = self.ctx;
-        let list = ctx.find_global(module, b"llvm.global_ctors");
+        let list = ctx.find_global(module, list);
         let list = list.and_then(|list| ctx.global_operand(list, GlobalSlot::Initializer)?.as_constant());
         let entries = list.map_or(&[][..], |list| ctx.constant_operands(list));
         let mut entries: Vec<(u64, Global)> = entries
@@ -148,11 +151,7 @@ impl Loader<'_> {
             })
             .collect();
         entries.sort_by_key(|&(priority, _)| priority);
-        for (_, function) in entries {
-            self.address(function)?;
-            self.image.constructors.push(function);
-        }
-        Ok(())
+        entries.into_iter().map(|(_, function)| self.address(function).map(|_| function)).collect()
     }
 
     /// The first request for a global links it, or queues its definition.

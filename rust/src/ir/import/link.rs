@@ -182,8 +182,9 @@ impl Importer<'_> {
         let (from, to) = (self.source(), &*self.to);
         let (their_linkage, our_linkage) = (from[theirs].props.linkage, to[ours].props.linkage);
         let theirs_wins = match their_linkage {
-            _ if is_declaration_for_linker(from, theirs) => {
-                our_linkage == ExternWeak || (to.is_declaration(ours) && !from.is_declaration(theirs))
+            _ if from.is_declaration(theirs) => false,
+            AvailableExternally => {
+                to.is_declaration(ours) || (our_linkage == AvailableExternally && from.is_used(theirs))
             }
             _ if is_declaration_for_linker(to, ours) => true,
             Common if our_linkage == Common => size(from, theirs) > size(to, ours),

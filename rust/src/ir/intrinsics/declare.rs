@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Fact;
+use super::{Fact, Pattern};
 use crate::ensure;
 use crate::ir::*;
 use crate::num::Int;
@@ -106,6 +106,37 @@ impl Builder<'_> {
             self.ctx.delete_global(function);
         }
         value
+    }
+
+    /// The type of one parameter, if it follows from the `known` types of the arguments and the result.
+    /// Failing that, a length in memory is as wide as an index and an exponent is an `i32`.
+    pub fn intrinsic_parameter_type(
+        &mut self,
+        intrinsic: Intrinsic,
+        index: usize,
+        known: &[Option<Type>],
+        result: Option<Type>,
+    ) -> Result<Option<Type>> {
+        use Intrinsic::*;
+        let Some(&pattern) = intrinsic.params().get(index) else { return Ok(None) };
+        let (Pattern::T(slot) | Pattern::Element(slot) | Pattern::Mask(slot) | Pattern::Part(slot, _)) =
+            pattern
+        else {
+            return self.ctx.pattern_type(pattern, &[]).map(Some);
+        };
+        let result = result.filter(|_| intrinsic.results() == [Pattern::T(slot)]);
+        let mut sources = intrinsic.params().iter().zip(known).filter(|&(&it, _)| it == Pattern::T(slot));
+        match (sources.find_map(|(_, &ty)| ty).or(result), intrinsic, index) {
+            (Some(ty), ..) => self.ctx.pattern_type(pattern, &vec![ty; usize::from(slot) + 1]).map(Some),
+            (None, Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, 2) => {
+                let space = known[0].and_then(|pointer| self.ctx.address_space(pointer)).unwrap_or(0);
+                let width = self.layout()?.index_bits(space);
+                self.ctx.int_type(width.into()).map(Some)
+            }
+            (None, Powi, 1) => Ok(Some(Type::I32)),
+            (None, Ldexp, 1) => known[0].map(|ty| self.ctx.with_scalar(ty, Type::I32)).transpose(),
+            (None, ..) => Ok(None),
+        }
     }
 
     fn check_intrinsic(

@@ -35,8 +35,8 @@ mod signature;
 mod statepoint;
 mod table;
 
-use super::AttrKind;
 use super::attribute_payload::MemoryEffects;
+use super::{AttrKind, Result};
 pub use signature::Overloads;
 pub use table::Intrinsic;
 
@@ -90,6 +90,8 @@ struct Row {
     value_facts: u8,
 }
 
+const PREFIX: &[u8] = b"llvm.";
+
 /// The words that follow `llvm.` in the names of one target's own intrinsics.
 #[rustfmt::skip]
 const TARGETS: [&str; 18] = [
@@ -99,7 +101,7 @@ const TARGETS: [&str; 18] = [
 
 /// Whether `name` is in a target's own family of intrinsics, such as `llvm.x86.*`.
 pub fn is_target_intrinsic(name: &[u8]) -> bool {
-    let word = name.strip_prefix(b"llvm.").and_then(|rest| rest.split(|&byte| byte == b'.').next());
+    let word = name.strip_prefix(PREFIX).and_then(|rest| rest.split(|&byte| byte == b'.').next());
     word.is_some_and(|word| TARGETS.iter().any(|target| target.as_bytes() == word))
 }
 
@@ -111,7 +113,7 @@ impl Intrinsic {
     /// The intrinsic that a function called `name` is, such as `llvm.sqrt.f64`.
     pub fn from_name(name: &[u8]) -> Option<Self> {
         const LONGEST: usize = 64;
-        if !name.starts_with(b"llvm.") {
+        if !name.starts_with(PREFIX) {
             return None;
         }
         // The longest run of whole words that names an intrinsic decides.
@@ -124,6 +126,29 @@ impl Intrinsic {
     /// The intrinsic whose name without types is exactly `name`, such as `llvm.sqrt`.
     pub fn from_base_name(name: &[u8]) -> Option<Self> {
         table::ROWS.binary_search_by(|row| row.name.as_bytes().cmp(name)).ok().map(|index| Self::ALL[index])
+    }
+
+    /// Reads a name without `llvm.` and without types. The error lists the names that start most like it.
+    pub fn parse(word: &[u8]) -> Result<Self> {
+        let found = table::ROWS.binary_search_by(|row| row.name.as_bytes()[PREFIX.len()..].cmp(word));
+        found.map(|index| Self::ALL[index]).map_err(|_| {
+            let names = table::ROWS.iter().map(|row| &row.name[PREFIX.len()..]);
+            let stem = word.strip_prefix(PREFIX).unwrap_or(word);
+            let agree = |&(a, &b): &(u8, &u8)| a == b || (a, b) == (b'.', b'_');
+            let likeness = |name: &str| name.bytes().zip(stem).take_while(agree).count();
+            let most = names.clone().map(likeness).max();
+            let like: Vec<&str> = names.filter(|name| Some(likeness(name)) == most).take(24).collect();
+            let hint = "; expected a name without llvm. and without types, such as ";
+            crate::error!(Value, "unknown intrinsic ", word, hint, like.join(", "))
+        })
+    }
+
+    /// Whether it reads its integers as signed.
+    pub fn is_signed(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, Abs | Smax | Smin | Scmp | SaddSat | SsubSat | SshlSat | Powi | Ldexp)
+            || matches!(self, SaddWithOverflow | SsubWithOverflow | SmulWithOverflow)
+            || matches!(self, SmulFix | SmulFixSat | SdivFix | SdivFixSat)
     }
 
     /// The name with `llvm.` and without types.

@@ -28,14 +28,11 @@ impl Intrinsic {
         self.row().results
     }
 
-    /// Whether the arguments leave the result's type open, as those of `llvm.fptosi.sat` do.
-    pub fn needs_result_type(self) -> bool {
-        let is_given = |slot| {
-            self.params()
-                .iter()
-                .any(|&param| matches!(param, Pattern::T(it) | Pattern::Part(it, _) if it == slot))
-        };
-        !(0..self.overloads().len() as u8).all(is_given)
+    pub fn check_argument_count(self, given: usize) -> Result<()> {
+        let (count, least) = (self.params().len(), if self.is_vararg() { "at least " } else { "" });
+        let fits = given == count || self.is_vararg() && given > count;
+        ensure!(fits, Type, "expected ", least, count, " arguments, got ", given);
+        Ok(())
     }
 }
 
@@ -65,13 +62,7 @@ impl Context {
         args: &[Type],
         result: Option<Type>,
     ) -> Result<Overloads> {
-        let count = intrinsic.params().len();
-        let (enough, least) = if intrinsic.is_vararg() {
-            (args.len() >= count, "at least ")
-        } else {
-            (args.len() == count, "")
-        };
-        ensure!(enough, Type, "expected ", least, count, " arguments, got ", args.len());
+        intrinsic.check_argument_count(args.len())?;
         let results = match &result {
             Some(ty) => {
                 self.split_result(intrinsic, ty).ok_or_else(|| error!(Type, "cannot give ", *ty))?.to_vec()
@@ -97,7 +88,9 @@ impl Context {
             found[usize::from(slot)].get_or_insert(whole);
         }
         let overloads: Option<Overloads> = found.into_iter().collect();
-        let overloads = overloads.ok_or_else(|| error!(Type, "the type of the result must be given"))?;
+        let overloads = overloads.ok_or_else(|| {
+            error!(Type, "its arguments leave the type of the result open, so that must be given")
+        })?;
         self.check_overloads(intrinsic, &overloads)?;
         Ok(overloads)
     }

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod calls;
 mod control;
+mod intrinsic;
 mod members;
 mod memory;
 mod structured;

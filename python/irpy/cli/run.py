@@ -1,0 +1,73 @@
+"""Call a module's `main` and exit with its result.
+
+`main` may take no arguments, or `argc` and `argv` (and `envp`, which is empty).
+"""
+
+import argparse
+import os
+from typing import get_args
+
+import irpy
+from irpy.cli._files import BadInput, add_input, read_module
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    add_input(parser)
+    parser.add_argument(
+        "--backend", choices=get_args(irpy.Backend), default="cranelift", help="default: cranelift"
+    )
+    parser.add_argument("-O", dest="opt_level", type=int, choices=[0, 1, 2], default=2, help="default: 2")
+    parser.add_argument(
+        "--library", action="append", default=[], metavar="PATH", help="a shared library to link against"
+    )
+    parser.add_argument("arguments", nargs="*", default=[], metavar="ARG", help="for the program, after --")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Run the program, and return the low byte of its result."""
+    module = read_module(args.file)
+    entry = _add_entry(module, [args.file, *args.arguments])
+    program = irpy.compile(module, backend=args.backend, opt_level=args.opt_level, libraries=args.library)
+    try:
+        status = program[entry]()
+    except SystemExit as stop:
+        status = stop.code
+    if status is irpy.POISON:
+        raise irpy.UndefinedBehavior("main returned poison")
+    return status & 0xFF if isinstance(status, int) else 0
+
+
+def _unused_name(module: irpy.Module, name: str) -> str:
+    while name in module:
+        name += "_"
+    return name
+
+
+def _add_entry(module: irpy.Module, argv: list[str]) -> str:
+    """Add a function that calls `main` with `argv` in the module's own memory, and return its name."""
+    ctx = module.context
+    main = next((f for f in module.functions if f.name == "main" and not f.is_declaration), None)
+    if main is None:
+        raise BadInput(f"{argv[0]}: error: the module defines no function @main")
+    types = [argument.type for argument in main.args]
+    if types != [*types[:1], ctx.ptr, ctx.ptr][: len(types)] or not all(t.is_integer for t in types[:1]):
+        raise BadInput(f"{argv[0]}: error: @main must take no arguments, or an integer and pointers")
+
+    def add_data(ty: irpy.Type, content: "bytes | list[irpy.Constant]") -> irpy.Constant:
+        return module.add_global(_unused_name(module, "argv"), ty, initializer=content, linkage="private")
+
+    def add_table(words: list[bytes]) -> irpy.Constant:
+        strings = [add_data(ctx.array_type(ctx.i8, len(word) + 1), word + b"\0") for word in words]
+        return add_data(ctx.array_type(ctx.ptr, len(words) + 1), [*strings, ctx.ptr.zero])
+
+    arguments: list[irpy.Value | int] = [len(argv), add_table([*map(os.fsencode, argv)]), add_table([])]
+    returned = main.function_type.return_type
+    entry = module.add_function(_unused_name(module, "start"), ctx.function_type(returned, []))
+    builder = irpy.Builder(entry.add_block("entry"))
+    result = builder.call(main, arguments[: len(types)])
+    if returned == ctx.void:
+        builder.ret()
+    else:
+        builder.ret(result)
+    return entry.name

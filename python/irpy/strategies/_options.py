@@ -1,0 +1,112 @@
+"""What a user allows in drawn programs."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from irpy import IRTypeError, IRValueError, Type
+from irpy.strategies._shapes import FLOAT_WIDTHS, Shape, floating, integer
+
+Feature = Literal[
+    "flags",
+    "fast_math",
+    "vectors",
+    "aggregates",
+    "stack",
+    "globals",
+    "volatile",
+    "atomics",
+    "calls",
+    "intrinsics",
+    "branches",
+    "switches",
+    "loops",
+    "early_exits",
+]
+
+FEATURES: frozenset[Feature] = frozenset(get_args(Feature))
+
+OPCODES = frozenset(
+    """add sub mul udiv sdiv urem srem shl lshr ashr and or xor fneg fadd fsub fmul fdiv frem
+    trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp bitcast icmp fcmp select freeze phi
+    extractelement insertelement shufflevector extractvalue insertvalue alloca load store
+    getelementptr atomicrmw cmpxchg fence call br switch unreachable ret""".split()
+)
+
+# Repeats make a type more likely.
+_DEFAULT_TYPES = (
+    *["i32"] * 6,
+    *["i8"] * 4,
+    *["i64"] * 4,
+    *("i16", "i16", "i128", "i2", "i4", "i7", "i13", "i24", "i33", "i65"),
+    *("float", "float", "float", "double", "double", "double", "half", "bfloat"),
+)
+
+# Hypothesis gives an example 8 KiB of choices.
+LARGEST_SIZE = 400
+WIDEST_INTEGER = 1024
+
+
+@dataclass(frozen=True)
+class Options:
+    integers: tuple[Shape, ...]
+    floats: tuple[Shape, ...]
+    opcodes: frozenset[str]
+    features: frozenset[str]
+    max_size: int
+    allow_poison: bool
+    allow_undefined_behavior: bool
+
+
+def checked_options(
+    types: Iterable[str | Type] | None,
+    opcodes: Iterable[str] | None,
+    features: Iterable[str] | None,
+    max_size: int,
+    allow_poison: bool,
+    allow_undefined_behavior: bool,
+) -> Options:
+    names = _DEFAULT_TYPES if types is None else _names("types", types)
+    shapes = [shape for shape in map(_scalar, names) if shape.kind != "boolean"]
+    if not names:
+        raise IRValueError("types: expected at least one type, given none")
+    if not isinstance(max_size, int):
+        raise IRTypeError(f"max_size: expected an int, given {max_size!r}")
+    if not 1 <= max_size <= LARGEST_SIZE:
+        raise IRValueError(f"max_size: expected 1 to {LARGEST_SIZE}, given {max_size}")
+    return Options(
+        integers=tuple(shape for shape in shapes if shape.kind == "integer"),
+        floats=tuple(shape for shape in shapes if shape.kind == "float"),
+        opcodes=_subset("opcodes", opcodes, OPCODES) | {"ret"},
+        features=_subset("features", features, FEATURES),
+        max_size=max_size,
+        allow_poison=allow_poison,
+        allow_undefined_behavior=allow_undefined_behavior,
+    )
+
+
+def _names(option: str, given: Iterable[object]) -> tuple[str, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise IRTypeError(f"{option}: expected a collection, given {given!r}")
+    names = [str(item) for item in given]
+    # A set's order changes between runs, which would break replay.
+    return tuple(sorted(names) if isinstance(given, set | frozenset) else names)
+
+
+def _subset(option: str, given: Iterable[str] | None, valid: Collection[str]) -> frozenset[str]:
+    if given is None:
+        return frozenset(valid)
+    names = _names(option, given)
+    for name in names:
+        if name not in valid:
+            raise IRValueError(f"{option}: expected some of {', '.join(sorted(valid))}; given {name!r}")
+    return frozenset(names)
+
+
+def _scalar(name: str) -> Shape:
+    if name in FLOAT_WIDTHS:
+        return floating(name)
+    if re.fullmatch("i[1-9][0-9]{0,3}", name) and int(name[1:]) <= WIDEST_INTEGER:
+        return integer(int(name[1:]))
+    raise IRValueError(f"types: expected i1 to i{WIDEST_INTEGER}, {', '.join(FLOAT_WIDTHS)}; given {name!r}")

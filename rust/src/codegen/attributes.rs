@@ -1,0 +1,102 @@
+//! The attributes that hold for a function or a call.
+
+use crate::ir::*;
+
+/// A direct call has its callee's attributes beside its own.
+#[derive(Clone, Copy)]
+pub struct Attributes<'a> {
+    ctx: &'a Context,
+    lists: [AttrList; 2],
+}
+
+impl<'a> Attributes<'a> {
+    /// Of a function or a call.
+    pub fn of(ctx: &'a Context, owner: Value) -> Self {
+        match owner.as_global() {
+            Some(function) => Self::of_function(ctx, function),
+            None => Self::of_call(ctx, owner.as_inst().expect("a call")),
+        }
+    }
+
+    pub fn of_function(ctx: &'a Context, function: Global) -> Self {
+        Attributes { ctx, lists: [ctx[function].props.attributes, AttrList::EMPTY] }
+    }
+
+    pub fn of_call(ctx: &'a Context, call: Inst) -> Self {
+        let Detail::Call { site, function_type, .. } = ctx[call].detail else { unreachable!("not a call") };
+        let callee = ctx.operands(call).last().and_then(|callee| callee.as_global()).map(|it| &ctx[it].props);
+        let declared =
+            callee.filter(|callee| callee.value_type == function_type).map(|callee| callee.attributes);
+        Attributes { ctx, lists: [ctx[site].attributes, declared.unwrap_or_default()] }
+    }
+
+    pub fn function(self, kind: AttrKind) -> Option<&'a Attribute> {
+        self.find(kind, |list| list.function)
+    }
+
+    pub fn result(self, kind: AttrKind) -> Option<&'a Attribute> {
+        self.find(kind, |list| list.ret)
+    }
+
+    pub fn parameter(self, index: usize, kind: AttrKind) -> Option<&'a Attribute> {
+        self.find(kind, |list| list.param(index))
+    }
+
+    /// The type that `byval` copies.
+    pub fn copied_type(self, index: usize) -> Option<Type> {
+        self.parameter(index, AttrKind::ByVal).and_then(Attribute::ty)
+    }
+
+    fn find(self, kind: AttrKind, place: impl Fn(&AttrListData) -> AttrSet) -> Option<&'a Attribute> {
+        let ctx = self.ctx;
+        self.lists.into_iter().flat_map(|list| &ctx[place(&ctx[list])]).find(|it| it.kind() == Some(kind))
+    }
+}
+
+pub fn without(ctx: &mut Context, set: AttrSet, kinds: &[AttrKind]) -> AttrSet {
+    let is_kept = |attribute: &&Attribute| !attribute.kind().is_some_and(|kind| kinds.contains(&kind));
+    if ctx[set].iter().all(|attribute| is_kept(&attribute)) {
+        return set;
+    }
+    ctx.attr_set(ctx[set].iter().filter(is_kept).cloned().collect())
+}
+
+/// The attributes of a function or a call that a caller and its callee must agree on.
+pub fn of_passing(ctx: &mut Context, owner: Value, parameter_count: usize) -> AttrList {
+    use AttrKind::*;
+    let kinds = [SExt, ZExt, ByVal, StructRet, InReg, Nest, SwiftSelf];
+    let set = |ctx: &mut Context, index: Option<usize>| {
+        let attributes = Attributes::of(ctx, owner);
+        let find = |kind| index.map_or_else(|| attributes.result(kind), |it| attributes.parameter(it, kind));
+        // The alignment of a copy is part of how it is passed.
+        let align = find(ByVal).and(find(Alignment));
+        let found = kinds.into_iter().filter_map(find).chain(align).cloned().collect();
+        ctx.attr_set(found)
+    };
+    let params = (0..parameter_count).map(|index| set(ctx, Some(index))).collect();
+    let list = AttrListData { ret: set(ctx, None), params, function: AttrSet::EMPTY };
+    ctx.attr_list(list)
+}
+
+pub fn flags(ctx: &mut Context, kinds: &[AttrKind]) -> AttrSet {
+    ctx.attr_set(kinds.iter().map(|&kind| Attribute::Flag(kind)).collect())
+}
+
+/// Changes the attributes of a function or a call.
+pub fn edit(ctx: &mut Context, owner: Value, change: impl FnOnce(&mut Context, &mut AttrListData)) {
+    let changed = |ctx: &mut Context, list: AttrList| {
+        let mut data = ctx[list].clone();
+        change(ctx, &mut data);
+        ctx.attr_list(data)
+    };
+    if let Some(function) = owner.as_global() {
+        let attributes = changed(ctx, ctx[function].props.attributes);
+        ctx.edit_global(function, |props| props.attributes = attributes);
+    } else if let Some(call) = owner.as_inst()
+        && let Detail::Call { function_type, site, tail } = ctx[call].detail
+    {
+        let attributes = changed(ctx, ctx[site].attributes);
+        let site = ctx.call_site(CallSite { attributes, ..ctx[site].clone() });
+        ctx.set_detail(call, Detail::Call { function_type, site, tail });
+    }
+}

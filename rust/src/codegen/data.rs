@@ -1,0 +1,238 @@
+//! Constants as bytes and addresses.
+
+use smallvec::SmallVec;
+
+use super::call::write_bits;
+use crate::ir::*;
+use crate::num::Int;
+
+/// A constant that a relocation can express.
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub base: Option<Global>,
+    pub offset: i64,
+}
+
+impl Address {
+    pub fn of(ctx: &Context, layout: &DataLayout, value: Value) -> Option<Address> {
+        if let Some(global) = value.as_global() {
+            return Some(Address { base: Some(global), offset: 0 });
+        }
+        let constant = value.as_constant()?;
+        let (operands, ty) = (ctx.constant_operands(constant), ctx[constant].ty);
+        if ty != Type::I64 && !ctx.is_pointer(ty) {
+            return None;
+        }
+        let expr = match &ctx[constant].kind {
+            ConstantKind::Int(int) => return Some(Address { base: None, offset: int.low_u64() as i64 }),
+            ConstantKind::Null | ConstantKind::Undef | ConstantKind::Poison => {
+                return Some(Address { base: None, offset: 0 });
+            }
+            ConstantKind::Expr(expr) => expr,
+            _ => return None,
+        };
+        let added = match expr.opcode {
+            Opcode::GetElementPtr => match gep_steps(ctx, layout, expr.source?, &operands[1..]) {
+                (offset, terms) if terms.is_empty() => offset,
+                _ => return None,
+            },
+            Opcode::Add => ctx.as_int(operands[1])?.to_i64()?,
+            opcode if opcode.is_cast() => 0,
+            _ => return None,
+        };
+        let start = Address::of(ctx, layout, operands[0])?;
+        Some(Address { offset: start.offset.wrapping_add(added), ..start })
+    }
+}
+
+/// The constant offset of a scalar `getelementptr`, and each other index with its stride.
+pub fn gep_steps(
+    ctx: &Context,
+    layout: &DataLayout,
+    source: Type,
+    indices: &[Value],
+) -> (i64, SmallVec<[(Value, u64); 2]>) {
+    let (mut offset, mut terms, mut ty) = (0u64, SmallVec::new(), source);
+    for (position, &index) in indices.iter().enumerate() {
+        let known = ctx.as_int(index).map(|int| int.resize_signed(64).low_u64());
+        if position > 0 {
+            let (outer, field) = (ty, known.unwrap_or(0));
+            ty = ctx.element_type(outer, field).expect("a verified index");
+            if ctx.struct_body(outer).is_some() {
+                offset = offset.wrapping_add(layout.offset_of(ctx, outer, field));
+                continue;
+            }
+        }
+        match known {
+            Some(count) => offset = offset.wrapping_add(count.wrapping_mul(layout.size_of(ctx, ty))),
+            None => terms.push((index, layout.size_of(ctx, ty))),
+        }
+    }
+    (offset as i64, terms)
+}
+
+/// The bytes that an `alloca` takes, if its count is a number.
+pub fn static_size(ctx: &Context, layout: &DataLayout, alloca: Inst) -> Option<u64> {
+    let Detail::Alloca { allocated, .. } = ctx[alloca].detail else { return None };
+    let count = ctx.as_int(ctx.operand(alloca, 0))?.to_u64().unwrap_or(u64::MAX);
+    Some(layout.size_of(ctx, allocated).saturating_mul(count))
+}
+
+/// What stands for the address of a block. It is never null.
+pub fn block_number(block: Block) -> i64 {
+    block.index() as i64 + 1
+}
+
+pub fn constant_pointer(ctx: &mut Context, number: Value, ty: Type) -> Result<Value> {
+    let expr = ConstantExpr { opcode: Opcode::IntToPtr, flags: Flags::NONE, source: None, in_range: None };
+    ctx.const_expr(expr, ty, &[number])
+}
+
+/// A private global that holds `value`.
+pub fn add_constant(ctx: &mut Context, module: Module, value: Value) -> Value {
+    let props = GlobalProps::new(GlobalKind::Variable, ctx.type_of(value));
+    let props = GlobalProps { linkage: Linkage::Private, constant: true, ..props };
+    let global = ctx.append_global(module, b"", Type::PTR, props);
+    ctx.set_global_operand(global, GlobalSlot::Initializer, Some(value));
+    global.into()
+}
+
+/// An internal function with an empty entry block.
+pub fn add_function(ctx: &mut Context, module: Module, name: &str, ty: Type) -> (Global, Block) {
+    let props = GlobalProps { linkage: Linkage::Internal, ..GlobalProps::new(GlobalKind::Function, ty) };
+    let function = ctx.append_global(module, name.as_bytes(), Type::PTR, props);
+    (function, ctx.add_block(function, b"", None))
+}
+
+/// The variables that the module defines, without those that only instruct a compiler.
+pub fn variables(ctx: &Context, module: Module) -> impl Iterator<Item = Global> {
+    let variables = ctx.globals_of_kind(module, GlobalKind::Variable);
+    variables.filter(|&it| !ctx.is_declaration(it) && !ctx.name(it).starts_with(b"llvm."))
+}
+
+pub fn size_and_align(ctx: &Context, variable: Global) -> (u64, u64) {
+    let (layout, props) = (ctx.layout_of(variable), &ctx[variable].props);
+    let natural = layout.preferred_align_of(ctx, props.value_type);
+    (layout.size_of(ctx, props.value_type), props.align.map_or(natural, |it| it.max(natural)).bytes())
+}
+
+/// The functions of `llvm.global_ctors` or `llvm.global_dtors` by rising priority. The list is erased.
+pub fn take_structors(ctx: &mut Context, module: Module, name: &str) -> Result<Vec<(u64, Value)>> {
+    let Some(global) = ctx.find_global(module, name.as_bytes()) else { return Ok(Vec::new()) };
+    let list = ctx.global_operand(global, GlobalSlot::Initializer).and_then(Value::as_constant);
+    let entry = |entry: &Value| match ctx.constant_operands(entry.as_constant()?) {
+        &[priority, function, ..] if !ctx.is_zero(function) => {
+            Some((ctx.as_int(priority)?.low_u64(), function))
+        }
+        _ => None,
+    };
+    let mut entries: Vec<_> =
+        list.map_or(&[][..], |it| ctx.constant_operands(it)).iter().filter_map(entry).collect();
+    entries.sort_by_key(|&(priority, _)| priority);
+    ctx.erase_global(global)?;
+    Ok(entries)
+}
+
+/// A part of a constant that is not all zeros.
+enum Piece<'a> {
+    Bytes(&'a [u8]),
+    Number(Int),
+    Address(Address),
+    /// An expression that no relocation can give.
+    Computed(Value),
+}
+
+/// Visits the pieces of a constant, each with its offset in bits.
+fn walk<'a>(
+    ctx: &'a Context,
+    layout: &DataLayout,
+    value: Value,
+    at: u64,
+    visit: &mut impl FnMut(u64, Piece<'a>),
+) {
+    let ty = ctx.type_of(value);
+    let operands = value.as_constant().map_or(&[][..], |constant| ctx.constant_operands(constant));
+    let is_number = |&lane: &Value| !matches!(ctx.constant_kind(lane), Some(ConstantKind::Expr(_)));
+    match ctx.constant_kind(value) {
+        _ if ctx.is_zero(value) || ctx.is_undef_or_poison(value) => {}
+        Some(ConstantKind::Int(int)) => visit(at, Piece::Number(int.clone())),
+        Some(ConstantKind::Float(it)) => {
+            visit(at, Piece::Number(Int::from_u128(it.format().bits(), it.bits())))
+        }
+        Some(ConstantKind::Data(bytes)) => visit(at, Piece::Bytes(bytes)),
+        Some(ConstantKind::Aggregate) if ctx.is_aggregate(ty) => {
+            for (&element, index) in operands.iter().zip(0..) {
+                walk(ctx, layout, element, at + 8 * layout.offset_of(ctx, ty, index), visit);
+            }
+        }
+        Some(ConstantKind::Aggregate | ConstantKind::Splat) if operands.iter().all(is_number) => {
+            let bits = layout.bit_size(ctx, ctx.scalar_type(ty));
+            for (&lane, index) in operands.iter().cycle().zip(0..ctx.element_count(ty).unwrap_or(0)) {
+                walk(ctx, layout, lane, at + index * bits, visit);
+            }
+        }
+        _ => visit(at, Address::of(ctx, layout, value).map_or(Piece::Computed(value), Piece::Address)),
+    }
+}
+
+/// Writes a constant into the zeroed `bytes`, and returns the offset, base and addend of each address in it.
+pub fn write(
+    ctx: &Context,
+    layout: &DataLayout,
+    value: Value,
+    bytes: &mut [u8],
+) -> Vec<(usize, Global, i64)> {
+    let mut relocations = Vec::new();
+    walk(ctx, layout, value, 0, &mut |bit, piece| {
+        let (bit, byte) = (bit as usize, bit as usize / 8);
+        match piece {
+            Piece::Bytes(data) => bytes[byte..][..data.len()].copy_from_slice(data),
+            Piece::Number(int) => write_bits(&int, bytes, bit),
+            Piece::Address(Address { base: Some(base), offset }) => relocations.push((byte, base, offset)),
+            Piece::Address(Address { offset, .. }) => write_bits(&Int::from_i64(64, offset), bytes, bit),
+            Piece::Computed(_) => {}
+        }
+    });
+    relocations
+}
+
+/// The bits of a constant that fills a SIMD register.
+pub fn vector_bits(ctx: &Context, layout: &DataLayout, value: Value) -> u128 {
+    let mut bytes = [0; 16];
+    write(ctx, layout, value, &mut bytes);
+    u128::from_le_bytes(bytes)
+}
+
+/// Adds a function that stores what `write` leaves out, such as the distances in a relative table.
+pub fn initialize_at_run_time(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
+    let mut stores = Vec::new();
+    for variable in variables(ctx, module) {
+        let initializer = ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition");
+        walk(ctx, ctx.layout_of(variable), initializer, 0, &mut |bit, piece| {
+            if let Piece::Computed(value) = piece {
+                stores.push((variable, bit / 8, value));
+            }
+        });
+    }
+    if stores.is_empty() {
+        return Ok(None);
+    }
+    let ty = ctx.function_type(Type::VOID, &[], false)?;
+    let (function, entry) = add_function(ctx, module, "irpy.initialize", ty);
+    let mut b = Builder::new(ctx, Position::End(entry));
+    for (variable, offset, value) in stores {
+        b.ctx.edit_global(variable, |props| props.constant = false);
+        let address = byte_offset(&mut b, variable.into(), offset as usize)?;
+        b.store(value, address, Access::default())?;
+    }
+    b.ret(None)?;
+    Ok(Some(function))
+}
+
+pub fn byte_offset(b: &mut Builder<'_>, base: Value, bytes: usize) -> Result<Value> {
+    if bytes == 0 {
+        return Ok(base);
+    }
+    let bytes = b.ctx.const_i64(Type::I64, bytes as i64);
+    b.gep(Type::I8, base, &[bytes], Flags::NONE)
+}

@@ -1,0 +1,122 @@
+//! Accesses to memory of types that the machine lacks. None touches a byte that the original would not.
+
+use super::routines::Routine;
+use super::{Action, Form, Legalizer, Term};
+use crate::ir::*;
+
+impl Legalizer {
+    pub(super) fn load<'a>(&'a self, ty: Type, address: Term<'a>, access: Access) -> Term<'a> {
+        self.emit(Action::Inst(Opcode::Load, Detail::Access(access)), ty, &[address])
+    }
+
+    pub(super) fn store<'a>(&'a self, value: Term<'a>, address: Term<'a>, access: Access) {
+        self.emit(Action::Inst(Opcode::Store, Detail::Access(access)), Type::VOID, &[value, address]);
+    }
+
+    /// A new `alloca` at the start of the function, as a pointer of type `pointer`.
+    pub(super) fn stack_slot(&self, allocated: Type, pointer: Type) -> Term<'_> {
+        let here = self.position.get();
+        let first = {
+            let ctx = self.ctx();
+            let function = ctx.resolve_position(here).and_then(|(block, _)| ctx[block].function);
+            function.and_then(|function| ctx.function_insts(function).next()).expect("a place in a function")
+        };
+        self.position.set(Position::Before(first));
+        let detail =
+            Detail::Alloca { allocated, align: Align::dividing(16), inalloca: false, swifterror: false };
+        let slot = self.insert(Opcode::Alloca, Type::PTR, &[self.int(Type::I32, 1)], detail);
+        self.position.set(here);
+        if pointer == Type::PTR { slot } else { slot.apply(Opcode::AddrSpaceCast, pointer) }
+    }
+
+    pub(super) fn access_memory<'a>(
+        &'a self,
+        opcode: Opcode,
+        detail: Detail,
+        ty: Type,
+        operands: &[Term<'a>],
+    ) -> Term<'a> {
+        let access = detail.access().expect("an access");
+        match (detail, operands) {
+            (Detail::AtomicRmw { operation, .. }, &[address, value]) => {
+                let routine = Routine::Update { operation, ty, pointer: address.ty };
+                self.call_routine(routine, ty, &[address, value])
+            }
+            (_, &[address]) => self.load_parts(ty, address, access),
+            (_, &[value, address]) => {
+                self.store_parts(value, address, access);
+                self.zero(ty)
+            }
+            _ => self.refuse(ty, opcode),
+        }
+    }
+
+    /// The type whose bits a value goes to memory as, if its own parts don't lie at whole bytes or must go
+    /// in one step.
+    fn image_type(&self, ty: Type, access: Access) -> Option<Type> {
+        let is_packed = self.form(ty) == Form::Lanes
+            && (access.ordering.is_some() || !self.bits(self.lane_type(ty)).is_multiple_of(8));
+        is_packed.then(|| self.int_type(self.bits(ty)))
+    }
+
+    /// The types and offsets of what is loaded or stored.
+    fn pieces(&self, ty: Type) -> Vec<(Type, i64)> {
+        let types = match self.form(ty) {
+            Form::Fields => {
+                let offset = |index| self.layout.offset_of(&self.ctx(), ty, index) as i64;
+                return self.part_types(ty).into_iter().zip((0..).map(offset)).collect();
+            }
+            Form::Padded(_) => {
+                let bytes = self.bits(ty).div_ceil(8);
+                let rest = [(4, Type::I32), (2, Type::I16), (1, Type::I8)].into_iter();
+                let words = std::iter::repeat_n(Type::I64, bytes as usize / 8);
+                words.chain(rest.filter(|&(size, _)| bytes & size != 0).map(|(_, ty)| ty)).collect()
+            }
+            _ => self.part_types(ty),
+        };
+        let mut end = 0;
+        let place = |ty: Type| {
+            let start = end;
+            end += i64::from(self.bits(ty) / 8);
+            (ty, start)
+        };
+        types.into_iter().map(place).collect()
+    }
+
+    fn load_parts<'a>(&'a self, ty: Type, address: Term<'a>, access: Access) -> Term<'a> {
+        if let Some(image) = self.image_type(ty, access) {
+            return self.load(image, address, access).bitcast(ty);
+        }
+        let load = |(ty, offset)| self.load(ty, address.offset(offset), moved(access, offset));
+        let pieces: Vec<_> = self.pieces(ty).into_iter().map(load).collect();
+        if !matches!(self.form(ty), Form::Padded(_)) {
+            return self.join(ty, pieces);
+        }
+        let (mut words, zero) = (pieces, self.zero(Type::I64));
+        let tail = words.split_off(words.iter().take_while(|piece| piece.ty == Type::I64).count());
+        let append = |higher: Term<'a>, piece: &Term<'a>| {
+            (higher << i64::from(piece.width())) | piece.unsigned(Type::I64)
+        };
+        words.push(tail.iter().rev().fold(zero, append));
+        self.join_words(ty, words, zero)
+    }
+
+    fn store_parts<'a>(&'a self, value: Term<'a>, address: Term<'a>, access: Access) {
+        if let Some(image) = self.image_type(value.ty, access) {
+            return self.store(value.bitcast(image), address, access);
+        }
+        let is_padded = matches!(self.form(value.ty), Form::Padded(_));
+        let parts = if is_padded { value.words(false) } else { value.parts().collect() };
+        for (index, (ty, offset)) in self.pieces(value.ty).into_iter().enumerate() {
+            let piece = match is_padded {
+                true => (parts[offset as usize / 8] >> (offset % 8 * 8)).unsigned(ty),
+                false => parts[index],
+            };
+            self.store(piece, address.offset(offset), moved(access, offset));
+        }
+    }
+}
+
+fn moved(access: Access, offset: i64) -> Access {
+    Access { align: access.align.min(Align::dividing(offset as u64)), ..access }
+}

@@ -1,0 +1,324 @@
+//! Rewrites a module into the part of the IR that Cranelift has, in one walk over each function.
+//!
+//! A value of a type that the machine lacks is kept as its parts (see `Form`). An operation that is not
+//! legal is spelled as simpler ones, each of which is legalised in turn as it is made, so that every rule
+//! may use any type. The result is valid IR of the same meaning.
+
+mod calls;
+mod floats;
+mod forms;
+mod integers;
+mod intrinsics;
+mod legal;
+mod memory;
+mod routines;
+mod support;
+mod term;
+mod vector_intrinsics;
+mod vectors;
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::forms::Form;
+use self::term::{Operand, Term};
+use super::data::{self, block_number};
+use crate::analysis::Cfg;
+use crate::ir::*;
+
+pub use routines::add_heap_routines;
+pub use support::check_support;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Action {
+    Inst(Opcode, Detail),
+    Intrinsic(Intrinsic),
+}
+
+/// Its methods take `&self`, so that terms can be nested in one expression.
+struct Legalizer {
+    ctx: RefCell<Context>,
+    module: Module,
+    layout: DataLayout,
+    position: Cell<Position>,
+    /// Keyed by the placeholder that stands for the whole.
+    parts: RefCell<FxHashMap<Value, Rc<[Value]>>>,
+    /// For a vector of `i1` that SIMD made: the same lanes as wide integers of all ones or all zeros.
+    masks: RefCell<FxHashMap<Value, Value>>,
+    /// The first thing that went wrong. The walk goes on with zeros.
+    failure: RefCell<Option<Error>>,
+}
+
+/// Legalises a module that passed `check_support`. Returns a new function, if one must run before any other
+/// to fill in the parts of initializers that no relocation can express.
+pub fn legalize(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
+    resolve_addresses(ctx, module)?;
+    let initializer = data::initialize_at_run_time(ctx, module)?;
+    let Some(first) = ctx.functions(module).find_map(|function| ctx[function].first) else { return Ok(None) };
+    let legalizer = Legalizer {
+        layout: ctx[module].props.data_layout.clone(),
+        ctx: RefCell::new(std::mem::take(ctx)),
+        module,
+        position: Cell::new(Position::End(first)),
+        parts: RefCell::default(),
+        masks: RefCell::default(),
+        failure: RefCell::default(),
+    };
+    let outcome = legalizer.run();
+    *ctx = legalizer.ctx.into_inner();
+    outcome.map(|()| initializer)
+}
+
+/// Turns the addresses of blocks into numbers, and the uses of aliases into uses of what they name.
+fn resolve_addresses(ctx: &mut Context, module: Module) -> Result<()> {
+    let is_wrapper = |&it: &Constant| {
+        use ConstantKind::*;
+        matches!(ctx[it].kind, BlockAddress | DsoLocalEquivalent | NoCfi) && ctx[it].module == Some(module)
+    };
+    let mut pairs = Vec::new();
+    for constant in ctx.all_constants().filter(is_wrapper).collect::<Vec<_>>() {
+        let mut target = ctx.constant_operands(constant)[0];
+        if let Some(block) = target.as_block() {
+            let number = ctx.const_i64(Type::I64, block_number(block));
+            target = data::constant_pointer(ctx, number, ctx[constant].ty)?;
+        }
+        pairs.push((constant.into(), target));
+    }
+    ctx.replace_all_uses(&pairs)?;
+    for alias in ctx.globals_of_kind(module, GlobalKind::Alias).collect::<Vec<_>>() {
+        let aliasee = ctx.global_operand(alias, GlobalSlot::Initializer).expect("an alias has an aliasee");
+        ctx.replace_all_uses(&[(alias.into(), aliasee)])?;
+    }
+    Ok(())
+}
+
+impl Legalizer {
+    fn ctx(&self) -> Ref<'_, Context> {
+        self.ctx.borrow()
+    }
+
+    fn edit(&self) -> RefMut<'_, Context> {
+        self.ctx.borrow_mut()
+    }
+
+    fn run(&self) -> Result<()> {
+        let mut replaced = Vec::new();
+        let mut rest = self.ctx()[self.module].first;
+        // Routines join the end of the list as they are needed, and are legalised in their turn.
+        while let Some(global) = rest {
+            if self.ctx()[global].first.is_some() {
+                let function = self.legalize_signature(global);
+                self.legalize_body(function)?;
+                if let Some(error) = self.failure.take() {
+                    return Err(error.within(global));
+                }
+                replaced.extend((function != global).then_some((global, function)));
+            }
+            rest = self.ctx()[global].next;
+        }
+        let mut ctx = self.edit();
+        let pairs: Vec<(Value, Value)> =
+            replaced.iter().map(|&(old, new)| (old.into(), new.into())).collect();
+        ctx.replace_all_uses(&pairs)?;
+        for (old, new) in replaced {
+            ctx.take_name(new, old);
+            ctx.delete_global(old);
+        }
+        Ok(())
+    }
+
+    fn legalize_body(&self, function: Global) -> Result<()> {
+        let cfg = Cfg::new(&self.ctx(), function);
+        if cfg.blocks().len() > cfg.reverse_postorder().len() {
+            self.edit().erase(cfg.blocks().iter().copied().filter(|&block| !cfg.is_reachable(block)))?;
+        }
+        let mut phis = Vec::new();
+        for &block in cfg.reverse_postorder() {
+            let mut rest = self.ctx()[block].first;
+            while let Some(inst) = rest {
+                let ctx = self.ctx();
+                rest = ctx[inst].next;
+                if legal::is_legal_inst(&ctx, &self.layout, inst) {
+                    continue;
+                }
+                let is_phi = ctx[inst].opcode == Opcode::Phi;
+                drop(ctx);
+                self.position.set(Position::Before(inst));
+                if is_phi { phis.push((inst, self.split_phi(inst))) } else { self.rewrite(inst) }
+            }
+        }
+        phis.into_iter().for_each(|(phi, pieces)| self.fill_phis(phi, &pieces));
+        self.parts.borrow_mut().clear();
+        self.masks.borrow_mut().clear();
+        Ok(())
+    }
+
+    fn rewrite(&self, inst: Inst) {
+        let (action, ty, operands) = {
+            let ctx = self.ctx();
+            let (action, operands) = legal::action_of(&ctx, inst);
+            (action, ctx[inst].ty, operands.to_vec())
+        };
+        let operands: Vec<Term> = operands.into_iter().map(|value| self.operand(value)).collect();
+        let result = match action {
+            Action::Inst(Opcode::Call, _) => self.rewrite_call(inst, &operands),
+            _ => self.emit(action, ty, &operands),
+        };
+        let mut ctx = self.edit();
+        if ty != Type::VOID {
+            ctx.replace_uses(inst, result.value);
+        }
+        ctx.delete_inst(inst);
+    }
+
+    /// Makes an empty phi for each legal piece of `phi`.
+    fn split_phi(&self, phi: Inst) -> Vec<Inst> {
+        let (mut pieces, ty) = (Vec::new(), self.ctx()[phi].ty);
+        let whole = self.assemble(ty, &mut |ty| {
+            let piece = self.insert(Opcode::Phi, ty, &[], Detail::None);
+            pieces.extend(piece.value.as_inst());
+            piece
+        });
+        self.edit().replace_uses(phi, whole.value);
+        pieces
+    }
+
+    fn fill_phis(&self, phi: Inst, pieces: &[Inst]) {
+        let incoming: Vec<_> = self.ctx().incoming(phi).collect();
+        // The entries for one predecessor must agree.
+        let mut known = FxHashMap::default();
+        for (value, block) in incoming {
+            let values = known.entry(block).or_insert_with(|| {
+                self.position.set(Position::Before(self.ctx().terminator(block).expect("a predecessor")));
+                self.operand(value).leaves()
+            });
+            for (&piece, value) in pieces.iter().zip(values) {
+                self.edit().push_incoming(piece, value.value, block);
+            }
+        }
+        self.edit().delete_inst(phi);
+    }
+
+    /// An operand of the original code. A constant that the machine can't make is computed here.
+    fn operand(&self, value: Value) -> Term<'_> {
+        let Some(constant) = value.as_constant() else { return self.term(value) };
+        if legal::is_plain_constant(&self.ctx(), &self.layout, value) {
+            return self.term(value);
+        }
+        let (kind, ty) = { (self.ctx()[constant].kind.clone(), self.ctx()[constant].ty) };
+        let operands = self.ctx().constant_operands(constant).to_vec();
+        let mut terms: Vec<Term> = operands.iter().map(|&operand| self.operand(operand)).collect();
+        match kind {
+            ConstantKind::Expr(expr) if expr.opcode == Opcode::ShuffleVector => {
+                let mask = self.edit().shuffle_mask(operands[2]).expect("a mask");
+                self.shuffle(ty, terms[0], terms[1], &mask)
+            }
+            ConstantKind::Expr(expr) => {
+                let detail = expr.source.map_or(Detail::None, |source| Detail::Gep { source });
+                self.emit(Action::Inst(expr.opcode, detail), ty, &terms)
+            }
+            ConstantKind::Aggregate if self.form(ty) == Form::Fields => self.join(ty, terms),
+            ConstantKind::Aggregate | ConstantKind::Splat => {
+                terms.resize(self.lane_count(ty), terms[0]);
+                self.vector(ty, terms)
+            }
+            _ => self.refuse(ty, Part::Value(value)),
+        }
+    }
+
+    /// Computes any operation on any types, with legal instructions.
+    fn emit<'a>(&'a self, action: Action, ty: Type, operands: &[Term<'a>]) -> Term<'a> {
+        let values: SmallVec<[Value; 4]> = operands.iter().map(|operand| operand.value).collect();
+        if legal::is_legal(&self.ctx(), action, ty, &values) {
+            return self.insert_action(action, ty, operands);
+        }
+        let (opcode, detail) = match action {
+            Action::Intrinsic(intrinsic) => return self.expand_intrinsic(intrinsic, ty, operands),
+            Action::Inst(opcode, detail) => (opcode, detail),
+        };
+        match (opcode, operands) {
+            (Opcode::Freeze, &[value]) => self.join(ty, value.parts().map(Term::freeze)),
+            (Opcode::Select, &[condition, then, otherwise]) if condition.ty == Type::I1 => {
+                self.join(ty, then.parts().zip(otherwise.parts()).map(|(a, b)| condition.select(a, b)))
+            }
+            (Opcode::ExtractValue | Opcode::InsertValue, _) => {
+                self.access_field(operands[0], &self.indices(detail), operands.get(1).copied())
+            }
+            (Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw, _) => {
+                self.access_memory(opcode, detail, ty, operands)
+            }
+            (Opcode::Ret, &[value]) => self.rewrite_return(value),
+            (Opcode::Switch, _) => self.switch(operands),
+            (Opcode::BitCast, &[value]) => self.bitcast(value, ty),
+            (Opcode::ExtractElement, &[vector, index]) => self.extract_lane(vector, index),
+            (Opcode::InsertElement, &[vector, lane, index]) => self.insert_lane(vector, lane, index),
+            (Opcode::ShuffleVector, &[a, b]) => self.shuffle(ty, a, b, &self.indices(detail)),
+            _ if self.has_vectors(ty, operands) => self.lane_by_lane(action, ty, operands),
+            _ if self.has_floats(ty, operands) => self.float_operation(opcode, detail, ty, operands),
+            _ => self.integer_operation(opcode, detail, ty, operands),
+        }
+    }
+
+    fn indices(&self, detail: Detail) -> Vec<u32> {
+        let Detail::Indices(indices) = detail else { unreachable!("an instruction with indices") };
+        self.ctx()[indices].to_vec()
+    }
+
+    /// The field at `path`, or else the aggregate with `new` in its place.
+    fn access_field<'a>(&'a self, aggregate: Term<'a>, path: &[u32], new: Option<Term<'a>>) -> Term<'a> {
+        let [index, rest @ ..] = path else { return new.unwrap_or(aggregate) };
+        let inner = self.access_field(aggregate.part(*index as usize), rest, new);
+        if new.is_none() {
+            return inner;
+        }
+        let fields = aggregate.parts().zip(0..).map(|(field, at)| if at == *index { inner } else { field });
+        self.join(aggregate.ty, fields)
+    }
+
+    /// Makes an instruction as it is.
+    fn insert<'a>(&'a self, opcode: Opcode, ty: Type, operands: &[Term<'a>], detail: Detail) -> Term<'a> {
+        let values: SmallVec<[Value; 4]> = operands.iter().map(|operand| operand.value).collect();
+        let mut ctx = self.edit();
+        let inst = ctx.create_inst(opcode, ty, &values, Flags::NONE, detail);
+        ctx.place_inst(inst, self.position.get());
+        Term { value: inst.into(), ty, maker: self }
+    }
+
+    /// As `insert`. The fields of a struct that the instruction gives are taken out at once.
+    fn insert_action<'a>(&'a self, action: Action, ty: Type, operands: &[Term<'a>]) -> Term<'a> {
+        let result = match action {
+            Action::Inst(opcode, detail) => self.insert(opcode, ty, operands, detail),
+            Action::Intrinsic(intrinsic) => {
+                let mut ctx = self.edit();
+                let types: SmallVec<[Type; 4]> = operands.iter().map(|operand| operand.ty).collect();
+                let function_type = ctx.function_type(ty, &types, false).expect("legal types");
+                let overloads = ctx.match_intrinsic(intrinsic, function_type).expect("the intrinsic's types");
+                let callee = ctx.declare_intrinsic(self.module, intrinsic, &overloads).expect("a free name");
+                drop(ctx);
+                let operands = [operands, &[self.term(callee.into())]].concat();
+                self.insert(Opcode::Call, ty, &operands, Detail::plain_call(function_type))
+            }
+        };
+        if self.form(ty) != Form::Fields {
+            return result;
+        }
+        let fields = self.part_types(ty).into_iter().zip(0..).map(|(field, index)| {
+            let path = self.edit().indices(&[index]);
+            self.insert(Opcode::ExtractValue, field, &[result], Detail::Indices(path))
+        });
+        self.join(ty, fields)
+    }
+
+    /// Notes that Cranelift can't have `what`, and gives something of type `ty` to go on with.
+    fn refuse(&self, ty: Type, what: impl Into<Part>) -> Term<'_> {
+        self.fail(ty, support::unsupported(what))
+    }
+
+    fn fail(&self, ty: Type, error: Error) -> Term<'_> {
+        self.failure.borrow_mut().get_or_insert(error);
+        self.zero(ty)
+    }
+}

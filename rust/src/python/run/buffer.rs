@@ -1,0 +1,208 @@
+//! What a `ptr` accepts: a buffer, a ctypes pointer or `None`.
+#![allow(unsafe_code)]
+
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+
+use pyo3::ffi;
+use pyo3::prelude::*;
+use smallvec::SmallVec;
+
+use super::convert::{Refusal, Refused};
+use crate::codegen::call::{BufferType, Extent, Parameter, Pointer};
+use crate::python::errors::class_name;
+
+/// An exported buffer, which can neither move nor go away while this lives.
+pub struct View(ffi::Py_buffer);
+
+/// The buffers behind the pointers of one call.
+pub type Views = SmallVec<[View; 4]>;
+
+// SAFETY: a view is only released, and attaches to the interpreter for that.
+unsafe impl Send for View {}
+// SAFETY: a shared view offers nothing.
+unsafe impl Sync for View {}
+
+impl View {
+    /// Quicker than dropping, which has to attach first.
+    #[inline]
+    pub fn release(&mut self, _py: Python<'_>) {
+        // SAFETY: attached; releasing clears `obj`, so it happens once.
+        unsafe { ffi::PyBuffer_Release(&mut self.0) }
+    }
+
+    /// Its address and length.
+    pub fn span(&self) -> (usize, usize) {
+        (self.0.buf as usize, self.0.len as usize)
+    }
+}
+
+impl Drop for View {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.0.obj.is_null() {
+            Python::try_attach(|py| self.release(py));
+        }
+    }
+}
+
+#[inline]
+pub fn is_buffer(object: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: the object is alive.
+    unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) != 0 }
+}
+
+/// The address that `object` stands for. `views` keeps it valid.
+#[inline]
+pub fn pointer(
+    object: &Bound<'_, PyAny>,
+    parameter: Option<&Parameter>,
+    views: &mut Views,
+) -> Refused<Pointer> {
+    let pointer = if object.is_none() { Pointer::bare(0) } else { exported(object, parameter, views)? };
+    let Some(parameter) = parameter else { return Ok(pointer) };
+    let least = parameter.least_bytes;
+    match pointer.extent {
+        Some(extent) if parameter.may_write && !extent.writable => Err(Refusal::value(
+            "expected a writable buffer, since the function may write to it, got a read-only one \
+             (mark the parameter readonly if it never does)",
+        )),
+        Some(extent) if (extent.bytes as u64) < least => {
+            Err(Refusal::value(format!("expected a buffer of at least {least} bytes, got {}", extent.bytes)))
+        }
+        None if pointer.address == 0 && least > 0 => {
+            Err(Refusal::value(format!("expected a pointer to {least} bytes, got a null pointer")))
+        }
+        _ => Ok(pointer),
+    }
+}
+
+fn not_a_pointer(object: &Bound<'_, PyAny>) -> Refusal {
+    Refusal::kind(format!("expected a buffer, a ctypes pointer or None for ptr, got {}", class_name(object)))
+}
+
+fn exported(object: &Bound<'_, PyAny>, parameter: Option<&Parameter>, views: &mut Views) -> Refused<Pointer> {
+    let wanted = parameter.and_then(|parameter| parameter.buffer_type.as_ref());
+    let mut raw = MaybeUninit::<ffi::Py_buffer>::uninit();
+    // SAFETY: the record is read only once filled. It may point into itself, so it is inspected
+    // before it moves; releasing a moved record is allowed.
+    unsafe {
+        if !is_buffer(object) {
+            return by_reference(object, parameter, views);
+        }
+        if ffi::PyObject_GetBuffer(object.as_ptr(), raw.as_mut_ptr(), ffi::PyBUF_RECORDS_RO) != 0 {
+            let reason = PyErr::fetch(object.py());
+            return Err(Refusal::kind(format!("this {} gives no buffer: {reason}", class_name(object))));
+        }
+        let pointer = inspect(object, raw.assume_init_ref(), wanted);
+        views.push(View(raw.assume_init()));
+        pointer
+    }
+}
+
+/// The result of `ctypes.byref`, which is no buffer itself.
+#[cold]
+fn by_reference(
+    object: &Bound<'_, PyAny>,
+    parameter: Option<&Parameter>,
+    views: &mut Views,
+) -> Refused<Pointer> {
+    if class_name(object) != "CArgObject" {
+        return Err(not_a_pointer(object));
+    }
+    let target = object.getattr("_obj")?;
+    let ctypes = object.py().import("ctypes")?;
+    let start: usize = ctypes.call_method1("addressof", (&target,))?.extract()?;
+    let address: usize =
+        ctypes.call_method1("cast", (object, ctypes.getattr("c_void_p")?))?.getattr("value")?.extract()?;
+    let whole = exported(&target, parameter, views)?;
+    let rest =
+        |extent: Extent| Extent { bytes: extent.bytes.saturating_sub(address.wrapping_sub(start)), ..extent };
+    Ok(Pointer { address, extent: whole.extent.map(rest) })
+}
+
+/// # Safety
+/// `view` was filled for `PyBUF_RECORDS_RO` and has not moved since.
+#[inline]
+unsafe fn inspect(
+    object: &Bound<'_, PyAny>,
+    view: &ffi::Py_buffer,
+    wanted: Option<&BufferType>,
+) -> Refused<Pointer> {
+    // SAFETY: a format is a terminated string, and a shape has `ndim` entries.
+    let (format, shape) = unsafe {
+        let format = if view.format.is_null() { b"B" } else { CStr::from_ptr(view.format).to_bytes() };
+        let has_shape = !view.shape.is_null() && view.ndim > 0;
+        (format, if has_shape { std::slice::from_raw_parts(view.shape, view.ndim as usize) } else { &[] })
+    };
+    if view.ndim == 0 {
+        if let [b'&' | b'X', ..] | [b'<', b'P' | b'z' | b'Z'] = format {
+            check_pointee(object, format, wanted)?;
+            // SAFETY: the buffer of a ctypes pointer is the pointer.
+            return Ok(Pointer::bare(unsafe { view.buf.cast::<usize>().read_unaligned() }));
+        }
+        if view.readonly != 0 && !object.hasattr("__len__")? {
+            // A NumPy scalar is a number, though it exports its bytes.
+            return Err(not_a_pointer(object));
+        }
+    }
+    if format == b"O" || format == b"<O" {
+        return Err(Refusal::kind("expected a buffer of numbers, got one of Python objects"));
+    }
+    // SAFETY: the caller's promise.
+    if unsafe { ffi::PyBuffer_IsContiguous(view, b'C' as _) } == 0 {
+        return Err(Refusal::value("expected a C-contiguous buffer, got a strided one"));
+    }
+    let (address, bytes) = (view.buf as usize, view.len as usize);
+    if let Some(wanted) = wanted {
+        check_items(wanted, format, view.itemsize as usize, shape)?;
+        if bytes > 0 && address & (wanted.align - 1) != 0 {
+            let (align, text) = (wanted.align, &wanted.text);
+            return Err(Refusal::value(format!("expected a buffer aligned to {align} bytes for {text}")));
+        }
+    }
+    Ok(Pointer { address, extent: Some(Extent { bytes, writable: view.readonly == 0 }) })
+}
+
+#[inline]
+fn check_items(wanted: &BufferType, format: &[u8], item_size: usize, shape: &[isize]) -> Refused<()> {
+    if !wanted.accepts(format, item_size) {
+        let (text, found) = (&wanted.text, describe(format, item_size));
+        return Err(Refusal::kind(format!("expected a buffer of {text}, got one of {found}")));
+    }
+    let last = shape.len().checked_sub(wanted.dimensions.len()).map(|first| &shape[first..]);
+    if last.is_some_and(|last| last.iter().zip(&wanted.dimensions).all(|(&a, &b)| a as usize == b)) {
+        return Ok(());
+    }
+    let (text, dimensions) = (&wanted.text, &wanted.dimensions);
+    Err(Refusal::value(format!(
+        "expected a buffer of {text}, whose shape ends in {dimensions:?}, got the shape {shape:?}"
+    )))
+}
+
+/// A typed ctypes pointer must point to the wanted items; `c_void_p` says nothing, and passes.
+fn check_pointee(object: &Bound<'_, PyAny>, format: &[u8], wanted: Option<&BufferType>) -> Refused<()> {
+    let (Some(wanted), [b'&', pointee @ ..]) = (wanted, format) else { return Ok(()) };
+    let item = pointee.iter().position(|&b| b == b')').filter(|_| pointee[0] == b'(');
+    let item = item.map_or(pointee, |end| &pointee[end + 1..]);
+    if wanted.accepts(item, wanted.item.size) {
+        return Ok(());
+    }
+    Err(Refusal::kind(format!("expected a pointer to {}, got {}", wanted.text, class_name(object))))
+}
+
+fn describe(format: &[u8], item_size: usize) -> String {
+    let kind = match format {
+        [code] | [b'@' | b'=' | b'<', code] => match code {
+            b'e' | b'f' | b'd' | b'g' => "float",
+            b'b' | b'h' | b'i' | b'l' | b'q' | b'n' => "int",
+            b'B' | b'H' | b'I' | b'L' | b'Q' | b'N' => "uint",
+            _ => "",
+        },
+        _ => "",
+    };
+    match kind {
+        "" => format!("{item_size}-byte items of format '{}'", String::from_utf8_lossy(format)),
+        _ => format!("{kind}{}", item_size * 8),
+    }
+}

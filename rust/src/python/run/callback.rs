@@ -1,0 +1,65 @@
+//! A Python callable in the place of a declared function.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use rustc_hash::FxHashMap;
+
+use super::buffer::View;
+use super::convert::{Converter, to_object};
+use crate::codegen::call::{Callback, Datum, Signature, Stop};
+use crate::codegen::flush_c_streams;
+
+pub struct PyCallback {
+    pub callable: Py<PyAny>,
+    takes_poison: bool,
+    /// Whether the program prints through C, so that the two outputs must be kept in order.
+    pub shares_output: AtomicBool,
+    /// The buffers that it has returned, which the program may go on using.
+    returned: Mutex<FxHashMap<(usize, usize), View>>,
+}
+
+impl PyCallback {
+    pub fn new(callable: Py<PyAny>, takes_poison: bool) -> Self {
+        Self { callable, takes_poison, shares_output: AtomicBool::new(false), returned: Mutex::default() }
+    }
+
+    fn run(&self, py: Python<'_>, signature: &Signature, arguments: &[Datum]) -> PyResult<Datum> {
+        let objects =
+            arguments.iter().zip(&signature.parameters).map(|(it, at)| to_object(py, it, at.unsigned));
+        let objects = PyTuple::new(py, objects.collect::<PyResult<Vec<_>>>()?)?;
+        let shares_output = self.shares_output.load(Relaxed);
+        if shares_output {
+            flush_c_streams();
+        }
+        let result = self.callable.bind(py).call1(objects)?;
+        if shares_output {
+            super::flush_python_output(py);
+        }
+        let mut converter = Converter { takes_poison: self.takes_poison, ..Converter::default() };
+        let place = format_args!("the result of the callback @{}", signature.name);
+        let datum = converter.value(&result, &signature.result).map_err(|refusal| refusal.at(py, place))?;
+        for view in converter.views {
+            // Releasing a view may run Python code, so it waits until the lock is free.
+            let earlier =
+                self.returned.lock().unwrap_or_else(PoisonError::into_inner).insert(view.span(), view);
+            drop(earlier);
+        }
+        Ok(datum)
+    }
+}
+
+impl Callback for PyCallback {
+    fn call(&self, signature: &Signature, arguments: Vec<Datum>) -> Result<Datum, Stop> {
+        let run =
+            |py: Python<'_>| self.run(py, signature, &arguments).map_err(|error| Stop::Host(Box::new(error)));
+        Python::try_attach(run)
+            .unwrap_or_else(|| Err(Stop::Trap("a callback ran after Python had ended".into())))
+    }
+
+    fn report(&self, stop: Stop) {
+        super::report(stop);
+    }
+}

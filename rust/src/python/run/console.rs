@@ -1,0 +1,29 @@
+//! An interpreted program's output goes to Python's streams, and Ctrl-C stops it.
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::codegen::Console;
+use crate::codegen::call::Stop;
+use crate::interp::Output;
+
+pub struct PythonConsole;
+
+fn attached(work: impl FnOnce(Python<'_>) -> PyResult<()>) -> Result<(), Stop> {
+    Python::try_attach(work).unwrap_or(Ok(())).map_err(|error| Stop::Host(Box::new(error)))
+}
+
+impl Console for PythonConsole {
+    fn write(&self, output: Vec<Output>) -> Result<(), Stop> {
+        attached(|py| {
+            let write = py.import("irpy._running")?.getattr("write_output")?;
+            output
+                .iter()
+                .try_for_each(|it| write.call1((it.descriptor, PyBytes::new(py, &it.bytes))).map(drop))
+        })
+    }
+
+    fn poll(&self) -> Result<(), Stop> {
+        attached(|py| py.check_signals())
+    }
+}

@@ -1,0 +1,230 @@
+//! `CompiledFunction`: checks and converts the arguments, runs the code, converts the result.
+
+use std::sync::{Arc, PoisonError};
+
+use pyo3::types::{PyFrozenSet, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
+
+use super::convert::{Converter, Refusal, quick_object, quick_word, to_object};
+use super::program::PyProgram;
+use super::{apart, buffer, stop_to_error};
+use crate::codegen::call::{Datum, Parameter, Shape, ShapeKind, Signature};
+use crate::codegen::{Entry, ForeignEntry};
+use crate::python::errors::raise;
+use crate::python::prelude::*;
+
+/// The frame of a call that takes the short way.
+const QUICK_WORDS: usize = 16;
+
+/// A function of a `Program`, which it keeps alive. Call it with positional arguments.
+#[pyclass(frozen, immutable_type, weakref, module = "irpy", name = "CompiledFunction")]
+pub struct PyCompiledFunction {
+    /// Present if this is machine code, and each argument and the result is one word. It is dropped before
+    /// the program, which must be the last to hold the code.
+    quick: Option<Entry>,
+    /// The program that it belongs to.
+    #[pyo3(get)]
+    program: Py<PyProgram>,
+    symbol: Text,
+    signature: Arc<Signature>,
+    prints: bool,
+}
+
+impl PyCompiledFunction {
+    pub fn new(program: &Bound<'_, PyProgram>, symbol: Text, signature: Arc<Signature>) -> Self {
+        let native = program.get().loaded.native.as_ref();
+        let is_word = |shape: &Shape| shape.item_count().is_none() && shape.size <= 8;
+        let is_quick = signature.parameters.len() <= QUICK_WORDS
+            && signature.parameters.iter().all(|parameter| is_word(&parameter.shape))
+            && is_word(&signature.result);
+        Self {
+            quick: native.filter(|_| is_quick).and_then(|native| native.entry(&symbol)),
+            program: program.clone().unbind(),
+            prints: native.is_some_and(|native| native.prints()),
+            symbol,
+            signature,
+        }
+    }
+
+    #[cold]
+    fn refuse(&self, py: Python<'_>, index: usize, refusal: Refusal) -> PyErr {
+        let name = match &*self.signature.parameters[index].name {
+            "" => String::new(),
+            name => format!(" (%{name})"),
+        };
+        refusal.at(py, format_args!("@{}, argument {}{name}", self.signature.name, index + 1))
+    }
+
+    #[cold]
+    fn wrong_count(&self, py: Python<'_>, given: usize) -> PyErr {
+        let Signature { name, text, parameters, .. } = &*self.signature;
+        let plural = if parameters.len() == 1 { "" } else { "s" };
+        let message =
+            format!("@{name}: expected {} argument{plural} for {text}, got {given}", parameters.len());
+        raise(py, "IRTypeError", (message,))
+    }
+
+    #[inline]
+    fn call_quickly<'py>(
+        &self,
+        entry: &Entry,
+        arguments: &Bound<'py, PyTuple>,
+        converter: &mut Converter,
+    ) -> Reply<'py> {
+        let (py, signature) = (arguments.py(), &*self.signature);
+        let mut frame = [0; QUICK_WORDS];
+        for (index, (object, parameter)) in arguments.as_slice().iter().zip(&signature.parameters).enumerate()
+        {
+            frame[index] = match quick_word(object, &parameter.shape) {
+                Some(word) => word,
+                None => word_of(object, parameter, converter)
+                    .map_err(|refusal| self.refuse(py, index, refusal))?,
+            };
+        }
+        let outcome = if self.program.get().release_gil {
+            py.detach(|| entry.call(&mut frame))
+        } else {
+            entry.call(&mut frame)
+        };
+        outcome.map_err(|stop| stop_to_error(py, stop))?;
+        match quick_object(py, frame[0], &signature.result, signature.unsigned_result) {
+            Some(result) => Ok(result),
+            None => to_object(
+                py,
+                &Datum::read(&signature.result, &frame[0].to_le_bytes()),
+                signature.unsigned_result,
+            ),
+        }
+    }
+
+    fn data(&self, arguments: &Bound<'_, PyTuple>, converter: &mut Converter) -> PyResult<Vec<Datum>> {
+        let py = arguments.py();
+        let convert = |(index, (object, parameter))| {
+            converter.argument(object, parameter).map_err(|it| self.refuse(py, index, it))
+        };
+        arguments.as_slice().iter().zip(&self.signature.parameters).enumerate().map(convert).collect()
+    }
+
+    fn call_engine<'py>(&self, arguments: &Bound<'py, PyTuple>, converter: &mut Converter) -> Reply<'py> {
+        let (py, program, data) = (arguments.py(), self.program.get(), self.data(arguments, converter)?);
+        let call = || program.loaded.engine.call(&self.symbol, data);
+        let result = if program.release_gil { py.detach(call) } else { call() };
+        to_object(py, &result.map_err(|stop| stop_to_error(py, stop))?, self.signature.unsigned_result)
+    }
+
+    /// The address of a C function that calls this one.
+    fn foreign_address(&self, py: Python<'_>) -> PyResult<usize> {
+        let program = self.program.get();
+        let entry = program.loaded.native.as_ref().and_then(|native| native.entry(&self.symbol));
+        if let Some(address) =
+            entry.as_ref().and_then(Entry::bare_address).filter(|_| self.signature.has_c_convention)
+        {
+            return Ok(address);
+        }
+        apart(py, &mut Context::new(), |_| {
+            let mut entries = program.foreign_entries.lock().unwrap_or_else(PoisonError::into_inner);
+            if !entries.contains_key(&self.symbol) {
+                let (engine, signature) = (program.loaded.engine.clone(), self.signature.clone());
+                let made = ForeignEntry::new(engine, self.symbol.clone(), entry, signature, super::report)?;
+                entries.insert(self.symbol.clone(), made);
+            }
+            Ok(entries[&self.symbol].address())
+        })
+    }
+}
+
+#[inline]
+fn word_of(
+    object: &Bound<'_, PyAny>,
+    parameter: &Parameter,
+    converter: &mut Converter,
+) -> Result<u64, Refusal> {
+    if matches!(parameter.shape.kind, ShapeKind::Pointer) {
+        return Ok(buffer::pointer(object, Some(parameter), &mut converter.views)?.address as u64);
+    }
+    let mut bytes = [0; 8];
+    converter.argument(object, parameter)?.write(&parameter.shape, &mut bytes);
+    Ok(u64::from_le_bytes(bytes))
+}
+
+#[pymethods]
+impl PyCompiledFunction {
+    #[pyo3(signature = (*args))]
+    fn __call__<'py>(&self, args: &Bound<'py, PyTuple>) -> Reply<'py> {
+        let py = args.py();
+        if args.len() != self.signature.parameters.len() {
+            return Err(self.wrong_count(py, args.len()));
+        }
+        if self.prints {
+            super::flush_python_output(py);
+        }
+        let mut converter = self.program.get().converter();
+        let result = match &self.quick {
+            Some(entry) => self.call_quickly(entry, args, &mut converter),
+            None => self.call_engine(args, &mut converter),
+        };
+        converter.release(py);
+        result
+    }
+
+    /// Calls it in the interpreter, and returns a `Run`: the result, and the arbitrary choices behind it.
+    /// `choices` is a seed that decides them: 0 takes zeros, 1 all ones, and any other a mixture.
+    #[pyo3(signature = (*args, choices = 0))]
+    fn run<'py>(&self, args: &Bound<'py, PyTuple>, choices: u64) -> Reply<'py> {
+        let (py, program) = (args.py(), self.program.get());
+        let Some(engine) = &program.loaded.interpreted else {
+            return Err(raise(py, "UnsupportedError", ("only backend=\"interpreter\" records a run",)));
+        };
+        if args.len() != self.signature.parameters.len() {
+            return Err(self.wrong_count(py, args.len()));
+        }
+        let mut converter = program.converter();
+        let data = self.data(args, &mut converter)?;
+        let record = py
+            .detach(|| engine.record(&self.symbol, &data, choices))
+            .map_err(|stop| stop_to_error(py, stop))?;
+        let result = to_object(py, &record.result, self.signature.unsigned_result)?;
+        let arbitrary = PyFrozenSet::new(py, record.arbitrary.names())?;
+        py.import("irpy._running")?.call_method1("Run", (result, arbitrary, record.instructions))
+    }
+
+    /// Its name in the module.
+    #[getter]
+    fn name(&self) -> &str {
+        &self.signature.name
+    }
+
+    /// A ctypes function pointer, which keeps the program alive. A call through it that traps goes to
+    /// `sys.unraisablehook`, and gives zero.
+    #[getter]
+    fn pointer<'py>(&self, py: Python<'py>) -> Reply<'py> {
+        let Signature { parameters, result, unsigned_result, .. } = &*self.signature;
+        let running = py.import("irpy._running")?;
+        let parameters = parameters
+            .iter()
+            .map(|it| (&it.shape.text, it.unsigned, it.buffer_type.as_ref().map(|it| &it.item.text)));
+        let types: Vec<_> = [(&result.text, *unsigned_result, None)].into_iter().chain(parameters).collect();
+        let pointer = running.call_method1("prototype", (types,))?.call1((self.foreign_address(py)?,))?;
+        pointer.setattr("program", &self.program)?;
+        Ok(pointer)
+    }
+
+    /// Its machine code, as text.
+    #[getter]
+    fn assembly(&self, py: Python<'_>) -> PyResult<String> {
+        apart(py, &mut Context::new(), |_| {
+            let native = self.program.get().loaded.native.as_ref();
+            native
+                .ok_or_else(|| error!(Unsupported, "the interpreter makes no machine code"))?
+                .assembly(&self.symbol)
+        })
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<CompiledFunction @{}: {}>", self.signature.name.escape_debug(), self.signature.text)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.program)
+    }
+}

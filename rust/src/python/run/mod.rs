@@ -1,0 +1,76 @@
+//! Compiling a module, and calling what comes of it.
+
+mod buffer;
+mod callback;
+mod compile;
+mod console;
+mod convert;
+mod function;
+mod poison;
+mod program;
+
+use pyo3::exceptions::PySystemExit;
+
+use super::errors::{Failure, raise};
+use super::prelude::*;
+use crate::codegen::call::Stop;
+use crate::text::render;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<program::PyProgram>()?;
+    module.add_class::<function::PyCompiledFunction>()?;
+    module.add_class::<poison::PyPoison>()?;
+    module.add("POISON", poison::poison(module.py())?)?;
+    module.add_function(wrap_pyfunction!(compile::_compile, module)?)?;
+    module.add_function(wrap_pyfunction!(compile::_object_code, module)?)
+}
+
+#[cold]
+fn stop_to_error(py: Python<'_>, stop: Stop) -> PyErr {
+    match stop {
+        Stop::Trap(message) => raise(py, "Trap", (message,)),
+        Stop::UndefinedBehavior(message) => raise(py, "UndefinedBehavior", (message,)),
+        Stop::OutOfFuel(message) => raise(py, "OutOfFuel", (message,)),
+        Stop::Unsupported(message) => raise(py, "UnsupportedError", (message,)),
+        Stop::Exit(status) => PySystemExit::new_err(status),
+        Stop::Host(error) => error.downcast().map_or_else(|it| Failure::from_panic(it).raise(py), |it| *it),
+    }
+}
+
+/// Hands a failure that no caller awaits to `sys.unraisablehook`.
+fn report(stop: Stop) {
+    Python::try_attach(|py| stop_to_error(py, stop).write_unraisable(py, None));
+}
+
+/// Runs long work on a context that no handle shares, while other threads run.
+fn apart<T: Send>(
+    py: Python<'_>,
+    ctx: &mut Context,
+    work: impl FnOnce(&mut Context) -> Result<T> + Send,
+) -> PyResult<T> {
+    let attempt = || work(ctx).map_err(|error| Failure(error.kind(), render(ctx, &error)));
+    let outcome = py.detach(|| {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt)).map_err(Failure::from_panic)
+    });
+    outcome.flatten().map_err(|failure| failure.raise(py))
+}
+
+/// Writes out what Python has printed, so that what C prints next comes after it.
+#[cold]
+fn flush_python_output(py: Python<'_>) {
+    // An output that is closed or missing is no reason to fail a call.
+    py.import("sys").and_then(|sys| sys.getattr("stdout")?.call_method0("flush")).ok();
+}
+
+facts! { PyArgument:
+    /// What a buffer passed for this `ptr` must hold, or `None` for any. An array type also fixes the buffer's
+    /// last dimensions. It is no part of the module's text.
+    buffer_type(ctx, argument) => ctx[argument].buffer_type;
+}
+
+setters! { PyArgument:
+    set_buffer_type(ctx, argument, ty: Option<Arg>) => {
+        let ty = ty.map(|ty| ctx.get(&ty)).transpose()?;
+        ctx.checked_set_buffer_type(argument, ty)
+    };
+}
