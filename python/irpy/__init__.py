@@ -61,7 +61,9 @@ from ._core import (
     Invoke,
     LandingPad,
     Load,
-    MetadataAsValue,
+    MDNode,
+    MDString,
+    Metadata,
     Module,
     NoCFIValue,
     Phi,
@@ -85,10 +87,13 @@ from ._core import (
     Use,
     VAArg,
     Value,
+    ValueAsMetadata,
     Variable,
     VectorType,
     parse,
 )
+from ._core import __version__ as __version__
+from ._debug_info import source_location
 from ._errors import (
     ContextMismatchError,
     Diagnostic,
@@ -201,7 +206,9 @@ __all__ = [
     "LinkError",
     "Linkage",
     "Load",
-    "MetadataAsValue",
+    "MDNode",
+    "MDString",
+    "Metadata",
     "Module",
     "NoCFIValue",
     "Opcode",
@@ -238,6 +245,7 @@ __all__ = [
     "Use",
     "VAArg",
     "Value",
+    "ValueAsMetadata",
     "Variable",
     "VectorType",
     "VerificationError",
@@ -246,4 +254,5 @@ __all__ = [
     "emit_object",
     "load",
     "parse",
+    "source_location",
 ]

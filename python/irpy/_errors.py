@@ -44,12 +44,13 @@ class Diagnostic(NamedTuple):
     function: str | None = None
     block: str | None = None
     instruction: str | None = None
+    origin: str | None = None
 
     def __str__(self) -> str:
         places = (("function", self.function), ("block", self.block))
         where = ", ".join(f"{kind} {name}" for kind, name in places if name is not None)
         text = f"{where}: {self.message}" if where else self.message
-        return text if self.instruction is None else f"{text}\n  {self.instruction}"
+        return "\n  ".join(filter(None, [text, self.instruction, self.origin and f"built at {self.origin}"]))
 
 
 class VerificationError(Error):

@@ -10,10 +10,10 @@ from irpy._errors import UnsupportedError
 # Families of intrinsics that every target can lower, on the types that `_UNUSUAL` lets through.
 _ORDINARY_INTRINSICS = """abs acos asin assume atan atan2 bitreverse bswap canonicalize ceil copysign cos cosh
     ctlz ctpop cttz dbg exp exp10 exp2 expect experimental.noalias fabs floor fma fmuladd fptosi fptoui
-    frameaddress fshl fshr global_ctors global_dtors invariant is lifetime log log10 log2 maximum maxnum memcpy
-    memmove memset minimum minnum nearbyint objectsize pow prefetch ptrmask rint round roundeven sadd scmp sin
-    sinh smax smin smul sqrt sshl ssub stackrestore stacksave tan tanh threadlocal trap trunc uadd ucmp umax
-    umin umul used compiler.used ushl usub va_copy va_end va_start vector.reduce"""
+    frameaddress fshl fshr global_ctors global_dtors invariant is lifetime log log10 log2 maximum maxnum
+    memcpy memmove memset minimum minnum nearbyint objectsize pow prefetch ptrmask rint round roundeven sadd
+    scmp sin sinh smax smin smul sqrt sshl ssub stackrestore stacksave tan tanh threadlocal trap trunc uadd
+    ucmp umax umin umul used compiler.used ushl usub va_copy va_end va_start vector.reduce"""
 
 _UNUSUAL = re.compile(
     rf"@llvm\.(?!(?:{'|'.join(map(re.escape, _ORDINARY_INTRINSICS.split()))})\b)"

@@ -41,10 +41,18 @@ def _argument_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(argv: list[str]) -> argparse.Namespace:
+    # argparse loses what follows `--` once an option has come between it and the file.
+    end = argv.index("--") if "--" in argv and argv[0] == "run" else len(argv)
+    args = _argument_parser().parse_args(argv[:end])
+    args.arguments = argv[end + 1 :]
+    return args
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line `argv`, by default the process's own, and return its exit status."""
     try:
-        args = _argument_parser().parse_args(argv)
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
         status: int = args.command.run(args)
         if sys.stdout is not None:
             sys.stdout.flush()

@@ -1,6 +1,7 @@
 """Call a module's `main` and exit with its result.
 
-`main` may take no arguments, or `argc` and `argv` (and `envp`, which is empty).
+`main` may take no arguments, or `argc` and `argv` (and `envp`, which is empty). What follows `--` on the
+command line is passed to it.
 """
 
 import argparse
@@ -21,7 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--library", action="append", default=[], metavar="PATH", help="a shared library to link against"
     )
-    parser.add_argument("arguments", nargs="*", default=[], metavar="ARG", help="for the program, after --")
 
 
 def run(args: argparse.Namespace) -> int:

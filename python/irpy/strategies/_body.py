@@ -199,7 +199,8 @@ class Body:
             return self.constant(first.shape)
         if mode >= 250:
             return first
-        if mode >= 216:
+        # An arm of a `select` may be poison that the `select` shields.
+        if mode >= 216 and first.method != "select":
             related = [n for n in first.operands if isinstance(n, Node) and n.shape is first.shape]
             if related:
                 return self.record.pick(related)

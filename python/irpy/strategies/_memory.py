@@ -168,7 +168,7 @@ def store(body: Body) -> None:
 def interfere(body: Body) -> None:
     """Two accesses to one address, and between them one to an address that may be the same."""
     element = _element(body)
-    first, between, last = body.record.pick(("ssl", "ssl", "lsl", "sls", "sss", "lss"))
+    first, between, last = tuple(body.record.pick(("ssl", "ssl", "lsl", "sls", "sss", "lss")))
     pointer = address(body, element, writing=True)
     other = _derived(body, pointer)
     if other is pointer:

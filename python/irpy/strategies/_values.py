@@ -13,6 +13,8 @@ import irpy
 from irpy.strategies._edges import float_edges, integer_edges
 
 _FLOAT_NAMES = ("float", "double", "half", "bfloat", "fp128", "x86_fp80", "ppc_fp128")
+# The bits of precision, and the largest exponent.
+_NARROW_FLOATS = {"half": (11, 15), "bfloat": (8, 127), "float": (24, 127)}
 
 # Past this many elements an aggregate is drawn as a short pattern, repeated.
 _LONGEST_PATTERN = 16
@@ -172,12 +174,15 @@ def _integers(bits: int) -> st.SearchStrategy[int]:
 @cache
 def _floats(name: str) -> st.SearchStrategy[float]:
     edges = st.sampled_from(float_edges(name))
-    if name == "bfloat":
-        return edges | st.floats(width=32, allow_nan=False).map(_upper_half)
-    if name == "half":
-        return edges | st.floats(width=16, allow_nan=False)
-    return edges | st.floats(width=32 if name == "float" else 64, allow_nan=False)
+    if name not in _NARROW_FLOATS:
+        return edges | st.floats(allow_nan=False)
+    return edges | st.floats(allow_nan=False).map(lambda number: _narrowed(number, *_NARROW_FLOATS[name]))
 
 
-def _upper_half(single: float) -> float:
-    return float(struct.unpack(">f", struct.pack(">f", single)[:2] + bytes(2))[0])
+def _narrowed(number: float, precision: int, max_exponent: int) -> float:
+    """A number near this one that a narrow type holds. Hypothesis's own `width=` filters."""
+    if math.isinf(number):
+        return number
+    fraction, exponent = math.frexp(number)
+    exponent = max(2 - max_exponent, min(exponent, max_exponent + 1))
+    return math.copysign(math.ldexp(int(fraction * 2**precision), exponent - precision), number)

@@ -81,22 +81,3 @@ pub fn of_passing(ctx: &mut Context, owner: Value, parameter_count: usize) -> At
 pub fn flags(ctx: &mut Context, kinds: &[AttrKind]) -> AttrSet {
     ctx.attr_set(kinds.iter().map(|&kind| Attribute::Flag(kind)).collect())
 }
-
-/// Changes the attributes of a function or a call.
-pub fn edit(ctx: &mut Context, owner: Value, change: impl FnOnce(&mut Context, &mut AttrListData)) {
-    let changed = |ctx: &mut Context, list: AttrList| {
-        let mut data = ctx[list].clone();
-        change(ctx, &mut data);
-        ctx.attr_list(data)
-    };
-    if let Some(function) = owner.as_global() {
-        let attributes = changed(ctx, ctx[function].props.attributes);
-        ctx.edit_global(function, |props| props.attributes = attributes);
-    } else if let Some(call) = owner.as_inst()
-        && let Detail::Call { function_type, site, tail } = ctx[call].detail
-    {
-        let attributes = changed(ctx, ctx[site].attributes);
-        let site = ctx.call_site(CallSite { attributes, ..ctx[site].clone() });
-        ctx.set_detail(call, Detail::Call { function_type, site, tail });
-    }
-}

@@ -51,9 +51,7 @@ impl ForeignEntry {
         let (stub, block) = add_function(&mut ctx, module, NAME, ty);
         if matches!(result, Type::I8 | Type::I16) {
             let extension = if signature.unsigned_result { AttrKind::ZExt } else { AttrKind::SExt };
-            attributes::edit(&mut ctx, stub.into(), |ctx, list| {
-                list.ret = attributes::flags(ctx, &[extension])
-            });
+            ctx.edit_attributes(stub.into(), |ctx, list| list.ret = attributes::flags(ctx, &[extension]));
         }
         let offsets: Vec<usize> = signature.parameters.iter().map(|parameter| parameter.offset).collect();
         fill_stub(&mut ctx, stub, block, &hook, &offsets)?;

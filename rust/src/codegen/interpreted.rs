@@ -53,6 +53,7 @@ impl Interpreted {
         fuel: Option<u64>,
         console: Box<dyn Console>,
     ) -> Result<Interpreted> {
+        symbols.check(ctx, module)?;
         let import = |global| {
             Some(match symbols.given(ctx.name(global))? {
                 Symbol::Callback(_) => Import::Function,

@@ -138,7 +138,8 @@ impl Engine for Native {
     fn read_global(&self, global: &[u8]) -> Result<Datum, Stop> {
         let (shape, address) = self.variable(global)?;
         // SAFETY: the variable has this shape. It is copied first, as running code may be writing to it.
-        Ok(Datum::read(shape, &unsafe { std::slice::from_raw_parts(address, shape.size) }.to_vec()))
+        let copy = unsafe { std::slice::from_raw_parts(address, shape.size) }.to_vec();
+        Ok(Datum::read(shape, &copy))
     }
 
     fn write_global(&self, global: &[u8], value: Datum) -> Result<(), Stop> {

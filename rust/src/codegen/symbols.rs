@@ -8,8 +8,9 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use rustc_hash::FxHashMap;
 
 use super::call::{Callback, Pointer};
-use crate::error;
-use crate::ir::Result;
+use super::writes::Writes;
+use crate::ir::{Context, GlobalKind, Module, Result};
+use crate::{ensure, error};
 
 #[derive(Clone)]
 pub enum Symbol {
@@ -42,6 +43,55 @@ impl Symbols {
     /// What the user gave for `name`, which comes before anything else.
     pub fn given(&self, name: &[u8]) -> Option<&Symbol> {
         self.given.get(name)
+    }
+
+    /// Checks that what the user gave suits the module's declarations.
+    pub(super) fn check(&self, ctx: &Context, module: Module) -> Result<()> {
+        let writes = std::cell::LazyCell::new(|| Writes::new(ctx, module));
+        for global in ctx.globals(module).filter(|&it| !ctx[it].props.linkage.is_local()) {
+            let Some(symbol) = self.given(ctx.name(global)) else { continue };
+            ensure!(
+                ctx.is_declaration(global),
+                Link,
+                "symbols= gives ",
+                global,
+                ", but the module defines it"
+            );
+            let is_function = ctx[global].props.kind == GlobalKind::Function;
+            match symbol {
+                Symbol::Callback(_) => {
+                    ensure!(
+                        is_function,
+                        Link,
+                        global,
+                        " is a variable, but symbols= gives a callable for it"
+                    );
+                }
+                Symbol::Address(Pointer { extent: Some(extent), .. }) => {
+                    ensure!(!is_function, Link, global, " is a function, but symbols= gives a buffer for it");
+                    let size = super::data::size_and_align(ctx, global).0;
+                    ensure!(
+                        extent.bytes as u64 >= size,
+                        Link,
+                        global,
+                        " takes ",
+                        size,
+                        " bytes, but its buffer has ",
+                        extent.bytes
+                    );
+                    let is_safe = extent.writable || ctx[global].props.constant || !writes.may_write(global);
+                    ensure!(
+                        is_safe,
+                        Link,
+                        "the module may write to ",
+                        global,
+                        ", but its buffer is read-only"
+                    );
+                }
+                Symbol::Address(_) => {}
+            }
+        }
+        Ok(())
     }
 
     pub fn resolve(&self, name: &[u8]) -> Option<Symbol> {

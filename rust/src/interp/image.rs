@@ -113,7 +113,7 @@ impl Image {
         })
     }
 
-    /// A buffer among the `lanes` would outlive its loan, so none is allowed.
+    /// A buffer among the `lanes` is lent until the variable is next written this way.
     pub fn write_global(
         &self,
         ctx: &Context,
@@ -121,12 +121,13 @@ impl Image {
         lanes: &[Leaf],
         memory: &mut Memory,
     ) -> Outcome<()> {
-        if lanes.iter().any(|lane| matches!(lane, Leaf::Buffer(_))) {
-            return unsupported("keeping a buffer in a global variable; bind a declared one with symbols=");
-        }
         self.with_variable(ctx, global, memory, |pointer, shape, world| {
-            let cells = import(lanes, shape.lanes().map(|(lane, _)| lane), world.memory, &mut Vec::new())?;
-            write_value(world.locate(pointer, shape.size, 1, Access::Write)?, shape, &cells, world);
+            let (place, mut lent) = (world.locate(pointer, shape.size, 1, Access::Write)?, Vec::new());
+            let cells = import(lanes, shape.lanes().map(|(lane, _)| lane), world.memory, &mut lent)?;
+            write_value(place, shape, &cells, world);
+            for earlier in world.memory.stored_buffers.insert(global, lent).unwrap_or_default() {
+                world.memory.release(earlier);
+            }
             Ok(())
         })
     }

@@ -22,6 +22,11 @@ impl IntPredicate {
         [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
     }
 
+    /// The same order on unsigned numbers.
+    pub fn unsigned(self) -> Self {
+        if self.is_signed() { Self::ALL[self as usize - 4] } else { self }
+    }
+
     pub fn is_equality(self) -> bool {
         self <= Self::Ne
     }

@@ -74,10 +74,9 @@ impl Flags {
 
     fn spell(mut self, words: &'static [(&'static str, Self)]) -> impl Iterator<Item = &'static str> {
         words.iter().filter_map(move |&(name, flags)| {
-            self.contains(flags).then(|| {
-                self.remove(flags);
-                name
-            })
+            let is_there = self.contains(flags);
+            self.remove(flags.when(is_there));
+            is_there.then_some(name)
         })
     }
 

@@ -10,7 +10,7 @@ pub struct Held<T> {
 }
 
 impl Context {
-    #[inline]
+    #[inline(always)]
     pub fn hold<T: Copy + Into<Entity>>(&self, id: T) -> Held<T> {
         debug_assert!(self.is_live(id));
         Held { id, generation: self.generation(id) }
@@ -18,6 +18,12 @@ impl Context {
 }
 
 impl<T: Copy + Into<Entity>> Held<T> {
+    /// Whatever has become of the object.
+    #[inline(always)]
+    pub fn id(self) -> T {
+        self.id
+    }
+
     /// `None` while the object is erased, and for good once its slot is freed.
     #[inline(always)]
     pub fn live(self, ctx: &Context) -> Option<T> {

@@ -50,6 +50,14 @@ fn round_up(size: u64, align: u64) -> u64 {
 }
 
 impl DataLayout {
+    /// The rule of `ptrtoaddr`.
+    pub fn check_address_width(&self, ctx: &Context, pointer: Type, integer: Type) -> Result<()> {
+        let width = self.index_bits(ctx.address_space(pointer).unwrap_or(0));
+        let fits = ctx.scalar_bits(integer) == width;
+        crate::ensure!(fits, Type, "ptrtoaddr of ", pointer, " gives ", width, " bits, not ", integer);
+        Ok(())
+    }
+
     /// Bytes from one element of an array to the next.
     pub fn size_of(&self, ctx: &Context, ty: Type) -> u64 {
         match ctx[ty].kind {

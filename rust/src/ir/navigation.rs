@@ -6,7 +6,7 @@ use super::*;
 
 impl Context {
     /// Of an argument, block or instruction that is not detached.
-    #[inline]
+    #[inline(always)]
     pub fn function_of(&self, value: impl Into<Value>) -> Option<Global> {
         match value.into().kind() {
             ValueKind::Inst(inst) => self[self[inst].block?].function,

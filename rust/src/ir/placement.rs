@@ -6,7 +6,7 @@ use crate::{ensure, error};
 impl Context {
     /// Checks that an instruction with this opcode may go between two neighbours in `block`. A terminator
     /// may go just before another, which it is about to replace.
-    #[inline]
+    #[inline(always)]
     pub fn check_neighbours(
         &self,
         opcode: Opcode,
@@ -38,7 +38,7 @@ impl Context {
     }
 
     /// Checks that code in `function` may use `value`.
-    #[inline]
+    #[inline(always)]
     pub fn check_visible(&self, value: Value, function: Global) -> Result<()> {
         let visible = match value.kind() {
             ValueKind::Inst(_) | ValueKind::Argument(_) | ValueKind::Block(_) => {
@@ -51,13 +51,16 @@ impl Context {
                 self[global].module == self[function].module && (self[global].placed || global == function)
             }
             ValueKind::Md(md) => match self[md].content {
-                Metadata::Value(inner) if inner.as_metadata().is_none() => {
-                    self.check_visible(inner, function).is_ok()
-                }
+                Metadata::Value(inner) if inner.as_metadata().is_none() => self.is_visible(inner, function),
                 _ => true,
             },
         };
         if visible { Ok(()) } else { Err(self.invisible(value, function)) }
+    }
+
+    #[inline(never)]
+    fn is_visible(&self, value: Value, function: Global) -> bool {
+        self.check_visible(value, function).is_ok()
     }
 
     #[cold]
@@ -76,14 +79,16 @@ impl Context {
     }
 
     /// Checks well-typed operands against the function that their instruction is to be in.
-    #[inline]
+    #[inline(always)]
     pub fn check_operands_in(&self, function: Global, opcode: Opcode, operands: &[Value]) -> Result<()> {
-        operands.iter().try_for_each(|&operand| self.check_visible(operand, function))?;
+        for &operand in operands {
+            self.check_visible(operand, function)?;
+        }
         self.check_roles_in(function, opcode, operands)
     }
 
     /// The part of `check_operands_in` that does not ask where the operands are.
-    #[inline]
+    #[inline(always)]
     pub fn check_roles_in(&self, function: Global, opcode: Opcode, operands: &[Value]) -> Result<()> {
         for (index, &operand) in operands.iter().enumerate() {
             if let Some(ConstantKind::InlineAsm(_)) = self.constant_kind(operand) {

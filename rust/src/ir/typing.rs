@@ -23,7 +23,6 @@ impl Context {
     /// Checks an instruction that is yet to be made, and returns its type. `given` is the type that its text
     /// states and its operands do not: that of a cast, `load`, `phi`, `va_arg` or `landingpad`, or the
     /// pointer type of an `alloca`.
-    #[inline]
     pub fn result_type(
         &mut self,
         opcode: Opcode,
@@ -36,6 +35,24 @@ impl Context {
             Shape::Known(ty) => Ok(ty),
             Shape::Vector { element, len, scalable } => self.vector_type(element, len.into(), scalable),
             Shape::WithSuccess(ty) => self.struct_type(&[ty, Type::I1], false),
+        }
+    }
+
+    /// As `result_type`, for a caller that knows the opcode and needs no message. `None` too where the type
+    /// may have to be interned.
+    #[inline(always)]
+    pub(super) fn known_result_type(
+        &self,
+        opcode: Opcode,
+        given: Type,
+        operands: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Option<Type> {
+        if let Ok(Shape::Known(ty)) = self.infer(opcode, given, operands, flags, detail) {
+            Some(ty)
+        } else {
+            None
         }
     }
 
@@ -67,7 +84,7 @@ impl Context {
         self.check_typing_with(inst, self.operands(inst), self[inst].flags, self[inst].detail)
     }
 
-    #[inline]
+    #[inline(always)]
     fn infer(
         &self,
         opcode: Opcode,
@@ -95,6 +112,7 @@ impl Context {
         Ok(shape)
     }
 
+    #[inline(always)]
     fn infer_shape(&self, opcode: Opcode, given: Type, operands: &[Value], detail: Detail) -> Result<Shape> {
         use Opcode::*;
         let ty = match (opcode, operands, detail) {
@@ -322,7 +340,7 @@ impl Context {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_access(&self, opcode: Opcode, pointer: Value, ty: Type, access: Access) -> Result<()> {
         self.expect(pointer, self.is_pointer(self.type_of(pointer)), "a pointer as the address")?;
         self.expect_sized(ty)?;
@@ -342,6 +360,7 @@ impl Context {
         check_ordering(opcode, access.ordering)
     }
 
+    #[inline(always)]
     fn infer_gep(&self, source: Type, base: Value, indices: &[Value]) -> Result<Shape> {
         let pointer = self.type_of(base);
         self.expect(base, self.address_space(pointer).is_some(), "a pointer as the base")?;
@@ -411,6 +430,7 @@ impl Context {
         Ok(Shape::Vector { element: self.scalar_type(ty), len: mask.len() as u32, scalable })
     }
 
+    #[inline(always)]
     fn infer_call(
         &self,
         opcode: Opcode,
@@ -485,13 +505,13 @@ impl Context {
         self.is_first_class(ty) && !matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN)
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect(&self, value: Value, valid: bool, wanted: &'static str) -> Result<Type> {
         ensure!(valid, Type, "expected ", wanted, ", got ", value);
         Ok(self.type_of(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect_data(&self, value: Value) -> Result<Type> {
         self.expect(value, self.is_data(self.type_of(value)), "a value that is no label, token or metadata")
     }
@@ -502,7 +522,7 @@ impl Context {
         Ok(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect_sized(&self, ty: Type) -> Result<()> {
         ensure!(self.is_sized(ty), Type, "expected a sized type, got ", ty);
         Ok(())
@@ -515,7 +535,7 @@ impl Context {
             .try_for_each(|&value| self.expect(value, value.as_block().is_some(), "a block").map(drop))
     }
 
-    #[inline]
+    #[inline(always)]
     fn same_type(&self, lhs: Value, rhs: Value) -> Result<Type> {
         let ty = self.type_of(lhs);
         ensure!(ty == self.type_of(rhs), Type, "expected operands of one type, got ", lhs, " and ", rhs);

@@ -33,12 +33,10 @@ impl<'a, 'py> FromPyObject<'a, 'py> for Arg {
 
     #[inline]
     fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
-        if object.is_exact_instance_of::<PyInt>() {
-            return Self::of_index(&object);
-        }
-        match object.cast::<PyValue>() {
-            Ok(value) => Ok(Self::of_handle(&value.get().0)),
-            Err(_) => Self::of_rarer(&object),
+        match super::objects::content(&object) {
+            Some(handle) => Ok(Self::of_handle(handle)),
+            None if object.is_exact_instance_of::<PyInt>() => Self::of_index(&object),
+            None => Self::of_rarer(&object),
         }
     }
 }
@@ -55,16 +53,12 @@ impl Arg {
     }
 
     fn of_rarer(object: &Bound<'_, PyAny>) -> PyResult<Self> {
-        if let Ok(ty) = object.cast::<PyIrType>() {
-            Ok(Self::of_handle(&ty.get().0))
-        } else if let Ok(float) = object.cast::<PyFloat>() {
+        if let Ok(float) = object.cast::<PyFloat>() {
             Ok(Self::Float(float.value()))
         } else if let Ok(truth) = object.cast::<PyBool>() {
             Ok(Self::Bool(truth.is_true()))
         } else if object.is_none() {
             Ok(Self::None)
-        } else if let Ok(module) = object.cast::<PyIrModule>() {
-            Ok(Self::of_handle(&module.get().0))
         } else {
             Self::of_foreign_number(object).or_else(|error| {
                 let is_no_number = error.is_instance_of::<PyTypeError>(object.py());

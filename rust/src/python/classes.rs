@@ -3,23 +3,22 @@
 use pyo3::PyClass;
 use pyo3::prelude::*;
 
-use super::handle::{Kind, Ref, Reply};
+use super::handle::{Kind, Ref};
 use crate::ir::*;
 
 pub trait Class: PyClass {
     /// What its handles stand for.
     type Id: Kind;
 
-    fn initializer(content: Ref) -> PyClassInitializer<Self>;
-
     fn content<'a>(handle: &'a Bound<'_, Self>) -> &'a Ref;
 }
 
-/// Makes a handle of one class.
-pub type Maker = for<'py> fn(Python<'py>, Ref) -> Reply<'py>;
+/// Gives the Python class of a handle.
+pub type Maker = fn(Python<'_>) -> *mut pyo3::ffi::PyTypeObject;
 
-fn make<C: Class>(py: Python<'_>, content: Ref) -> Reply<'_> {
-    Bound::new(py, C::initializer(content)).map(Bound::into_any)
+#[inline(always)]
+fn make<C: Class>(py: Python<'_>) -> *mut pyo3::ffi::PyTypeObject {
+    C::type_object_raw(py)
 }
 
 macro_rules! classes {
@@ -34,11 +33,6 @@ macro_rules! classes {
 
             impl Class for $root {
                 type Id = $root_id;
-
-                #[inline]
-                fn initializer(content: Ref) -> PyClassInitializer<Self> {
-                    Self(content).into()
-                }
 
                 #[inline]
                 fn content<'a>(handle: &'a Bound<'_, Self>) -> &'a Ref {
@@ -83,11 +77,6 @@ macro_rules! classes {
                 type Id = $id;
 
                 #[inline]
-                fn initializer(content: Ref) -> PyClassInitializer<Self> {
-                    $parent::initializer(content).add_subclass(Self)
-                }
-
-                #[inline]
                 fn content<'a>(handle: &'a Bound<'_, Self>) -> &'a Ref {
                     $parent::content(handle.as_super())
                 }
@@ -97,6 +86,8 @@ macro_rules! classes {
         pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
             $(module.add_class::<$root>()?;)+
             $(module.add_class::<$class>()?;)+
+            $(super::objects::adopt(&module.py().get_type::<$root>());)+
+            $(super::objects::adopt(&module.py().get_type::<$class>());)+
             Ok(())
         }
     };
@@ -119,7 +110,10 @@ classes! {
     PyArgument "Argument": PyValue [Argument] => "A function's parameter.";
     PyBlock "Block": PyValue [Block] => "A basic block.";
     PyInlineAsm "InlineAsm": PyValue [Constant] => "Inline assembly, which can only be called.";
-    PyMetadataAsValue "MetadataAsValue": PyValue [Md] => "Metadata as the argument of an intrinsic.";
+    PyMetadata "Metadata": PyValue [Md] subclass => "Metadata. As a value, it can be the argument of an intrinsic.";
+    PyMdString "MDString": PyMetadata [Md] => "A metadata string.";
+    PyMdNode "MDNode": PyMetadata [Md] => "A metadata tuple, or a debug-info node.";
+    PyValueAsMetadata "ValueAsMetadata": PyMetadata [Md] => "A value as metadata, which follows its replacements.";
     PyConstant "Constant": PyValue [Value] subclass => "An interned constant, or a global.";
     PyConstantInt "ConstantInt": PyConstant [Value] => "An integer.";
     PyConstantFP "ConstantFP": PyConstant [Value] => "A float.";
@@ -193,7 +187,11 @@ pub fn class_of(ctx: &Context, entity: Entity) -> Maker {
             ValueKind::Constant(constant) => class_of_constant(ctx, constant),
             ValueKind::Argument(_) => make::<PyArgument>,
             ValueKind::Block(_) => make::<PyBlock>,
-            ValueKind::Md(_) => make::<PyMetadataAsValue>,
+            ValueKind::Md(md) => match ctx[md].content {
+                Metadata::String(_) => make::<PyMdString>,
+                Metadata::Node(_) => make::<PyMdNode>,
+                Metadata::Value(_) | Metadata::Dropped | Metadata::Reserved => make::<PyValueAsMetadata>,
+            },
             ValueKind::Global(global) => match ctx[global].props.kind {
                 GlobalKind::Variable => make::<PyGlobalVariable>,
                 GlobalKind::Alias => make::<PyGlobalAlias>,
@@ -243,8 +241,8 @@ fn class_of_constant(ctx: &Context, constant: Constant) -> Maker {
     }
 }
 
-#[inline]
-fn class_of_inst(opcode: Opcode) -> Maker {
+#[inline(always)]
+pub fn class_of_inst(opcode: Opcode) -> Maker {
     use Opcode::*;
     match opcode {
         Add | FAdd | Sub | FSub | Mul | FMul | UDiv | SDiv | FDiv | URem | SRem | FRem | Shl | LShr

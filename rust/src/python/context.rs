@@ -36,8 +36,11 @@ pub fn given_or_fresh<'py>(
 #[pymethods]
 impl PyContext {
     #[new]
-    fn new() -> Self {
-        Self::default()
+    #[pyo3(signature = (*, origins = false))]
+    fn new(origins: bool) -> Self {
+        let mut context = Self::default();
+        context.origins = origins;
+        context
     }
 
     /// The integer type of 1 to 2**23 bits.

@@ -2,7 +2,10 @@
 
 #![allow(clippy::too_many_arguments, reason = "each keyword of a Python method is an argument")]
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod args;
+mod attributes;
 mod blocks;
 mod builder;
 mod classes;
@@ -16,8 +19,11 @@ mod handle;
 mod inst_details;
 mod inst_operands;
 mod instructions;
+mod lock;
+mod metadata;
 mod module;
 mod numbers;
+mod objects;
 mod output;
 mod run;
 mod state;
@@ -44,8 +50,9 @@ mod prelude {
     pub(crate) use crate::{ensure, error};
 }
 
-#[pymodule]
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     classes::register(module)?;
     builder::register(module)?;
     text::register(module)?;
@@ -54,5 +61,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<transaction::PyTransaction>()?;
     module.add_class::<module::PyDataLayout>()?;
     module.add_class::<values::PyUse>()?;
-    Ok(())
+    // `irpy/__init__.py` says what is public.
+    module.delattr("__all__")
 }

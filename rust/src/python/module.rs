@@ -220,6 +220,14 @@ impl PyDataLayout {
     ) -> PyResult<u64> {
         self.context.get().with(py, Mode::Read, |ctx| {
             let ty = ctx.get(ty)?;
+            ensure!(
+                ctx.type_facts(ty).depth <= MAX_DEPTH,
+                Value,
+                ty,
+                " is nested more than ",
+                MAX_DEPTH,
+                " deep"
+            );
             ensure!(ctx.is_sized(ty), Type, "expected a sized type, got ", ty);
             let bytes = measure(ctx, ty)?;
             ensure!(bytes < u64::MAX, Value, "the size of ", ty, " does not fit in 64 bits");

@@ -26,7 +26,11 @@ impl Output {
     #[inline]
     pub fn build<'py>(self, context: &Bound<'py, PyContext>) -> Reply<'py> {
         match self {
-            Self::Handle(held, make) => make(context.py(), Ref { context: context.clone().unbind(), held }),
+            Self::Handle(held, class) => super::objects::allocate(
+                context.py(),
+                class(context.py()),
+                Ref { context: context.clone().unbind(), held },
+            ),
             other => other.build_data(context),
         }
     }
@@ -86,7 +90,8 @@ macro_rules! captures {
 captures! {
     Output => |output, _| output;
     bool => |value, _| Output::Bool(value);
-    u32, u64 => |value, _| Output::Count(u64::from(value));
+    u32 => |value, _| Output::Count(value.into());
+    u64 => |value, _| Output::Count(value);
     usize => |value, _| Output::Count(value as u64);
     BigInt => |value, _| Output::Int(Box::new(value));
     f64 => |value, _| Output::Float(value);

@@ -5,13 +5,13 @@
 
 use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::thread::ThreadId;
 
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 
 use super::errors::Failure;
+use super::lock::Lock;
 use crate::error;
 use crate::ir::{Context, Cursor, Error, Result};
 use crate::text::{SlotCache, render};
@@ -20,9 +20,12 @@ use crate::text::{SlotCache, render};
 #[pyclass(frozen, immutable_type, weakref, module = "irpy", name = "Context")]
 #[derive(Default)]
 pub struct PyContext {
-    state: Mutex<State>,
+    state: Lock<State>,
     /// The cursors of builders that are gone. A finalizer adds to it, so it has a lock of its own.
     pub spare_cursors: Mutex<Vec<usize>>,
+    /// Whether each instruction remembers the Python line that built it.
+    #[pyo3(get)]
+    pub origins: bool,
 }
 
 #[derive(Default)]
@@ -51,7 +54,7 @@ impl PyContext {
     /// For a context that was filled before Python saw it.
     pub fn holding(ir: Context) -> Self {
         Self {
-            state: Mutex::new(State {
+            state: Lock::new(State {
                 ir,
                 slots: SlotCache::default(),
                 cursors: Vec::new(),
@@ -59,6 +62,7 @@ impl PyContext {
                 owner: None,
             }),
             spare_cursors: Mutex::default(),
+            origins: false,
         }
     }
 
@@ -85,18 +89,20 @@ impl PyContext {
         mode: Mode,
         work: impl FnOnce(&mut State) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let locked = |work: Work| {
-            let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-            state.attempt(self.address(), mode, work)
-        };
-        py.detach(|| once(work, locked)).map_err(|failure| failure.raise(py))
+        let attempt = |state: &mut State| once(work, |work| state.attempt(self.address(), mode, work));
+        self.state.with_gil_released(py, attempt).map_err(|failure| failure.raise(py))
+    }
+
+    /// Runs `work`, which must not touch Python, unless another thread has the lock or waits for it.
+    #[inline(always)]
+    pub fn if_uncontended<T>(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> T) -> Option<T> {
+        self.state.if_uncontended(py, work)
     }
 
     fn run(&self, py: Python<'_>, mode: Mode, work: Work) -> PyResult<()> {
-        let mut state = self.state.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
-        let outcome = state.attempt(self.address(), mode, work);
-        drop(state);
-        outcome.map_err(|failure| failure.raise(py))
+        self.state
+            .with(py, |state| state.attempt(self.address(), mode, work))
+            .map_err(|failure| failure.raise(py))
     }
 }
 
@@ -120,10 +126,15 @@ pub fn this_thread() -> ThreadId {
 }
 
 impl State {
+    #[inline(always)]
+    pub fn may_edit(&self) -> bool {
+        self.owner.is_none_or(|owner| owner == this_thread())
+    }
+
     #[inline]
     fn attempt(&mut self, address: usize, mode: Mode, work: Work) -> Result<(), Box<Failure>> {
         self.address = address;
-        if mode == Mode::Edit && self.owner.is_some_and(|owner| owner != this_thread()) {
+        if mode == Mode::Edit && !self.may_edit() {
             return Err(self.render(error!(Value, "another thread has a transaction open on this context")));
         }
         let depth = self.transaction_depth();

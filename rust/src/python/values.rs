@@ -90,7 +90,12 @@ impl PyValue {
     }
 
     fn __str__<'py>(slf: &Bound<'py, Self>) -> Reply<'py> {
-        slf.ask(|state, value| Text::from(print_value(&state.ir, value, &mut state.slots)))
+        slf.ask(|state, value| {
+            Text::from(match value.as_metadata() {
+                Some(md) => crate::text::print_metadata(&state.ir, md, None, &mut state.slots),
+                None => print_value(&state.ir, value, &mut state.slots),
+            })
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::errors::raise;
 use super::prelude::*;
-use crate::verify::{Description, describe, verify_module, verify_with_debug_info};
+use crate::verify::{Description, describe, verify_function, verify_module, verify_with_debug_info};
 
 /// How many problems the message shows. `diagnostics` has them all.
 const SHOWN: usize = 20;
@@ -17,8 +17,9 @@ pub fn raise_problems(py: Python<'_>, problems: Vec<Description>) -> PyResult<()
         lines.push(format!("and {} more, in this error's diagnostics", problems.len() - SHOWN));
     }
     let class = py.import("irpy._errors")?.getattr("Diagnostic")?;
-    let diagnostics =
-        problems.into_iter().map(|it| class.call1((it.message, it.function, it.block, it.instruction)));
+    let diagnostics = problems
+        .into_iter()
+        .map(|it| class.call1((it.message, it.function, it.block, it.instruction, it.origin)));
     Err(raise(py, "VerificationError", (lines.join("\n"), diagnostics.collect::<PyResult<Vec<_>>>()?)))
 }
 
@@ -33,6 +34,17 @@ impl PyIrModule {
         let verify = if debug_info { verify_with_debug_info } else { verify_module };
         let problems =
             slf.with_gil_released(Mode::Read, |ctx, module| Ok(describe(ctx, &verify(ctx, module))))?;
+        raise_problems(slf.py(), problems)
+    }
+}
+
+#[pymethods]
+impl PyFunction {
+    /// As `Module.verify`, for this function alone.
+    fn verify(slf: &Bound<'_, Self>) -> PyResult<()> {
+        let problems = slf.with_gil_released(Mode::Read, |ctx, function| {
+            Ok(describe(ctx, &verify_function(ctx, function)))
+        })?;
         raise_problems(slf.py(), problems)
     }
 }

@@ -100,15 +100,14 @@ impl Verifier<'_> {
         if !ctx[inst].attachments.is_empty() {
             self.instruction_attachments(inst);
         }
-        match opcode {
-            Opcode::Phi => self.report(self.check_phi(body, inst)),
+        let outcome = match opcode {
+            Opcode::Phi => self.check_phi(body, inst),
             Opcode::Call | Opcode::Invoke | Opcode::CallBr => return self.call(body, inst),
-            Opcode::Resume | Opcode::CatchRet | Opcode::CleanupRet => {
-                self.report(self.check_handling(body, inst))
-            }
-            _ if opcode.is_eh_pad() => self.report(self.check_handling(body, inst)),
-            _ => self.report(self.check_types(inst)),
+            Opcode::Resume | Opcode::CatchRet | Opcode::CleanupRet => self.check_handling(body, inst),
+            _ if opcode.is_eh_pad() => self.check_handling(body, inst),
+            _ => self.check_types(inst),
         };
+        self.report(outcome);
     }
 
     #[inline]
@@ -167,7 +166,9 @@ impl Verifier<'_> {
         let ctx = self.ctx;
         let InstData { opcode, ty, detail, .. } = ctx[inst];
         match (opcode, detail) {
-            (Opcode::PtrToAddr, _) => self.check_address_width(ctx.type_of(ctx.operand(inst, 0)), ty)?,
+            (Opcode::PtrToAddr, _) => {
+                self.layout.check_address_width(ctx, ctx.type_of(ctx.operand(inst, 0)), ty)?
+            }
             (Opcode::Select, _) => {
                 require!(!is_token_like(ctx, ty), "a select cannot be of type {}", ty);
             }

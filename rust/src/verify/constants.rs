@@ -48,7 +48,7 @@ impl Verifier<'_> {
         }
         match (&ctx[constant].kind, operands[0].as_block()) {
             (ConstantKind::Expr(expr), _) if expr.opcode == Opcode::PtrToAddr => {
-                self.check_address_width(ctx.type_of(operands[0]), ctx[constant].ty)?;
+                self.layout.check_address_width(self.ctx, ctx.type_of(operands[0]), ctx[constant].ty)?;
             }
             (ConstantKind::BlockAddress, Some(block)) => {
                 require!(ctx[block].function.is_some(), "{} names a detached block", constant);
@@ -56,13 +56,6 @@ impl Verifier<'_> {
             }
             _ => {}
         }
-        Ok(())
-    }
-
-    pub(super) fn check_address_width(&self, pointer: Type, integer: Type) -> Result<()> {
-        let width = self.layout.index_bits(self.ctx.address_space(pointer).unwrap_or(0));
-        let fits = self.ctx.scalar_bits(integer) == width;
-        require!(fits, "ptrtoaddr of {} gives {} bits, not {}", pointer, width, integer);
         Ok(())
     }
 }

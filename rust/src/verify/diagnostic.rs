@@ -26,6 +26,8 @@ pub struct Description {
     pub function: Option<String>,
     pub block: Option<String>,
     pub instruction: Option<String>,
+    /// As `file:line`.
+    pub origin: Option<String>,
 }
 
 /// Call it before the next edit.
@@ -44,6 +46,7 @@ pub fn describe(ctx: &Context, diagnostics: &[Diagnostic]) -> Vec<Description> {
             function: function.map(|function| text(function.into())),
             block: place.block.map(|block| text(block.into())),
             instruction: place.inst.map(|inst| text(inst.into())),
+            origin: place.inst.and_then(|inst| ctx.origin(inst)).map(|it| format!("{}:{}", it.file, it.line)),
         }
     };
     diagnostics.iter().map(describe_one).collect()
@@ -57,7 +60,8 @@ impl Display for Description {
             (None, _) => {}
         }
         f.write_str(&self.message)?;
-        self.instruction.iter().try_for_each(|instruction| write!(f, "\n  {instruction}"))
+        self.instruction.iter().try_for_each(|instruction| write!(f, "\n  {instruction}"))?;
+        self.origin.iter().try_for_each(|origin| write!(f, "\n  built at {origin}"))
     }
 }
 

@@ -18,12 +18,13 @@ impl Verifier<'_> {
             self.report(self.check_in_module(operand));
             self.constant(operand);
         }
-        match ctx[global].props.kind {
-            GlobalKind::Variable => self.run(|this| this.check_variable(global)),
-            GlobalKind::Alias => self.run(|this| this.check_alias(global)),
-            GlobalKind::IFunc => self.run(|this| this.check_ifunc(global)),
+        let outcome = match ctx[global].props.kind {
+            GlobalKind::Variable => self.check_variable(global),
+            GlobalKind::Alias => self.check_alias(global),
+            GlobalKind::IFunc => self.check_ifunc(global),
             GlobalKind::Function => return self.function(global),
         };
+        self.report(outcome);
     }
 
     /// Whether the object file will lack a definition of it.

@@ -22,6 +22,7 @@ macro_rules! require {
     };
 }
 
+mod annotations;
 mod attachments;
 mod attributes;
 mod body;
@@ -43,6 +44,7 @@ mod tbaa;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use annotations::annotate;
 pub use diagnostic::{Description, Diagnostic, Place, describe};
 pub use located::verify_text;
 

@@ -147,13 +147,13 @@ fn forget_purity(ctx: &mut Context, module: Module) {
             attributes::without(ctx, list.function, &[Memory, WillReturn, Speculatable, MustProgress]);
     };
     for function in ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect::<Vec<_>>() {
-        attributes::edit(ctx, function.into(), forget);
+        ctx.edit_attributes(function.into(), forget);
         let is_guarded = |&inst: &Inst| {
             !ctx.site_of(inst).attributes.is_empty()
                 && ctx.called_function(inst).is_none_or(|it| !ctx.is_declaration(it))
         };
         for call in ctx.function_insts(function).filter(is_guarded).collect::<Vec<_>>() {
-            attributes::edit(ctx, call.into(), forget);
+            ctx.edit_attributes(call.into(), forget);
         }
     }
 }

@@ -10,7 +10,6 @@ use crate::codegen::data::{self, add_function, byte_offset};
 use crate::codegen::interface::Shapes;
 use crate::codegen::memory::Memory;
 use crate::codegen::runtime::{self, Hook};
-use crate::codegen::writes::Writes;
 use crate::codegen::{Symbol, Symbols, attributes};
 use crate::ir::*;
 use crate::num::Int;
@@ -61,13 +60,11 @@ impl Callback for ExitHandlers {
 }
 
 pub fn bind(ctx: &mut Context, module: Module, symbols: Symbols) -> Result<Bindings> {
+    symbols.check(ctx, module)?;
     let mut bindings = Bindings { symbols, ..Bindings::default() };
-    let (mut missing, mut writes) = (Vec::new(), None);
+    let mut missing = Vec::new();
     for global in ctx.globals(module).filter(|&it| !ctx.name(it).starts_with(b"llvm.")).collect::<Vec<_>>() {
         if !ctx.is_declaration(global) {
-            let clashes =
-                !ctx[global].props.linkage.is_local() && bindings.symbols.given(ctx.name(global)).is_some();
-            ensure!(!clashes, Link, "symbols= gives ", global, ", but the module defines it");
             bindings.map_if_large(ctx, global)?;
             continue;
         }
@@ -75,43 +72,16 @@ pub fn bind(ctx: &mut Context, module: Module, symbols: Symbols) -> Result<Bindi
             continue;
         }
         bindings.prints |= PRINTING.iter().any(|name| name.as_bytes() == ctx.name(global));
-        let is_function = ctx[global].props.kind == GlobalKind::Function;
         match bindings.resolve(ctx.name(global)) {
-            Some(Symbol::Callback(callback)) => {
-                ensure!(is_function, Link, global, " is a variable, but symbols= gives a callable for it");
+            Some(Symbol::Callback(callback)) if ctx[global].props.kind == GlobalKind::Function => {
                 bindings.define_callback(ctx, global, callback)?;
             }
-            Some(Symbol::Address(pointer)) => {
-                if let Some(extent) = pointer.extent {
-                    ensure!(!is_function, Link, global, " is a function, but symbols= gives a buffer for it");
-                    let size = data::size_and_align(ctx, global).0;
-                    ensure!(
-                        extent.bytes as u64 >= size,
-                        Link,
-                        global,
-                        " takes ",
-                        size,
-                        " bytes, but its buffer has ",
-                        extent.bytes
-                    );
-                    let is_safe = extent.writable
-                        || ctx[global].props.constant
-                        || !writes.get_or_insert_with(|| Writes::new(ctx, module)).may_write(global);
-                    ensure!(
-                        is_safe,
-                        Link,
-                        "the module may write to ",
-                        global,
-                        ", but its buffer is read-only"
-                    );
-                }
-                bindings.import(ctx, global, pointer.address);
-            }
+            Some(Symbol::Address(pointer)) => bindings.import(ctx, global, pointer.address),
             None if ctx[global].props.linkage == Linkage::ExternWeak => {
                 let null = ctx.zero(ctx[global].ty);
                 ctx.replace_all_uses(&[(global.into(), null)])?;
             }
-            None => missing.extend([Part::from(", "), global.into()]),
+            _ => missing.extend([Part::from(", "), global.into()]),
         }
     }
     if let Some(first) = missing.first_mut() {
@@ -202,7 +172,7 @@ impl Bindings {
                 props.attachments = Attachments::EMPTY;
             });
             // The stub writes memory, and the callback may raise, whatever the declaration promised.
-            attributes::edit(ctx, function.into(), |_, list| list.function = AttrSet::EMPTY);
+            ctx.edit_attributes(function.into(), |_, list| list.function = AttrSet::EMPTY);
             let entry = ctx.add_block(function, b"", None);
             return define(ctx, function, entry);
         }

@@ -141,7 +141,7 @@ pub(super) fn call_helper(
 /// Gives a helper, if the module uses it, attributes for itself and for its result.
 fn describe_helper(ctx: &mut Context, module: Module, name: &str, own: &[AttrKind], result: &[AttrKind]) {
     if let Some(helper) = ctx.find_global(module, name.as_bytes()) {
-        super::attributes::edit(ctx, helper.into(), |ctx, list| {
+        ctx.edit_attributes(helper.into(), |ctx, list| {
             list.function = super::attributes::flags(ctx, own);
             list.ret = super::attributes::flags(ctx, result);
         });

@@ -32,6 +32,8 @@ pub fn insert(ctx: &mut Context, module: Module) -> Result<Box<StackGuard>> {
     for &function in &functions {
         if checked.contains(&function) {
             add_check(ctx, function, &guard)?;
+        }
+        if !checked.is_empty() {
             keep_frames(ctx, function);
         }
     }

@@ -84,13 +84,11 @@ pub(super) fn execute<'a>(
             let mut total = size;
             for (index, &cell) in regs[count.at(0)].iter().enumerate() {
                 let bits = world.decide_by(cell, "the count of an alloca")?;
-                total = total.saturating_mul(if index == 0 {
-                    bits
-                } else if bits == 0 {
-                    1
-                } else {
-                    u64::MAX
-                });
+                if index == 0 {
+                    total = size.saturating_mul(bits);
+                } else if bits != 0 {
+                    total = size.saturating_mul(u64::MAX);
+                }
             }
             regs[to as usize] = stack.allocate(total, align, world.memory)?;
             if !alive {

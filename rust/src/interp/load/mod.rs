@@ -30,7 +30,7 @@ use crate::ir::{
 use crate::{ensure, error};
 
 /// The most bytes that a module's variables may take.
-const GLOBALS_LIMIT: u64 = 1 << 30;
+const GLOBALS_LIMIT: u64 = 1 << 32;
 /// The most that a module's code may take, in cells: small text can spell very large values.
 const CODE_LIMIT: usize = 1 << 26;
 

@@ -106,6 +106,8 @@ pub struct Memory {
     exposed: BTreeMap<u64, u32>,
     /// The slots that the host has seen, by the real address of their bytes.
     shown: BTreeMap<usize, u32>,
+    /// The buffers that the host has stored in each variable.
+    pub(super) stored_buffers: BTreeMap<crate::ir::Global, Vec<Provenance>>,
     names: Vec<String>,
     library_variables: Vec<(&'static str, Cell)>,
     next_address: u64,
@@ -125,6 +127,7 @@ impl Memory {
             free: Vec::new(),
             exposed: BTreeMap::new(),
             shown: BTreeMap::new(),
+            stored_buffers: BTreeMap::new(),
             names: Vec::new(),
             library_variables: Vec::new(),
             next_address: FIRST_ADDRESS,

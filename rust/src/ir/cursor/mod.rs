@@ -75,6 +75,13 @@ impl Cursor {
         Ok(Builder { ctx, position, fold: self.fold, location })
     }
 
+    /// The block that it appends to, if it gives what it builds no source location.
+    #[inline(always)]
+    pub fn plain_end(&self, ctx: &Context) -> Option<Block> {
+        let (Spot::End(block), None) = (self.spot, self.location) else { return None };
+        block.live(ctx)
+    }
+
     pub fn block(&self, ctx: &mut Context) -> Result<Block> {
         Ok(self.builder(ctx)?.place()?.1)
     }
@@ -96,6 +103,10 @@ impl Cursor {
         let Some(inst) = value.as_inst() else { return Ok(value) };
         if name.is_empty() && !ctx[inst].opcode.is_terminator() {
             return Ok(value);
+        }
+        if ctx[inst].ty == Type::VOID && !name.is_empty() {
+            ctx.delete_inst(inst);
+            return Err(error!(Value, "an instruction with no result cannot be named"));
         }
         let finished = ctx.rename(value, name).and_then(|()| self.variables.follow_edges(ctx, inst));
         finished.inspect_err(|_| ctx.delete_inst(inst)).map(|()| value)

@@ -4,6 +4,7 @@
 //! may use, and be used by, anything; it is checked when it is put back. Dominance, and whether a block is
 //! complete, are left to the verifier, since a series of edits has to pass through states that break them.
 
+mod annotations;
 mod fields;
 mod globals;
 mod moves;

@@ -101,6 +101,22 @@ impl Folder<'_> {
 
     /// `operation` is `ICmp` or `FCmp`.
     pub(super) fn compare(&mut self, operation: Operation, ty: Type, a: Value, b: Value) -> Option<Value> {
+        // A vector that is `undef` as a whole decides even the lanes where the other is poison.
+        let is_whole =
+            self.ctx.vector_shape(ty).is_some() && !self.ctx.is_poison(a) && !self.ctx.is_poison(b);
+        if let Some(undef) = [a, b].into_iter().find(|&it| is_whole && self.is_undef(it)) {
+            let other =
+                if self.is_undef(a) && self.is_undef(b) { undef } else { self.ctx.zero(self.ctx.type_of(a)) };
+            if (a, b) != (undef, other) {
+                return self.compare(operation, ty, undef, other);
+            }
+        }
+        if let Operation::ICmp(predicate @ (IntPredicate::Uge | IntPredicate::Ult)) = operation
+            && is_whole
+            && self.ctx.is_zero(b)
+        {
+            return Some(self.ctx.const_i64(ty, (predicate == IntPredicate::Uge).into()));
+        }
         self.map_lanes(ty, &[a, b], |folder, ty, lanes| {
             let (a, b) = (lanes[0], lanes[1]);
             let has_undef = folder.is_undef(a) || folder.is_undef(b);
@@ -163,7 +179,7 @@ impl Folder<'_> {
         if let Some(holds) = self.ctx.as_uniform_int(condition) {
             return Some(if holds.is_one() { then } else { otherwise });
         }
-        if self.ctx.type_of(condition) != Type::I1 {
+        if self.ctx.type_of(condition) != Type::I1 && !self.ctx.is_undef_or_poison(condition) {
             return self.map_lanes(ty, &[condition, then, otherwise], |folder, _, lanes| {
                 folder.select(lanes[0], lanes[1], lanes[2])
             });

@@ -257,7 +257,7 @@ impl Call<'_> {
             VectorInsert => self.check_subvector(self.result, self.type_of(1), 2),
             VectorPartialReduceAdd | VectorPartialReduceFadd => self.expect(
                 1,
-                self.lanes(self.type_of(1)).0 % lanes.max(1) == 0,
+                self.lanes(self.type_of(1)).0.is_multiple_of(lanes.max(1)),
                 "a multiple of the result's lanes",
             ),
             ExperimentalVectorMatch => {

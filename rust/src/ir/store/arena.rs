@@ -28,7 +28,7 @@ impl<I, T> Default for Arena<I, T> {
 }
 
 impl<I: Id, T> Arena<I, T> {
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, record: T) -> I {
         self.live += 1;
         if let Some(index) = self.free.pop() {

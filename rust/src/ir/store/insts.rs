@@ -43,7 +43,6 @@ pub(super) struct Origins {
 
 impl Context {
     /// A detached, unnamed instruction. Nothing is checked: `infer` does that.
-    #[inline]
     pub fn create_inst(
         &mut self,
         opcode: Opcode,
@@ -52,6 +51,28 @@ impl Context {
         flags: Flags,
         detail: Detail,
     ) -> Inst {
+        self.new_inst(opcode, ty, values, flags, detail)
+    }
+
+    /// As `create_inst` and `place_inst`, where the context has no debug records.
+    #[inline(always)]
+    pub(in crate::ir) fn append_inst(
+        &mut self,
+        block: Block,
+        opcode: Opcode,
+        ty: Type,
+        values: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Inst {
+        let inst = self.new_inst(opcode, ty, values, flags, detail);
+        self.raw_link_inst(inst, block, None);
+        self.log(Change::InstLinked(inst));
+        inst
+    }
+
+    #[inline(always)]
+    fn new_inst(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags, detail: Detail) -> Inst {
         let operands = self.uses.allocate(values.len());
         let inst = self.insts.insert(InstData {
             opcode,
@@ -141,7 +162,7 @@ mod tests {
 
     #[test]
     fn records_stay_small() {
-        assert_eq!(size_of::<InstData>(), 64);
+        assert_eq!(size_of::<InstData>(), 60);
         assert_eq!(size_of::<Option<Value>>(), 4);
         assert!(size_of::<Change>() <= 24);
     }

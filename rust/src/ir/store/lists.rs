@@ -154,7 +154,7 @@ impl Context {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn raw_link_inst(&mut self, inst: Inst, block: Block, before: Option<Inst>) {
         link!(self.insts, self.blocks[block], inst, before);
         self.insts[inst].block = Some(block);

@@ -23,7 +23,7 @@ impl Context {
         self.insts[inst].order.into()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn assign_order(&mut self, inst: Inst) {
         let low = self.insts[inst].previous.map_or(0, |previous| self.label(previous));
         let high = self.insts[inst].next.map_or(LABELS, |next| self.label(next));

@@ -6,18 +6,25 @@
 use super::tracker::Change;
 use crate::ir::*;
 
-/// A run of slots.
+/// A run of slots. It is packed, which saves four bytes in every instruction.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C, packed)]
 pub(super) struct Operands {
     start: u32,
     pub count: u32,
-    capacity: u32,
+    size_class: u8,
 }
 
 impl Operands {
     #[inline]
+    fn capacity(self) -> usize {
+        let class = usize::from(self.size_class);
+        if class <= EXACT_RUNS { class } else { 1 << (class - EXACT_RUNS) }
+    }
+
+    #[inline]
     pub fn slot(self, index: usize) -> Use {
-        debug_assert!(index < self.capacity as usize);
+        debug_assert!(index < self.capacity());
         Use::at(self.start as usize + index)
     }
 
@@ -52,24 +59,28 @@ impl UsePool {
     }
 
     /// A run of `count` absent operands.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, count: usize) -> Operands {
         let capacity = if count <= EXACT_RUNS { count } else { count.next_power_of_two() };
-        let start = self.free.get_mut(Self::size_class(capacity)).and_then(Vec::pop).unwrap_or_else(|| {
-            let start = self.values.len();
-            assert!(start + capacity < u32::MAX as usize, "a context holds at most 2**32 operands");
-            self.values.extend(std::iter::repeat_n(Value::ABSENT, capacity));
-            let link = Link { user: Value::ABSENT, previous: None, next: None };
-            self.links.extend(std::iter::repeat_n(link, capacity));
-            start as u32
-        });
-        Operands { start, count: count as u32, capacity: capacity as u32 }
+        let start = match self.free.get_mut(Self::size_class(capacity)).and_then(Vec::pop) {
+            Some(start) => start,
+            None => {
+                let start = self.values.len();
+                assert!(start + capacity < u32::MAX as usize, "a context holds at most 2**32 operands");
+                for _ in 0..capacity {
+                    self.values.push(Value::ABSENT);
+                    self.links.push(Link { user: Value::ABSENT, previous: None, next: None });
+                }
+                start as u32
+            }
+        };
+        Operands { start, count: count as u32, size_class: Self::size_class(capacity) as u8 }
     }
 
     pub fn release(&mut self, run: Operands) {
-        if run.capacity > 0 {
+        if run.size_class > 0 {
             self.values[run.start as usize..][..run.count as usize].fill(Value::ABSENT);
-            let class = Self::size_class(run.capacity as usize);
+            let class = usize::from(run.size_class);
             if self.free.len() <= class {
                 self.free.resize_with(class + 1, Vec::new);
             }
@@ -180,7 +191,7 @@ impl Context {
     /// Adds an operand at the end, in amortised constant time.
     pub fn push_operand(&mut self, inst: Inst, value: impl Into<Value>) {
         let from = self.insts[inst].operands;
-        if from.count == from.capacity {
+        if from.count as usize == from.capacity() {
             let to = self.uses.allocate((2 * from.count as usize).max(4));
             self.raw_move_operands(inst, Operands { count: from.count, ..to });
             if !self.log(Change::OperandsMoved { inst, from }) {
@@ -216,8 +227,8 @@ impl Context {
     }
 
     fn set_operand_count(&mut self, inst: Inst, count: u32) {
-        let count = std::mem::replace(&mut self.insts[inst].operands.count, count);
-        self.log(Change::OperandCount { inst, count });
+        self.log(Change::OperandCount { inst, count: self.insts[inst].operands.count });
+        self.insts[inst].operands.count = count;
     }
 
     #[inline(always)]

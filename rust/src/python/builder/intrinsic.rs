@@ -61,8 +61,10 @@ impl PyBuilder {
     ) -> Reply<'py> {
         let (args, flags) = (items(args, "intrinsic")?, fast_math_flags(fast_math, "intrinsic")?);
         self.emit(py, "intrinsic", &name, &mut |site| {
-            let intrinsic = Intrinsic::parse(&intrinsic)?;
             let result = r#type.given().map(|ty| site.get(ty)).transpose()?;
+            let intrinsic = Intrinsic::parse(&intrinsic)?;
+            let may_be_named = !intrinsic.results().is_empty();
+            ensure!(may_be_named || name.is_empty(), Value, intrinsic.name(), " has no result to name");
             let operands =
                 operands(site, intrinsic, &args, result).map_err(|error| error.within(intrinsic.name()))?;
             site.builder.intrinsic_with(intrinsic, &operands, result, flags.clone()?)

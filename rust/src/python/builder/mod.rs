@@ -6,6 +6,7 @@ mod control;
 mod intrinsic;
 mod members;
 mod memory;
+mod quick;
 mod structured;
 
 use std::sync::PoisonError;
@@ -19,6 +20,7 @@ use super::prelude::*;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyBuilder>()?;
+    quick::install(module.py())?;
     module.add_class::<structured::PyVariable>()
 }
 
@@ -140,6 +142,7 @@ impl PyBuilder {
         in_entry: bool,
         make: Make,
     ) -> Reply<'py> {
+        let origin = if self.context.get().origins { Some(calling_line(py)?) } else { None };
         let output = self.steer(py, what, Mode::Edit, |cursor, ctx, address| {
             let mut make = |builder: Builder, limbo| make(&mut Site { builder, address, limbo });
             let value = if in_entry {
@@ -147,7 +150,11 @@ impl PyBuilder {
             } else {
                 cursor.build(ctx, name, &mut make)
             };
-            Ok(value?.capture(ctx))
+            let value = value?;
+            if let (Some(origin), Some(inst)) = (origin, value.as_inst()) {
+                ctx.set_origin(inst, origin);
+            }
+            Ok(value.capture(ctx))
         })?;
         output.build(self.context.bind(py))
     }
@@ -166,6 +173,13 @@ impl PyBuilder {
                 .map_err(|error| error.within(what))
         })
     }
+}
+
+#[cold]
+fn calling_line(py: Python<'_>) -> PyResult<Origin> {
+    let frame = py.import("sys")?.call_method0("_getframe")?;
+    let file = frame.getattr("f_code")?.getattr("co_filename")?;
+    Ok(Origin { file: file.to_string(), line: frame.getattr("f_lineno")?.extract()? })
 }
 
 /// The flags for `fast_math=`, which is a bool or some of their names.
@@ -209,6 +223,25 @@ impl PyBuilder {
         let block =
             self.steer(py, "block", Mode::Read, |cursor, ctx, _| Ok(cursor.block(ctx)?.capture(ctx)))?;
         block.build(self.context.bind(py))
+    }
+
+    /// The source location that it gives to what it builds: a `DILocation` or `None`. Assignable.
+    #[getter]
+    fn location<'py>(&self, py: Python<'py>) -> Reply<'py> {
+        let location = self.steer(py, "location", Mode::Read, |cursor, ctx, _| {
+            Ok(cursor.location.and_then(|it| it.live(ctx)).map(Value::from).capture(ctx))
+        })?;
+        location.build(self.context.bind(py))
+    }
+
+    #[setter]
+    fn set_location(&self, py: Python<'_>, location: Arg) -> PyResult<()> {
+        self.steer(py, "location", Mode::Read, |cursor, ctx, address| {
+            let location: Option<Md> = location.given().map(|it| it.resolve(ctx, address)).transpose()?;
+            location.iter().try_for_each(|&md| ctx.check_location(md))?;
+            cursor.location = location.map(|md| ctx.hold(md));
+            Ok(())
+        })
     }
 
     /// Goes on at the end of `block`.

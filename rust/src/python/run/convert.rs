@@ -98,7 +98,10 @@ impl Converter {
                 return Err(Refusal::value(format!("expected {count} items for {text}, got {length}")));
             }
             None => {
-                return Err(Refusal::kind(format!("expected a tuple for {text}, got {}", class_name(object))));
+                return Err(Refusal::kind(format!(
+                    "expected a tuple for {text}, got {}",
+                    class_name(object)
+                )));
             }
         }
         let item = |i| self.value(&object.get_item(i)?, shape.item(i)).map_err(|refusal| refusal.in_item(i));

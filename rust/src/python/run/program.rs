@@ -159,16 +159,13 @@ impl PyProgram {
         let mut converter = self.converter();
         let datum =
             converter.value(value, shape).map_err(|refusal| refusal.at(py, format_args!("@{shown}")))?;
-        py.detach(|| self.loaded.engine.write_global(&name, datum))
-            .map_err(|stop| stop_to_error(py, stop))?;
-        // Releasing a view may run Python code, so it waits until the lock is free.
-        let earlier = self
-            .stored_buffers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert((*name).into(), converter.views);
-        drop(earlier);
-        Ok(())
+        // The earlier views come out of the lock, since releasing one may run Python code.
+        let store = || {
+            let mut stored = self.stored_buffers.lock().unwrap_or_else(PoisonError::into_inner);
+            self.loaded.engine.write_global(&name, datum)?;
+            Ok(stored.insert((*name).into(), converter.views))
+        };
+        py.detach(store).map(drop).map_err(|stop| stop_to_error(py, stop))
     }
 
     fn __repr__(&self) -> String {

@@ -196,7 +196,7 @@ impl<'a> Parser<'a, '_> {
 
     /// The next attribute, if one comes.
     #[inline]
-    fn attribute(&mut self, place: Place) -> Parsed<Option<Attribute>> {
+    pub(super) fn attribute(&mut self, place: Place) -> Parsed<Option<Attribute>> {
         if self.at(Kind::String) {
             let key = self.string()?.into();
             let value = if self.eat(Kind::Equals) { self.string()?.into() } else { Text::default() };

@@ -10,7 +10,7 @@ use crate::ir::*;
 use crate::text::lexer::{Kind, Token, unescape};
 
 pub(super) struct MetadataTables<'a> {
-    numbered: Numbered<Md>,
+    pub numbered: Numbered<Md>,
     /// Each number that was used before its definition, and where.
     awaited: Vec<(u32, usize)>,
     /// The nodes of this text, of which some may have been in the context before.

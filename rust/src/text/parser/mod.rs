@@ -12,6 +12,7 @@ mod constants;
 mod cursor;
 mod error;
 mod expressions;
+mod fragments;
 mod globals;
 mod instructions;
 mod literal;
@@ -29,10 +30,11 @@ mod use_lists;
 use rustc_hash::FxHashMap;
 
 pub use self::error::ParseError;
-use self::error::{Fault, Parsed, check_encoding};
+use self::error::{Fault, check_encoding};
+pub use self::fragments::{FieldInput, make_node, parse_attribute, parse_type};
 use self::tables::Symbols;
 use crate::ir::*;
-use crate::text::lexer::{Kind, Lexer, Token};
+use crate::text::lexer::{Lexer, Token};
 
 /// The byte offset at which each global, block and instruction is defined.
 pub type Positions = FxHashMap<Value, usize>;
@@ -115,22 +117,6 @@ pub fn parse_fresh(source: &[u8], options: ParseOptions) -> Result<(Context, Mod
     Ok((ctx, module))
 }
 
-/// Reads a type. A `%name` in it is one of the context's structs.
-pub fn parse_type(ctx: &mut Context, source: &[u8]) -> Result<Type, ParseError> {
-    read_fragment(ctx, source, |parser| parser.any_type())
-}
-
-/// Reads what stands between the parentheses of an attribute of this kind.
-pub fn parse_attribute(ctx: &mut Context, kind: AttrKind, payload: &[u8]) -> Result<Attribute, ParseError> {
-    read_fragment(ctx, payload, |parser| parser.payload(kind))
-}
-
-/// Reads the words of a metadata field, such as `DIFlagPublic | DIFlagVirtual`.
-pub fn parse_words(ctx: &mut Context, syntax: FieldSyntax, words: &[u8]) -> Result<Field, ParseError> {
-    debug_assert!(matches!(syntax, FieldSyntax::Word(..) | FieldSyntax::Flags(_)));
-    read_fragment(ctx, words, |parser| parser.field(syntax))
-}
-
 fn read_module(ctx: &mut Context, source: &[u8], options: ParseOptions) -> Result<Module, ParseError> {
     let source = check_encoding(source, options.file)?;
     let mut parser = Parser::new(ctx, source);
@@ -141,19 +127,6 @@ fn read_module(ctx: &mut Context, source: &[u8], options: ParseOptions) -> Resul
         *positions = parser.positions.unwrap_or_default();
     }
     Ok(module)
-}
-
-fn read_fragment<T>(
-    ctx: &mut Context,
-    source: &[u8],
-    read: impl FnOnce(&mut Parser) -> Parsed<T>,
-) -> Result<T, ParseError> {
-    let whole = |ctx: &mut Context| {
-        let mut parser = Parser::new(ctx, source);
-        let result = read(&mut parser)?;
-        parser.expect(Kind::End).map(|()| result)
-    };
-    all_or_nothing(ctx, whole).map_err(|fault| located(source, b"<string>", fault))
 }
 
 fn all_or_nothing<T, E>(ctx: &mut Context, read: impl FnOnce(&mut Context) -> Result<T, E>) -> Result<T, E> {
