@@ -48,7 +48,7 @@ def sort_preds(text):
 
 def normalize(text):
     """Drops what may differ between two printings of one module."""
-    return sort_preds(re.sub(r"\A; ModuleID = .*\n", "", str(text)))
+    return sort_preds(re.sub(r'\A; ModuleID = .*\n(source_filename = "<string>"\n)?', "", str(text)))
 
 
 def assert_round_trip(module):

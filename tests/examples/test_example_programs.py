@@ -1,0 +1,128 @@
+"""Each program in examples/ runs and gives the right answers."""
+
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import irpy
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+BACKENDS = ("cranelift", "llvm", "interpreter")
+
+
+def load(name):
+    spec = importlib.util.spec_from_file_location(f"example_{name}", EXAMPLES / f"{name}.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def run(name, *arguments, stdin=""):
+    command = [sys.executable, EXAMPLES / f"{name}.py", *arguments]
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, check=True, timeout=300)
+
+
+def test_quickstart_prints_its_function_and_the_sum():
+    output = run("quickstart").stdout
+    assert "define double @sum_positive(" in output
+    assert output.endswith("\n5.5\n")
+
+
+def test_forest_predicts_what_scikit_learn_predicts():
+    assert "1,797 of 1,797 predictions equal" in run("forest").stdout
+
+
+def test_forest_agrees_on_rows_that_lie_on_its_thresholds():
+    forest = load("forest")
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(200, 3))
+    model = forest.RandomForestClassifier(n_estimators=5, max_depth=5, random_state=0)
+    model.fit(rows, rng.integers(0, 3, len(rows)))
+    vote = irpy.compile(forest.build_forest(forest.plain_trees(model), 3, 3))["vote"]
+    thresholds = np.concatenate([tree.tree_.threshold for tree in model.estimators_])
+    probes = rng.choice(thresholds, size=(2000, 3))
+    assert (forest.predict(vote, model, probes) == model.predict(probes)).all()
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_fused_expressions_equal_numpy(backend):
+    fused = load("fused")
+    x, y, z = np.random.default_rng(0).normal(size=(3, 7, 5))
+
+    def everything(x, y, scale):
+        wave = np.maximum(np.sin(x), np.cos(y)) / np.exp(-x) + np.log(np.abs(y)) - np.floor(x) ** 3
+        return np.where(~(x <= y) | (x == 0), wave, scale) * (y != x)
+
+    for expression in (fused.polynomial, fused.distance, fused.leaky_clip):
+        np.testing.assert_allclose(fused.fuse(expression, backend)(x, y, z), expression(x, y, z))
+    np.testing.assert_allclose(fused.fuse(everything, backend)(x, y, 2.5), everything(x, y, 2.5))
+
+
+def test_fused_expressions_refuse_wrong_arrays():
+    fused = load("fused")
+    distance, x = fused.fuse(fused.distance), np.ones(4)
+    with pytest.raises(ValueError, match="one shape"):
+        distance(x, x, np.ones(3))
+    with pytest.raises(irpy.IRTypeError):
+        distance(x, x, x.astype(np.float32))
+
+
+def test_fused_example_times_every_compiler():
+    output = run("fused", "--size", "1000").stdout
+    assert all(output.count(name) == 3 for name in ("NumPy", "Cranelift", "LLVM", "Numba"))
+
+
+PROGRAM = """
+fn fib(n) { if n < 2 { return n; } return fib(n - 1) + fib(n - 2); }
+fn sort(a[]) {
+    for i in 1..len(a) {
+        let j = i;
+        while j > 0 and a[j - 1] > a[j] {  # `and` must not evaluate a[-1]
+            let t = a[j]; a[j] = a[j - 1]; a[j - 1] = t;
+            j = j - 1;
+        }
+    }
+}
+fn sign(x) { if x < 0 { return -1; } else if x == 0 { return 0; } else { return 1; } print(99); }
+let a = array(5);
+for i in 0..100 { if i == len(a) { break; } a[i] = (i * 7 + 3) % 5 - 2; }
+sort(a);
+for i in 0..5 { if not a[i] { continue; } print(a[i]); }
+print(fib(15), sign(-4), sign(0), sign(9), 0 or 7, -7 / 2);
+"""
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_language_runs_functions_loops_and_arrays(backend):
+    language = load("language")
+    shown = []
+    session = language.Session(backend, shown.append)
+    session.run(PROGRAM)
+    session.run(language.__doc__.split("\n\n")[1])
+    assert shown == [-2, -1, 1, 2, 610, -1, 0, 1, 7, -3, 168]
+
+
+def test_language_repl_survives_mistakes():
+    lines = [
+        "fn square(x) {",
+        "  return x * x;",
+        "}",
+        "square(12)",
+        "fn broken(x) { for i in 0..x { return y; } }",
+        "fn broken(x) { return square(x) + 1; }",
+        "1 / 0",
+        "let a = array(3); a[3]",
+        "fn forever(x) { return forever(x + 1) + 1; } forever(0)",
+        "broken(3)",
+        ":ir",
+    ]
+    result = run("language", stdin="\n".join(lines))
+    assert result.stdout.startswith("144\n10\n")
+    assert "define internal i64 @fn.square(" in result.stdout
+    errors = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
+    expected = ("unknown name 'y'", "zero", "index 3 is outside", "stack")
+    assert all(part in error for part, error in zip(expected, errors, strict=True))
