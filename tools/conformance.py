@@ -181,9 +181,7 @@ def main() -> int:
     results = [
         run_check(name, llvm, paths, args.jobs)
         for name in args.check or CHECKS
-        if (
-            paths := [p for p in files.get(CHECKS[name].files, []) if re.search(args.match, str(p))]
-        )
+        if (paths := [p for p in files.get(CHECKS[name].files, []) if re.search(args.match, str(p))])
     ]
     if not results:
         parser.error("no file to check: give --public or --generated")

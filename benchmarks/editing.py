@@ -1,0 +1,183 @@
+#!/usr/bin/env python3
+"""What edits, transactions, cloning and walking cost, beside llvmlite where it can do the same.
+
+Times are CPU time, and each is the best of several runs.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import irpy
+
+FUNCTION = """
+@g{n} = global [2 x i64] [i64 {n}, i64 7]
+define i64 @f{n}(ptr %data, i64 %count) {{
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %sum = phi i64 [ {n}, %entry ], [ %total, %loop ]
+  %place = getelementptr inbounds i64, ptr %data, i64 %i
+  %item = load i64, ptr %place, align 8
+  %total = add nsw i64 %sum, %item
+  %next = add nuw i64 %i, 1
+  %done = icmp eq i64 %next, %count
+  br i1 %done, label %exit, label %loop
+exit:
+  %result = call i64 @f0(ptr @g{n}, i64 %total)
+  ret i64 %result
+}}
+"""
+
+
+def sample(functions):
+    return "".join(FUNCTION.format(n=n) for n in range(functions))
+
+
+def seconds(action, *args):
+    start = time.process_time()
+    result = action(*args)
+    elapsed = time.process_time() - start
+    del result
+    return elapsed
+
+
+def best(action, *args, repeats=5):
+    return min(seconds(action, *args) for _ in range(repeats))
+
+
+def an_add(module):
+    return module.function("f0").instructions[5]
+
+
+def swap_for_clones(inst, count):
+    for _ in range(count):
+        copy = inst.clone()
+        copy.insert_before(inst)
+        inst.replace_all_uses_with(copy)
+        inst.erase()
+        inst = copy
+
+
+def set_operands(inst, count):
+    lhs, rhs = inst.operands
+    for _ in range(count):
+        inst.set_operand(0, rhs)
+        inst.set_operand(0, lhs)
+
+
+def build_and_erase(inst, count):
+    b, x = irpy.Builder(inst), inst.lhs
+    for _ in range(count):
+        b.add(x, x).erase()
+
+
+def revert():
+    def time_revert(module, edits):
+        transaction = module.context.transaction()
+        swap_for_clones(an_add(module), edits)
+        return seconds(transaction.revert)
+
+    for functions in (1, 20_000):
+        module = irpy.parse(sample(functions))
+        costs = (min(time_revert(module, edits) for _ in range(9)) for edits in (100, 1000, 10_000))
+        figures = ", ".join(f"{cost * 1e6:.0f}" for cost in costs)
+        print(f"revert of 100, 1,000, 10,000 swaps among {11 * functions} instructions: {figures} us")
+
+
+def overhead(count=2000):
+    module = irpy.parse(sample(1))
+    for edit in (set_operands, build_and_erase, swap_for_clones):
+        plain, tracked = [], []
+        for _ in range(100):
+            plain.append(seconds(edit, an_add(module), count))
+            with module.context.transaction():
+                tracked.append(seconds(edit, an_add(module), count))
+        each, added = min(plain) / count, min(tracked) / min(plain) - 1
+        print(f"{edit.__name__}: {each * 1e9:.0f} ns a round, {added:+.1%} in a transaction")
+
+
+def walk(module):
+    count = 0
+    for function in module.functions:
+        for block in function.blocks:
+            for inst in block.instructions:
+                for _ in inst.operands:
+                    count += 1
+    return count
+
+
+def against_llvm(label, texts):
+    import llvmlite.binding as llvm
+
+    totals = {"clone": [0.0, 0.0], "walk": [0.0, 0.0]}
+    for text in texts:
+        for side, module in enumerate((irpy.parse(text), llvm.parse_assembly(text, llvm.create_context()))):
+            totals["clone"][side] += best(module.clone, repeats=3)
+            totals["walk"][side] += best(walk, module, repeats=2)
+    for name, (ours, theirs) in totals.items():
+        print(f"{name}, {label}: {ours * 1e3:.1f} ms, llvmlite {theirs * 1e3:.1f} ms ({theirs / ours:.1f}x)")
+
+
+def inserts():
+    def insert(spot, count, where):
+        for _ in range(count):
+            copy = spot.clone()
+            where(copy, spot)
+            copy.comes_before(spot)
+
+    for where in (irpy.Instruction.insert_before, irpy.Instruction.insert_after):
+        small, large = (seconds(insert, an_add(irpy.parse(sample(1))), n, where) for n in (10**5, 10**6))
+        print(f"a million of {where.__name__}: {large:.2f} s, {large / small:.1f}x the time of 100,000")
+
+
+def resident_kib():
+    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0])
+
+
+def cycles(count=10**6):
+    module = irpy.Module()
+    ctx = module.context
+    signature = ctx.function_type(ctx.i32, [ctx.i32])
+
+    def build():
+        f = module.add_function("f", signature)
+        b = irpy.Builder(f.add_block("entry"))
+        b.ret(b.add(f.args[0], 1, name="sum"))
+        return f
+
+    def and_erase():
+        build().erase()
+
+    def and_revert():
+        transaction = ctx.transaction()
+        build()
+        transaction.revert()
+
+    for cycle in (and_erase, and_revert):
+        for _ in range(1000):
+            cycle()
+        stats, memory = ctx.stats(), resident_kib()
+        for _ in range(count):
+            cycle()
+        verdict = "unchanged" if ctx.stats() == stats else f"CHANGED from {stats} to {ctx.stats()}"
+        print(f"a million of build_{cycle.__name__}: stats {verdict}, memory {resident_kib() - memory:+} KiB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", help="also clone and walk every tenth .ll file in it")
+    args = parser.parse_args()
+    cycles()
+    revert()
+    overhead()
+    against_llvm("2,000 small functions", [sample(2000)])
+    if args.folder:
+        paths = sorted(args.folder.rglob("*.ll"))[::10]
+        against_llvm(f"{len(paths)} files", (path.read_text() for path in paths))
+    inserts()
+
+
+if __name__ == "__main__":
+    main()

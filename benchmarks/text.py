@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""Time parsing, printing and verifying beside LLVM (through llvmlite), and how the cost scales.
+
+Takes a folder of .ll files, such as the one that tools/make_corpus.py fills. Times are CPU time,
+and each is the best of several runs.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import irpy
+
+STEPS = ("parse", "print", "verify")
+FUNCTION = """
+@g{n} = global [2 x i64] [i64 {n}, i64 7]
+define i64 @f{n}(ptr %data, i64 %count) {{
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %sum = phi i64 [ {n}, %entry ], [ %total, %loop ]
+  %place = getelementptr inbounds i64, ptr %data, i64 %i
+  %item = load i64, ptr %place, align 8, !note !{n}
+  %total = add nsw i64 %sum, %item
+  %next = add nuw i64 %i, 1
+  %done = icmp eq i64 %next, %count
+  br i1 %done, label %exit, label %loop
+exit:
+  %result = call i64 @f{next}(ptr @g{next}, i64 %total)
+  ret i64 %result
+}}
+!{n} = !{{!"note {n}", i64 {n}}}
+"""
+
+
+def timed(action, *args):
+    start = time.process_time()
+    result = action(*args)
+    return time.process_time() - start, result
+
+
+def best_times(parse, text, repeats):
+    """The seconds that each of `STEPS` takes."""
+    runs = []
+    for _ in range(repeats):
+        parsing, module = timed(parse, text)
+        runs.append((parsing, timed(str, module)[0], timed(module.verify)[0]))
+        del module
+    return [min(times) for times in zip(*runs, strict=True)]
+
+
+def compare(folder, repeats):
+    import llvmlite.binding as llvm
+
+    def llvm_parse(text):
+        return llvm.parse_assembly(text, context=llvm.create_context())
+
+    groups = {}
+    for path in sorted(folder.rglob("*.ll")):
+        text = path.read_text()
+        row = [len(text), *best_times(irpy.parse, text, repeats), *best_times(llvm_parse, text, repeats)]
+        groups.setdefault(path.parent.name, []).append(row)
+    if not groups:
+        sys.exit(f"{folder} holds no .ll files")
+    groups["all"] = [row for rows in groups.values() for row in rows]
+    print(f"{'':8}{'MB':>6}" + "".join(f"{step + ': irpy, LLVM':>30}" for step in STEPS))
+    for name, rows in groups.items():
+        size, *times = map(sum, zip(*rows, strict=True))
+        pairs = zip(times[:3], times[3:], strict=True)
+        cells = (f"{own * 1e3:.0f} ms, {other * 1e3:.0f} ms ({other / own:.1f}x)" for own, other in pairs)
+        print(f"{name:8}{size / 1e6:6.1f}" + "".join(f"{cell:>30}" for cell in cells))
+
+
+def resident_bytes():
+    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) * 1024
+
+
+def measure_size(functions, repeats):
+    """Print the memory that a module of this many functions holds, and the time of each step."""
+    text = bytearray()
+    for n in range(functions):
+        text += FUNCTION.format(n=n, next=(n + 1) % functions).encode()
+    source = bytes(text)
+    before = resident_bytes()
+    module = irpy.parse(source)
+    memory = resident_bytes() - before
+    del module
+    print(json.dumps([memory, *best_times(irpy.parse, source, repeats)]))
+
+
+def scaling(functions, repeats):
+    """Each size is measured in a process of its own, so that no memory is reused."""
+    command = [sys.executable, __file__, "--repeats", str(repeats), "--measure"]
+    small, large = (
+        json.loads(subprocess.check_output([*command, str(n)])) for n in (functions, 10 * functions)
+    )
+    ratios = (f"{name} {b / a:.1f}x" for name, a, b in zip(("memory", *STEPS), small, large, strict=True))
+    print(f"{10 * functions} functions against {functions}: {', '.join(ratios)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", help="without it, only the scaling is measured")
+    parser.add_argument("--repeats", type=int, default=3, metavar="N")
+    parser.add_argument("--functions", type=int, default=5000, metavar="N", help="in the smaller module")
+    parser.add_argument("--measure", type=int, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.measure:
+        measure_size(args.measure, args.repeats)
+        return
+    if args.folder:
+        compare(args.folder, args.repeats)
+    scaling(args.functions, args.repeats)
+
+
+if __name__ == "__main__":
+    main()

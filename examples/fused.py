@@ -1,0 +1,175 @@
+"""Compiles a NumPy-style expression to one loop without temporaries, and times it beside NumPy and Numba.
+
+The function is called once with stand-ins for its arrays, and each operation on those builds an instruction.
+"""
+
+import argparse
+import functools
+import time
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+import irpy
+
+ARITHMETIC = {np.add: "fadd", np.subtract: "fsub", np.multiply: "fmul", np.divide: "fdiv"}
+LOGIC = {np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor"}
+COMPARISONS = {
+    np.less: "olt",
+    np.less_equal: "ole",
+    np.greater: "ogt",
+    np.greater_equal: "oge",
+    np.equal: "oeq",
+    np.not_equal: "une",
+}
+INTRINSICS = {
+    np.sqrt: "sqrt",
+    np.absolute: "fabs",
+    np.floor: "floor",
+    np.exp: "exp",
+    np.log: "log",
+    np.sin: "sin",
+    np.cos: "cos",
+    np.power: "pow",
+    np.maximum: "maximum",
+    np.minimum: "minimum",
+}
+
+
+class Element(NDArrayOperatorsMixin):
+    """Stands for an array, and holds the IR value of its current element."""
+
+    def __init__(self, builder, value):
+        self.builder = builder
+        self.value = value
+
+    def __bool__(self):
+        raise TypeError("an array has no single truth value: use np.where")
+
+    def number(self, operand):
+        double = self.builder.context.double
+        if not isinstance(operand, Element):
+            return double.const(float(operand))
+        if operand.value.type == double:
+            return operand.value
+        return self.builder.uitofp(operand.value, double)
+
+    def __array_ufunc__(self, ufunc, method, *operands, **options):
+        if method != "__call__" or options:
+            return NotImplemented
+        b = self.builder
+        if ufunc in LOGIC and all(isinstance(operand, Element) for operand in operands):
+            return Element(b, b.binary(LOGIC[ufunc], *(operand.value for operand in operands)))
+        if ufunc is np.invert:
+            return Element(b, b.xor(self.value, True))
+        values = [self.number(operand) for operand in operands]
+        if ufunc in ARITHMETIC:
+            return Element(b, b.binary(ARITHMETIC[ufunc], *values))
+        if ufunc in COMPARISONS:
+            return Element(b, b.fcmp(COMPARISONS[ufunc], *values))
+        if ufunc is np.negative:
+            return Element(b, b.fneg(*values))
+        if ufunc is np.power and values[1] == self.number(2):
+            return Element(b, b.fmul(values[0], values[0]))
+        if ufunc in INTRINSICS:
+            return Element(b, b.intrinsic(INTRINSICS[ufunc], values))
+        return NotImplemented
+
+    def __array_function__(self, function, types, arguments, options):
+        if function is not np.where or len(arguments) != 3:
+            return NotImplemented
+        b = self.builder
+        condition, then, otherwise = arguments
+        if not (isinstance(condition, Element) and condition.value.type == b.context.i1):
+            condition = Element(b, b.fcmp("une", self.number(condition), 0.0))
+        return Element(b, b.select(condition.value, self.number(then), self.number(otherwise)))
+
+
+def build(expression, is_array):
+    """`void kernel(i64 n, ptr out, ...)`, with a pointer for each array and a double for each number."""
+    m = irpy.Module(expression.__name__)
+    ctx = m.context
+    inputs = [ctx.ptr if array else ctx.double for array in is_array]
+    f = m.add_function("kernel", ctx.function_type(ctx.void, [ctx.i64, ctx.ptr, *inputs]))
+    n, out, *arguments = f.args
+    for argument in f.args:
+        if argument.type == ctx.ptr:
+            argument.buffer_type = ctx.double
+    b = irpy.Builder(f.add_block("entry"))
+    with b.for_range(0, n) as i:
+        elements = [
+            Element(b, b.load(ctx.double, b.gep(ctx.double, argument, [i])) if array else argument)
+            for argument, array in zip(arguments, is_array, strict=True)
+        ]
+        b.store(elements[0].number(expression(*elements)), b.gep(ctx.double, out, [i]))
+    b.ret()
+    return m
+
+
+def fuse(expression, backend="cranelift"):
+    """`expression` as one loop over float64 arrays of one shape, and numbers."""
+
+    @functools.cache
+    def kernel(is_array):
+        return irpy.compile(build(expression, is_array), backend=backend)["kernel"]
+
+    @functools.wraps(expression)
+    def fused(*arguments):
+        is_array = tuple(isinstance(argument, np.ndarray) for argument in arguments)
+        shapes = {argument.shape for argument in arguments if isinstance(argument, np.ndarray)}
+        if len(shapes) != 1:
+            raise ValueError(f"expected arrays of one shape, given {sorted(shapes)}")
+        out = np.empty(shapes.pop())
+        kernel(is_array)(out.size, out, *arguments)
+        return out
+
+    return fused
+
+
+def polynomial(x, y, z):
+    return 3 * x**2 + 2 * x * y - z * y + 0.5 * z**2 - 1
+
+
+def distance(x, y, z):
+    return np.sqrt(x * x + y * y + z * z)
+
+
+def leaky_clip(x, y, z):
+    return np.where((x > 0) & (y < z), x * y, 0.01 * x) + np.abs(z)
+
+
+def best_time(function, arguments):
+    times = []
+    for _ in range(7):
+        start = time.perf_counter()
+        function(*arguments)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=1_000_000)
+    parser.add_argument("--no-numba", action="store_true")
+    args = parser.parse_args()
+    compilers = {"NumPy": lambda f: f, "Cranelift": fuse, "LLVM": lambda f: fuse(f, "llvm")}
+    if not args.no_numba:
+        import numba
+
+        compilers["Numba"] = numba.njit
+
+    arrays = tuple(np.random.default_rng(0).normal(size=(3, args.size)))
+    print(f"{'':<12}{'':<11}{'first call':>13}{'later calls':>14}")
+    for expression in (polynomial, distance, leaky_clip):
+        for name, compiler in compilers.items():
+            start = time.perf_counter()
+            function = compiler(expression)
+            result = function(*arrays)
+            first = time.perf_counter() - start
+            np.testing.assert_allclose(result, expression(*arrays), rtol=1e-12, atol=1e-12)
+            later = best_time(function, arrays)
+            print(f"{expression.__name__:<12}{name:<11}{first * 1e3:10.2f} ms{later * 1e3:11.2f} ms")
+
+
+if __name__ == "__main__":
+    main()
