@@ -17,15 +17,22 @@ from pathlib import Path
 
 import irpy
 
+MISALIGNED = "a misaligned access; with every alignment at 1, the output is right"
 ASSERTION = re.compile(r"^[;\s]*ASSERT EQ:?\s+(.*?)\s*=\s*(?:tail )?call\s+(.*?)\s*(@.*\))", re.MULTILINE)
 
 
-def check_output(path: Path, expected: str) -> str | None:
+def check_output(text: str, expected: str) -> str | None:
     """What is wrong with the output of `main`, if anything."""
-    main = irpy.compile(irpy.parse(path.read_bytes()), backend="interpreter")["main"]
-    takes_arguments = "@main()" not in path.read_text()
+    main = irpy.compile(irpy.parse(text), backend="interpreter")["main"]
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        main(*([1, None] if takes_arguments else []))
+        try:
+            main(*([] if "@main()" in text else [1, None]))
+        except irpy.UndefinedBehavior as error:
+            # csmith takes the addresses of packed fields, which is undefined and which x86 forgives.
+            relaxed = re.sub(r"(?m)^(  (?:%\S+ = load|store) .*), align \d+", r"\1, align 1", text)
+            if "misaligned" not in str(error) or relaxed == text:
+                raise
+            return check_output(relaxed, expected) or MISALIGNED
     return None if output.getvalue() == expected else f"printed {output.getvalue()!r}, not {expected!r}"
 
 
@@ -38,8 +45,20 @@ def same(got: object, wanted: object) -> bool:
     return got == wanted
 
 
+def as_exact_float(literal: re.Match[str]) -> str:
+    """Vellvm rounds a decimal `float`, which LLVM refuses."""
+    single = irpy.Context().float
+    return str(
+        single.const(float(literal[1]) if abs(float(literal[1])) < 3.4e38 else float(literal[1]) * math.inf)
+    )
+
+
 def check_assertion(text: str, value: str, ty: str, call: str) -> str | None:
     """What is wrong with the result of `call`, if anything."""
+    value, call = (re.sub(r"\bfloat (-?\d+\.[\dE+-]*)", as_exact_float, part) for part in (value, call))
+    # Vellvm calls `main` with an `i64` and a pointer, whatever it takes.
+    if call.startswith("@main("):
+        call = f"@main({', '.join(str(it.type.zero) for it in irpy.parse(text).function('main').args)})"
     module = irpy.parse(
         f"{text}\ndefine {ty} @assert.got() {{\n%r = call {ty} {call}\nret {ty} %r\n}}\n"
         f"define {ty} @assert.wanted() {{\nret {value}\n}}\n"
@@ -63,11 +82,13 @@ def verdicts(path: Path) -> Iterator[tuple[str, str]]:
         return
     for assertion in assertions or [None] * output.exists():
         try:
-            fault = check_assertion(text, *assertion) if assertion else check_output(path, output.read_text())
+            fault = check_assertion(text, *assertion) if assertion else check_output(text, output.read_text())
         except (irpy.Error, SystemExit) as error:
             fault = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
         subject = f"{assertion[0]} = {assertion[2]}: " if assertion else ""
-        yield ("differs", subject + fault) if fault else ("holds", "")
+        yield (
+            ("misaligned" if fault == MISALIGNED else "differs", subject + fault) if fault else ("holds", "")
+        )
 
 
 def main() -> int:

@@ -40,3 +40,22 @@ UnnamedAddr = Literal["unnamed_addr", "local_unnamed_addr"]
 ThreadLocalMode = Literal["generaldynamic", "localdynamic", "initialexec", "localexec"]
 ComdatKind = Literal["any", "exactmatch", "largest", "nodeduplicate", "samesize"]
 Backend = Literal["cranelift", "llvm", "interpreter"]
+Pass = Literal[
+    "sroa",
+    "instsimplify",
+    "instcombine",
+    "sccp",
+    "dce",
+    "simplifycfg",
+    "gvn",
+    "dse",
+    "inline",
+    "loop-simplify",
+    "loop-rotate",
+    "licm",
+    "indvars",
+    "loop-deletion",
+    "loop-unroll",
+    "loop-reduce",
+    "globaldce",
+]

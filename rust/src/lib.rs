@@ -9,6 +9,8 @@ pub mod text;
 
 pub mod verify;
 
+pub mod passes;
+
 pub mod interp;
 
 #[cfg(feature = "codegen")]

@@ -94,7 +94,7 @@ class Editing(RuleBasedStateMachine):
                 model = rng.choice([near, *getattr(near, "operands", ())]).type
                 model = self.context.i32 if model.is_label and rng.random() < 0.7 else model
                 pool = [v for v in pool if isinstance(v, irpy.Value) and v.type == model] or pool
-        except irpy.StaleHandleError:
+        except (irpy.StaleHandleError, irpy.IRValueError):
             pass
         return pool
 

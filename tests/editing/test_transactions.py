@@ -57,7 +57,7 @@ def clone(m):
 
 
 @pytest.mark.parametrize(
-    "edit", [rename, erase_bodies, change_globals, split, link, collect, clone, irpy.Module.erase]
+    "edit", [rename, erase_bodies, change_globals, split, link, collect, clone, irpy.Module.erase, irpy.optimize]
 )  # fmt: skip
 def test_revert_restores_text_and_use_lists(edit):
     m = everything.load()

@@ -19,6 +19,7 @@ __all__ = ["main"]
 _COMMANDS = [
     "verify",
     "fmt",
+    "opt",
     "run",
     "compile",
 ]

@@ -16,6 +16,7 @@ from irpy.strategies._record import RECORD_SIZE
 _Drawn = TypeVar("_Drawn")
 
 _MAX_FUNCTIONS = 4
+_GROUP_SIZE = 6
 
 
 def functions(
@@ -65,9 +66,9 @@ def modules(
 
 
 class _Programs(st.SearchStrategy[_Drawn]):
-    """Takes each record as a bare choice.
+    """Takes each record in a span with a label of its own.
 
-    Drawn through `st.binary`, each would be a span, and Hypothesis would spend most of its examples on
+    Drawn through `st.binary`, all would have one label, and Hypothesis would spend most of its examples on
     copies of an earlier one with one span swapped: nearly the same program again.
     """
 
@@ -84,7 +85,9 @@ class _Programs(st.SearchStrategy[_Drawn]):
     def _draw_module(self, data: ConjectureData, names: list[str]) -> irpy.Module:
         header = data.draw_bytes(PALETTE_SIZE, PALETTE_SIZE)
         share = self._options.max_size // len(names)
-        bodies = [(name, _draw_records(data, max(share, 1))) for name in names]
+        bodies = [
+            (name, _draw_records(data, max(share, 1), 1000 * number)) for number, name in enumerate(names, 1)
+        ]
         return decode(self._options, header, bodies, self._context)
 
 
@@ -103,16 +106,22 @@ class _Modules(_Programs[irpy.Module]):
         return module
 
 
-def _draw_records(data: ConjectureData, max_size: int) -> list[bytes]:
-    """Records up to one with a small first byte, which gives about a third of `max_size`."""
-    stop_below = min(32, 640 // max_size)
-    records: list[bytes] = []
-    while len(records) < max_size:
-        record = data.draw_bytes(RECORD_SIZE, RECORD_SIZE)
-        if record[0] < stop_below:
-            break
-        records.append(record)
-    return records
+def _draw_records(data: ConjectureData, max_size: int, label: int) -> list[bytes]:
+    """A third of `max_size` records on average. One of all zeros stands for no statement.
+
+    The shrinker first tries to zero whole spans, so it drops groups of statements, and then single ones,
+    before it spends its limited steps on bytes.
+    """
+    count = 1 + data.draw_bytes(1, 1)[0] ** 2 * max_size // 256**2
+    records = []
+    for first in range(0, count, _GROUP_SIZE):
+        data.start_span(label + 2 * first)
+        for index in range(first, min(first + _GROUP_SIZE, count)):
+            data.start_span(label + 2 * index + 1)
+            records.append(data.draw_bytes(RECORD_SIZE, RECORD_SIZE))
+            data.stop_span()
+        data.stop_span()
+    return [record for record in records if any(record)]
 
 
 class _Source:

@@ -210,9 +210,10 @@ def through_memory(body: Body) -> None:
     slot = Node(POINTER, "alloca", [POINTER])
     body.sketch.prologue.append(slot)
     _write(body, pointer, slot)
-    copy = body.publish(body.emit("load", POINTER, POINTER, slot))
-    _write(body, body.operand(pointer.element), _pointing(copy, pointer.element, pointer.room))
-    body.publish(read(body, pointer.element, pointer))
+    if body.record.chance(0.9):
+        copy = body.publish(body.emit("load", POINTER, POINTER, slot))
+        _write(body, body.operand(pointer.element), _pointing(copy, pointer.element, pointer.room))
+        body.publish(read(body, pointer.element, pointer))
 
 
 def bulk(body: Body) -> None:

@@ -1,10 +1,21 @@
 //! Facts computed from a function, which never change it.
 
+pub mod alias;
 pub mod cfg;
+pub mod conditions;
 pub mod dominance;
 pub mod dominators;
+mod fingerprint;
 mod frontier;
 pub mod graph;
+pub mod known_bits;
+pub mod loops;
+mod patterns;
+pub mod pointers;
+pub mod poison;
+pub mod scev;
 
 pub use cfg::Cfg;
 pub use dominators::DominatorTree;
+pub use fingerprint::fingerprint;
+pub use loops::{Loop, LoopInfo};

@@ -42,6 +42,7 @@ pub fn emit_object(
     if ctx.find_global(module, runtime::RESTORE.as_bytes()).is_some() {
         add_heap_routines(ctx, module)?;
     }
+    crate::passes::run(ctx, module, None, crate::passes::level(opt_level))?;
     let initializer = machine::make_legal(ctx, module)?;
     let mut constructors: Vec<_> = initializer.map(|function| (0, function.into())).into_iter().collect();
     constructors.extend(data::take_structors(ctx, module, "llvm.global_ctors")?);

@@ -130,3 +130,22 @@ impl Context {
         Ok(())
     }
 }
+
+impl Context {
+    /// Checks that no detached instruction uses the code of a module, or of `only` one of its functions.
+    pub fn check_no_detached_users(&self, module: Module, only: Option<Global>) -> Result<()> {
+        let functions = only.into_iter().chain(self.functions(module).take_while(|_| only.is_none()));
+        for function in functions {
+            let blocks = self.blocks(function).map(Value::from);
+            let locals = self.function_insts(function).map(Value::from).chain(blocks);
+            let mut users = locals.flat_map(|value| self.users(value)).filter_map(Value::as_inst);
+            if let Some(user) = users.find(|&user| self.function_of(user).is_none()) {
+                return Err(error!(
+                    InUse,
+                    "the code of ", function, " is used by the detached ", user, "; place or erase it first"
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -4,6 +4,7 @@
 
 #[cfg(target_os = "linux")]
 mod allocator;
+mod analyses;
 mod args;
 mod attributes;
 mod blocks;
@@ -25,7 +26,9 @@ mod module;
 mod numbers;
 mod objects;
 mod output;
+mod passes;
 mod run;
+mod scev;
 mod state;
 mod text;
 mod transaction;
@@ -57,6 +60,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     builder::register(module)?;
     text::register(module)?;
     run::register(module)?;
+    passes::register(module)?;
+    analyses::register(module)?;
+    scev::register(module)?;
     module.add_class::<state::PyContext>()?;
     module.add_class::<transaction::PyTransaction>()?;
     module.add_class::<module::PyDataLayout>()?;

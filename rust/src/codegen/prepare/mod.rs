@@ -14,6 +14,7 @@ use super::runtime::StackGuard;
 use super::{Image, Interface, Native, Symbols, jit};
 use crate::ensure;
 use crate::ir::*;
+use crate::passes;
 use crate::text::print_module;
 
 pub use entries::{FINISH, FIRST_EXPORT, START};
@@ -23,6 +24,7 @@ pub struct Options {
     /// Whether LLVM is to generate the code, and not Cranelift.
     pub for_llvm: bool,
     pub checked: bool,
+    pub opt_level: u8,
 }
 
 /// A module with its guards and entry points, which only lacks machine code.
@@ -56,6 +58,9 @@ impl Prepared {
         }
         let table = entries::add(ctx, module, &interface)?;
         bindings.add_helpers(ctx, module);
+        if !options.for_llvm {
+            passes::run(ctx, module, None, passes::level(options.opt_level))?;
+        }
         Ok(Prepared { module, interface, table, bindings, guard })
     }
 

@@ -63,7 +63,7 @@ pub fn _compile(
         let loaded = Loaded { interface, engine: engine.clone(), native: None, interpreted: Some(engine) };
         return PyProgram::new(py, loaded, backend, true, callbacks, views);
     }
-    let options = Options { for_llvm: backend == "llvm", checked };
+    let options = Options { for_llvm: backend == "llvm", checked, opt_level };
     let prepared = apart(py, &mut ctx, |ctx| {
         libraries.iter().try_for_each(|path| given.load_library(path))?;
         Prepared::new(ctx, module, given, options)

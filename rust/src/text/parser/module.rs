@@ -42,8 +42,9 @@ impl Parser<'_, '_> {
                 (_, b"module") => {
                     self.advance();
                     self.expect_word("asm")?;
-                    assembly.extend_from_slice(&self.string()?);
-                    assembly.extend(assembly.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+                    // LLVM prints an empty line and then skips it on reading. Keeping it lets all text print back.
+                    let line = self.string()?;
+                    assembly.extend(line.strip_suffix(b"\n").unwrap_or(&line).iter().chain(b"\n"));
                 }
                 (_, b"uselistorder") => self.use_list_order()?,
                 (_, b"uselistorder_bb") => self.block_use_list_order()?,

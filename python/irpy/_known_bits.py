@@ -1,0 +1,20 @@
+"""The bits of an integer that are the same in every run."""
+
+from typing import NamedTuple
+
+from . import _core
+from ._errors import IRTypeError
+
+
+class KnownBits(NamedTuple):
+    """Masks of the bits that are always 0, and of those that are always 1."""
+
+    zeros: int
+    ones: int
+
+
+def known_bits(value: _core.Value) -> KnownBits:
+    """What is known of an integer, or of every lane of a vector of them, wherever it is not poison."""
+    if not isinstance(value, _core.Value):
+        raise IRTypeError(f"known_bits: expected a value, got {type(value).__name__}")
+    return KnownBits(*_core._known_bits(value))

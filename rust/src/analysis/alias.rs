@@ -1,0 +1,297 @@
+//! Basic alias analysis: distinct objects, offsets from one base, and objects whose address stays private.
+//!
+//! A value that both sides of a question depend on is taken at one moment, not in two turns of a loop.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::pointers::{Address, BulkWrite, fixed_size, underlying_object};
+use crate::ir::attribute_payload::MemoryEffects;
+use crate::ir::*;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum AliasResult {
+    No,
+    May,
+    /// They overlap, but are not the same bytes.
+    Partial,
+    /// The same bytes.
+    Must,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Location {
+    pub pointer: Value,
+    /// `None` is anywhere in the pointer's object, before it too.
+    pub size: Option<u64>,
+}
+
+impl Location {
+    /// What a `load`, `store`, `cmpxchg` or `atomicrmw` touches.
+    pub fn of(ctx: &Context, layout: &DataLayout, inst: Inst) -> Option<Self> {
+        let (pointer, ty) = match (ctx[inst].opcode, ctx.operands(inst)) {
+            (Opcode::Load, &[pointer]) => (pointer, ctx[inst].ty),
+            (Opcode::Store, &[value, pointer])
+            | (Opcode::CmpXchg | Opcode::AtomicRmw, &[pointer, value, ..]) => (pointer, ctx.type_of(value)),
+            _ => return None,
+        };
+        Some(Self { pointer, size: fixed_size(ctx, layout, ty) })
+    }
+}
+
+/// A location, analysed once to be compared with many.
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    pub address: Address,
+    pub size: Option<u64>,
+    pub object: Value,
+    provenance: Provenance,
+}
+
+/// What kind of value an object is.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+enum Provenance {
+    /// Within the function only pointers derived from it reach it: an `alloca`, or `noalias`.
+    Local,
+    Global,
+    Argument,
+    /// Loaded, returned or made from an integer, so it reaches only what has escaped.
+    Outside,
+    Unknown,
+}
+
+impl Footprint {
+    pub fn new(ctx: &Context, layout: &DataLayout, Location { pointer, size }: Location) -> Self {
+        let address = Address::of(ctx, layout, pointer);
+        let object = underlying_object(ctx, address.base);
+        Self { address, size, object, provenance: provenance(ctx, object) }
+    }
+
+    /// How many bytes into this one `other` starts, if it lies wholly inside.
+    pub fn offset_of(&self, other: &Self) -> Option<u64> {
+        let start = u64::try_from(self.address.exact_distance_to(&other.address)?).ok()?;
+        (start.checked_add(other.size?)? <= self.size?).then_some(start)
+    }
+}
+
+fn provenance(ctx: &Context, object: Value) -> Provenance {
+    match object.kind() {
+        ValueKind::Global(global) => match ctx[global].props.kind {
+            GlobalKind::Variable | GlobalKind::Function => Provenance::Global,
+            GlobalKind::Alias | GlobalKind::IFunc => Provenance::Outside,
+        },
+        ValueKind::Argument(argument) => {
+            let ArgumentData { function: Some(function), index, .. } = ctx[argument] else {
+                return Provenance::Unknown;
+            };
+            let has = |kind| ctx.has_attr(ctx.attributes_of(function).param(index as usize), kind);
+            if has(AttrKind::NoAlias) || has(AttrKind::ByVal) {
+                Provenance::Local
+            } else {
+                Provenance::Argument
+            }
+        }
+        ValueKind::Inst(inst) => match ctx[inst].opcode {
+            Opcode::Alloca => Provenance::Local,
+            Opcode::Call if ctx.find_call_attr(inst, |list| list.ret, AttrKind::NoAlias).is_some() => {
+                Provenance::Local
+            }
+            Opcode::Load | Opcode::Call | Opcode::Invoke | Opcode::IntToPtr => Provenance::Outside,
+            _ => Provenance::Unknown,
+        },
+        _ => Provenance::Unknown,
+    }
+}
+
+/// The bits of `MemoryEffects::access`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Mode {
+    Read = 1,
+    Write = 2,
+}
+
+/// The memory that an instruction reads, or that it writes.
+#[derive(Clone, Debug)]
+pub enum Reach {
+    Nothing,
+    Only(Footprint),
+    /// What the attributes of this call allow.
+    Call(Inst, Mode),
+    Everything,
+}
+
+impl Reach {
+    pub fn of(ctx: &Context, layout: &DataLayout, inst: Inst, mode: Mode) -> Self {
+        let only = |location| Self::Only(Footprint::new(ctx, layout, location));
+        let opcode = ctx[inst].opcode;
+        if let Some(access) = ctx[inst].detail.access() {
+            return match (opcode, mode) {
+                // An atomic access can make another thread's writes visible, and publish this thread's.
+                _ if access.ordering.is_some() => Self::Everything,
+                (Opcode::Load, Mode::Write) | (Opcode::Store, Mode::Read) => Self::Nothing,
+                _ => Location::of(ctx, layout, inst).map_or(Self::Everything, only),
+            };
+        }
+        if let Some(bulk) = BulkWrite::of(ctx, inst) {
+            return match mode {
+                Mode::Write => only(Location { pointer: bulk.destination, size: bulk.len }),
+                Mode::Read if bulk.copies => only(Location { pointer: bulk.source, size: bulk.len }),
+                Mode::Read => Self::Nothing,
+            };
+        }
+        match mode {
+            Mode::Read if !ctx.may_read_memory(inst) => Self::Nothing,
+            Mode::Write if !ctx.may_write_memory(inst) => Self::Nothing,
+            _ if opcode.is_call() => Self::Call(inst, mode),
+            _ => Self::Everything,
+        }
+    }
+}
+
+/// Remembers which objects escape, so it is good only until an edit lets another one escape.
+#[derive(Default)]
+pub struct AliasAnalysis {
+    escapes: FxHashMap<Value, bool>,
+}
+
+impl AliasAnalysis {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn alias(&mut self, ctx: &Context, layout: &DataLayout, a: Location, b: Location) -> AliasResult {
+        self.compare(ctx, &Footprint::new(ctx, layout, a), &Footprint::new(ctx, layout, b))
+    }
+
+    pub fn may_write(&mut self, ctx: &Context, layout: &DataLayout, inst: Inst, location: Location) -> bool {
+        let target = Footprint::new(ctx, layout, location);
+        self.reaches(ctx, layout, &Reach::of(ctx, layout, inst, Mode::Write), &target)
+    }
+
+    pub fn may_read(&mut self, ctx: &Context, layout: &DataLayout, inst: Inst, location: Location) -> bool {
+        let target = Footprint::new(ctx, layout, location);
+        self.reaches(ctx, layout, &Reach::of(ctx, layout, inst, Mode::Read), &target)
+    }
+
+    #[inline]
+    pub fn compare(&mut self, ctx: &Context, a: &Footprint, b: &Footprint) -> AliasResult {
+        if a.object != b.object {
+            let apart = self.are_apart(ctx, a, b) || self.are_apart(ctx, b, a);
+            return if apart { AliasResult::No } else { AliasResult::May };
+        }
+        let (Some(a_size), Some(b_size), Some((distance, bits))) =
+            (a.size, b.size, a.address.distance_to(&b.address))
+        else {
+            return AliasResult::May;
+        };
+        let modulus = 1u128 << bits;
+        let ahead = distance as u128 & (modulus - 1);
+        if a_size == 0 || b_size == 0 || (ahead >= a_size.into() && modulus - ahead >= b_size.into()) {
+            AliasResult::No
+        } else if bits < a.address.bits.min(64) {
+            AliasResult::May
+        } else if ahead == 0 && a_size == b_size {
+            AliasResult::Must
+        } else {
+            AliasResult::Partial
+        }
+    }
+
+    #[inline]
+    fn are_apart(&mut self, ctx: &Context, a: &Footprint, b: &Footprint) -> bool {
+        use Provenance::*;
+        match (a.provenance, b.provenance) {
+            (Local, Local | Global | Argument) | (Global, Global) => true,
+            (Local, Outside) => self.is_private(ctx, a),
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub fn reaches(&mut self, ctx: &Context, layout: &DataLayout, reach: &Reach, target: &Footprint) -> bool {
+        match reach {
+            Reach::Nothing => false,
+            Reach::Only(footprint) => self.compare(ctx, footprint, target) != AliasResult::No,
+            &Reach::Call(call, mode) => self.call_reaches(ctx, layout, call, mode, target),
+            Reach::Everything => true,
+        }
+    }
+
+    fn call_reaches(
+        &mut self,
+        ctx: &Context,
+        layout: &DataLayout,
+        call: Inst,
+        mode: Mode,
+        target: &Footprint,
+    ) -> bool {
+        if mode == Mode::Write && target.object.as_global().is_some_and(|global| ctx[global].props.constant) {
+            return false;
+        }
+        let effects = ctx.call_memory(call);
+        let elsewhere = effects.with(MemoryEffects::ARGUMENTS, 0).with(MemoryEffects::INACCESSIBLE, 0);
+        let reaches_others =
+            elsewhere.intersect(MemoryEffects::everywhere(mode as u64)) != MemoryEffects::NONE;
+        if target.object == call.into() || (reaches_others && !self.is_private(ctx, target)) {
+            return true;
+        }
+        ctx.call_args(call).iter().enumerate().any(|(index, &pointer)| {
+            let ty = ctx.type_of(pointer);
+            if !ctx.is_pointer(ty) {
+                // Pointers may hide in a vector or an aggregate.
+                let may_hide = ctx.is_aggregate(ty) || ctx.is_pointer(ctx.scalar_type(ty));
+                return may_hide && !self.is_private(ctx, target);
+            }
+            let has = |kind| ctx.find_call_attr(call, |list| list.param(index), kind).is_some();
+            let allowed = effects.access(MemoryEffects::ARGUMENTS) & mode as u64 != 0 || reaches_others;
+            let used = match mode {
+                Mode::Read => allowed || has(AttrKind::ByVal),
+                Mode::Write => allowed && !has(AttrKind::ReadOnly) && !has(AttrKind::ReadNone),
+            };
+            let passed = || Footprint::new(ctx, layout, Location { pointer, size: None });
+            used && self.compare(ctx, &passed(), target) != AliasResult::No
+        })
+    }
+
+    /// Whether the object is local, and no copy of its address ever leaves the function's registers.
+    pub fn is_private(&mut self, ctx: &Context, footprint: &Footprint) -> bool {
+        footprint.provenance == Provenance::Local
+            && !*self.escapes.entry(footprint.object).or_insert_with(|| escapes(ctx, footprint.object))
+    }
+}
+
+fn escapes(ctx: &Context, object: Value) -> bool {
+    /// Many objects can share one web of phis, so each may follow only so much of it.
+    const MAX_MERGED_USES: usize = 256;
+    let (mut pending, mut merges, mut merged_uses) = (vec![object], FxHashSet::default(), 0);
+    while let Some(pointer) = pending.pop() {
+        for slot in ctx.uses(pointer) {
+            merged_uses += usize::from(!merges.is_empty());
+            let Some(user) = ctx.user(slot).as_inst().filter(|_| merged_uses <= MAX_MERGED_USES) else {
+                return true;
+            };
+            let index = ctx.use_index(slot);
+            let harmless = match ctx[user].opcode {
+                Opcode::Load | Opcode::ICmp => true,
+                Opcode::Store => index == 1,
+                Opcode::GetElementPtr if ctx.is_pointer(ctx[user].ty) => {
+                    pending.push(user.into());
+                    true
+                }
+                Opcode::Phi | Opcode::Select => {
+                    pending.extend(merges.insert(user).then_some(Value::from(user)));
+                    true
+                }
+                Opcode::Call | Opcode::Invoke if index < ctx.call_args(user).len() => {
+                    let find = |kind| ctx.find_call_attr(user, |list| list.param(index), kind);
+                    let kept = find(AttrKind::Captures).and_then(Attribute::int) != Some(0);
+                    !kept && find(AttrKind::Returned).is_none()
+                }
+                _ => false,
+            };
+            if !harmless {
+                return true;
+            }
+        }
+    }
+    false
+}

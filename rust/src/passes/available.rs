@@ -1,0 +1,203 @@
+//! What a load would read, found by walking back from it to the stores and loads of the same bytes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::bytes::{filled, load_constant, number_size};
+use crate::analysis::Cfg;
+use crate::analysis::alias::{AliasAnalysis, Footprint, Location, Mode, Reach};
+use crate::analysis::pointers::BulkWrite;
+use crate::ir::*;
+
+/// How many accesses and blocks one search passes.
+const MAX_STEPS: usize = 300;
+
+/// The bytes are those `offset` into `value`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Source {
+    pub value: Value,
+    pub offset: u64,
+}
+
+/// Sources, each with the block at whose end it holds. `None` is the load's own block, up to the load.
+pub type Sources = SmallVec<[(Option<Block>, Source); 2]>;
+
+struct Event {
+    inst: Inst,
+    /// What it writes, and what a plain load reads. It is kept once the instruction's operands are final.
+    reach: Option<Reach>,
+}
+
+enum Finding {
+    Nothing,
+    Clobbered,
+    Found(Source),
+}
+
+pub struct Memory<'a> {
+    layout: &'a DataLayout,
+    cfg: &'a Cfg,
+    aliases: AliasAnalysis,
+    events: FxHashMap<Block, Vec<Event>>,
+}
+
+pub fn is_event(ctx: &Context, inst: Inst) -> bool {
+    ctx[inst].opcode == Opcode::Load || ctx.may_write_memory(inst)
+}
+
+fn is_plain_load(ctx: &Context, inst: Inst) -> bool {
+    super::util::simple_access(ctx, inst, Opcode::Load).is_some()
+}
+
+fn reach_of(ctx: &Context, layout: &DataLayout, inst: Inst) -> Reach {
+    Reach::of(ctx, layout, inst, if is_plain_load(ctx, inst) { Mode::Read } else { Mode::Write })
+}
+
+impl<'a> Memory<'a> {
+    /// No instruction may be erased while it lives.
+    pub fn new(ctx: &Context, layout: &'a DataLayout, cfg: &'a Cfg) -> Self {
+        let of_block = |block| {
+            ctx.insts(block).filter(|&it| is_event(ctx, it)).map(|inst| Event { inst, reach: None }).collect()
+        };
+        Self {
+            layout,
+            cfg,
+            aliases: AliasAnalysis::new(),
+            events: cfg.blocks().iter().map(|&it| (it, of_block(it))).collect(),
+        }
+    }
+
+    /// The instruction at `position` among its block's events, if that is `inst`, will keep its operands.
+    pub fn settle(&mut self, ctx: &Context, block: Block, position: usize, inst: Inst) -> bool {
+        let event =
+            self.events.get_mut(&block).and_then(|it| it.get_mut(position)).filter(|it| it.inst == inst);
+        event.map(|event| event.reach = Some(reach_of(ctx, self.layout, inst))).is_some()
+    }
+
+    /// Later searches pass over a load that was replaced.
+    pub fn forget(&mut self, block: Block, position: usize) {
+        self.events.get_mut(&block).into_iter().for_each(|it| it[position].reach = Some(Reach::Nothing));
+    }
+
+    /// For a settled plain load: a source on every path to it, or `None`.
+    pub fn sources(&mut self, ctx: &mut Context, home: Block, position: usize) -> Option<Sources> {
+        let Event { inst: load, reach: Some(Reach::Only(ref wanted)) } = self.events[&home][position] else {
+            return None;
+        };
+        let wanted = wanted.clone();
+        let (mut found, mut seen, mut budget) = (Sources::new(), FxHashSet::default(), MAX_STEPS);
+        let mut pending: SmallVec<[Option<Block>; 8]> = SmallVec::from_slice(&[None]);
+        while let Some(start) = pending.pop() {
+            let block = start.unwrap_or(home);
+            let events = &self.events[&block];
+            // Coming round a loop to the load itself finds nothing new.
+            let span = if start.is_none() {
+                0..position
+            } else if block == home {
+                position + 1..events.len()
+            } else {
+                0..events.len()
+            };
+            let mut source = None;
+            for event in events[span].iter().rev() {
+                budget = budget.checked_sub(1)?;
+                match examine(ctx, self.layout, &mut self.aliases, event, &wanted, ctx[load].ty) {
+                    Finding::Nothing => continue,
+                    Finding::Clobbered => return None,
+                    Finding::Found(it) => source = Some(it),
+                }
+                break;
+            }
+            if let Some(source) = source {
+                found.push((start, source));
+            } else if start != Some(home) {
+                // Above the address's definition, its name would mean another turn of a loop.
+                let is_defined_here = wanted
+                    .address
+                    .parts()
+                    .any(|it| it.as_inst().is_some_and(|it| ctx[it].block == Some(block)));
+                let predecessors = self.cfg.predecessors(block);
+                budget = budget
+                    .checked_sub(predecessors.len())
+                    .filter(|_| predecessors.len() > 0 && !is_defined_here)?;
+                pending.extend(predecessors.filter(|&it| seen.insert(it)).map(Some));
+            }
+        }
+        Some(found).filter(|it| !it.is_empty())
+    }
+}
+
+fn examine(
+    ctx: &mut Context,
+    layout: &DataLayout,
+    aliases: &mut AliasAnalysis,
+    event: &Event,
+    wanted: &Footprint,
+    ty: Type,
+) -> Finding {
+    let inst = event.inst;
+    let fresh = event.reach.is_none().then(|| reach_of(ctx, layout, inst));
+    let reach = event.reach.as_ref().or(fresh.as_ref()).expect("one of the two");
+    // A load that has yet to be visited may still be replaced.
+    if let Reach::Only(footprint) = reach
+        && footprint.address.base == wanted.address.base
+        && (fresh.is_none() || !is_plain_load(ctx, inst))
+        && let Some(source) =
+            footprint.offset_of(wanted).and_then(|offset| content(ctx, layout, inst, offset, ty))
+    {
+        return Finding::Found(source);
+    }
+    if is_plain_load(ctx, inst) || !aliases.reaches(ctx, layout, reach, wanted) {
+        Finding::Nothing
+    } else {
+        Finding::Clobbered
+    }
+}
+
+/// What a load of `ty` gives `offset` bytes into those that `inst` touches.
+fn content(ctx: &mut Context, layout: &DataLayout, inst: Inst, offset: u64, ty: Type) -> Option<Source> {
+    if let Some(bulk) = BulkWrite::of(ctx, inst).filter(|it| !it.volatile) {
+        let value = if bulk.copies {
+            load_constant(ctx, layout, bulk.source, offset, ty)
+        } else {
+            filled(ctx, bulk.source, ty)
+        };
+        return value.map(|value| Source { value, offset: 0 });
+    }
+    ctx[inst].detail.access().filter(|it| it.is_simple())?;
+    let value = if ctx[inst].opcode == Opcode::Store { ctx.operand(inst, 0) } else { inst.into() };
+    // A wider load is poison if any of its bytes is, even one that is not wanted.
+    let (whole, part) = (number_size(ctx, ctx.type_of(value)), number_size(ctx, ty));
+    let can_cut = whole.is_some() && part.is_some() && (whole == part || ctx[inst].opcode == Opcode::Store);
+    (ctx.type_of(value) == ty || can_cut).then_some(Source { value, offset })
+}
+
+/// What the last few instructions before `inst` leave for a load of `ty` from `pointer`.
+pub fn recent_value(
+    ctx: &mut Context,
+    layout: &DataLayout,
+    aliases: &mut AliasAnalysis,
+    inst: Inst,
+    pointer: Value,
+    ty: Type,
+) -> Option<Value> {
+    const MAX_RECENT: usize = 12;
+    let wanted = Footprint::new(
+        ctx,
+        layout,
+        Location { pointer, size: crate::analysis::pointers::fixed_size(ctx, layout, ty) },
+    );
+    let mut at = inst;
+    for _ in 0..MAX_RECENT {
+        at = ctx[at].previous.or_else(|| ctx[super::util::only_predecessor(ctx, ctx[at].block?)?].last)?;
+        if ctx[at].opcode != Opcode::Load && !ctx.may_write_memory(at) {
+            continue;
+        }
+        match examine(ctx, layout, aliases, &Event { inst: at, reach: None }, &wanted, ty) {
+            Finding::Nothing => {}
+            Finding::Clobbered => return None,
+            Finding::Found(source) => return Some(source.value).filter(|&it| ctx.type_of(it) == ty),
+        }
+    }
+    None
+}

@@ -1,0 +1,105 @@
+//! The optimiser: one pass a file, and each level a plain list. Every pass takes valid IR and leaves it so.
+
+mod available;
+mod bytes;
+mod dce;
+mod dse;
+mod emitter;
+mod expander;
+mod globaldce;
+mod gvn;
+mod indvars;
+mod inline;
+mod instcombine;
+mod instsimplify;
+mod licm;
+mod loop_deletion;
+mod loop_reduce;
+mod loop_rotate;
+mod loop_simplify;
+mod loop_unroll;
+mod promote;
+mod sccp;
+mod simplify;
+mod simplifycfg;
+mod slots;
+mod sroa;
+mod util;
+
+pub use expander::expand_before;
+
+use crate::ir::*;
+
+crate::keywords! {
+    Pass "pass" {
+        Sroa "sroa", InstSimplify "instsimplify", InstCombine "instcombine", Sccp "sccp", Dce "dce",
+        SimplifyCfg "simplifycfg", Gvn "gvn", Dse "dse", Inline "inline", LoopSimplify "loop-simplify",
+        LoopRotate "loop-rotate", Licm "licm", IndVars "indvars", LoopDeletion "loop-deletion",
+        LoopUnroll "loop-unroll", LoopReduce "loop-reduce", GlobalDce "globaldce",
+    }
+}
+
+#[rustfmt::skip]
+pub fn level(opt_level: u8) -> &'static [Pass] {
+    use Pass::*;
+    match opt_level {
+        0 => &[],
+        1 => &[Sroa, InstCombine, SimplifyCfg, Gvn, Dce, GlobalDce],
+        _ => &[
+            Sroa, InstCombine, SimplifyCfg, Inline, GlobalDce, Sroa, Sccp, SimplifyCfg, Gvn,
+            LoopRotate, Licm, IndVars, LoopDeletion, LoopUnroll,
+            Sroa, InstCombine, SimplifyCfg, Gvn, Dse, LoopReduce, Dce, SimplifyCfg, GlobalDce,
+        ],
+    }
+}
+
+pub fn is_optimizable(ctx: &Context, function: Global) -> bool {
+    let is_barred = |kind| ctx.function_has(function, kind);
+    ctx[function].first.is_some()
+        && ![AttrKind::OptimizeNone, AttrKind::Naked, AttrKind::PresplitCoroutine].into_iter().any(is_barred)
+}
+
+/// Runs `passes` on a whole module, or on `only` one of its functions.
+pub fn run(ctx: &mut Context, module: Module, only: Option<Global>, passes: &[Pass]) -> Result<()> {
+    let layout = ctx[module].props.data_layout.clone();
+    let is_local = |pass: &Pass| on_function(*pass).is_some();
+    // A function goes through a whole run of local passes while it is in the processor's cache.
+    for group in passes.chunk_by(|a, b| is_local(a) && is_local(b)) {
+        let candidates = only.map_or_else(|| ctx.functions(module).collect(), |it| vec![it]);
+        let functions: Vec<Global> = candidates.into_iter().filter(|&it| is_optimizable(ctx, it)).collect();
+        match group[0] {
+            Pass::Inline => inline::run(ctx, &layout, &functions),
+            Pass::GlobalDce if only.is_none() => globaldce::run(ctx, module)?,
+            _ => {
+                for function in functions {
+                    group
+                        .iter()
+                        .filter_map(|&it| on_function(it))
+                        .for_each(|pass| pass(ctx, &layout, function));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn on_function(pass: Pass) -> Option<fn(&mut Context, &DataLayout, Global)> {
+    Some(match pass {
+        Pass::Sroa => sroa::run,
+        Pass::InstSimplify => instsimplify::run,
+        Pass::InstCombine => instcombine::run,
+        Pass::Sccp => sccp::run,
+        Pass::Dce => dce::run,
+        Pass::SimplifyCfg => simplifycfg::run,
+        Pass::Gvn => gvn::run,
+        Pass::Dse => dse::run,
+        Pass::LoopSimplify => loop_simplify::run,
+        Pass::LoopRotate => loop_rotate::run,
+        Pass::Licm => licm::run,
+        Pass::IndVars => indvars::run,
+        Pass::LoopDeletion => loop_deletion::run,
+        Pass::LoopUnroll => loop_unroll::run,
+        Pass::LoopReduce => loop_reduce::run,
+        Pass::Inline | Pass::GlobalDce => return None,
+    })
+}

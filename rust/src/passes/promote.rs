@@ -1,0 +1,167 @@
+//! Stack slots to SSA values, after Cytron et al. (1991), with the semi-pruned phis of Briggs et al. (1998).
+//!
+//! Passes that copy or reroute code use it too: they put values in `Temporaries`, and promote those at the end.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::emitter::Emitter;
+use super::simplify::simplify_phi;
+use super::util::{Worklist, delete_together, insert_phi, replace_inst};
+use crate::analysis::DominatorTree;
+use crate::ir::*;
+
+/// Slots that hold values while the control flow changes. One that is never set holds poison.
+#[derive(Default)]
+pub struct Temporaries(Vec<Inst>, FxHashSet<Value>);
+
+impl Temporaries {
+    pub fn add(&mut self, ctx: &mut Context, layout: &DataLayout, function: Global, ty: Type) -> Value {
+        let first = ctx.function_insts(function).next().expect("a body");
+        let slot = Emitter::new(ctx, layout, first).alloca(Type::PTR, ty, Align::ONE);
+        self.0.push(slot);
+        self.1.insert(slot.into());
+        slot.into()
+    }
+
+    pub fn contains(&self, pointer: Value) -> bool {
+        self.1.contains(&pointer)
+    }
+
+    /// Makes each of these operands load `slot`. A phi's operand is loaded at the end of its block.
+    pub fn reload(ctx: &mut Context, layout: &DataLayout, slot: Value, operands: &[(Inst, usize)]) {
+        let mut on_edges = FxHashMap::default();
+        for &(user, index) in operands {
+            let ty = ctx.type_of(ctx.operand(user, index));
+            let edge = (ctx[user].opcode == Opcode::Phi)
+                .then(|| ctx.terminator(ctx.operand(user, index + 1).as_block()?))
+                .flatten();
+            let mut load = |before| Emitter::new(ctx, layout, before).load(ty, slot, Align::ONE);
+            let value = match edge {
+                Some(end) => *on_edges.entry(end).or_insert_with(|| load(end)),
+                None => load(user),
+            };
+            ctx.set_operand(user, index, value);
+        }
+    }
+
+    pub fn promote(self, ctx: &mut Context, function: Global) {
+        promote_with(ctx, function, &self.0, Context::poison);
+    }
+}
+
+/// Each slot may only be loaded and stored, as its own type.
+pub fn promote(ctx: &mut Context, function: Global, slots: &[Inst]) {
+    promote_with(ctx, function, slots, Context::undef);
+}
+
+type Numbers = FxHashMap<Value, usize>;
+
+/// The slot that an instruction loads, or that it stores a value to.
+fn access(ctx: &Context, numbers: &Numbers, inst: Inst) -> Option<(usize, Option<Value>)> {
+    match (ctx[inst].opcode, ctx.operands(inst)) {
+        (Opcode::Load, [pointer]) => Some((*numbers.get(pointer)?, None)),
+        (Opcode::Store, [value, pointer]) => Some((*numbers.get(pointer)?, Some(*value))),
+        _ => None,
+    }
+}
+
+fn promote_with(ctx: &mut Context, function: Global, slots: &[Inst], unset: fn(&mut Context, Type) -> Value) {
+    if slots.is_empty() {
+        return;
+    }
+    let dominators = DominatorTree::new(ctx, function);
+    let numbers: Numbers = slots.iter().enumerate().map(|(number, &slot)| (slot.into(), number)).collect();
+    let initial = |&slot: &Inst| {
+        let Detail::Alloca { allocated, .. } = ctx[slot].detail else { unreachable!("a slot is an alloca") };
+        unset(ctx, allocated)
+    };
+    let mut current: Vec<Value> = slots.iter().map(initial).collect();
+    let phis = place_phis(ctx, &dominators, &numbers, &current);
+
+    // What each open dominator has overwritten, to be put back when the walk leaves it.
+    let mut overwritten: Vec<(u32, usize, Value)> = Vec::new();
+    let unreachable = dominators.cfg().blocks().iter().copied().filter(|&it| !dominators.is_reachable(it));
+    for block in dominators.preorder().chain(unreachable) {
+        let depth = dominators.depth(block);
+        while let Some((_, number, value)) = overwritten.pop_if(|it| it.0 >= depth) {
+            current[number] = value;
+        }
+        for &(number, phi) in phis.get(&block).into_iter().flatten() {
+            overwritten.push((depth, number, std::mem::replace(&mut current[number], phi.into())));
+        }
+        let mut rest = ctx[block].first;
+        while let Some(inst) = rest {
+            rest = ctx[inst].next;
+            match access(ctx, &numbers, inst) {
+                Some((number, None)) => replace_inst(ctx, inst, current[number]),
+                Some((number, Some(value))) => {
+                    if dominators.is_reachable(block) {
+                        overwritten.push((depth, number, std::mem::replace(&mut current[number], value)));
+                    }
+                    ctx.delete_inst(inst);
+                }
+                None => {}
+            }
+        }
+        for successor in dominators.cfg().successors(block) {
+            for &(number, phi) in phis.get(&successor).into_iter().flatten() {
+                ctx.push_incoming(phi, current[number], block);
+            }
+        }
+    }
+    let made = dominators.preorder().flat_map(|block| phis.get(&block).into_iter().flatten().map(|it| it.1));
+    prune(ctx, made.collect());
+    slots.iter().for_each(|&slot| ctx.delete_inst(slot));
+}
+
+fn place_phis(
+    ctx: &mut Context,
+    dominators: &DominatorTree,
+    numbers: &Numbers,
+    initial: &[Value],
+) -> FxHashMap<Block, Vec<(usize, Inst)>> {
+    let (mut setters, mut crosses_blocks) = (vec![Vec::new(); initial.len()], vec![false; initial.len()]);
+    for block in dominators.preorder() {
+        for (number, stored) in ctx.insts(block).filter_map(|inst| access(ctx, numbers, inst)) {
+            match stored {
+                _ if setters[number].last() == Some(&block) => {}
+                Some(_) => setters[number].push(block),
+                None => crosses_blocks[number] = true,
+            }
+        }
+    }
+    let mut phis = FxHashMap::<_, Vec<_>>::default();
+    for (number, setters) in
+        setters.into_iter().enumerate().rev().filter(|&(number, _)| crosses_blocks[number])
+    {
+        for block in dominators.iterated_frontier(setters, |_| true) {
+            phis.entry(block)
+                .or_default()
+                .push((number, insert_phi(ctx, block, ctx.type_of(initial[number]))));
+        }
+    }
+    phis
+}
+
+/// Erases the new phis that nothing else needs, and those that merge one value.
+fn prune(ctx: &mut Context, mut phis: Vec<Inst>) {
+    let mut dead: FxHashSet<Inst> = phis.iter().copied().collect();
+    let is_needed =
+        |&phi: &Inst| ctx.users(phi).any(|user| user.as_inst().is_none_or(|it| !dead.contains(&it)));
+    let mut needed: Vec<Inst> = phis.iter().copied().filter(is_needed).collect();
+    needed.retain(|phi| dead.remove(phi));
+    while let Some(phi) = needed.pop() {
+        needed.extend(ctx.operands(phi).iter().filter_map(|it| it.as_inst()).filter(|it| dead.remove(it)));
+    }
+    let mut work = Worklist::default();
+    phis.iter().rev().filter(|it| !dead.contains(it)).for_each(|&phi| work.push(phi));
+    phis.retain(|it| dead.contains(it));
+    delete_together(ctx, &phis);
+    while let Some(inst) = work.pop(ctx) {
+        if ctx[inst].opcode == Opcode::Phi
+            && let Some(value) = simplify_phi(ctx, inst)
+        {
+            work.replace(ctx, inst, value);
+        }
+    }
+}

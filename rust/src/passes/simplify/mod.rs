@@ -1,0 +1,231 @@
+//! Finding a constant, or a value that exists already, that can stand for an operation.
+//!
+//! The answer may be less poisonous than the operation, never more, and no value gains a use within one
+//! computation: an `undef` could differ between the two.
+
+mod binary;
+mod compare;
+
+use smallvec::SmallVec;
+
+use super::bytes::load_constant;
+use crate::analysis::known_bits::{bits_of, sign_bits};
+use crate::analysis::poison::is_well_defined;
+use crate::ir::fold::fold;
+use crate::ir::*;
+
+/// An instruction without its operands.
+#[derive(Clone, Copy, Debug)]
+pub struct Operation {
+    pub opcode: Opcode,
+    pub ty: Type,
+    pub flags: Flags,
+    pub detail: Detail,
+}
+
+impl Operation {
+    #[inline]
+    pub fn of(ctx: &Context, inst: Inst) -> Self {
+        let InstData { opcode, ty, flags, detail, .. } = ctx[inst];
+        Self { opcode, ty, flags, detail }
+    }
+}
+
+/// Whether the result follows from the operands alone. A division may still trap.
+#[inline]
+pub fn is_computation(opcode: Opcode) -> bool {
+    use Opcode::*;
+    opcode.is_binary()
+        || opcode.is_cast()
+        || matches!(opcode, ICmp | FCmp | FNeg | Select | Freeze | GetElementPtr | ExtractValue | InsertValue)
+        || matches!(opcode, ExtractElement | InsertElement | ShuffleVector)
+}
+
+/// Whether an instruction with constant operands may give way to what they fold to.
+#[inline]
+pub fn is_foldable(ctx: &Context, inst: Inst) -> bool {
+    match ctx[inst].detail {
+        Detail::Access(access) => ctx[inst].opcode == Opcode::Load && access.is_simple(),
+        Detail::Call { tail, .. } => {
+            ctx[inst].opcode == Opcode::Call
+                && tail != Some(TailKind::MustTail)
+                && ctx.called_intrinsic(inst).is_some()
+                && ctx.site_of(inst).bundles.is_empty()
+                && !ctx.call_has(inst, AttrKind::StrictFP)
+                && !ctx.has_side_effects(inst)
+        }
+        _ => is_computation(ctx[inst].opcode),
+    }
+}
+
+/// For an instruction in reachable code.
+pub fn simplify(ctx: &mut Context, layout: &DataLayout, inst: Inst) -> Option<Value> {
+    let value = if ctx[inst].opcode == Opcode::Phi {
+        simplify_phi(ctx, inst)
+    } else if is_foldable(ctx, inst) {
+        let operands: SmallVec<[Value; 4]> = SmallVec::from_slice(ctx.operands(inst));
+        simplify_operation(ctx, layout, Operation::of(ctx, inst), &operands)
+    } else {
+        None
+    };
+    value.filter(|&value| value != inst.into())
+}
+
+/// For a foldable operation.
+pub fn simplify_operation(
+    ctx: &mut Context,
+    layout: &DataLayout,
+    operation: Operation,
+    operands: &[Value],
+) -> Option<Value> {
+    let Operation { opcode, ty, flags, detail } = operation;
+    if opcode == Opcode::Load {
+        return load_constant(ctx, layout, operands[0], 0, ty);
+    }
+    if operands.iter().all(|operand| operand.is_constant())
+        && let Some(folded) = fold(ctx, layout, opcode, ty, operands, flags, detail)
+    {
+        return Some(folded);
+    }
+    let spreads_poison =
+        opcode.is_cast() || (opcode.is_binary() && !opcode.is_division()) || opcode == Opcode::ICmp;
+    if spreads_poison && operands.iter().any(|&operand| ctx.is_poison(operand)) {
+        return Some(ctx.poison(ty));
+    }
+    match (opcode, operands, detail) {
+        (_, &[lhs, rhs], _) if opcode.is_binary() => binary::simplify(ctx, operation, lhs, rhs),
+        (_, &[lhs, rhs], Detail::ICmp(predicate)) => {
+            compare::simplify(ctx, layout, ty, (predicate, lhs, rhs))
+        }
+        (_, _, Detail::FCmp(FloatPredicate::False)) => Some(ctx.zero(ty)),
+        (_, _, Detail::FCmp(FloatPredicate::True)) => Some(ctx.const_i64(ty, 1)),
+        (_, &[source], _) if opcode.is_cast() => simplify_cast(ctx, layout, operation, source),
+        (Opcode::FNeg, &[source], _) => ctx.match_unary(source, Opcode::FNeg),
+        (Opcode::Freeze, &[source], _) => is_well_defined(ctx, source).then_some(source),
+        (Opcode::Select, &[condition, then, otherwise], _) => {
+            simplify_select(ctx, condition, then, otherwise)
+        }
+        (Opcode::GetElementPtr, [base, indices @ ..], _) => {
+            (ctx.type_of(*base) == ty && indices.iter().all(|&index| ctx.is_zero(index))).then_some(*base)
+        }
+        (Opcode::ExtractValue, &[aggregate], Detail::Indices(path)) => inserted_member(ctx, aggregate, path),
+        (Opcode::ExtractElement, &[vector, index], _) => inserted_lane(ctx, vector, index),
+        _ => None,
+    }
+}
+
+pub fn simplify_phi(ctx: &mut Context, phi: Inst) -> Option<Value> {
+    let (mut common, mut undef, mut poison) = (None, None, None);
+    for (value, _) in ctx.incoming(phi).filter(|&(value, _)| value != phi.into()) {
+        if ctx.is_poison(value) {
+            poison = Some(value);
+        } else if ctx.is_undef_or_poison(value) {
+            undef = Some(value);
+        } else if *common.get_or_insert(value) != value {
+            return None;
+        }
+    }
+    let Some(common) = common else { return undef.or(poison) };
+    if undef.is_none() && poison.is_none() {
+        return Some(common);
+    }
+    // The value must exist on the edges that didn't bring it, and poison cannot stand for undef.
+    let exists_everywhere = common.as_inst().is_none_or(|inst| {
+        !ctx[inst].opcode.is_terminator()
+            && ctx[inst].block.is_some_and(|block| ctx[block].previous.is_none())
+    });
+    (exists_everywhere && (undef.is_none() || is_well_defined(ctx, common))).then_some(common)
+}
+
+fn simplify_cast(
+    ctx: &mut Context,
+    layout: &DataLayout,
+    operation: Operation,
+    source: Value,
+) -> Option<Value> {
+    use Opcode::*;
+    let Operation { opcode, ty, .. } = operation;
+    if ctx.type_of(source) == ty {
+        return Some(source);
+    }
+    let inner = source.as_inst().filter(|&inner| ctx[inner].opcode.is_cast())?;
+    let original = Some(ctx.operand(inner, 0)).filter(|&original| ctx.type_of(original) == ty)?;
+    let lost = || ctx.scalar_bits(ty) - ctx.scalar_bits(ctx[inner].ty);
+    let restores = match (ctx[inner].opcode, opcode) {
+        (ZExt | SExt, Trunc) | (BitCast, BitCast) | (FpExt, FpTrunc) => true,
+        (Trunc, ZExt) => {
+            ctx[inner].flags.contains(Flags::NUW) || bits_of(ctx, original).leading_zeros() >= lost()
+        }
+        (Trunc, SExt) => ctx[inner].flags.contains(Flags::NSW) || sign_bits(ctx, original) > lost(),
+        // The other way round would change which object the pointer may reach.
+        (IntToPtr, PtrToInt) => {
+            let space = ctx.address_space(ctx.scalar_type(ctx[inner].ty))?;
+            layout.is_integral(space) && ctx.scalar_bits(ty) <= layout.pointer_bits(space)
+        }
+        _ => false,
+    };
+    restores.then_some(original)
+}
+
+fn simplify_select(ctx: &Context, condition: Value, then: Value, otherwise: Value) -> Option<Value> {
+    if let Some(known) = ctx.as_uniform_int(condition) {
+        return Some(if known.is_one() { then } else { otherwise });
+    }
+    for (kept, other) in [(then, otherwise), (otherwise, then)] {
+        if kept == other
+            || ctx.is_poison(other)
+            || (ctx.is_undef_or_poison(other) && is_well_defined(ctx, kept))
+        {
+            return Some(kept);
+        }
+    }
+    // Equal pointers may reach different objects, so this is for integers.
+    ctx.lane_width(then)?;
+    if ctx.type_of(then) == ctx.type_of(condition) {
+        let is = |value: Value, truth| {
+            value == condition || ctx.as_uniform_int(value).is_some_and(|it| it.is_one() == truth)
+        };
+        if is(then, true) && is(otherwise, false) {
+            return Some(condition);
+        }
+    }
+    let (predicate, lhs, rhs) = ctx.match_icmp(condition)?;
+    let compares_arms = (lhs, rhs) == (then, otherwise) || (rhs, lhs) == (then, otherwise);
+    (compares_arms && predicate.is_equality()).then_some(if predicate == IntPredicate::Eq {
+        otherwise
+    } else {
+        then
+    })
+}
+
+/// How many insertions an extraction looks back through.
+const MAX_INSERTIONS: usize = 64;
+
+fn inserted_member(ctx: &mut Context, mut aggregate: Value, path: Indices) -> Option<Value> {
+    for _ in 0..MAX_INSERTIONS {
+        let Some(insert) = ctx.match_inst(aggregate, Opcode::InsertValue) else { break };
+        let Detail::Indices(written) = ctx[insert].detail else { return None };
+        if written == path {
+            return Some(ctx.operand(insert, 1));
+        }
+        if ctx[written].iter().zip(&ctx[path]).all(|(a, b)| a == b) {
+            return None;
+        }
+        aggregate = ctx.operand(insert, 0);
+    }
+    aggregate.as_constant()?;
+    let path: SmallVec<[u32; 4]> = SmallVec::from_slice(&ctx[path]);
+    path.into_iter().try_fold(aggregate, |part, index| ctx.constant_element(part, index.into()))
+}
+
+fn inserted_lane(ctx: &mut Context, mut vector: Value, index: Value) -> Option<Value> {
+    let lane = ctx.as_int(index)?.to_u64()?;
+    for _ in 0..MAX_INSERTIONS {
+        let Some(insert) = ctx.match_inst(vector, Opcode::InsertElement) else { break };
+        if ctx.as_int(ctx.operand(insert, 2))?.to_u64()? == lane {
+            return Some(ctx.operand(insert, 1));
+        }
+        vector = ctx.operand(insert, 0);
+    }
+    ctx.constant_element(vector, lane)
+}
