@@ -1,6 +1,7 @@
 """The optimiser beside `opt-22` on unoptimised C, and how its time scales with a function's size.
 
-Takes the folder that tools/make_corpus.py fills. LLVM's time is what `-time-passes` reports for its passes and
+Takes the folder that tools/make_corpus.py fills.
+LLVM's time is what `-time-passes` reports for its passes and
 analyses; irpy's is the CPU time of `optimize`, which verifies its input too.
 """
 
@@ -45,10 +46,12 @@ def beside_llvm(folder, shows_opcodes):
         seconds["LLVM"] += sum(map(float, reports)) - (float(printing[1]) if printing else 0)
     before, ours, theirs = (count.total() for count in counts.values())
     print(
-        f"{len(texts)} modules of {before:,} instructions: irpy leaves {ours:,}, LLVM {theirs:,}: {ours / theirs:.3f}x"
+        f"{len(texts)} modules of {before:,} instructions: "
+        f"irpy leaves {ours:,}, LLVM {theirs:,}: {ours / theirs:.3f}x"
     )
     print(
-        f"irpy {seconds['irpy']:.2f} s, LLVM {seconds['LLVM']:.2f} s: {seconds['LLVM'] / seconds['irpy']:.1f}x as fast"
+        f"irpy {seconds['irpy']:.2f} s, LLVM {seconds['LLVM']:.2f} s: "
+        f"{seconds['LLVM'] / seconds['irpy']:.1f}x as fast"
     )
     if shows_opcodes:
         for opcode, count in counts["irpy"].most_common(24):
@@ -116,7 +119,8 @@ def main():
             min(time_to_optimize(fill, size) for _ in range(3)) for size in (args.size, 10 * args.size)
         )
         print(
-            f"{fill.__name__:14} {small * 1e3:6.1f} ms; ten times the size {large * 1e3:7.1f} ms: {large / small:.1f}x"
+            f"{fill.__name__:14} {small * 1e3:6.1f} ms; "
+            f"ten times the size {large * 1e3:7.1f} ms: {large / small:.1f}x"
         )
 
 

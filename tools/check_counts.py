@@ -14,7 +14,8 @@ from pathlib import Path
 import irpy
 
 LINE = re.compile(
-    r"^Determining loop execution counts for: @(.*)|^Loop (%.*?): (?:<multiple exits> )?backedge-taken count is (.*)",
+    r"^Determining loop execution counts for: @(.*)"
+    r"|^Loop (%.*?): (?:<multiple exits> )?backedge-taken count is (.*)",
     re.M,
 )
 CONSTANT = re.compile(r"i(\d+) (-?\d+|true|false)")

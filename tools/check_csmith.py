@@ -1,4 +1,4 @@
-"""Run the programs of make_csmith.py after irpy's optimiser under `lli-22`, and on Cranelift at levels 0 and 2.
+"""Run make_csmith.py's programs after irpy's optimiser under `lli-22`, and on Cranelift at levels 0 and 2.
 
 Each must print what its native build did.
 """

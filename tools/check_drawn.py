@@ -99,7 +99,9 @@ def interpret(path: Path, counts: Counter[str]) -> Case:
         settled.append(arguments)
     counts["calls compared"] += len(settled)
     widths = add_main(module, variables, settled)
-    text = re.sub(r"@(?!llvm\.|write\b)", f"@n{path.stem}.", str(module))
+    text = re.sub(
+        r'c"[^"]*"|(@)(?!llvm\.|write\b)', lambda m: m[0] + f"n{path.stem}." * bool(m[1]), str(module)
+    )
     return Case(path.stem, text, widths, lanes)
 
 

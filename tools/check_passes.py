@@ -7,6 +7,7 @@ folder, LLVM must verify what level 2 makes of each module that it verified befo
 
 import argparse
 import math
+import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -14,7 +15,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-import llvmlite.binding as llvm
 from draw_functions import HEADER, read_drawn
 
 import irpy
@@ -78,13 +78,9 @@ def check_drawn(path: Path, loaders: dict[str, Loader], counts: Counter[str]) ->
 
 
 def llvm_fault(module: irpy.Module) -> str | None:
-    with llvm.create_context() as context:
-        try:
-            with llvm.parse_assembly(str(module), context) as parsed:
-                parsed.verify()
-        except RuntimeError as error:
-            return str(error)
-    return None
+    # In a process of its own, since LLVM aborts on some modules.
+    answer = subprocess.run(["opt-22", "-disable-output"], input=str(module).encode(), capture_output=True)
+    return answer.stderr.decode(errors="replace") or "opt-22 failed" if answer.returncode else None
 
 
 def check_validity(path: Path, counts: Counter[str]) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Running pipelines of passes."""
 
-import itertools
 import sys
 import time
 from collections import Counter
@@ -73,7 +72,7 @@ def _run_in_turn(
     target: Module | Function, steps: list[_Step], verify_each: bool, print_each: bool, time_each: bool
 ) -> None:
     nanoseconds: Counter[str] = Counter()
-    for step, following in itertools.pairwise([*steps, None]):
+    for step, following in zip(steps, [*steps[1:], None], strict=False):
         name = step if isinstance(step, str) else getattr(step, "__name__", type(step).__name__)
         start = time.perf_counter_ns()
         if isinstance(step, str):

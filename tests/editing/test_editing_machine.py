@@ -91,7 +91,7 @@ class Editing(RuleBasedStateMachine):
                     v for v in pool if not isinstance(v, local) or v.function in (near.function, None)
                 ] or pool
             if isinstance(near, irpy.Value) and rng.random() < 0.7:
-                model = rng.choice([near, *getattr(near, "operands", ())]).type
+                model = rng.choice([near, *(v for v in getattr(near, "operands", ()) if v is not None)]).type
                 model = self.context.i32 if model.is_label and rng.random() < 0.7 else model
                 pool = [v for v in pool if isinstance(v, irpy.Value) and v.type == model] or pool
         except (irpy.StaleHandleError, irpy.IRValueError):

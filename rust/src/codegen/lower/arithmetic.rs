@@ -30,7 +30,7 @@ impl Lowering<'_> {
             (Opcode::Select, _) => {
                 let (then, otherwise) = (self.operand(inst, 1), self.operand(inst, 2));
                 if ctx.type_of(ctx.operand(inst, 0)) == Type::I1 {
-                    return self.builder.ins().select(a, then, otherwise);
+                    return self.select(a, then, otherwise);
                 }
                 let mask = self.reinterpret(a, self.type_of(inst));
                 self.builder.ins().bitselect(mask, then, otherwise)
@@ -45,6 +45,17 @@ impl Lowering<'_> {
             }
             (opcode, _) => unreachable!("{opcode:?} was not legalised"),
         }
+    }
+
+    fn select(&mut self, condition: clif::Value, then: clif::Value, otherwise: clif::Value) -> clif::Value {
+        if self.builder.func.dfg.value_type(then) != clif::types::I128 {
+            return self.builder.ins().select(condition, then, otherwise);
+        }
+        // By halves, or Cranelift's optimiser makes a 128-bit minimum or maximum, which it can't lower.
+        let (then, otherwise) = (self.builder.ins().isplit(then), self.builder.ins().isplit(otherwise));
+        let low = self.builder.ins().select(condition, then.0, otherwise.0);
+        let high = self.builder.ins().select(condition, then.1, otherwise.1);
+        self.builder.ins().iconcat(low, high)
     }
 
     fn binary(&mut self, inst: Inst, a: clif::Value) -> clif::Value {
