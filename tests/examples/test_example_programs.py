@@ -126,3 +126,9 @@ def test_language_repl_survives_mistakes():
     errors = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
     expected = ("unknown name 'y'", "zero", "index 3 is outside", "stack")
     assert all(part in error for part, error in zip(expected, errors, strict=True))
+
+
+def test_loops_prints_counts_and_strides():
+    lines = run("loops").stdout.splitlines()
+    assert lines[:2] == ["@scale: %outer turns (0 smax %rows) times", "@scale: %inner turns 50 times"]
+    assert lines[3] == "  store: 16 bytes a turn of %inner, 800 bytes a turn of %outer"

@@ -1,0 +1,200 @@
+"""The backend beside its peers: time to a first result, the cost of a call, the speed of the code, memory.
+
+Needs llvmlite, Numba and clang-22. Times are the best of several runs.
+"""
+
+import argparse
+import ctypes
+import gc
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from llvmlite import ir
+
+import irpy
+
+KERNELS = Path(__file__).with_name("kernels.c")
+SIZES = {
+    "matmul": 250,
+    "sieve": 5_000_000,
+    "fibonacci": 33,
+    "mandelbrot": 400,
+    "quicksort": 300_000,
+    "crc32": 5_000_000,
+    "nbody": 40_000,
+    "edit_distance": 3_000,
+    "hash_table": 1_000_000,
+    "gcd": 800,
+    "stencil": 1_000,
+    "bytecode": 200_000,
+}
+GROUPS = 250
+
+
+def best(action, runs=5):
+    return min(timeit.repeat(action, number=1, repeat=runs, timer=time.perf_counter))
+
+
+def first_result_with_irpy(level, data, groups=GROUPS, backend="cranelift"):
+    m = irpy.Module("kernel")
+    i64 = m.context.i64
+    f = m.add_function("kernel", m.context.function_type(i64, [m.context.ptr, i64]))
+    cells, value = f.args
+    b = irpy.Builder(f.add_block("entry"))
+    for k in range(groups):
+        address = b.gep(i64, cells, [k % 64])
+        total = b.add(value, b.load(i64, address))
+        product = b.mul(total, k + 3)
+        chosen = b.select(b.icmp("slt", product, total), product, total)
+        b.store(chosen, address)
+        value = b.xor(chosen, value)
+    b.ret(value)
+    return irpy.compile(m, opt_level=level, backend=backend)["kernel"](data, 1)
+
+
+def first_result_with_llvmlite(level, data):
+    m = ir.Module("kernel")
+    i64 = ir.IntType(64)
+    f = ir.Function(m, ir.FunctionType(i64, [ir.PointerType(), i64]), "kernel")
+    cells, value = f.args
+    b = ir.IRBuilder(f.append_basic_block("entry"))
+    for k in range(GROUPS):
+        address = b.gep(cells, [i64(k % 64)], source_etype=i64)
+        total = b.add(value, b.load(address, typ=i64))
+        product = b.mul(total, i64(k + 3))
+        chosen = b.select(b.icmp_signed("<", product, total), product, total)
+        b.store(chosen, address)
+        value = b.xor(chosen, value)
+    b.ret(value)
+    machine = llvm.Target.from_default_triple().create_target_machine(opt=level)
+    parsed = llvm.parse_assembly(str(m))
+    parsed.verify()
+    if level:
+        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=level))
+        passes.getModulePassManager().run(parsed, passes)
+    with llvm.create_mcjit_compiler(parsed, machine) as engine:
+        engine.finalize_object()
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
+        return prototype(engine.get_function_address("kernel"))(data.ctypes.data, 1)
+
+
+def report_latency():
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    for level in (0, 2):
+        ways = [
+            lambda way=way, level=level: way(level, np.arange(64))
+            for way in (first_result_with_irpy, first_result_with_llvmlite)
+        ]
+        assert ways[0]() == ways[1]()
+        ours, theirs = (best(way, 10) * 1e3 for way in ways)
+        print(f"first result, level {level}: irpy {ours:.2f} ms, llvmlite {theirs:.1f}: {theirs / ours:.1f}x")
+
+
+CALLED = """
+define i64 @integers(i64 %a, i64 %b) {
+  %sum = add i64 %a, %b
+  ret i64 %sum
+}
+define double @arrays(ptr %a, ptr %b) {
+  %x = load double, ptr %a
+  %y = load double, ptr %b
+  %sum = fadd double %x, %y
+  ret double %sum
+}"""
+
+
+def report_calls():
+    m = irpy.parse(CALLED)
+    for parameter in m.function("arrays").args:
+        parameter.buffer_type = m.context.double
+    program = irpy.compile(m)
+    cases = {
+        "integers": (numba.njit(lambda a, b: a + b), 2, 3),
+        "arrays": (numba.njit(lambda a, b: a[0] + b[0]), np.ones(8), np.ones(8)),
+    }
+    for name, (peer, a, b) in cases.items():
+        assert program[name](a, b) == peer(a, b)
+        ours, theirs = (
+            min(timeit.repeat("f(a, b)", globals={"f": f, "a": a, "b": b}, number=100_000, repeat=9)) * 1e4
+            for f in (program[name], peer)
+        )
+        print(
+            f"a call with two {name}: irpy {ours:.0f} ns, Numba {theirs:.0f}: {ours / theirs:.2f} of its time"
+        )
+
+
+def clang(*options):
+    return subprocess.check_output(["clang-22", KERNELS, "-fno-math-errno", "-ffp-contract=off", *options])
+
+
+def report_kernels():
+    m = irpy.parse(clang("-O0", "-Xclang", "-disable-O0-optnone", "-S", "-emit-llvm", "-o", "-"))
+    for function in m.functions:
+        # clang's marks of an unoptimised build, which a DSL would not write.
+        function.attributes = ()
+    peers = {"cranelift": ["-fno-vectorize", "-fno-slp-vectorize"], "llvm": ["-march=native"]}
+    with tempfile.TemporaryDirectory() as folder:
+        for backend, options in peers.items():
+            clang(
+                "-O2",
+                *options,
+                "-shared",
+                "-fPIC",
+                "-fno-semantic-interposition",
+                "-o",
+                f"{folder}/{backend}.so",
+            )
+            library, program = ctypes.CDLL(f"{folder}/{backend}.so"), irpy.compile(m, backend=backend)
+            ratios = {}
+            for name, size in SIZES.items():
+                ours, theirs = program[f"run_{name}"], library[f"run_{name}"]
+                theirs.restype = ctypes.c_int64
+                assert ours(size) == theirs(size), name
+                mine, other = (best(lambda f=f, size=size: f(size)) for f in (ours, theirs))
+                ratios[name] = mine / other
+            print(f"{backend}: {statistics.geometric_mean(ratios.values()):.2f} times clang's time")
+            print("  " + ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()))
+
+
+def resident_kib():
+    gc.collect()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024
+
+
+def report_memory():
+    data = np.arange(64)
+    for backend, cycles in (("cranelift", 10_000), ("interpreter", 10_000), ("llvm", 500)):
+        marks = []
+        for count in (cycles // 10, cycles):
+            for _ in range(count):
+                first_result_with_irpy(2, data, 2, backend)
+            marks.append(resident_kib())
+        print(f"{cycles:,} cycles of compile, call and drop, {backend}: {marks[1] - marks[0]:+} KiB")
+
+
+def main():
+    reports = {
+        "latency": report_latency,
+        "calls": report_calls,
+        "kernels": report_kernels,
+        "memory": report_memory,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=reports)
+    only = parser.parse_args().only
+    for name, report in reports.items():
+        if only in (None, name):
+            report()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+define internal void @reached() {
+  ret void
+}
