@@ -63,7 +63,8 @@ def describe(function: irpy.Function) -> Iterator[str]:
         loop.header.name = loop.header.name or f"loop{number}"
     for loop in se.loop_info.loops:
         # These loops test at the top, so the body runs as often as the backedge is taken.
-        yield f"@{function.name}: %{loop.header.name} turns {se.backedge_taken_count(loop) or 'unknown'} times"
+        count = se.backedge_taken_count(loop) or "an unknown number of"
+        yield f"@{function.name}: %{loop.header.name} turns {count} times"
         for block in loop.blocks:
             for inst in block.instructions if se.loop_info.loop_of(block) == loop else ():
                 if isinstance(inst, irpy.Load | irpy.Store):

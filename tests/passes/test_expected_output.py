@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from oracle import llvm_accepts
 
 import irpy
+from oracle import llvm_accepts
 
 CASES = Path(__file__).with_name("cases")
 

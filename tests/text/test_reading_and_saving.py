@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import llvm_accepts, llvm_text, normalize
 
 import irpy
+from oracle import llvm_accepts, llvm_text, normalize
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.ll"))
 SMALL = "define i32 @f(ptr %p) {\n  ; a comment\n  %v = load i32, ptr %p, align 4\n  ret i32 %v\n}\n"
