@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -83,6 +84,12 @@ def llvm_fault(module: irpy.Module) -> str | None:
     return answer.stderr.decode(errors="replace") or "opt-22 failed" if answer.returncode else None
 
 
+def faults_of(path: Path, loaders: dict[str, Loader]) -> tuple[list[str], Counter[str]]:
+    counts = Counter[str]()
+    is_drawn = path.read_bytes().startswith(HEADER.encode())
+    return list(check_drawn(path, loaders, counts) if is_drawn else check_validity(path, counts)), counts
+
+
 def check_validity(path: Path, counts: Counter[str]) -> Iterator[str]:
     try:
         module = irpy.load(path)
@@ -119,12 +126,16 @@ def main() -> int:
         loaders = {name: partial(optimized, [name]) for name in get_args(irpy.Pass)}
         loaders |= {f"-O{level}": partial(optimized, irpy.default_passes(level)) for level in (1, 2)}
     counts = Counter({"files": 0, "faults": 0})
+    # A worker, so that a crash is one more fault.
+    worker = ProcessPoolExecutor(1)
     for folder in options.folders:
         for path in sorted(folder.rglob("*.ll"))[: options.limit]:
-            counts["files"] += 1
-            is_drawn = path.read_bytes().startswith(HEADER.encode())
-            for fault in check_drawn(path, loaders, counts) if is_drawn else check_validity(path, counts):
-                counts["faults"] += 1
+            try:
+                faults, more = worker.submit(faults_of, path, loaders).result()
+            except BrokenExecutor:
+                faults, more, worker = ["the process died"], Counter(), ProcessPoolExecutor(1)
+            counts.update(more, files=1, faults=len(faults))
+            for fault in faults:
                 print(f"{path} {fault[:400]}", flush=True)
     print(dict(counts))
     return int(counts["faults"] > 0)

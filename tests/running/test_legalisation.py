@@ -90,3 +90,14 @@ def test_a_struct_of_three_integers_crosses_calls(build):
 def test_vectors_of_any_length(build, length):
     f = binary(build, f"<{length} x i32>", "%r = mul $T %a, %b")
     assert f(tuple(range(length)), (-3,) * length) == tuple(range(0, -3 * length, -3))
+
+
+def test_odd_vectors_that_llvm_gets_wrong_by_itself(build):
+    f = build("""
+        define <1 x i4> @f(<1 x i4> %a, <1 x i1> %c) {
+          %half = sdiv <1 x i4> %a, splat (i4 -2)
+          %chosen = select <1 x i1> %c, <1 x i4> %half, <1 x i4> %a
+          %r = ashr <1 x i4> %chosen, splat (i4 1)
+          ret <1 x i4> %r
+        }""")["f"]
+    assert [f((-5,), (True,)), f((-5,), (False,))] == [(1,), (-3,)]

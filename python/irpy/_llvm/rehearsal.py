@@ -20,6 +20,8 @@ _UNUSUAL = re.compile(
     r"| (?:asm|gc|ifunc|section|musttail|catchswitch|cleanuppad|swifterror|inalloca|preallocated|naked) "
     r"|vscale x |addrspace\(|ppc_fp128|x86_amx|target\(| \[ \""
     r"| (?!fastcc|coldcc)(?:\w+cc|cc ?\d+|(?:amdgpu|ptx|spir|riscv|aarch64)_\w+) "
+    # Odd vectors that the legaliser could not take apart.
+    r"|= (?!.*(?:global|constant|type|alloca|getelementptr) ).*<\d+ x (?:i(?!(?:1|8|16|32|64)>)|half|bfloat)"
     # LLVM's parser verifies a module with debug information itself, and aborts if that fails.
     r"|Debug Info Version"
 )

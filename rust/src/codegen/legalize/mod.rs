@@ -57,7 +57,12 @@ struct Legalizer {
 pub fn legalize(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
     resolve_addresses(ctx, module)?;
     let initializer = data::initialize_at_run_time(ctx, module)?;
-    let Some(first) = ctx.functions(module).find_map(|function| ctx[function].first) else { return Ok(None) };
+    legalize_code(ctx, module).map(|()| initializer)
+}
+
+/// Legalises the functions alone, for a code generator that has relocations and block addresses of its own.
+pub fn legalize_code(ctx: &mut Context, module: Module) -> Result<()> {
+    let Some(first) = ctx.functions(module).find_map(|function| ctx[function].first) else { return Ok(()) };
     let legalizer = Legalizer {
         layout: ctx[module].props.data_layout.clone(),
         ctx: RefCell::new(std::mem::take(ctx)),
@@ -69,7 +74,7 @@ pub fn legalize(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
     };
     let outcome = legalizer.run();
     *ctx = legalizer.ctx.into_inner();
-    outcome.map(|()| initializer)
+    outcome
 }
 
 /// Turns the addresses of blocks into numbers, and the uses of aliases into uses of what they name.

@@ -9,7 +9,7 @@ mod stack;
 use std::sync::Arc;
 
 use self::imports::Bindings;
-use super::legalize::check_support;
+use super::legalize::{check_support, legalize_code};
 use super::runtime::StackGuard;
 use super::{Image, Interface, Native, Symbols, jit};
 use crate::ensure;
@@ -45,6 +45,7 @@ impl Prepared {
         if !options.for_llvm {
             check_support(ctx, module)?;
         }
+        let spares_llvm = options.for_llvm && upsets_llvm(ctx, module) && check_support(ctx, module).is_ok();
         // Guards quote instructions, so they look before anything else changes.
         let sites = options.checked.then(|| guards::find(ctx, module));
         let mut bindings = imports::bind(ctx, module, symbols)?;
@@ -60,6 +61,10 @@ impl Prepared {
         bindings.add_helpers(ctx, module);
         if !options.for_llvm {
             passes::run(ctx, module, None, passes::level(options.opt_level))?;
+        }
+        if spares_llvm {
+            // LLVM gets what the legaliser lacks as it was written.
+            ctx.atomically(|ctx| legalize_code(ctx, module)).ok();
         }
         Ok(Prepared { module, interface, table, bindings, guard })
     }
@@ -91,6 +96,23 @@ impl Prepared {
     pub fn adopt(self, image: Box<dyn Image>) -> Native {
         Native::new(image, self.interface, self.bindings, self.guard)
     }
+}
+
+/// Whether the code has a vector unlike those of C compilers. LLVM 22 miscompiles or aborts on about one such
+/// function in 500, so the legaliser takes them apart first.
+fn upsets_llvm(ctx: &Context, module: Module) -> bool {
+    let is_odd = |ty: Type| {
+        ctx.vector_shape(ty).is_some_and(|(length, _)| {
+            let lane = ctx.scalar_type(ty);
+            let is_usual = matches!(lane, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::PTR)
+                || matches!(lane, Type::I1 | Type::FLOAT | Type::DOUBLE);
+            !is_usual || length == 1 || !length.is_power_of_two()
+        })
+    };
+    let code = || ctx.functions(module).flat_map(|function| ctx.function_insts(function));
+    let has_odd =
+        |inst: Inst| is_odd(ctx[inst].ty) || ctx.operands(inst).iter().any(|&it| is_odd(ctx.type_of(it)));
+    code().any(has_odd) && code().all(|inst| ctx[inst].opcode != Opcode::IndirectBr)
 }
 
 /// Gives the module `forced`, or else the host's layout if it has none.
