@@ -1605,3 +1605,7 @@ class SCEVUnknown(SCEV):
 @final
 class SCEVCouldNotCompute(SCEV):
     __match_args__ = ()
+
+def _find_counterexample(
+    source: Function, target: Function, options: object, poison: object
+) -> tuple[list[Any], str, str] | None: ...

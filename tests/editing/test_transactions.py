@@ -131,3 +131,27 @@ def test_cycles_leave_nothing_behind(ctx, m, revert):
 
     first = cycle()
     assert all(cycle() == first for _ in range(300))
+
+
+def test_a_revert_takes_back_what_a_variable_was_set_to(ctx, m):
+    f = m.add_function("f", ctx.function_type(ctx.i32, [ctx.i32]))
+    b = irpy.Builder(f.add_block("entry"))
+    variable = b.variable(ctx.i32, f.args[0])
+    with ctx.transaction() as outer:
+        with ctx.transaction():
+            variable.set(5)
+        with ctx.transaction() as inner:
+            variable.set(b.add(f.args[0], 1))
+            inner.revert()
+        assert variable.get() == ctx.i32.const(5)
+        outer.revert()
+    assert variable.get() == f.args[0]
+
+
+def test_constants_go_with_the_body_of_their_struct(ctx):
+    struct = ctx.named_struct("S")
+    with ctx.transaction() as tx:
+        struct.set_body([ctx.i8])
+        constants = [struct.const([1]), ctx.array_type(struct, 2).zero]
+        tx.revert()
+    assert all(constant.is_erased for constant in constants)

@@ -101,3 +101,7 @@ def test_odd_vectors_that_llvm_gets_wrong_by_itself(build):
           ret <1 x i4> %r
         }""")["f"]
     assert [f((-5,), (True,)), f((-5,), (False,))] == [(1,), (-3,)]
+
+
+def test_a_subnormal_bfloat_is_not_flushed(build):
+    assert binary(build, "bfloat", "%r = fdiv $T %a, %b")(2.0**-126, 4.0) == 2.0**-128

@@ -275,3 +275,35 @@ def test_a_large_global_among_many_programs(build):
         }""")
     assert large["f"](2_999_999_999) == 2
     assert [program["f"]() for program in programs] == [5] * 20
+
+
+def test_a_function_named_as_in_the_c_library_is_still_the_users(build):
+    program = build(
+        """
+        declare double @sin(double)
+        define double @fmod(double %a, double %b) { ret double 42.0 }
+        define double @given() { %r = call double @sin(double 0.0)  ret double %r }
+        define double @remainder_of(double %a) { %r = frem double %a, 3.0  ret double %r }""",
+        symbols={"sin": lambda x: 42.0},
+    )
+    assert (program["given"](), program["remainder_of"](7.0), program["fmod"](7.0, 3.0)) == (42.0, 1.0, 42.0)
+
+
+def test_a_module_without_a_layout_is_for_this_machine(build):
+    m = irpy.parse("""
+        define i64 @f(ptr %p) {
+          %field = getelementptr {i32, i64}, ptr %p, i32 0, i32 1
+          %r = load i64, ptr %field
+          ret i64 %r
+        }""")
+    data = memoryview(bytearray(range(16)))
+    wanted = data.cast("q")[1]
+    assert build(m)["f"](data) == wanted
+    irpy.optimize(m)
+    assert build(m)["f"](data) == wanted
+
+
+def test_the_llvm_tier_refuses_a_layout_that_it_would_change():
+    m = irpy.parse('target datalayout = "e-i64:64"\n@g = global {i8, i128} zeroinitializer')
+    with pytest.raises(irpy.UnsupportedError, match="layout"):
+        irpy.compile(m, backend="llvm")

@@ -56,5 +56,7 @@ class Library:
     def assembly(self, name: str) -> str:
         with machine.optimized(self._text, self._opt_level) as (module, target):
             text: str = target.emit_assembly(module)
-        found = re.search(rf'^"?_?{re.escape(name)}"?:.*?(?=^\.?Lfunc_end)', text, re.MULTILINE | re.DOTALL)
+        found = re.search(
+            rf'^"?_?{re.escape(name)}(?:\.own)?"?:.*?(?=^\.?Lfunc_end)', text, re.MULTILINE | re.DOTALL
+        )
         return found[0] if found else text

@@ -20,7 +20,10 @@ def _host() -> tuple[Any, str, str]:
     llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    features = llvm.get_host_cpu_features()
+    # Their conversion to `bfloat` flushes subnormal numbers to zero.
+    features.update({name: False for name in ("avx512bf16", "avxneconvert") if name in features})
+    return target, llvm.get_host_cpu_name(), features.flatten()
 
 
 def new_jit() -> Any:

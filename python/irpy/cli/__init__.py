@@ -22,6 +22,8 @@ _COMMANDS = [
     "opt",
     "run",
     "compile",
+    "reduce",
+    "fuzz",
 ]
 
 # What a shell reports for a process that the signal ended.

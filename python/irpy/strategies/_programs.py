@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from random import Random
 
 from irpy import Context, Module
 from irpy.strategies import (
@@ -19,8 +20,8 @@ from irpy.strategies import (
 )
 from irpy.strategies._body import Body, Draft, Unavailable
 from irpy.strategies._options import Options
-from irpy.strategies._palette import Palette
-from irpy.strategies._record import Record
+from irpy.strategies._palette import PALETTE_SIZE, Palette
+from irpy.strategies._record import RECORD_SIZE, Record
 from irpy.strategies._results import finish
 from irpy.strategies._sketch import FunctionSketch, build_module
 
@@ -114,3 +115,10 @@ def decode(
                 _calls.close_helper(draft.open_bodies[-1])
         finish(body)
     return build_module(draft.globals, draft.finished, context)
+
+
+def random_module(options: Options, random: Random) -> Module:
+    """A module with one function `@f`, as the strategies draw it, without Hypothesis's bookkeeping."""
+    count = 1 + int(random.random() ** 2 * options.max_size)
+    records = [random.randbytes(RECORD_SIZE) for _ in range(count)]
+    return decode(options, random.randbytes(PALETTE_SIZE), [("f", records)], None)

@@ -11,7 +11,7 @@ use super::{Interface, Symbol, Symbols};
 use crate::interp::{
     self, Arbitrary, Choices, Event, HostBuffer, Image, Import, Leaf, Memory, Observed, Output, Run,
 };
-use crate::ir::{Context, Global, Module, Result, Type};
+use crate::ir::{Context, DataLayout, Global, Module, Result, Type};
 
 /// The host's side of a long run.
 pub trait Console: Send + Sync {
@@ -54,6 +54,9 @@ impl Interpreted {
         console: Box<dyn Console>,
     ) -> Result<Interpreted> {
         symbols.check(ctx, module)?;
+        if ctx[module].props.data_layout.as_bytes().is_empty() {
+            ctx.edit_module(module, |props| props.data_layout = DataLayout::host());
+        }
         let import = |global| {
             Some(match symbols.given(ctx.name(global))? {
                 Symbol::Callback(_) => Import::Function,

@@ -13,6 +13,7 @@ mod leaf;
 mod library;
 mod load;
 mod memory;
+pub mod refine;
 mod report;
 mod run;
 mod shape;

@@ -12,7 +12,7 @@ use super::choices::{Arbitrary, Choices};
 use super::code::{Argument, Call, Code, Compute, Operand, Step, Target};
 use super::execute::access::write_value;
 use super::execute::{Flow, Stack, execute};
-use super::image::{Body, Callee, Image};
+use super::image::{Body, Image};
 use super::leaf::{Leaf, Observed, import, observe};
 use super::library::LibraryFunction;
 use super::memory::{Access, Memory, Region};
@@ -51,6 +51,10 @@ pub struct Run<'a> {
     executed: u64,
     /// The call that the host is to answer.
     pending: Option<&'a Call>,
+    /// Whether events carry values. If not, they are read from the registers, with all their marks.
+    is_observed: bool,
+    /// The registers of the result, once the run has returned.
+    pub(super) returned: std::ops::Range<usize>,
 }
 
 impl<'a> Run<'a> {
@@ -66,6 +70,8 @@ impl<'a> Run<'a> {
             fuel: fuel.unwrap_or(u64::MAX),
             executed: 0,
             pending: None,
+            is_observed: true,
+            returned: 0..0,
         }
     }
 
@@ -80,14 +86,32 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    pub(super) fn start_unobserved(
+        &mut self,
+        function: Global,
+        cells: &[Cell],
+        memory: &mut Memory,
+    ) -> Outcome<()> {
+        let (index, code) = self.image.definition(function)?;
+        (self.is_observed, memory.seed) = (false, self.choices.seed());
+        let base = self.push_frame(index, code, 0, Cell::ZERO)?;
+        self.registers[base..base + cells.len()].copy_from_slice(cells);
+        Ok(())
+    }
+
+    /// Steps past the call that the last event asked for. Its result is to go in the frame's registers.
+    pub(super) fn take_pending(&mut self) -> Option<(&'a Call, &mut [Cell])> {
+        let (call, frame) = (self.pending.take()?, self.stack.frames.last_mut()?);
+        frame.pc += 1;
+        Some((call, &mut self.registers[frame.registers.clone()]))
+    }
+
     /// Gives the result of the call that the last event asked for.
     pub fn answer(&mut self, result: &[Leaf], memory: &mut Memory) -> Outcome<()> {
-        if let (Some(call), Some(frame)) = (self.pending.take(), self.stack.frames.last_mut()) {
-            let cells =
-                import(result, call.result_shape.lanes().map(|(lane, _)| lane), memory, &mut self.lent)?;
-            self.registers[frame.registers.start..][call.result_shape.span(call.result)]
-                .copy_from_slice(&cells);
-            frame.pc += 1;
+        let Some(call) = self.pending else { return Ok(()) };
+        let cells = import(result, call.result_shape.lanes().map(|(lane, _)| lane), memory, &mut self.lent)?;
+        if let Some((_, registers)) = self.take_pending() {
+            registers[call.result_shape.span(call.result)].copy_from_slice(&cells);
         }
         Ok(())
     }
@@ -216,6 +240,10 @@ impl<'a> Run<'a> {
             (frame.function, frame.registers.start + value.start..frame.registers.start + value.end);
         self.stack.pop(memory);
         let Some(caller) = self.stack.frames.last_mut() else {
+            if !self.is_observed {
+                self.returned = value;
+                return Some(Vec::new());
+            }
             let shape = &self.image.callees[function as usize].result;
             return Some(observe(&self.registers[value], shape, memory, &mut self.choices));
         };
@@ -265,7 +293,13 @@ impl<'a> Run<'a> {
             }
             Body::Host => {
                 self.pending = Some(call);
-                return Ok(Some(host_call(callee, call, regs, &mut world)));
+                let arguments = if self.is_observed { &call.arguments[..] } else { &[] };
+                let arguments = observe_arguments(arguments, regs, &mut world);
+                return Ok(Some(Event::Call {
+                    function: callee.global,
+                    arguments,
+                    result: call.result_shape.ty,
+                }));
             }
         }
         Ok(None)
@@ -376,12 +410,12 @@ fn math_step(intrinsic: &'static LaneIntrinsic, call: &Call) -> Step {
     Step::Compute(Compute { operation, flags: Flags::NONE, lanes: 1, result, count, operands })
 }
 
-fn host_call(callee: &Callee, call: &Call, regs: &[Cell], world: &mut World) -> Event {
-    let arguments = call.arguments.iter().map(|argument| {
+fn observe_arguments(arguments: &[Argument], regs: &[Cell], world: &mut World) -> Vec<(Type, Vec<Observed>)> {
+    let arguments = arguments.iter().map(|argument| {
         let lanes =
             observe(&regs[argument.shape.span(argument.reg)], &argument.shape, world.memory, world.choices);
         world.choices.rest_on(lanes.iter().map(Observed::rests_on).collect());
         (argument.shape.ty, lanes)
     });
-    Event::Call { function: callee.global, arguments: arguments.collect(), result: call.result_shape.ty }
+    arguments.collect()
 }

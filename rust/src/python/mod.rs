@@ -27,6 +27,7 @@ mod numbers;
 mod objects;
 mod output;
 mod passes;
+mod refinement;
 mod run;
 mod scev;
 mod state;
@@ -61,6 +62,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     text::register(module)?;
     run::register(module)?;
     passes::register(module)?;
+    refinement::register(module)?;
     analyses::register(module)?;
     scev::register(module)?;
     module.add_class::<state::PyContext>()?;

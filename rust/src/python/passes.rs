@@ -24,7 +24,16 @@ fn _run_passes(target: &Bound<'_, PyAny>, names: Vec<String>) -> PyResult<()> {
     let run = |ctx: &mut Context, module, only| {
         let list = names.iter().map(|name| Pass::parse(name.as_bytes())).collect::<Result<Vec<_>>>()?;
         ctx.check_no_detached_users(module, only)?;
-        ctx.atomically(|ctx| passes::run(ctx, module, only, &list))
+        ctx.atomically(|ctx| {
+            // As the engines do, take a module without a layout to be for this machine.
+            let own = ctx[module].props.data_layout.clone();
+            if own.as_bytes().is_empty() {
+                ctx.edit_module(module, |props| props.data_layout = DataLayout::host());
+            }
+            passes::run(ctx, module, only, &list)?;
+            ctx.edit_module(module, |props| props.data_layout = own);
+            Ok(())
+        })
     };
     match target.cast::<PyFunction>() {
         Ok(function) => function.with_gil_released(Mode::Edit, |ctx, function| {

@@ -9,6 +9,8 @@ use crate::num::FloatFormat;
 
 /// How many scalars, or words of an integer, one value may have.
 const MOST_PARTS: u64 = 4096;
+/// Padding takes real room in an object file.
+const MOST_ALIGNED: u64 = 1 << 24;
 /// Aggregates from this size on are cleared and copied as memory.
 const BULK_BYTES: u64 = 256;
 
@@ -46,6 +48,9 @@ fn check_global(ctx: &Context, global: Global, sizes: &mut Sizes) -> Result<(), 
     match props.kind {
         _ if ctx.is_declaration(global) && !ctx.is_used(global) => Ok(()),
         _ if props.thread_local.is_some() => Err("thread-local data".into()),
+        _ if props.align.is_some_and(|align| align.bytes() > MOST_ALIGNED) => {
+            Err(format!("an alignment over {MOST_ALIGNED}"))
+        }
         GlobalKind::IFunc => Err("ifuncs".into()),
         GlobalKind::Function if !ctx.is_declaration(global) => {
             let signature = ctx.signature_of(global);
@@ -67,6 +72,7 @@ fn check_inst(ctx: &Context, inst: Inst, sizes: &mut Sizes) -> Result<(), String
         (opcode, _) if opcode.is_eh_pad() => "exception handling",
         (Opcode::VaArg, _) => "va_arg",
         (Opcode::CallBr, _) => "inline asm",
+        (Opcode::Call, Detail::Call { tail: Some(TailKind::MustTail), .. }) => "musttail",
         (Opcode::Call, _) => match ctx.constant_kind(ctx.callee(inst)) {
             Some(ConstantKind::InlineAsm(_)) => "inline asm",
             _ if Attributes::of_call(ctx, inst).function(AttrKind::ReturnsTwice).is_some() => {

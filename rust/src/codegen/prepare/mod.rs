@@ -12,10 +12,10 @@ use self::imports::Bindings;
 use super::legalize::{check_support, legalize_code};
 use super::runtime::StackGuard;
 use super::{Image, Interface, Native, Symbols, jit};
-use crate::ensure;
 use crate::ir::*;
 use crate::passes;
 use crate::text::print_module;
+use crate::{ensure, error};
 
 pub use entries::{FINISH, FIRST_EXPORT, START};
 
@@ -62,6 +62,9 @@ impl Prepared {
         if !options.for_llvm {
             passes::run(ctx, module, None, passes::level(options.opt_level))?;
         }
+        if options.for_llvm {
+            set_apart_from_libc(ctx, module);
+        }
         if spares_llvm {
             // LLVM gets what the legaliser lacks as it was written.
             ctx.atomically(|ctx| legalize_code(ctx, module)).ok();
@@ -98,6 +101,16 @@ impl Prepared {
     }
 }
 
+/// LLVM takes any function named `sin` or `memset` for the C library's.
+fn set_apart_from_libc(ctx: &mut Context, module: Module) {
+    let process = Symbols::default();
+    for function in ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect::<Vec<_>>() {
+        if process.resolve(ctx.name(function)).is_some() {
+            ctx.set_name(function, &[ctx.name(function), b".own"].concat());
+        }
+    }
+}
+
 /// Whether the code has a vector unlike those of C compilers. LLVM 22 miscompiles or aborts on about one such
 /// function in 500, so the legaliser takes them apart first.
 fn upsets_llvm(ctx: &Context, module: Module) -> bool {
@@ -127,6 +140,21 @@ pub(super) fn settle_layout(ctx: &mut Context, module: Module, forced: Option<Da
         "machine code needs a little-endian data layout with 64-bit pointers, got ",
         own.as_bytes()
     );
+    if let Some(forced) = forced.as_ref().filter(|_| !own.as_bytes().is_empty()) {
+        let variables = ctx.globals(module).map(|global| ctx[global].props.value_type);
+        let code = ctx.functions(module).flat_map(|function| ctx.function_insts(function));
+        let accessed = code.map(|inst| match ctx[inst].detail {
+            Detail::Gep { source: ty } | Detail::Alloca { allocated: ty, .. } => ty,
+            _ => ctx[inst].ty,
+        });
+        let differs = |&ty: &Type| ctx.is_sized(ty) && own.size_of(ctx, ty) != forced.size_of(ctx, ty);
+        if let Some(ty) = variables.chain(accessed).find(differs) {
+            return Err(error!(
+                Unsupported,
+                "the LLVM backend needs this machine's data layout, which differs on ", ty
+            ));
+        }
+    }
     if let Some(layout) = forced.or_else(|| own.as_bytes().is_empty().then(DataLayout::host)) {
         ctx.edit_module(module, |props| props.data_layout = layout);
     }

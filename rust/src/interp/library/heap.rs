@@ -45,6 +45,8 @@ pub(super) fn named(name: &str) -> Option<LibraryFunction> {
 /// Null for a request that no C library could meet; past the heap limit, the run stops.
 fn allocate(world: &mut World, size: u64, align: u64, fill: Fill) -> Outcome<Cell> {
     if size >> (world.memory.pointer_width - 1) != 0 || !align.is_power_of_two() {
+        // A compiler may do without the allocation, and so without its failure.
+        world.choices.rest_on(crate::interp::Arbitrary::ADDRESS);
         return Ok(Cell::ZERO);
     }
     world.memory.allocate_heap(size, align.max(MALLOC_ALIGN), fill)

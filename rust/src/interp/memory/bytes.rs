@@ -47,6 +47,7 @@ impl HostBuffer {
     }
 }
 
+#[derive(Clone)]
 pub(super) enum Bytes {
     Owned(Vec<u8>),
     Lent(HostBuffer),

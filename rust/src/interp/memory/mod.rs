@@ -50,6 +50,7 @@ pub(super) enum Region {
     Stream(u8),
 }
 
+#[derive(Clone)]
 struct Allocation {
     /// `owner` while the allocation is live, and otherwise equal to no provenance.
     key: Provenance,
@@ -98,6 +99,7 @@ pub(super) enum Fill {
     Undef,
 }
 
+#[derive(Clone)]
 pub struct Memory {
     allocations: Vec<Allocation>,
     /// Free slots, by class.
@@ -260,6 +262,10 @@ impl Memory {
             self.free[class].push(provenance.slot() as u32);
         }
         allocation.size
+    }
+
+    pub(super) fn bytes_held(&self) -> u64 {
+        self.allocations.iter().map(|it| ALLOCATION_OVERHEAD + it.shadow.len() as u64).sum()
     }
 
     pub(super) fn make_constant(&mut self, pointer: Cell) {

@@ -39,6 +39,8 @@ pub(super) struct Variables {
     unseen: FxHashSet<Held<Inst>>,
     /// What took the place of each removed phi.
     replaced: FxHashMap<Held<Value>, Held<Value>>,
+    /// The definitions made in transactions, each with its stamp and what it replaced.
+    journal: Vec<(u64, (Variable, Held<Block>), Option<Definition>)>,
 }
 
 impl Cursor {
@@ -70,7 +72,8 @@ impl Cursor {
         self.last_if = None;
         if !self.is_dropping(ctx) {
             self.builder(ctx)?.check_place(Opcode::Freeze, &[])?;
-            self.variables.definitions.insert((variable, ctx.hold(block)), Definition::Set(ctx.hold(value)));
+            self.variables.catch_up(ctx);
+            self.variables.define(ctx, variable, block, Definition::Set(ctx.hold(value)));
         }
         Ok(())
     }
@@ -81,6 +84,7 @@ impl Cursor {
         if self.is_dropping(ctx) {
             return Ok(ctx.poison(ty));
         }
+        self.variables.catch_up(ctx);
         let value = match self.variables.known(ctx, variable, block)? {
             Some(value) => value,
             None => ctx.atomically(|ctx| self.variables.read(ctx, variable, block))?,
@@ -122,6 +126,7 @@ impl Variables {
         let (Some(from), false) = (ctx[terminator].block, self.declarations.is_empty()) else {
             return Ok(());
         };
+        self.catch_up(ctx);
         let mut phis = Vec::new();
         for to in ctx.inst_successors(terminator) {
             let settled = self.sealed.get(&ctx.hold(to)) == Some(&true);
@@ -143,6 +148,25 @@ impl Variables {
             }
             Ok(())
         })
+    }
+
+    fn define(&mut self, ctx: &mut Context, variable: Variable, block: Block, definition: Definition) {
+        let key = (variable, ctx.hold(block));
+        let old = self.definitions.insert(key, definition);
+        self.journal.extend(ctx.stamp().map(|stamp| (stamp, key, old)));
+    }
+
+    /// Takes back the definitions of transactions that were reverted.
+    fn catch_up(&mut self, ctx: &mut Context) {
+        while let Some((_, key, old)) = self.journal.pop_if(|entry| ctx.was_undone(entry.0)) {
+            match old {
+                Some(old) => self.definitions.insert(key, old),
+                None => self.definitions.remove(&key),
+            };
+        }
+        if ctx.stamp().is_none() {
+            self.journal.clear();
+        }
     }
 
     fn known(&mut self, ctx: &Context, variable: Variable, block: Block) -> Result<Option<Value>> {
@@ -217,7 +241,7 @@ impl Variables {
             }
         };
         let found = Definition::Found(ctx.hold(value));
-        self.definitions.extend(passed.into_iter().map(|block| ((variable, ctx.hold(block)), found)));
+        passed.into_iter().for_each(|block| self.define(ctx, variable, block, found));
         Ok(value)
     }
 

@@ -179,9 +179,11 @@ impl Context {
     pub(super) fn readmit_constant(&mut self, constant: Constant) -> bool {
         let data = &self.constants[constant];
         let values = self.constant_operands(constant).to_vec();
+        // A struct's body may have been undone too.
+        let is_whole = |ty: Type| self.is_live(ty) && (!self.is_aggregate(ty) || self.is_sized(ty));
         let survives = data.module.is_none()
             && data.kind != ConstantKind::BlockAddress
-            && data.kind.inner_type().into_iter().chain([data.ty]).all(|ty| self.is_live(ty))
+            && data.kind.inner_type().into_iter().chain([data.ty]).all(is_whole)
             && values.iter().all(|&value| self.is_live(value))
             && self.find_constant(data.hash, data.ty, &data.kind, &values).is_none();
         if survives {

@@ -80,6 +80,9 @@ pub(super) struct Tracker {
     marks: Vec<Mark>,
     epoch: u64,
     opened: u64,
+    latest_stamp: u64,
+    /// The serials of reverted transactions that gave out a stamp, in order.
+    undone: Vec<std::ops::RangeInclusive<u64>>,
 }
 
 impl Tracker {
@@ -117,6 +120,31 @@ impl Context {
         let mark = Mark { log_length: self.tracker.log.len(), pool_sizes: self.pools.sizes(), serial };
         self.tracker.marks.push(mark);
         serial
+    }
+
+    /// Names the open transaction, so that state outside the context can later ask `was_undone`.
+    pub fn stamp(&mut self) -> Option<u64> {
+        let serial = self.tracker.marks.last()?.serial;
+        self.tracker.latest_stamp = self.tracker.latest_stamp.max(serial);
+        Some(serial)
+    }
+
+    pub fn was_undone(&self, stamp: u64) -> bool {
+        let undone = &self.tracker.undone;
+        undone[..undone.partition_point(|it| *it.start() <= stamp)]
+            .last()
+            .is_some_and(|it| it.contains(&stamp))
+    }
+
+    fn note_undone(&mut self) {
+        let tracker = &mut self.tracker;
+        if let Some(first) =
+            tracker.marks.last().map(|mark| mark.serial).filter(|&it| it <= tracker.latest_stamp)
+        {
+            while tracker.undone.pop_if(|it| *it.start() >= first).is_some() {}
+            let adjoining = tracker.undone.pop_if(|it| it.end() + 1 == first);
+            tracker.undone.push(adjoining.map_or(first, |it| *it.start())..=tracker.opened);
+        }
     }
 
     /// Ends the innermost transaction and keeps its changes. The outermost frees what was erased.
@@ -188,6 +216,7 @@ impl Context {
 
     /// Returns what was created since the mark, latest first: dead, but not yet freed.
     fn undo_to_mark(&mut self) -> Vec<Entity> {
+        self.note_undone();
         let mut created = Vec::new();
         let Some(mark) = self.tracker.marks.pop() else { return created };
         self.tracker.epoch += 1;

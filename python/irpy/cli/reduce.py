@@ -1,0 +1,58 @@
+"""Shrink a module while a shell command still succeeds on it.
+
+The command gets the path of each candidate as its last argument, and exits with 0 if it is interesting.
+Ctrl-C writes the best so far.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import irpy
+from irpy.cli._files import BadInput, add_input, add_output, read_module, write_output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    add_input(parser)
+    add_output(parser)
+    parser.add_argument(
+        "--test", required=True, metavar="COMMAND", help="exits with 0 on an interesting file"
+    )
+    parser.add_argument("--timeout", type=float, default=60, help="seconds for one test (default: 60)")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Print the smallest module found."""
+    from irpy.testing import reduce
+    from irpy.testing._judging import run_command
+
+    module = read_module(args.file)
+
+    def show(best: irpy.Module) -> None:
+        count = sum(len(function.instructions) for function in best.functions)
+        line = f"{len(best.functions)} functions, {len(best.globals)} variables, {count} instructions"
+        print(f"\r{line}\x1b[K" if sys.stderr.isatty() else f"{line}\n", end="", file=sys.stderr)
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "candidate.ll")
+
+        def is_interesting(candidate: irpy.Module) -> bool:
+            path.write_text(str(candidate), encoding="utf-8", errors="surrogateescape")
+            try:
+                return not run_command(
+                    ["sh", "-c", f'{args.test} "$1"', "sh", str(path)], b"", args.timeout
+                ).returncode
+            except subprocess.TimeoutExpired:
+                return False
+
+        try:
+            smallest = reduce(module, is_interesting, progress=show)
+        except irpy.IRValueError:
+            raise BadInput(f"{args.file}: error: the test does not exit with 0 on this file") from None
+    if sys.stderr.isatty():
+        print(file=sys.stderr)
+    write_output(args.output, str(smallest))
+    return 0

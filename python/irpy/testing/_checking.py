@@ -1,0 +1,122 @@
+"""One call that draws programs, runs a pass on them, and shrinks the first failure."""
+
+import contextlib
+import random
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import irpy
+from irpy.testing._failures import PassFailure
+from irpy.testing._judging import AnyPass, Judge, symptom
+from irpy.testing._mutation import mutated
+from irpy.testing._reducer import reduce
+
+_EXAMPLES_FACTOR = 30
+_SHRINK_SECONDS = 60
+
+
+class _Found(Exception):
+    pass
+
+
+def shrunk(
+    failure: PassFailure, judge: Callable[[irpy.Module], PassFailure | None], seconds: float
+) -> PassFailure:
+    """The same failure, on as small a module as can be found in the time."""
+    wanted, latest = symptom(failure), failure
+
+    def still_fails(candidate: irpy.Module) -> bool:
+        nonlocal latest
+        other = judge(candidate.clone())
+        if other is None or symptom(other) != wanted:
+            return False
+        latest = other
+        return True
+
+    assert failure.module is not None
+    try:
+        reduce(failure.module, still_fails, timeout=seconds)
+    except irpy.IRValueError:
+        # It does not fail every time.
+        return failure
+    return latest
+
+
+def check_pass(
+    pass_: AnyPass,
+    /,
+    *,
+    seeds: Iterable[irpy.Module] | None = None,
+    max_examples: int | None = None,
+    timeout: float = 10,
+    **options: Any,
+) -> None:
+    """Return quietly, or raise `Miscompile` or another `PassFailure` with a small program that shows it.
+
+    Args:
+        pass_: A callable that edits a function; the name of a built-in pass, `"O1"` or `"O2"`; or a command,
+            as a string or a list of words, that filters LLVM text from standard input to standard output.
+        seeds: Modules to mutate, in place of drawn programs.
+        max_examples: How many programs to try; by default, 30 times as many as Hypothesis's settings say.
+        timeout: The seconds after which the pass counts as hung on one program.
+        options: Those of `irpy.strategies.functions`. Here `allow_poison` is on by default.
+    """
+    __tracebackhide__ = True
+    from irpy import strategies  # noqa: I001 - first, since it names the extra that brings Hypothesis
+    from hypothesis import HealthCheck, Phase, Verbosity, given, settings
+    from hypothesis import strategies as st
+
+    judge, failures = Judge(pass_, timeout), list[PassFailure]()
+    if seeds is None:
+        options.setdefault("allow_poison", True)
+        programs = strategies.functions(**options).map(lambda f: f.module)
+    elif options:
+        raise irpy.IRValueError(
+            f"check_pass takes seeds or options for drawing, not both; got {', '.join(options)}"
+        )
+    else:
+        originals = st.sampled_from(_checked_seeds(seeds))
+        programs = st.builds(
+            lambda m, n: mutated(m, random.Random(n)), originals, st.binary(min_size=8, max_size=8)
+        )
+
+    current = settings()
+
+    # Shrinking the IR itself is quicker, and ends smaller, than shrinking the choices that drew it.
+    @settings(
+        max_examples=_EXAMPLES_FACTOR * current.max_examples if max_examples is None else max_examples,
+        phases=[phase for phase in current.phases if phase in (Phase.reuse, Phase.generate)],
+        deadline=None,
+        verbosity=Verbosity.quiet,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(programs)
+    def try_one(module: irpy.Module) -> None:
+        # Hypothesis runs a failing example again, and a hang or a crash need not repeat.
+        if not failures and (failure := judge(module)):
+            failures.append(failure)
+        if failures:
+            raise _Found
+
+    # Each pass has its own entry in the database.
+    name = f"{pass_.__module__}.{pass_.__qualname__}" if hasattr(pass_, "__qualname__") else str(pass_)
+    vars(try_one)["hypothesis"].inner_test._hypothesis_internal_add_digest = name.encode()
+    with contextlib.suppress(_Found):
+        try_one()
+    if failures:
+        raise shrunk(failures[0], judge, _SHRINK_SECONDS)
+    if not judge.changed_count:
+        raise PassFailure("unchanged", "the pass never changed anything, so nothing was checked")
+
+
+def _checked_seeds(seeds: Iterable[irpy.Module]) -> list[irpy.Module]:
+    modules = list(seeds) if isinstance(seeds, Iterable) else []
+    if not modules or not all(isinstance(module, irpy.Module) for module in modules):
+        raise irpy.IRTypeError(f"expected a list of one or more modules as seeds, got {seeds!r}")
+    copies = [module.clone() for module in modules]
+    for copy in copies:
+        copy.verify()
+        # So that an outside command and the interpreter agree on sizes.
+        copy.data_layout = str(copy.data_layout) or irpy.Module().data_layout
+    return copies

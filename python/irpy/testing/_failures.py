@@ -1,0 +1,49 @@
+"""The ways in which a pass can fail."""
+
+from typing import Any, Literal, TypeAlias
+
+import irpy
+from irpy.testing._refinement import Counterexample
+
+Kind: TypeAlias = Literal["miscompile", "invalid", "exception", "crash", "hang", "unchanged"]
+
+
+def code_of(module: irpy.Module) -> str:
+    """The module's text without its heading."""
+    lines = str(module).splitlines()
+    return "\n".join(
+        x for x in lines if not x.startswith(("; ModuleID", "source_filename", "target "))
+    ).strip()
+
+
+class PassFailure(irpy.Error, AssertionError):
+    """A pass failed on `module`. `kind` says how, and `cause` what was seen."""
+
+    __module__ = "irpy.testing"
+
+    def __init__(self, kind: Kind, cause: str, module: irpy.Module | None = None) -> None:
+        super().__init__(kind, cause, module)
+        self.kind = kind
+        self.cause = cause
+        self.module = module
+
+    def __str__(self) -> str:
+        return self.cause if self.module is None else f"{self.cause}\n\ninput:\n{code_of(self.module)}"
+
+
+class Miscompile(PassFailure):
+    """The function `after` does not refine `before`, on `arguments`."""
+
+    __module__ = "irpy.testing"
+
+    def __init__(self, module: irpy.Module, output: irpy.Module, name: str, found: Counterexample) -> None:
+        super().__init__("miscompile", str(found), module)
+        self.args = (module, output, name, found)
+        self.before = module.function(name)
+        self.after = output.function(name)
+        self.counterexample = found
+        self.arguments: tuple[Any, ...] = found.arguments
+
+    def __str__(self) -> str:
+        before, after = map(code_of, self.args[:2])
+        return f"the pass changed what @{self.before.name} does\n\nbefore:\n{before}\n\nafter:\n{after}\n\n{self.cause}"

@@ -1,0 +1,139 @@
+"""Running a pass on one module, and judging what comes out."""
+
+import contextlib
+import os
+import re
+import shlex
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias, get_args
+
+import irpy
+from irpy.testing._failures import Miscompile, PassFailure, code_of
+from irpy.testing._refinement import find_counterexample
+
+AnyPass: TypeAlias = Callable[[irpy.Function], object] | str | Sequence[str]
+
+# More programs find more than more arguments for each.
+TRIES = 300
+LEVELS = ("O1", "O2")
+
+
+class _TimeIsUp(BaseException):
+    """Not an `Exception`, so that a pass is unlikely to catch it."""
+
+
+@contextlib.contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    # Only the main thread gets signals. This timer counts processor time, and leaves SIGALRM to test runners.
+    if os.name != "posix" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _TimeIsUp
+
+    earlier = signal.signal(signal.SIGVTALRM, interrupt)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
+
+
+def run_command(words: Sequence[str], given: bytes, timeout: float) -> subprocess.CompletedProcess[bytes]:
+    """As `subprocess.run`, but what the command has started ends with it."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as process:
+        try:
+            output, errors = process.communicate(given, timeout)
+        except BaseException:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+            raise
+    return subprocess.CompletedProcess(words, process.returncode, output, errors)
+
+
+class Judge:
+    """Checks one pass: a callable, a built-in pass or level, or a command."""
+
+    def __init__(self, pass_: AnyPass, timeout: float) -> None:
+        self.timeout = timeout
+        self.changed_count = 0
+        self._passes: Sequence[Any] = ()
+        self._command: Sequence[str] = ()
+        if callable(pass_) or pass_ in get_args(irpy.Pass):
+            self._passes = [pass_]
+        elif pass_ in LEVELS:
+            self._passes = irpy.default_passes(int(pass_[1]))
+        elif isinstance(pass_, str):
+            self._command = shlex.split(pass_)
+        elif isinstance(pass_, Sequence) and all(isinstance(word, str | os.PathLike) for word in pass_):
+            self._command = pass_
+        if not self._passes and not self._command:
+            raise irpy.IRTypeError(f"expected a callable, a pass's name or a command, got {pass_!r}")
+
+    def __call__(self, module: irpy.Module) -> PassFailure | None:
+        try:
+            output = self._run_command(module) if self._command else self._run_passes(module)
+            output.verify()
+        except PassFailure as failure:
+            return failure
+        except (irpy.ParseError, irpy.VerificationError) as error:
+            return PassFailure("invalid", f"the pass left invalid IR: {error}", module)
+        except (_TimeIsUp, subprocess.TimeoutExpired):
+            return PassFailure("hang", f"the pass did not end in {self.timeout:g} seconds", module)
+        if code_of(output) == code_of(module):
+            return None
+        self.changed_count += 1
+        return _compare(module, output)
+
+    def _run_passes(self, module: irpy.Module) -> irpy.Module:
+        output = module.clone()
+        try:
+            with _time_limit(self.timeout):
+                irpy.optimize(output, passes=self._passes)
+        except Exception as error:
+            raise PassFailure(
+                "exception", f"the pass raised {type(error).__name__}: {error}", module
+            ) from error
+        return output
+
+    def _run_command(self, module: irpy.Module) -> irpy.Module:
+        try:
+            done = run_command(self._command, str(module).encode(errors="surrogateescape"), self.timeout)
+        except FileNotFoundError:
+            known = ", ".join([*get_args(irpy.Pass), *LEVELS])
+            raise irpy.IRValueError(f"{self._command[0]!r} is neither a command nor one of {known}") from None
+        if done.returncode:
+            complaint = "\n".join(done.stderr.decode(errors="replace").strip().splitlines()[:3])
+            raise PassFailure(
+                "crash", f"the command ended with status {done.returncode}: {complaint}", module
+            )
+        return irpy.parse(done.stdout)
+
+
+def _compare(module: irpy.Module, output: irpy.Module) -> PassFailure | None:
+    for before in module.functions:
+        if before.is_declaration or before.linkage != "external" or not before.name:
+            continue
+        after = next((it for it in output.functions if it.name == before.name), None)
+        if after is None or after.is_declaration or str(after.function_type) != str(before.function_type):
+            return PassFailure("invalid", f"the pass removed or retyped @{before.name}", module)
+        with contextlib.suppress(irpy.UnsupportedError, irpy.LinkError):
+            if found := find_counterexample(before, after, tries=TRIES):
+                return Miscompile(module, output, before.name, found)
+    return None
+
+
+def symptom(failure: PassFailure) -> str:
+    """What stays the same while a failure shrinks: its kind, and its first words without names or numbers."""
+    if failure.kind in ("miscompile", "hang"):
+        return failure.kind
+    words = re.findall(
+        r"(?<!\S)[A-Za-z]+(?=[\s:,]|$)", re.sub(r"\b(?:function|block) \S+", "", failure.cause)
+    )
+    return f"{failure.kind}: {' '.join(words[:8] if failure.kind != 'exception' else words[:4])}"

@@ -1,0 +1,166 @@
+"""The search for arguments on which a target fails to refine its source."""
+
+import ctypes
+import functools
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import irpy
+from irpy import _core
+
+# With no flags, these give poison exactly when an operand is poison.
+_TAME = frozenset("ret freeze add sub mul and or xor icmp trunc zext sext".split())
+_ALIASING_RULES = frozenset({"tbaa", "tbaa.struct", "noalias", "alias.scope", "invariant.load"})
+# LLVM knows what these do, as it knows the C library.
+_RUNTIME_PREFIXES = ("_Zn", "_Zd", "__cxa_", "__rust_", "llvm.")
+
+
+class Counterexample(NamedTuple):
+    """Arguments, as the interpreter takes them, and what each function does with them."""
+
+    arguments: tuple[Any, ...]
+    source: str
+    target: str
+
+    def __str__(self) -> str:
+        arguments = ", ".join(map(_show, self.arguments))
+        return f"arguments: ({arguments})\nsource {self.source}\ntarget {self.target}"
+
+
+def _show(argument: object) -> str:
+    return f"<buffer {argument[:16].hex(' ')} ...>" if isinstance(argument, bytearray) else repr(argument)
+
+
+class _Search(NamedTuple):
+    tries: int
+    promises: list[tuple[bool, bool, bool]]
+    variables: list[bytes]
+    unknown: list[tuple[bytes, bool]]
+    is_tame: bool
+    is_linear: bool
+
+
+def find_counterexample(
+    source: irpy.Function, target: irpy.Function, *, tries: int = 20_000
+) -> Counterexample | None:
+    """Search for arguments on which `target` does what `source` cannot. `None` is no proof that there are none.
+
+    The functions may be of any contexts. Every input is tried if there are at most four times `tries`.
+    Raises `UnsupportedError` or `LinkError` for what the interpreter can't run.
+    """
+    for function in (source, target):
+        if not isinstance(function, irpy.Function):
+            raise irpy.IRTypeError(f"find_counterexample: expected a function, got {type(function).__name__}")
+    if str(source.function_type) != str(target.function_type):
+        raise irpy.IRTypeError(
+            f"expected functions of one type, got {source.function_type} and {target.function_type}"
+        )
+    if not isinstance(tries, int) or not 0 < tries < 2**48:
+        raise irpy.IRValueError(f"expected a positive number of tries, got {tries!r}")
+    source, target = _isolated(source), _isolated(target)
+    assert source.module and target.module
+    code = [inst for function in source.module.functions for inst in function.instructions]
+    may_share = not any(
+        _ALIASING_RULES & inst.metadata.keys()
+        for inst in code
+        if inst.may_read_memory or inst.may_write_memory
+    )
+    search = _Search(
+        tries,
+        [_promises(parameter, may_share) for parameter in source.args],
+        [_encode(name) for name in sorted(_visible(source.module) & _visible(target.module))],
+        [(_encode(f.name), _is_call_visible(f)) for f in source.module.functions if _is_unknown(f)],
+        is_tame=not source.return_attributes
+        and all(it.opcode in _TAME and not it.flags for it in source.instructions),
+        is_linear=len(source.blocks) == 1 and all(map(_keeps_undef_apart, source.instructions)),
+    )
+    found = _core._find_counterexample(source, target, search, irpy.POISON)
+    if found is None:
+        return None
+    lanes = iter(found[0])
+    return Counterexample(tuple(_gather(parameter.type, lanes) for parameter in source.args), *found[1:])
+
+
+def _encode(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+def _isolated(function: irpy.Function) -> irpy.Function:
+    """A copy in a module that exports no other function, and that defines all its variables."""
+    if function.module is None or function.is_declaration:
+        raise irpy.IRValueError(
+            f"find_counterexample: expected a function of a module, with a body, got {function!r}"
+        )
+    function.module.verify()
+    module = function.module.clone()
+    if not str(module.data_layout):
+        module.data_layout = irpy.Module().data_layout
+    copy = module.functions[function.module.functions.index(function)]
+    copy.name = copy.name or "unnamed function"
+    for other in module.functions:
+        if not other.is_declaration:
+            other.linkage = "external" if other == copy else "internal"
+    for variable in module.globals:
+        if (
+            variable.is_declaration
+            and variable.value_type.is_sized
+            and variable.name not in ("stdout", "stderr")
+        ):
+            variable.linkage = "external"
+            variable.initializer = variable.value_type.zero
+    return copy
+
+
+def _visible(module: irpy.Module) -> set[str]:
+    exported = (g for g in module.globals if g.linkage not in ("internal", "private", "appending"))
+    return {g.name for g in exported if g.name and not (g.constant or g.is_declaration)}
+
+
+def _promises(parameter: irpy.Argument, may_share: bool) -> tuple[bool, bool, bool]:
+    names = {attribute.partition("(")[0] for attribute in parameter.attributes}
+    return (
+        not may_share or not names.isdisjoint({"noalias", "sret", "writeonly", "initializes"}),
+        not names.isdisjoint({"readonly", "readnone"}),
+        not names.isdisjoint({"byval", "dead_on_return"}),
+    )
+
+
+@functools.cache
+def _c_library() -> ctypes.CDLL:
+    return ctypes.CDLL("msvcrt" if os.name == "nt" else None)
+
+
+def _calls(function: irpy.Function) -> list[irpy.CallBase]:
+    return [user for user in function.users if isinstance(user, irpy.CallBase)]
+
+
+def _is_unknown(function: irpy.Function) -> bool:
+    """Whether it may be any function at all, and so one that returns a constant."""
+    name = function.name
+    if not function.is_declaration or name.startswith(_RUNTIME_PREFIXES) or not name.isascii():
+        return False
+    parameters = [
+        *(it.attributes for it in function.args),
+        *(it for call in _calls(function) for it in call.arg_attributes),
+    ]
+    return not hasattr(_c_library(), name) and not any("returned" in attributes for attributes in parameters)
+
+
+def _is_call_visible(function: irpy.Function) -> bool:
+    """A call with limited effects may be moved, merged or removed."""
+    attributes = function.attributes.union(*(call.attributes for call in _calls(function)))
+    return not any(attribute.startswith(("memory", "allockind", "speculatable")) for attribute in attributes)
+
+
+def _keeps_undef_apart(inst: irpy.Instruction) -> bool:
+    is_pure = not (inst.may_read_memory or inst.may_write_memory or isinstance(inst, irpy.CallBase))
+    return is_pure and inst.opcode != "shufflevector" and (inst.opcode == "freeze" or len(inst.uses) <= 1)
+
+
+def _gather(ty: irpy.Type, lanes: Iterator[Any]) -> Any:
+    if isinstance(ty, irpy.StructType):
+        return tuple(_gather(element, lanes) for element in ty.elements)
+    if isinstance(ty, irpy.ArrayType | irpy.VectorType):
+        return tuple(_gather(ty.element_type, lanes) for _ in range(ty.length))
+    return next(lanes)

@@ -1,0 +1,173 @@
+"""One batch of a campaign. Programs are drawn and judged in a child process, whose death is a finding."""
+
+import os
+import pickle
+import select
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from random import Random
+from typing import Any, NamedTuple, Self, get_args
+
+import irpy
+from irpy.testing._checking import shrunk
+from irpy.testing._engines import ENGINES, judge_engine
+from irpy.testing._failures import PassFailure
+from irpy.testing._judging import LEVELS, Judge, symptom
+
+BATCH_SIZE = 500
+_SHRINK_SECONDS = 20
+# So that a target which fails on everything still gets through its batches.
+_FINDINGS_IN_A_BATCH = 5
+# For the child to start, and for the search that follows the target's own time.
+_GRACE_SECONDS = 30
+
+
+class Plan(NamedTuple):
+    """All that decides what a campaign checks."""
+
+    targets: Sequence[str] = (*get_args(irpy.Pass), *LEVELS * 4, *("cranelift-O0", "cranelift-O2") * 3)
+    without: Sequence[str] = ()
+    seed: int = 0
+    timeout: float = 10
+
+
+class Finding(NamedTuple):
+    number: int
+    cause: str
+    text: str
+
+
+def draw(plan: Plan, number: int) -> tuple[str, irpy.Module]:
+    """The program with this number, and its target."""
+    from irpy.strategies._options import FEATURES, OPCODES, checked_options
+    from irpy.strategies._programs import random_module
+
+    random, without = Random(f"{plan.seed}.{number}"), set(plan.without)
+    if unknown := without - FEATURES - OPCODES - set(get_args(irpy.Flag)):
+        raise irpy.IRValueError(
+            f"{min(unknown)!r} is no feature, opcode or flag; the features are {', '.join(sorted(FEATURES))}"
+        )
+    target = random.choice(plan.targets)
+    options = checked_options(
+        None, sorted(OPCODES - without), sorted(FEATURES - without), 100, target not in ENGINES, False
+    )
+    module = random_module(options, random)
+    for inst in (inst for function in module.functions for inst in function.instructions) if without else ():
+        inst.flags = [flag for flag in inst.flags if flag not in without]
+    return target, module
+
+
+def _judge(plan: Plan, target: str, module: irpy.Module) -> PassFailure | None:
+    return judge_engine(target, module) if target in ENGINES else Judge(target, plan.timeout)(module)
+
+
+def _check(plan: Plan, number: int) -> PassFailure | None:
+    return _judge(plan, *draw(plan, number))
+
+
+def serve() -> None:
+    """The child's side: answers calls until its parent goes."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    while True:
+        try:
+            answer = pickle.load(sys.stdin.buffer)()
+        except EOFError:
+            return
+        except (irpy.Error, OSError) as error:
+            answer = error
+        pickle.dump(answer, answers)
+        answers.flush()
+
+
+class _Child:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def _stop(self) -> int:
+        process, self._process = self._process, None
+        if process is None:
+            return 0
+        process.kill()
+        process.communicate()
+        return process.returncode
+
+    def ask(self, call: Callable[[], Any], module: Callable[[], irpy.Module]) -> PassFailure | None:
+        if self._process is None:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"import {__name__} as worker; worker.serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                # Ctrl-C must not look like a crash.
+                start_new_session=True,
+            )
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests and answers
+        try:
+            pickle.dump(call, requests)
+            requests.flush()
+            if not select.select([answers], [], [], self._plan.timeout + _GRACE_SECONDS)[0]:
+                self._stop()
+                return PassFailure(
+                    "hang", f"the target did not end in {self._plan.timeout:g} seconds", module()
+                )
+            answer = pickle.load(answers)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            return PassFailure("crash", f"the process ended with status {self._stop()}", module())
+        if not isinstance(answer, PassFailure | None):
+            raise answer
+        return answer
+
+    def judge(self, target: str, module: irpy.Module) -> PassFailure | None:
+        return self.ask(partial(_judge, self._plan, target, module), lambda: module)
+
+
+def replay(module: irpy.Module, plan: Plan) -> list[PassFailure]:
+    with _Child(plan) as child:
+        return [failure for target in dict.fromkeys(plan.targets) if (failure := child.judge(target, module))]
+
+
+def run_batch(plan: Plan, batch: int) -> tuple[int, list[Finding]]:
+    """How many programs were checked, and what was found."""
+    findings: list[Finding] = []
+    first = batch * BATCH_SIZE
+    with _Child(plan) as child:
+        for number in range(first, first + BATCH_SIZE):
+            if child.ask(partial(_check, plan, number), irpy.Module):
+                target, module = draw(plan, number)
+                judge = partial(child.judge, target)
+                # One that does not repeat was the machine's doing, such as a killed process.
+                if failure := judge(module):
+                    findings.append(_finding(plan, number, target, shrunk(failure, judge, _SHRINK_SECONDS)))
+            if len(findings) == _FINDINGS_IN_A_BATCH:
+                break
+    return number + 1 - first, findings
+
+
+def _finding(plan: Plan, number: int, target: str, failure: PassFailure) -> Finding:
+    assert failure.module is not None
+    opcodes = {inst.opcode for function in failure.module.functions for inst in function.instructions}
+    hint = sorted(opcodes - {"ret"}) if failure.kind == "miscompile" else []
+    command = [
+        "irpy",
+        "fuzz",
+        "--replay",
+        f"--target={target}",
+        f"--timeout={plan.timeout:g}",
+        f"{number}.ll",
+    ]
+    heading = f"Reproduce, in this folder: {shlex.join(command)}\n\n{failure.cause}"
+    comments = "".join(f"; {line}".rstrip() + "\n" for line in heading.splitlines())
+    return Finding(number, " ".join([target, symptom(failure), *hint]), f"{comments}\n{failure.module}")

@@ -1,0 +1,181 @@
+//! One side of a comparison: a loaded function, run afresh on each input.
+
+use super::Search;
+use super::behaviour::{Behaviour, Ending, Part, Row};
+use super::inputs::{BUFFER_BYTES, Given, Input};
+use crate::error;
+use crate::interp::cell::{Cell, Lane, Provenance, mask};
+use crate::interp::choices::{Arbitrary, Choices, scramble};
+use crate::interp::execute::lanes::put_scalar;
+use crate::interp::memory::{Access, Fill, Region};
+use crate::interp::shape::Shape;
+use crate::interp::{Event, Image, Import, Memory, Outcome, Run, Stop, load};
+use crate::ir::{Context, Global, Result};
+
+const FUEL: u64 = 100_000;
+/// How much of a variable is compared.
+const VISIBLE_BYTES: u64 = 1 << 16;
+
+pub(super) struct Subject<'a> {
+    ctx: &'a Context,
+    function: Global,
+    search: &'a Search,
+    image: Image,
+    /// As the constructors left it.
+    memory: Memory,
+    variables: Vec<(Part<'a>, Cell, u64)>,
+    /// Instructions run, or their like in bytes copied.
+    pub work: u64,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new((ctx, function): (&'a Context, Global), search: &'a Search) -> Result<Self> {
+        let module = ctx[function].module;
+        let is_unknown = |global| search.unknown.iter().any(|(name, _)| name == ctx.name(global));
+        let (image, mut memory) =
+            load(ctx, module, &|global| is_unknown(global).then_some(Import::Function))?;
+        for &constructor in &image.constructors {
+            let mut run = Run::new(&image, Some(FUEL), Choices::default());
+            let end = run.start(constructor, &[], &mut memory).and_then(|()| run.resume(&mut memory));
+            if !matches!(end, Ok(Event::Returned(_))) {
+                return Err(error!(Unsupported, "the constructor ", constructor, " does not simply return"));
+            }
+        }
+        let variable = |name: &'a Vec<u8>| {
+            let global = ctx.find_global(module, name)?;
+            let size = ctx.layout_of(global).size_of(ctx, ctx[global].props.value_type);
+            Some((Part::Variable(name), *image.addresses.get(&global)?, size.min(VISIBLE_BYTES)))
+        };
+        let variables = search.variables.iter().map(variable).collect::<Option<_>>();
+        let variables = variables.ok_or_else(|| error!(Unsupported, "a variable is not in both modules"))?;
+        image.definition(function).map_err(|stop| error!(Unsupported, stop.to_string()))?;
+        Ok(Subject { ctx, function, search, image, memory, variables, work: 0 })
+    }
+
+    /// Each lane of the parameters, with its parameter's index.
+    pub fn parameters(&self) -> Vec<(usize, Lane)> {
+        let shapes = &self.image.callees[self.image.functions[&self.function] as usize].parameters;
+        let lanes = shapes.iter().enumerate();
+        lanes.flat_map(|(index, shape)| shape.lanes().map(move |(lane, _)| (index, lane))).collect()
+    }
+
+    /// Gives nothing if the run met one of the interpreter's limits.
+    pub fn run(&mut self, input: &Input, choices: Choices) -> Option<Behaviour<'a>> {
+        let mut memory = self.memory.clone();
+        let mut visible = self.variables.clone();
+        let cells = lend(input, &mut memory, &mut visible).ok()?;
+        let mut run = Run::new(&self.image, Some(FUEL), choices);
+        let (mut calls, mut state) = (Vec::new(), Vec::new());
+        let end = run.start_unobserved(self.function, &cells, &mut memory);
+        let end = end.and_then(|()| self.drive(&mut run, input, &mut memory, &visible, &mut calls));
+        self.work += 50 + run.executed() + memory.bytes_held() / 16;
+        let ending = match end.map_err(|stop| *stop) {
+            Ok(()) => Ending::Returned,
+            Err(Stop::Undefined(what)) => Ending::Undefined(what),
+            Err(Stop::Trap(_)) => Ending::Trapped,
+            Err(Stop::Exit(status)) => Ending::Exited(status),
+            Err(Stop::Limit(_) | Stop::OutOfFuel | Stop::Unsupported(_)) => return None,
+        };
+        if ending == Ending::Returned {
+            let mut result = Row::default();
+            let shape = &self.image.callees[self.image.functions[&self.function] as usize].result;
+            extend(&mut result, shape, &run.registers[run.returned.clone()], &visible);
+            state.push((Part::Result, result));
+            for &(part, pointer, size) in &visible {
+                if !matches!(part, Part::Buffer(index) if input.buffers[index].promise.is_discarded) {
+                    state.push((part, contents(pointer, size, &mut memory).ok()?));
+                    self.work += size;
+                }
+            }
+        }
+        let output = run.take_output().into_iter().flat_map(|output| output.bytes).collect();
+        Some(Behaviour { ending, calls, output, state, choices: run.choices().clone() })
+    }
+
+    /// An unknown function changes no memory, and returns one value whatever it is given.
+    fn drive(
+        &self,
+        run: &mut Run,
+        input: &Input,
+        memory: &mut Memory,
+        visible: &[(Part, Cell, u64)],
+        calls: &mut Vec<(Part<'a>, Row)>,
+    ) -> Outcome<()> {
+        loop {
+            let name = match run.resume(memory)? {
+                Event::Returned(_) => return Ok(()),
+                Event::Paused => continue,
+                Event::Call { function, .. } => self.ctx.name(function),
+            };
+            let Some((call, registers)) = run.take_pending() else { continue };
+            if self.search.unknown.iter().any(|(known, is_visible)| known == name && *is_visible) {
+                let mut row = Row::default();
+                for argument in &call.arguments {
+                    extend(&mut row, &argument.shape, &registers[argument.shape.span(argument.reg)], visible);
+                }
+                calls.push((Part::Call(name), row));
+            }
+            let number = name.iter().fold(input.answers, |hash, &byte| scramble(hash ^ u64::from(byte)));
+            let result = &mut registers[call.result_shape.span(call.result)];
+            result.fill(Cell::ZERO);
+            for (lane, at) in call.result_shape.lanes().filter(|(lane, _)| !lane.is_pointer()) {
+                result[at.start].bits = number >> (input.answers % 64) & mask(lane.cell_width(0));
+            }
+        }
+    }
+}
+
+/// Allocates the input's buffers, and returns the cells of its arguments.
+fn lend(input: &Input, memory: &mut Memory, visible: &mut Vec<(Part, Cell, u64)>) -> Outcome<Vec<Cell>> {
+    let first = visible.len();
+    for (index, buffer) in input.buffers.iter().enumerate() {
+        let pointer = memory.allocate(BUFFER_BYTES, BUFFER_BYTES, Region::Buffer, Fill::Zero)?;
+        let place = memory.locate(pointer, BUFFER_BYTES, 1, Access::Write, &mut Choices::default())?;
+        for (at, &byte) in buffer.bytes.iter().enumerate() {
+            memory.write_lane(place.plus(at), Lane::Int(8), &[Cell::exact(byte.into())]);
+        }
+        if buffer.promise.is_read_only {
+            memory.make_constant(pointer);
+        }
+        visible.push((Part::Buffer(index), pointer, BUFFER_BYTES));
+    }
+    let mut cells = Vec::new();
+    for (lane, given) in &input.lanes {
+        let start = cells.len();
+        cells.resize(start + lane.cells(), Cell::ZERO);
+        match given {
+            Given::Scalar(scalar) => put_scalar(scalar, &mut cells[start..]),
+            Given::Buffer(index) => cells[start] = visible[first + index].1,
+            Given::Null => {}
+        }
+    }
+    Ok(cells)
+}
+
+fn contents(pointer: Cell, size: u64, memory: &mut Memory) -> Outcome<Row> {
+    let mut row = Row { lanes: vec![Lane::Int(8); size as usize], cells: vec![Cell::ZERO; size as usize] };
+    let place = memory.locate(pointer, size, 1, Access::Read, &mut Choices::default())?;
+    for (at, cell) in row.cells.chunks_mut(1).enumerate() {
+        memory.read_lane(place.plus(at), Lane::Int(8), cell);
+    }
+    Ok(row)
+}
+
+/// Adds a value's lanes. A pointer becomes the number of the visible object and an offset, if it has one.
+fn extend(row: &mut Row, shape: &Shape, value: &[Cell], visible: &[(Part, Cell, u64)]) {
+    for (lane, at) in shape.lanes() {
+        row.lanes.push(lane);
+        row.cells.extend(value[at].iter().map(|&cell| {
+            if !lane.is_pointer() || cell.provenance() == Provenance::NONE {
+                return cell;
+            }
+            let plain = cell.with_provenance(Provenance::NONE);
+            match visible.iter().zip(1u64..).find(|(it, _)| it.1.provenance() == cell.provenance()) {
+                Some((it, number)) => {
+                    Cell { bits: (number << 32).wrapping_add(cell.bits.wrapping_sub(it.1.bits)), ..plain }
+                }
+                None => plain.resting_on(Arbitrary::ADDRESS),
+            }
+        }));
+    }
+}

@@ -1,0 +1,59 @@
+"""`irpy fuzz`: findings, resuming, and Dask."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+FUZZ = [sys.executable, "-m", "irpy", "fuzz"]
+WRONG = "--target=sed s/ashr/lshr/"
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+
+def findings(folder):
+    return sorted(path.name for path in folder.glob("findings/*/*.ll"))
+
+
+def checked(folder):
+    return json.loads((folder / "campaign.json").read_text())["checked"]
+
+
+def test_our_own_passes_and_engines_give_no_finding(tmp_path):
+    done = subprocess.run([*FUZZ, tmp_path, "--programs=500"], **PIPES)
+    assert (done.returncode, done.stdout, checked(tmp_path)) == (0, "", 500)
+
+
+def test_a_killed_campaign_resumes_and_its_findings_reproduce(tmp_path):
+    whole, resumed, options = tmp_path / "whole", tmp_path / "resumed", [WRONG, "--programs=1000", "-j1"]
+    assert subprocess.run([*FUZZ, whole, *options], **PIPES).returncode == 1
+    with subprocess.Popen([*FUZZ, resumed, *options], **PIPES) as process:
+        process.stderr.readline()
+        process.kill()
+    subprocess.run([*FUZZ, resumed, "--programs=1000"], **PIPES)
+    assert findings(resumed) == findings(whole) and checked(resumed) == checked(whole)
+    finding = next(whole.glob("findings/*/*.ll"))
+    command = shlex.split(finding.read_text().splitlines()[0].partition(": ")[2])
+    done = subprocess.run([sys.executable, "-m", *command], cwd=finding.parent, **PIPES)
+    assert done.returncode == 1 and "lshr" in done.stdout
+
+
+def test_a_folder_of_the_first_format_opens_and_keeps_its_plan(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format1"), tmp_path / "campaign")
+    assert "findings" in subprocess.run([*FUZZ, folder, "--programs=500"], **PIPES).stdout
+    assert "was begun with" in subprocess.run([*FUZZ, folder, "--target=dce"], **PIPES).stderr
+
+
+def test_a_dask_cluster_that_loses_a_worker(tmp_path):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        options = ["--target=dce", "--programs=2000", "--scheduler", cluster.scheduler_address]
+        with subprocess.Popen([*FUZZ, tmp_path, *options], **PIPES) as process:
+            process.stderr.readline()
+            os.kill(cluster.workers[0].pid, signal.SIGKILL)
+            process.communicate()
+    assert (process.returncode, checked(tmp_path)) == (0, 2000)

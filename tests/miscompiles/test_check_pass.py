@@ -1,0 +1,57 @@
+import functools
+import pickle
+
+import pytest
+import wrong_passes
+
+import irpy
+from irpy import testing
+
+
+@pytest.mark.parametrize(
+    "wrong", [wrong_passes.sdiv_to_ashr, wrong_passes.olt_to_ult, wrong_passes.hoist_division]
+)
+def test_a_wrong_pass_is_caught_and_shrunk(wrong):
+    with pytest.raises(testing.Miscompile) as caught:
+        testing.check_pass(functools.partial(wrong, fixed=False))
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert len(error.before.instructions) <= 10 and len(error.arguments) == len(error.before.args)
+    assert testing.find_counterexample(error.before, error.after)
+
+
+@pytest.mark.parametrize(
+    "right", [functools.partial(wrong_passes.olt_to_ult, fixed=True), "instcombine", "O2"]
+)
+def test_a_right_pass_passes(right):
+    assert testing.check_pass(right, max_examples=150) is None
+
+
+def spin(function):
+    while True:
+        pass
+
+
+@pytest.mark.parametrize(
+    ("failing", "kind"),
+    [
+        (lambda f: None, "unchanged"),
+        (lambda f: 1 / 0, "exception"),
+        (lambda f: f.entry.terminator.erase(), "invalid"),
+        (spin, "hang"),
+        ("cat", "unchanged"),
+        ("echo nonsense", "invalid"),
+        (["sh", "-c", "kill -SEGV $$"], "crash"),
+        ("sleep 100", "hang"),
+    ],
+)
+def test_each_way_to_fail_is_named(failing, kind):
+    with pytest.raises(testing.PassFailure) as caught:
+        testing.check_pass(failing, max_examples=5, timeout=0.1 if kind == "hang" else 60)
+    assert caught.value.kind == kind
+
+
+def test_seeds_are_mutated_until_they_show_the_bug():
+    seed = irpy.parse("define i32 @f(i32 %x) { %r = udiv i32 %x, 4  ret i32 %r }")
+    with pytest.raises(testing.Miscompile, match="sdiv"):
+        testing.check_pass(functools.partial(wrong_passes.sdiv_to_ashr, fixed=False), seeds=[seed])
+    assert "udiv" in str(seed)

@@ -1,0 +1,66 @@
+"""The search reports what is wrong, and nothing that a choice in the source explains."""
+
+import pickle
+
+import pytest
+
+import irpy
+from irpy import testing
+
+PRELUDE = (
+    "@g = global i32 0  declare void @event(i32)  declare i32 @pure(i32) memory(none) willreturn nounwind\n"
+)
+
+
+def search(signature, source, target):
+    result, parameters = signature.split(" ", 1)
+    source, target = (
+        irpy.parse(f"{PRELUDE}define {result} @f({parameters}) {{ {body} }}").function("f")
+        for body in (source, target)
+    )
+    return source, target, testing.find_counterexample(source, target)
+
+
+WRONG = {
+    "a rare constant": ("i1 i64 %x", "%r = icmp ugt i64 %x, 987654321  ret i1 %r", "%r = icmp uge i64 %x, 987654321  ret i1 %r", "returns true"),
+    "new poison": ("i32 i32 %x", "%r = add i32 %x, 1  ret i32 %r", "%r = add nsw i32 %x, 1  ret i32 %r", "returns poison"),
+    "new undefined behaviour": ("i8 i8 %x", "ret i8 0", "%r = udiv i8 1, %x  ret i8 0", "undefined behaviour"),
+    "a dropped freeze": ("i32 i32 %x", "%r = freeze i32 %x  ret i32 %r", "ret i32 %x", "returns poison"),
+    "a value that no choice gives": ("i4 i4 %x", "%y = freeze i4 poison  %r = shl i4 %y, 1  ret i4 %r", "ret i4 1", "returns 1"),
+    "the sign of zero": ("float float %x", "%r = fadd float %x, 0.0  ret float %r", "ret float %x", "returns -0.0"),
+    "a variable": ("void i32 %x", "store i32 %x, ptr @g  ret void", "ret void", "of @g"),
+    "a call": ("void i32 %x", "call void @event(i32 %x)  ret void", "call void @event(i32 0)  ret void", "calls @event(0)"),
+    "aliasing": ("i8 ptr %p, ptr %q", "store i8 1, ptr %p  store i8 2, ptr %q  %r = load i8, ptr %p  ret i8 %r", "store i8 1, ptr %p  store i8 2, ptr %q  ret i8 1", "returns 1"),
+}  # fmt: skip
+RIGHT = {
+    "less poison": ("i32 i32 %x", "%r = add nsw i32 %x, 1  ret i32 %r", "%r = add i32 %x, 1  ret i32 %r"),
+    "less undefined behaviour": ("i8 i8 %x", "%r = udiv i8 %x, %x  ret i8 %r", "ret i8 1"),
+    "one of a freeze's values": ("i4 i4 %x", "%y = freeze i4 poison  %r = shl i4 %y, 1  ret i4 %r", "ret i4 6"),
+    "undef used twice": ("i4 i4 %x", "%y = add i4 undef, 0  %r = sub i4 %y, %y  ret i4 %r", "ret i4 3"),
+    "a NaN's bits": ("float float %x", "%r = fmul float %x, 1.0  ret float %r", "ret float %x"),
+    "an address": ("i64 i1 %x", "%p = alloca i8  %r = ptrtoint ptr %p to i64  ret i64 %r", "ret i64 4096"),
+    "a pure call": ("void i32 %x", "call i32 @pure(i32 %x)  ret void", "ret void"),
+    "noalias": ("i8 ptr noalias %p, ptr %q", *WRONG["aliasing"][1:3]),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_wrong_rewrite_is_caught(name):
+    *case, seen = WRONG[name]
+    source, _, found = search(*case)
+    assert seen in found.target and found.source != found.target
+    assert str(pickle.loads(pickle.dumps(found))) == str(found)
+    irpy.compile(source.module, backend="interpreter", symbols={"event": lambda _: None})["f"](
+        *found.arguments
+    )
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_a_right_rewrite_raises_no_alarm(name):
+    assert search(*RIGHT[name])[2] is None
+
+
+def test_the_types_must_match():
+    m = irpy.parse("define void @f(i8) { ret void }  define void @g(i9) { ret void }")
+    with pytest.raises(irpy.IRTypeError):
+        testing.find_counterexample(*m.functions)
