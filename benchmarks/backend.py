@@ -34,7 +34,7 @@ SIZES = {
     "hash_table": 1_000_000,
     "gcd": 800,
     "stencil": 1_000,
-    "bytecode": 200_000,
+    "bytecode": 10_000_000,
 }
 GROUPS = 250
 

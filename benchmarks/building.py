@@ -204,9 +204,18 @@ def report_scaling(runs):
         )
 
 
+def report_contexts():
+    marks = []
+    for count in (10_000, 100_000):
+        for _ in range(count):
+            build_loops(1, groups=4)
+        marks.append(resident_bytes())
+    print(f"100,000 contexts made, filled and dropped: {(marks[1] - marks[0]) // 1024:+} KiB")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("loops", "forest", "scaling"))
+    parser.add_argument("--only", choices=("loops", "forest", "scaling", "contexts"))
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -219,6 +228,8 @@ def main():
         compare_forests(args.runs)
     if args.only in (None, "scaling"):
         report_scaling(args.runs)
+    if args.only in (None, "contexts"):
+        report_contexts()
 
 
 if __name__ == "__main__":

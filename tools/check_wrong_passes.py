@@ -1,4 +1,4 @@
-"""Run `check_pass`, with default settings and several seeds, on the wrong passes of the tests and on their fixes."""
+"""Run `check_pass`, with default settings and several seeds, on the wrong passes of the tests."""
 
 import argparse
 import functools

@@ -118,4 +118,5 @@ class Campaign:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 self._record(running.pop(future), *future.result())
             rate, groups = (self._checked - checked_before) / (time.monotonic() - start), self.findings()
-            yield f"{self._checked:,} programs, {rate:.0f} a second; {sum(map(len, groups))} findings of {len(groups)} causes"
+            found = f"{sum(map(len, groups))} findings of {len(groups)} causes"
+            yield f"{self._checked:,} programs, {rate:.0f} a second; {found}"

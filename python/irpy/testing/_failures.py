@@ -44,6 +44,11 @@ class Miscompile(PassFailure):
         self.counterexample = found
         self.arguments: tuple[Any, ...] = found.arguments
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Modules pickle, but their functions don't.
+        return type(self), self.args
+
     def __str__(self) -> str:
         before, after = map(code_of, self.args[:2])
-        return f"the pass changed what @{self.before.name} does\n\nbefore:\n{before}\n\nafter:\n{after}\n\n{self.cause}"
+        heading = f"the pass changed what @{self.before.name} does"
+        return f"{heading}\n\nbefore:\n{before}\n\nafter:\n{after}\n\n{self.cause}"

@@ -23,7 +23,7 @@ def reduce(
 ) -> irpy.Module:
     """A new module, as small as can be found, for which `is_interesting` still holds.
 
-    `is_interesting` is given only valid modules, and what it changes is undone. `progress` is called with each
+    `is_interesting` is given only valid modules, and what it changes is undone. `progress` gets each
     smaller one. After `timeout` seconds, or on Ctrl-C, the best so far is returned.
     """
     if not isinstance(module, irpy.Module) or not callable(is_interesting):

@@ -44,7 +44,7 @@ class _Search(NamedTuple):
 def find_counterexample(
     source: irpy.Function, target: irpy.Function, *, tries: int = 20_000
 ) -> Counterexample | None:
-    """Search for arguments on which `target` does what `source` cannot. `None` is no proof that there are none.
+    """Search for arguments on which `target` does what `source` cannot. `None` is no proof.
 
     The functions may be of any contexts. Every input is tried if there are at most four times `tries`.
     Raises `UnsupportedError` or `LinkError` for what the interpreter can't run.

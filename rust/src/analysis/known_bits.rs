@@ -177,7 +177,13 @@ fn bits_at(ctx: &Context, value: Value, depth: u32) -> KnownBits {
 fn inst_bits(ctx: &Context, inst: Inst, width: u32, depth: u32) -> Option<KnownBits> {
     let InstData { opcode, flags, .. } = ctx[inst];
     let operand = |index| bits_at(ctx, ctx.operand(inst, index), depth);
+    // Where one unknown operand hides everything, the other need not be searched.
+    let informative =
+        |index| Some(operand(index)).filter(|bits| !(bits.zeros.is_zero() && bits.ones.is_zero()));
     Some(match opcode {
+        Opcode::Add | Opcode::Sub | Opcode::Xor => {
+            KnownBits::binary(opcode, flags, informative(0)?, operand(1))
+        }
         _ if opcode.class() == OpcodeClass::IntBinary => {
             KnownBits::binary(opcode, flags, operand(0), operand(1))
         }
@@ -188,7 +194,7 @@ fn inst_bits(ctx: &Context, inst: Inst, width: u32, depth: u32) -> Option<KnownB
             let zeros = narrow.zeros.not().resize_unsigned(width).not();
             KnownBits { zeros, ones: narrow.ones.resize_unsigned(width) }
         }
-        Opcode::Select => operand(1).either(&operand(2)),
+        Opcode::Select => informative(1)?.either(&operand(2)),
         Opcode::Freeze if is_well_defined(ctx, ctx.operand(inst, 0)) => operand(0),
         Opcode::Phi => {
             let entries = phi_values(ctx, inst)?.map(|value| bits_at(ctx, value, depth.max(MAX_DEPTH - 1)));
@@ -199,7 +205,7 @@ fn inst_bits(ctx: &Context, inst: Inst, width: u32, depth: u32) -> Option<KnownB
                 KnownBits::with_zeros(low_mask(width, width.ilog2() + 1).not())
             }
             Intrinsic::Smin | Intrinsic::Smax | Intrinsic::Umin | Intrinsic::Umax => {
-                operand(0).either(&operand(1))
+                informative(0)?.either(&operand(1))
             }
             _ => return None,
         },
@@ -220,6 +226,10 @@ fn sign_bits_at(ctx: &Context, value: Value, depth: u32) -> u32 {
     let width = ctx.scalar_bits(ctx.type_of(value));
     let by_structure = value.as_inst().filter(|_| depth < MAX_DEPTH).and_then(|inst| {
         let operand = |index| sign_bits_at(ctx, ctx.operand(inst, index), depth + 1);
+        let least = |first, second| match operand(first) {
+            1 => 1,
+            count => count.min(operand(second)),
+        };
         let source_width = || ctx.scalar_bits(ctx.type_of(ctx.operand(inst, 0)));
         let amount = || ctx.as_uniform_int(ctx.operand(inst, 1))?.to_shift_amount();
         Some(match ctx[inst].opcode {
@@ -234,10 +244,10 @@ fn sign_bits_at(ctx: &Context, value: Value, depth: u32) -> u32 {
             {
                 return None;
             }
-            Opcode::And | Opcode::Or | Opcode::Xor => operand(0).min(operand(1)),
-            Opcode::Add | Opcode::Sub => operand(0).min(operand(1)) - 1,
+            Opcode::And | Opcode::Or | Opcode::Xor => least(0, 1),
+            Opcode::Add | Opcode::Sub => least(0, 1) - 1,
             Opcode::Mul => (operand(0) + operand(1)).saturating_sub(width + 1),
-            Opcode::Select => operand(1).min(operand(2)),
+            Opcode::Select => least(1, 2),
             Opcode::Phi => {
                 let deeper = (depth + 1).max(MAX_DEPTH - 1);
                 phi_values(ctx, inst)?.map(|value| sign_bits_at(ctx, value, deeper)).min()?

@@ -21,14 +21,16 @@ struct Options {
     is_linear: bool,
 }
 
-/// The lanes of the arguments, with `poison` for poison, and what each side did.
+/// The lanes of the arguments, and what each side did.
+type Found<'py> = (Vec<Bound<'py, PyAny>>, String, String);
+
 #[pyfunction]
 fn _find_counterexample<'py>(
     source: &Bound<'py, PyFunction>,
     target: &Bound<'py, PyFunction>,
     options: Options,
     poison: &Bound<'py, PyAny>,
-) -> PyResult<Option<(Vec<Bound<'py, PyAny>>, String, String)>> {
+) -> PyResult<Option<Found<'py>>> {
     let Options { tries, promises, variables, unknown, is_tame, is_linear } = options;
     let promise =
         |(is_exclusive, is_read_only, is_discarded)| Promise { is_exclusive, is_read_only, is_discarded };

@@ -26,11 +26,13 @@ enum Definition {
     Found(Held<Value>),
 }
 
+type Key = (Variable, Held<Block>);
+
 #[derive(Default)]
 pub(super) struct Variables {
     declarations: Vec<Declaration>,
     /// The latest value in each block.
-    definitions: FxHashMap<(Variable, Held<Block>), Definition>,
+    definitions: FxHashMap<Key, Definition>,
     /// Whether a look-up has relied on each seal.
     sealed: FxHashMap<Held<Block>, bool>,
     /// The phis of blocks that are not sealed.
@@ -40,7 +42,7 @@ pub(super) struct Variables {
     /// What took the place of each removed phi.
     replaced: FxHashMap<Held<Value>, Held<Value>>,
     /// The definitions made in transactions, each with its stamp and what it replaced.
-    journal: Vec<(u64, (Variable, Held<Block>), Option<Definition>)>,
+    journal: Vec<(u64, Key, Option<Definition>)>,
 }
 
 impl Cursor {

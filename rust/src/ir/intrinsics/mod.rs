@@ -35,6 +35,10 @@ mod signature;
 mod statepoint;
 mod table;
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use super::attribute_payload::MemoryEffects;
 use super::{AttrKind, Result};
 pub use signature::Overloads;
@@ -125,7 +129,10 @@ impl Intrinsic {
 
     /// The intrinsic whose name without types is exactly `name`, such as `llvm.sqrt`.
     pub fn from_base_name(name: &[u8]) -> Option<Self> {
-        table::ROWS.binary_search_by(|row| row.name.as_bytes().cmp(name)).ok().map(|index| Self::ALL[index])
+        // Passes ask this of every call that they look at.
+        static BY_NAME: LazyLock<FxHashMap<&[u8], Intrinsic>> =
+            LazyLock::new(|| Intrinsic::ALL.iter().map(|&it| (it.name().as_bytes(), it)).collect());
+        BY_NAME.get(name).copied()
     }
 
     /// Reads a name without `llvm.` and without types. The error lists the names that start most like it.
