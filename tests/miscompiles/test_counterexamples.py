@@ -7,7 +7,9 @@ import pytest
 import irpy
 from irpy import testing
 
+PSRL = "call <2 x i64> @llvm.x86.sse2.psrl.q(<2 x i64> %x, <2 x i64> "
 PRELUDE = (
+    "declare <2 x i64> @llvm.x86.sse2.psrl.q(<2 x i64>, <2 x i64>)"
     "@g = global i32 0  declare void @event(i32)  declare i32 @pure(i32) memory(none) willreturn nounwind\n"
 )
 
@@ -40,6 +42,9 @@ RIGHT = {
     "a NaN's bits": ("float float %x", "%r = fmul float %x, 1.0  ret float %r", "ret float %x"),
     "an address": ("i64 i1 %x", "%p = alloca i8  %r = ptrtoint ptr %p to i64  ret i64 %r", "ret i64 4096"),
     "a pure call": ("void i32 %x", "call i32 @pure(i32 %x)  ret void", "ret void"),
+    "a broken promise": ("i64 ptr captures(none) %p", "%r = ptrtoint ptr %p to i64  ret i64 %r", "unreachable"),
+    "an x86 shift past the width": ("<2\tx\ti64> <2 x i64> %x", f"%r = {PSRL}<i64 64, i64 0>)  ret <2 x i64> %r", "ret <2 x i64> zeroinitializer"),
+    "an x86 shift's upper count": ("<2\tx\ti64> <2 x i64> %x", f"%r = {PSRL}<i64 3, i64 99>)  ret <2 x i64> %r", "%r = lshr <2 x i64> %x, splat (i64 3)  ret <2 x i64> %r"),
     "noalias": ("i8 ptr noalias %p, ptr %q", *WRONG["aliasing"][1:3]),
 }  # fmt: skip
 

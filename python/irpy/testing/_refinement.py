@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import irpy
 from irpy import _core
+from irpy.testing._blind_spots import may_break_a_promise, reads_padding
+from irpy.testing._x86_shifts import expand_x86_shifts
 
 # With no flags, these give poison exactly when an operand is poison.
 _TAME = frozenset("ret freeze add sub mul and or xor icmp trunc zext sext".split())
@@ -59,6 +61,8 @@ def find_counterexample(
     if not isinstance(tries, int) or not 0 < tries < 2**48:
         raise irpy.IRValueError(f"expected a positive number of tries, got {tries!r}")
     source, target = _isolated(source), _isolated(target)
+    if may_break_a_promise(source) or reads_padding(source):
+        return None
     assert source.module and target.module
     code = [inst for function in source.module.functions for inst in function.instructions]
     may_share = not any(
@@ -98,6 +102,7 @@ def _isolated(function: irpy.Function) -> irpy.Function:
         module.data_layout = irpy.Module().data_layout
     copy = module.functions[function.module.functions.index(function)]
     copy.name = copy.name or "unnamed function"
+    expand_x86_shifts(module)
     for other in module.functions:
         if not other.is_declaration:
             other.linkage = "external" if other == copy else "internal"

@@ -107,7 +107,9 @@ fn is_legal_on_vectors(ctx: &Context, opcode: Opcode, source: Type, ty: Type, op
         index.and_then(|index| index.to_u64()).is_some_and(|index| index < bound)
     };
     match opcode {
-        Add | Sub | Mul | And | Or | Xor | FAdd | FSub | FMul | FDiv | FNeg => true,
+        Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FDiv | FNeg => true,
+        // x86 multiplies no bytes.
+        Mul => ctx.scalar_bits(ty) > 8,
         Freeze | Phi | Select | Load | Store | Call | Ret => true,
         Shl | LShr | AShr => is_below(ctx.as_uniform_int(operands[1]), ctx.scalar_bits(ty).into()),
         SiToFp | UiToFp | FpToSi => ctx.scalar_bits(ty) == 32,
