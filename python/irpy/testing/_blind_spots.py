@@ -6,8 +6,8 @@ _CAPTURING = frozenset({("store", 0), ("ptrtoint", 0), ("ret", 0)})
 
 
 def may_break_a_promise(function: irpy.Function) -> bool:
-    """Whether it visibly does what its attributes forbid, where the interpreter would not notice. Its behaviour
-    may then be undefined, which explains anything."""
+    """Whether it visibly does what its attributes forbid, where the interpreter would not notice. Its
+    behaviour may then be undefined, which explains anything."""
 
     def derived(pointer: irpy.Value) -> list[irpy.Value]:
         found, seen = [pointer], {pointer}
