@@ -11,6 +11,7 @@ import subprocess
 import time
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import irpy
 
@@ -19,6 +20,8 @@ LLVM_PIPELINE = (
     "loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion),instcombine<no-verify-fixpoint>,simplifycfg),globaldce"
 )
 PASSES = [name for name in irpy.default_passes(2) if name not in ("inline", "loop-unroll")]
+
+SAME_PASSES = [name for name in re.findall(r"[a-z-]+", LLVM_PIPELINE) if name in get_args(irpy.Pass)]
 
 
 def opcodes(module):
@@ -36,6 +39,10 @@ def beside_llvm(folder, shows_opcodes):
         irpy.optimize(module, passes=PASSES)
         seconds["irpy"] += time.process_time() - start
         counts["irpy"] += opcodes(module)
+        module = irpy.parse(text)
+        start = time.process_time()
+        irpy.optimize(module, passes=SAME_PASSES)
+        seconds["same passes"] += time.process_time() - start
         command = ["opt-22", "-S", "-time-passes", "-disable-verify", f"-passes={LLVM_PIPELINE}"]
         done = subprocess.run(command, input=text, capture_output=True, text=True, check=True)
         counts["LLVM"] += opcodes(irpy.parse(done.stdout))
@@ -53,6 +60,7 @@ def beside_llvm(folder, shows_opcodes):
         f"irpy {seconds['irpy']:.2f} s, LLVM {seconds['LLVM']:.2f} s: "
         f"{seconds['LLVM'] / seconds['irpy']:.1f}x as fast"
     )
+    print(f"with LLVM's list of passes: {seconds['LLVM'] / seconds['same passes']:.1f}x as fast")
     if shows_opcodes:
         for opcode, count in counts["irpy"].most_common(24):
             print(f"  {opcode:15} {count:7,} {counts['LLVM'][opcode]:7,}")
