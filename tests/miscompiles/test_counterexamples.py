@@ -8,8 +8,11 @@ import irpy
 from irpy import testing
 
 PSRL = "call <2 x i64> @llvm.x86.sse2.psrl.q(<2 x i64> %x, <2 x i64> "
+MEMCMP = "call i32 @memcmp(ptr %p, ptr %q, i64 "
 PRELUDE = (
     "declare <2 x i64> @llvm.x86.sse2.psrl.q(<2 x i64>, <2 x i64>)"
+    "declare i32 @memcmp(ptr, ptr, i64)  define void @set(ptr %p) { store i8 1, ptr %p  ret void }"
+    "define i8 @both(ptr noalias %p, ptr %q) { store i8 1, ptr %p  %r = load i8, ptr %q  ret i8 %r }"
     "@g = global i32 0  declare void @event(i32)  declare i32 @pure(i32) memory(none) willreturn nounwind\n"
 )
 
@@ -32,6 +35,8 @@ WRONG = {
     "the sign of zero": ("float float %x", "%r = fadd float %x, 0.0  ret float %r", "ret float %x", "returns -0.0"),
     "a variable": ("void i32 %x", "store i32 %x, ptr @g  ret void", "ret void", "of @g"),
     "a call": ("void i32 %x", "call void @event(i32 %x)  ret void", "call void @event(i32 0)  ret void", "calls @event(0)"),
+    "a promise that is kept": ("i8 ptr writeonly captures(none) %p", "call void @set(ptr %p)  ret i8 0", "call void @set(ptr %p)  ret i8 1", "returns 1"),
+    "the sign of memcmp's result": ("i1 ptr %p, ptr %q", f"%r = {MEMCMP}1)  %s = icmp slt i32 %r, 0  ret i1 %s", f"%r = {MEMCMP}1)  %s = icmp sle i32 %r, 0  ret i1 %s", "returns true"),
     "aliasing": ("i8 ptr %p, ptr %q", "store i8 1, ptr %p  store i8 2, ptr %q  %r = load i8, ptr %p  ret i8 %r", "store i8 1, ptr %p  store i8 2, ptr %q  ret i8 1", "returns 1"),
 }  # fmt: skip
 RIGHT = {
@@ -45,6 +50,14 @@ RIGHT = {
     "a broken promise": ("i64 ptr captures(none) %p", "%r = ptrtoint ptr %p to i64  ret i64 %r", "unreachable"),
     "an x86 shift past the width": ("<2\tx\ti64> <2 x i64> %x", f"%r = {PSRL}<i64 64, i64 0>)  ret <2 x i64> %r", "ret <2 x i64> zeroinitializer"),
     "an x86 shift's upper count": ("<2\tx\ti64> <2 x i64> %x", f"%r = {PSRL}<i64 3, i64 99>)  ret <2 x i64> %r", "%r = lshr <2 x i64> %x, splat (i64 3)  ret <2 x i64> %r"),
+    "a promise broken in a callee": ("i8 ptr readnone %p", "call void @set(ptr %p)  ret i8 0", "ret i8 1"),
+    "a call's broken promise": ("i8 ptr %p", "call void @set(ptr %p) memory(read)  ret i8 0", "ret i8 1"),
+    "a tail call on the caller's stack": ("i8 i1 %x", "%p = alloca i8  tail call void @set(ptr %p)  ret i8 0", "ret i8 1"),
+    "one pointer twice for noalias": ("i8 ptr %p", "%r = call i8 @both(ptr %p, ptr %p)  ret i8 %r", "ret i8 7"),
+    "the size of memcmp's result": ("i32 ptr %p, ptr %q", f"%r = {MEMCMP}1)  ret i32 %r", f"%r = {MEMCMP}1)  %s = mul i32 %r, 2  ret i32 %s"),
+    "poison that is not read": ("i32 ptr %p, ptr %q", "ret i32 0", f"%r = {MEMCMP}0)  ret i32 %r"),
+    "padding": ("i8 i1 %x", "%p = alloca i64  store {i8, i16} zeroinitializer, ptr %p  %q = getelementptr i8, ptr %p, i64 1  %r = load i8, ptr %q  ret i8 %r", "ret i8 poison"),
+    "a bundle": ("void i32 %x", 'call void @event(i32 0) [ "twice"() ]  ret void', "call void @event(i32 0)  call void @event(i32 0)  ret void"),
     "noalias": ("i8 ptr noalias %p, ptr %q", *WRONG["aliasing"][1:3]),
 }  # fmt: skip
 

@@ -1,46 +1,119 @@
-"""Sources that may do more than the interpreter sees, and of which nothing can therefore be concluded."""
+"""Sources that may do more than the interpreter sees, and of which nothing can therefore be concluded.
+
+The interpreter does not hold code to promises such as `readonly`. To break one is undefined behaviour, which
+explains anything, so a source is searched only if it can be shown to keep them.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 import irpy
+from irpy.testing._footprints import Footprint, Footprints, allowed_by
 
-_CAPTURING = frozenset({("store", 0), ("ptrtoint", 0), ("ret", 0)})
+ALIASING_RULES = ("tbaa", "tbaa.struct", "noalias", "alias.scope", "invariant.load", "invariant.group")
+_PROMISES = ("memory(", "readonly", "readnone", "writeonly", "captures(", "noalias", "dereferenceable")
 
 
-def may_break_a_promise(function: irpy.Function) -> bool:
-    """Whether it visibly does what its attributes forbid, where the interpreter would not notice. Its
-    behaviour may then be undefined, which explains anything."""
+def is_beyond_the_interpreter(module: irpy.Module, is_inert: Callable[[irpy.Function], bool]) -> bool:
+    functions = [function for function in module.functions if not function.is_declaration]
+    code = [inst for function in functions for inst in function.instructions]
+    calls = [inst for inst in code if isinstance(inst, irpy.CallBase)]
+    accesses = [inst for inst in code if isinstance(inst, irpy.Load | irpy.Store)]
+    if _disagree(accesses) or any(map(_returns_another, functions)):
+        return True
+    if not any(map(_makes_a_promise, (*functions, *calls))):
+        return False
+    footprints = Footprints(module, is_inert)
+    return any(_function_may_break(it, footprints) for it in functions) or any(
+        _call_may_break(it, footprints) for it in calls
+    )
 
-    def derived(pointer: irpy.Value) -> list[irpy.Value]:
-        found, seen = [pointer], {pointer}
-        for value in found:
-            steps = (it for it in value.users if isinstance(it, irpy.GetElementPtr | irpy.Phi | irpy.Select))
-            found += (fresh := [it for it in dict.fromkeys(steps) if it not in seen])
-            seen.update(fresh)
-        return found
 
-    def uses(pointer: irpy.Value) -> set[str]:
-        pairs = ((use.user, use.index) for value in derived(pointer) for use in value.uses)
-        return {
-            "capture" if (user.opcode, index) in _CAPTURING else user.opcode
-            for user, index in pairs
-            if isinstance(user, irpy.Instruction)
+def has_unknown_bundles(module: irpy.Module) -> bool:
+    """A bundle can mean anything, such as a further call."""
+    code = (inst for function in module.functions for inst in function.instructions)
+    return any(it.bundles and it.callee.name != "llvm.assume" for it in code if isinstance(it, irpy.CallBase))
+
+
+def _disagree(accesses: list[irpy.Load | irpy.Store]) -> bool:
+    """Whether one pointer is used in ways that exclude each other: under two aliasing rules, or as an `i12` and
+    as a type that shows its spare bits."""
+    by_pointer = defaultdict(list)
+    for access in accesses:
+        by_pointer[access.pointer].append(access)
+    for group in by_pointer.values():
+        stored = {it.value.type for it in group if isinstance(it, irpy.Store)}
+        loaded = {it.type for it in group if isinstance(it, irpy.Load)}
+        rules = {tuple(map(it.metadata.get, ALIASING_RULES)) for it in group} - {
+            (None,) * len(ALIASING_RULES)
         }
-
-    effects = next((it for it in function.attributes if it.startswith("memory(")), "readwrite")
-    for parameter in (it for it in function.args if it.type.is_pointer):
-        done, attributes = uses(parameter), parameter.attributes
-        may_write = "write" in effects and attributes.isdisjoint({"readonly", "readnone"})
-        may_read = "read" in effects and attributes.isdisjoint({"writeonly", "readnone"})
-        allowed = {"store": may_write, "load": may_read, "capture": "captures(none)" not in attributes}
-        if not all(allowed.get(action, True) for action in done):
+        is_invariant = any("invariant.load" in it.metadata for it in group)
+        if stored and (len(rules) > 1 or is_invariant):
             return True
-    slots = (inst for inst in function.instructions if isinstance(inst, irpy.Alloca))
-    returned = (user for slot in slots for value in derived(slot) for user in value.users)
-    is_promised = any(it.startswith("dereferenceable") for it in function.return_attributes)
-    return is_promised and any(isinstance(user, irpy.Return) for user in returned)
+        if any(ty.primitive_size_in_bits % 8 and loaded - {ty} for ty in stored):
+            return True
+    return False
 
 
-def reads_padding(function: irpy.Function) -> bool:
-    """Whether it stores a type such as `i12` and loads another from there. The spare bits are unspecified."""
-    stores = (inst for inst in function.instructions if isinstance(inst, irpy.Store))
-    padded = {(it.pointer, it.value.type) for it in stores if it.value.type.primitive_size_in_bits % 8}
-    return any(isinstance(it, irpy.Load) and it.type != ty for pointer, ty in padded for it in pointer.users)
+def _returns_another(function: irpy.Function) -> bool:
+    promised = [it for it in function.args if "returned" in it.attributes]
+    exits = (block.terminator for block in function.blocks if promised)
+    return any(isinstance(it, irpy.Return) and it.value != promised[0] for it in exits)
+
+
+def _makes_a_promise(holder: irpy.Function | irpy.CallBase) -> bool:
+    lists = (
+        [it.attributes for it in holder.args] if isinstance(holder, irpy.Function) else holder.arg_attributes
+    )
+    attributes = holder.attributes.union(holder.return_attributes, *lists)
+    return _is_tail(holder) or any(it.startswith(_PROMISES) for it in attributes)
+
+
+def _is_tail(value: irpy.Value) -> bool:
+    return isinstance(value, irpy.Call) and value.tail in ("tail", "musttail")
+
+
+def _exceeds(footprint: Footprint, attributes: frozenset[str], parameters: Sequence[frozenset[str]]) -> bool:
+    return any(
+        action not in allowed_by(attributes, None if place is None else parameters[place])
+        for action, place in footprint
+        if place is None or place < len(parameters)
+    )
+
+
+def _function_may_break(function: irpy.Function, footprints: Footprints) -> bool:
+    if _exceeds(footprints.of[function], function.attributes, [it.attributes for it in function.args]):
+        return True
+    return any(it.startswith("dereferenceable") for it in function.return_attributes) and any(
+        action == "return" and isinstance(root, irpy.Alloca) for action, root in footprints.actions(function)
+    )
+
+
+def _call_may_break(call: irpy.CallBase, footprints: Footprints) -> bool:
+    pointers = {index for index, arg in enumerate(call.args) if arg.type.is_ptr_or_ptr_vector}
+    footprint = {(action, place) for action, place in footprints.of_call(call) if place in {*pointers, None}}
+    if _exceeds(footprint, call.attributes, call.arg_attributes):
+        return True
+    roots = {place: footprints.roots(call.args[place]) for _, place in footprint if place is not None}
+    if _is_tail(call) and any(isinstance(root, irpy.Alloca) for found in roots.values() for root in found):
+        return True
+    callee = call.callee
+    if not isinstance(callee, irpy.Function) or callee.is_declaration:
+        return False
+    written = {place for action, place in footprint if action == "write"}
+    others = {place for _, place in footprint}
+    for place, own in roots.items():
+        if "noalias" in call.arg_attributes[place].union(*(it.attributes for it in callee.args[place:][:1])):
+            for other in others - {place} if place in written else written - {place}:
+                theirs = {None} if other is None else roots[other]
+                if own & theirs or not _is_fresh(own) and not _is_fresh(theirs):
+                    return True
+    return False
+
+
+def _is_fresh(roots: set[irpy.Value | None]) -> bool:
+    """Whether no pointer from elsewhere reaches them."""
+    return all(
+        isinstance(it, irpy.Alloca) or isinstance(it, irpy.Argument) and "noalias" in it.attributes
+        for it in roots
+    )

@@ -5,6 +5,7 @@ from random import Random
 from typing import cast, get_args
 
 import irpy
+from irpy.testing._blind_spots import ALIASING_RULES
 
 _FAMILIES = (
     "add sub mul udiv sdiv urem srem shl lshr ashr and or xor".split(),
@@ -77,8 +78,16 @@ def mutated(original: irpy.Module, random: Random) -> irpy.Module:
     functions = [function for function in module.functions if not function.is_declaration]
     for _ in range(random.randint(0, _MOST_CHANGES) if functions else 0):
         function = random.choice(functions)
+        _forget_aliasing_rules(function)
         any(_try_change(function, random) for _ in range(_TRIES_FOR_A_CHANGE))
     return module
+
+
+def _forget_aliasing_rules(function: irpy.Function) -> None:
+    """A change may make them untrue, and nothing would notice."""
+    for inst in function.instructions:
+        for kind in inst.metadata.keys() & ALIASING_RULES:
+            inst.set_metadata(kind, None)
 
 
 def _try_change(function: irpy.Function, random: Random) -> bool:

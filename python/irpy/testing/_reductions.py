@@ -28,21 +28,10 @@ def _code(module: irpy.Module) -> list[irpy.Instruction]:
     return [inst for function in module.functions for inst in function.instructions]
 
 
-def _make_declaration(value: irpy.Function | irpy.GlobalVariable) -> None:
-    if isinstance(value, irpy.Function):
-        value.erase_body()
-        value.personality = None
-    else:
-        value.initializer = None
-    value.linkage, value.comdat = "external", None
-    for kind in value.metadata:
-        value.set_metadata(kind, None)
-
-
 @_listed
 def _bodies(module: irpy.Module) -> Iterator[Edit]:
     # First, since an alias of a declaration is invalid.
-    yield from (partial(_make_declaration, function) for function in _definitions(module))
+    yield from (partial(surgery.make_declaration, function) for function in _definitions(module))
     yield from (partial(surgery.discard, value) for value in (*module.aliases, *module.ifuncs))
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import irpy
 from irpy import _core
-from irpy.testing._blind_spots import may_break_a_promise, reads_padding
-from irpy.testing._x86_shifts import expand_x86_shifts
+from irpy.testing._blind_spots import ALIASING_RULES, has_unknown_bundles, is_beyond_the_interpreter
+from irpy.testing._models import expand_x86_shifts, loosen_comparisons
+from irpy.testing._surgery import make_declaration
 
 # With no flags, these give poison exactly when an operand is poison.
 _TAME = frozenset("ret freeze add sub mul and or xor icmp trunc zext sext".split())
-_ALIASING_RULES = frozenset({"tbaa", "tbaa.struct", "noalias", "alias.scope", "invariant.load"})
 # LLVM knows what these do, as it knows the C library.
 _RUNTIME_PREFIXES = ("_Zn", "_Zd", "__cxa_", "__rust_", "llvm.")
 
@@ -61,12 +61,15 @@ def find_counterexample(
     if not isinstance(tries, int) or not 0 < tries < 2**48:
         raise irpy.IRValueError(f"expected a positive number of tries, got {tries!r}")
     source, target = _isolated(source), _isolated(target)
-    if may_break_a_promise(source) or reads_padding(source):
-        return None
     assert source.module and target.module
+    if is_beyond_the_interpreter(source.module, _is_unknown) or any(
+        map(has_unknown_bundles, (source.module, target.module))
+    ):
+        return None
+    loosen_comparisons(source.module)
     code = [inst for function in source.module.functions for inst in function.instructions]
     may_share = not any(
-        _ALIASING_RULES & inst.metadata.keys()
+        inst.metadata.keys() & ALIASING_RULES
         for inst in code
         if inst.may_read_memory or inst.may_write_memory
     )
@@ -106,6 +109,7 @@ def _isolated(function: irpy.Function) -> irpy.Function:
     for other in module.functions:
         if not other.is_declaration:
             other.linkage = "external" if other == copy else "internal"
+    _drop_uncalled(module, copy)
     for variable in module.globals:
         if (
             variable.is_declaration
@@ -115,6 +119,18 @@ def _isolated(function: irpy.Function) -> irpy.Function:
             variable.linkage = "external"
             variable.initializer = variable.value_type.zero
     return copy
+
+
+def _drop_uncalled(module: irpy.Module, kept: irpy.Function) -> None:
+    """What another function promises has no bearing on this one."""
+    pending = list(module.functions)
+    while pending:
+        function = pending.pop()
+        if not (function == kept or function.is_declaration or function.uses):
+            pending += {
+                it for inst in function.instructions for it in inst.operands if isinstance(it, irpy.Function)
+            }
+            make_declaration(function)
 
 
 def _visible(module: irpy.Module) -> set[str]:

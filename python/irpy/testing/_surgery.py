@@ -18,6 +18,17 @@ def discard(value: irpy.Instruction | irpy.GlobalValue, replacement: irpy.Value 
     value.erase()
 
 
+def make_declaration(value: irpy.Function | irpy.GlobalVariable) -> None:
+    if isinstance(value, irpy.Function):
+        value.erase_body()
+        value.personality = None
+    else:
+        value.initializer = None
+    value.linkage, value.comdat = "external", None
+    for kind in value.metadata:
+        value.set_metadata(kind, None)
+
+
 def cut_exits(block: irpy.Block, keep: irpy.Block | None = None) -> irpy.Builder:
     """Erases the terminator, and all its entries in phis but one for `keep`."""
     assert block.terminator is not None

@@ -378,14 +378,16 @@ fn call_library(
 ) -> Outcome<()> {
     let (fixed, extra) = call.arguments.split_at(function.parameter_count());
     let mut arguments = SmallVec::<[Cell; 5]>::new();
+    let touches_nothing =
+        function.is_counted() && fixed.last().is_some_and(|it| regs[it.reg as usize] == Cell::ZERO);
     for argument in fixed {
         let cell = regs[argument.reg as usize];
         let is_pointer = argument.shape.only_lane().is_some_and(Lane::is_pointer);
         // Where a pointer leads doesn't depend on its address.
-        world.decide_by(
-            if is_pointer { cell.with_provenance(Provenance::NONE) } else { cell },
-            "an argument to the C library",
-        )?;
+        let deciding = if is_pointer { cell.with_provenance(Provenance::NONE) } else { cell };
+        if !touches_nothing {
+            world.decide_by(deciding, "an argument to the C library")?;
+        }
         arguments.push(cell);
     }
     if function.is_variadic() {

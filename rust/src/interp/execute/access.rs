@@ -79,7 +79,7 @@ pub(in crate::interp) fn read_value(place: Place, shape: &Shape, mut out: &mut [
 
 pub(in crate::interp) fn write_value(place: Place, shape: &Shape, mut value: &[Cell], world: &mut World) {
     if shape.has_padding {
-        world.memory.fill(place, shape.size as usize, Cell::undef(8));
+        world.memory.fill(place, shape.size as usize, world.memory.padding);
     }
     for run in &shape.runs {
         let place = place.plus(run.offset as usize);

@@ -20,7 +20,8 @@ type Body = fn(&mut World, &[Cell]) -> Outcome<Cell>;
 #[derive(Clone, Copy)]
 pub(super) struct LibraryFunction {
     /// A letter for the result, a colon, and one for each parameter: `i` an integer, `p` a pointer,
-    /// `d` a double, `f` a float, `v` nothing. A final `.` stands for variadic arguments.
+    /// `d` a double, `f` a float, `v` nothing, `n` a last integer that counts the bytes behind the pointers.
+    /// A final `.` stands for variadic arguments.
     signature: &'static str,
     pub body: Body,
 }
@@ -38,6 +39,10 @@ impl LibraryFunction {
         self.signature.ends_with('.')
     }
 
+    pub fn is_counted(&self) -> bool {
+        self.signature.ends_with('n')
+    }
+
     pub fn parameter_count(&self) -> usize {
         self.signature.len() - 2 - usize::from(self.is_variadic())
     }
@@ -45,7 +50,7 @@ impl LibraryFunction {
     /// Whether a call may pass and expect these lanes. An integer may have any width to 64 bits.
     pub fn accepts(&self, result: Option<Lane>, arguments: impl Iterator<Item = Option<Lane>>) -> bool {
         let fits = |letter: u8, lane: Lane| match lane {
-            Lane::Int(width) => letter == b'i' && width <= 64,
+            Lane::Int(width) => matches!(letter, b'i' | b'n') && width <= 64,
             Lane::Pointer(_) => letter == b'p',
             Lane::Float(format) => {
                 matches!((letter, format), (b'd', FloatFormat::Double) | (b'f', FloatFormat::Float))

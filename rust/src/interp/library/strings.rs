@@ -65,48 +65,48 @@ macro_rules! class {
 pub(super) fn named(name: &str) -> Option<LibraryFunction> {
     match name {
         "memcpy" => {
-            function("p:ppi", |w, args| w.copy(args[0], args[1], args[2].bits, false).map(|()| args[0]))
+            function("p:ppn", |w, args| w.copy(args[0], args[1], args[2].bits, false).map(|()| args[0]))
         }
         "memmove" => {
-            function("p:ppi", |w, args| w.copy(args[0], args[1], args[2].bits, true).map(|()| args[0]))
+            function("p:ppn", |w, args| w.copy(args[0], args[1], args[2].bits, true).map(|()| args[0]))
         }
-        "mempcpy" => function("p:ppi", |w, args| {
+        "mempcpy" => function("p:ppn", |w, args| {
             w.copy(args[0], args[1], args[2].bits, false).map(|()| advanced(args[0], args[2].bits as usize))
         }),
-        "memset" => function("p:pii", |w, args| {
+        "memset" => function("p:pin", |w, args| {
             w.fill(args[0], Cell::exact(args[1].bits & 0xff), args[2].bits).map(|()| args[0])
         }),
-        "bzero" => function("v:pi", |w, args| w.fill(args[0], Cell::ZERO, args[1].bits).map(|()| Cell::ZERO)),
-        "memcmp" | "bcmp" => function("i:ppi", |world, args| {
+        "bzero" => function("v:pn", |w, args| w.fill(args[0], Cell::ZERO, args[1].bits).map(|()| Cell::ZERO)),
+        "memcmp" | "bcmp" => function("i:ppn", |world, args| {
             for &pointer in args[..2].iter().filter(|_| args[2].bits > 0) {
                 world.locate(pointer, args[2].bits, 1, Access::Read)?;
             }
             compare(world, args, args[2].bits, false, |byte| byte)
         }),
-        "memchr" => function("p:pii", |world, args| {
+        "memchr" => function("p:pin", |world, args| {
             let before = world.scan(args[0], args[2].bits, |byte| byte == args[1].bits as u8)?.len();
             found(args[0], Some(before).filter(|&before| (before as u64) < args[2].bits))
         }),
-        "memrchr" => function("p:pii", |w, args| {
+        "memrchr" => function("p:pin", |w, args| {
             found(args[0], memchr::memrchr(args[1].bits as u8, &w.bytes(args[0], args[2].bits)?))
         }),
         "strlen" => function("i:p", |world, args| int(world.string(args[0], WHOLE)?.len() as i64)),
-        "strnlen" => function("i:pi", |world, args| int(world.string(args[0], args[1].bits)?.len() as i64)),
+        "strnlen" => function("i:pn", |world, args| int(world.string(args[0], args[1].bits)?.len() as i64)),
         "strcmp" | "strcoll" => {
             function("i:pp", |world, args| compare(world, args, WHOLE, true, |byte| byte))
         }
-        "strncmp" => function("i:ppi", |world, args| compare(world, args, args[2].bits, true, |byte| byte)),
+        "strncmp" => function("i:ppn", |world, args| compare(world, args, args[2].bits, true, |byte| byte)),
         "strcasecmp" => {
             function("i:pp", |w, args| compare(w, args, WHOLE, true, |byte| byte.to_ascii_lowercase()))
         }
-        "strncasecmp" => function("i:ppi", |w, args| {
+        "strncasecmp" => function("i:ppn", |w, args| {
             compare(w, args, args[2].bits, true, |byte| byte.to_ascii_lowercase())
         }),
         "strcpy" => {
             function("p:pp", |world, args| copy_string(world, args[0], args[1], WHOLE).map(|_| args[0]))
         }
         "stpcpy" => function("p:pp", |world, args| copy_string(world, args[0], args[1], WHOLE)),
-        "strncpy" => function("p:ppi", |world, args| {
+        "strncpy" => function("p:ppn", |world, args| {
             let len = world.string(args[1], args[2].bits)?.len();
             world.copy(args[0], args[1], len as u64, false)?;
             world.fill(advanced(args[0], len), Cell::ZERO, args[2].bits - len as u64).map(|()| args[0])

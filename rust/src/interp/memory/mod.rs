@@ -117,6 +117,8 @@ pub struct Memory {
     heap_used: u64,
     /// Any but 0 scatters the addresses of new allocations.
     pub(super) seed: u64,
+    /// What a store leaves between an aggregate's members.
+    pub(super) padding: Cell,
     pub(super) big_endian: bool,
     /// Of address space 0, which the C library uses.
     pub(super) pointer_width: u8,
@@ -136,6 +138,7 @@ impl Memory {
             last_address: u64::MAX >> (64 - pointer_width.min(62)),
             heap_used: 0,
             seed: 0,
+            padding: Cell::undef(8),
             big_endian,
             pointer_width,
         }

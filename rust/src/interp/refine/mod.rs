@@ -56,8 +56,11 @@ pub fn find_counterexample(
     search: &Search,
 ) -> Result<Option<Counterexample>> {
     let contexts = [source.0, target.0];
-    let mut pair =
-        Pair { source: Subject::new(source, search)?, target: Subject::new(target, search)?, search };
+    let mut pair = Pair {
+        source: Subject::new(source, search)?.with_poison_padding(),
+        target: Subject::new(target, search)?,
+        search,
+    };
     let inputs = Inputs::new(pair.source.parameters(), contexts, search);
     let budget = search.tries.saturating_mul(WORK_PER_TRY);
     for number in 0..inputs.count() {

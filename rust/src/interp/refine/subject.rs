@@ -52,6 +52,12 @@ impl<'a> Subject<'a> {
         Ok(Subject { ctx, function, search, image, memory, variables, work: 0 })
     }
 
+    /// Padding is `undef` by the Language Reference, but optimisers also take it for poison.
+    pub fn with_poison_padding(mut self) -> Self {
+        self.memory.padding = Cell::POISON;
+        self
+    }
+
     /// Each lane of the parameters, with its parameter's index.
     pub fn parameters(&self) -> Vec<(usize, Lane)> {
         let shapes = &self.image.callees[self.image.functions[&self.function] as usize].parameters;

@@ -1,5 +1,4 @@
-"""x86's vector shifts as ordinary instructions. Optimisers rewrite them into those, and the interpreter has
-no target's intrinsics."""
+"""Calls that the search must see otherwise than the interpreter does, rewritten as ordinary instructions."""
 
 import re
 
@@ -7,9 +6,33 @@ import irpy
 
 _NAME = re.compile(r"llvm\.x86\.(?:sse2|avx2|avx512)\.ps(ll|rl|ra)([iv]?)\.[wdq](?:\.\d+)?")
 _OPCODES: dict[str, irpy.Opcode] = {"ll": "shl", "rl": "lshr", "ra": "ashr"}
+_COMPARISONS = frozenset("memcmp bcmp strcmp strncmp strcoll strcasecmp strncasecmp".split())
+
+
+def loosen_comparisons(module: irpy.Module) -> None:
+    """C fixes only the sign of what `memcmp` and its like return, and for `bcmp` not even that."""
+    for function in (it for it in module.functions if it.name in _COMPARISONS and it.is_declaration):
+        for call in function.users:
+            if isinstance(call, irpy.Call) and call.type.is_integer and call.next is not None:
+                uses = [(use.user, use.index) for use in call.uses if not _asks_for_the_sign(use.user)]
+                b = irpy.Builder(call.next, fold=False)
+                loose = b.select(b.icmp("eq", call, 0), call, b.freeze(call.type.poison))
+                for user, index in uses:
+                    if isinstance(user, irpy.Instruction):
+                        user.set_operand(index, loose)
+
+
+def _asks_for_the_sign(user: irpy.Value) -> bool:
+    match user:
+        case irpy.ICmp("eq" | "ne", _, irpy.ConstantInt(signed=0)):
+            return True
+        case irpy.ICmp("slt" | "sle" | "sgt" | "sge", irpy.Call(callee), irpy.ConstantInt(signed=0)):
+            return callee.name != "bcmp"
+    return False
 
 
 def expand_x86_shifts(module: irpy.Module) -> None:
+    """Optimisers turn these into ordinary shifts, and the interpreter has no target's intrinsics."""
     for function in module.functions:
         if found := _NAME.fullmatch(function.name):
             for call in function.users:

@@ -1,0 +1,11 @@
+"""One module, built with each library.
+
+It has functions of one loop each, with two phis and `GROUPS` groups of add, mul, icmp, select, gep, load, store
+and call. In the style "mixed" one operand of each group is a number and no value has a name. "named" names every
+value. In "integers" every operand that can be a number is one.
+"""
+
+GROUPS = 24
+GROUP_SIZE = 8
+FUNCTION_SIZE = GROUPS * GROUP_SIZE + 7
+STYLES = ("mixed", "named", "integers")
