@@ -17,14 +17,18 @@ CHECKED := --release \
 	--config 'profile.release.package.irpy.debug-assertions=true' \
 	--config 'profile.release.package.irpy.overflow-checks=true'
 
-.PHONY: build run test conformance fuzz lint install-check clean
+.PHONY: build run test conformance fuzz lint docs benchmarks install-check clean
 
 build: $(VENV)/.built
 
 run: build
 	$(BIN)/python examples/forest.py
 
+# Installs the Debian packages among these that are missing.
+debian = dpkg -s $(1) >/dev/null 2>&1 || (apt-get update -qq && apt-get install -qq --no-install-recommends $(1))
+
 test: build
+	command -v dot >/dev/null || $(call debian,graphviz)
 	cargo test --locked --lib $(CHECKED)
 	$(BIN)/python -m pytest -q
 
@@ -36,8 +40,7 @@ conformance: build build/corpus/.made
 	$(BIN)/python tools/conformance.py --generated build/corpus --public $(PUBLIC)
 
 build/corpus/.made: tools/make_corpus.py
-	dpkg -s $(LLVM_PACKAGES) >/dev/null 2>&1 || \
-		(apt-get update -qq && apt-get install -qq --no-install-recommends $(LLVM_PACKAGES))
+	$(call debian,$(LLVM_PACKAGES))
 	rm -rf $(@D)
 	$(PYTHON) tools/make_corpus.py $(@D)
 	touch $@
@@ -50,13 +53,30 @@ fuzz:
 	cargo fuzz run --sanitizer none round_trip fuzz/corpus/round_trip tests/text -- \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 -rss_limit_mb=1024
 
-lint: build
+lint: build build/tools/bin/actionlint
 	cargo fmt --check
 	cargo clippy --locked --release --features python --all-targets -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest irpy._core --mypy-config-file pyproject.toml
+	build/tools/bin/actionlint
+
+build/tools/bin/actionlint:
+	micromamba create --quiet --yes --prefix $(abspath build/tools) --channel conda-forge actionlint
+
+docs: build
+	$(BIN)/mkdocs build --strict
+
+REDUCED := c/zlib1g-gun.O2 c/libpng-pngtest.O2g c/zlib1g-gzlog.O0 cxx/map.O0 cxx/threads.O2g
+
+benchmarks: build build/corpus/.made
+	$(call debian,llvm-22-dev g++)
+	$(BIN)/maturin develop --release --locked --extras benchmarks
+	$(BIN)/python benchmarks/building.py --chart docs/building-speed.svg
+	for name in scaling threads interpreter drawing backend; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in text editing optimizer; do $(BIN)/python benchmarks/$$name.py build/corpus || exit; done
+	$(BIN)/python benchmarks/reducer.py $(REDUCED:%=build/corpus/%.ll)
 
 install-check: $(BIN)/maturin
 	PYTHON=$(PYTHON) MATURIN=$(abspath $(BIN))/maturin scripts/check_installs.sh
@@ -69,5 +89,5 @@ $(BIN)/maturin:
 	$(BIN)/python -m pip install --quiet 'maturin>=1.9.4,<2'
 
 $(VENV)/.built: $(BIN)/maturin $(SOURCES)
-	$(BIN)/maturin develop --release --locked --extras test,lint
+	$(BIN)/maturin develop --release --locked --extras test,lint,docs
 	touch $@

@@ -5,8 +5,6 @@ Needs llvmlite, Numba and clang-22. Times are the best of several runs.
 
 import argparse
 import ctypes
-import gc
-import os
 import statistics
 import subprocess
 import tempfile
@@ -18,6 +16,7 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 from llvmlite import ir
+from measuring import resident_bytes
 
 import irpy
 
@@ -165,11 +164,6 @@ def report_kernels():
             print("  " + ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()))
 
 
-def resident_kib():
-    gc.collect()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024
-
-
 def report_memory():
     data = np.arange(64)
     for backend, cycles in (("cranelift", 10_000), ("interpreter", 10_000), ("llvm", 500)):
@@ -177,7 +171,7 @@ def report_memory():
         for count in (cycles // 10, cycles):
             for _ in range(count):
                 first_result_with_irpy(2, data, 2, backend)
-            marks.append(resident_kib())
+            marks.append(resident_bytes() // 1024)
         print(f"{cycles:,} cycles of compile, call and drop, {backend}: {marks[1] - marks[0]:+} KiB")
 
 

@@ -5,42 +5,16 @@ Times are CPU time, and each is the best of several runs.
 """
 
 import argparse
-import time
 from pathlib import Path
+
+from measuring import resident_bytes, seconds
+from workloads.as_text import function_texts
 
 import irpy
 
-FUNCTION = """
-@g{n} = global [2 x i64] [i64 {n}, i64 7]
-define i64 @f{n}(ptr %data, i64 %count) {{
-entry:
-  br label %loop
-loop:
-  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
-  %sum = phi i64 [ {n}, %entry ], [ %total, %loop ]
-  %place = getelementptr inbounds i64, ptr %data, i64 %i
-  %item = load i64, ptr %place, align 8
-  %total = add nsw i64 %sum, %item
-  %next = add nuw i64 %i, 1
-  %done = icmp eq i64 %next, %count
-  br i1 %done, label %exit, label %loop
-exit:
-  %result = call i64 @f0(ptr @g{n}, i64 %total)
-  ret i64 %result
-}}
-"""
-
 
 def sample(functions):
-    return "".join(FUNCTION.format(n=n) for n in range(functions))
-
-
-def seconds(action, *args):
-    start = time.process_time()
-    result = action(*args)
-    elapsed = time.process_time() - start
-    del result
-    return elapsed
+    return "".join(function_texts(functions))
 
 
 def best(action, *args, repeats=5):
@@ -132,10 +106,6 @@ def inserts():
         print(f"a million of {where.__name__}: {large:.2f} s, {large / small:.1f}x the time of 100,000")
 
 
-def resident_kib():
-    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0])
-
-
 def cycles(count=10**6):
     module = irpy.Module()
     ctx = module.context
@@ -158,11 +128,13 @@ def cycles(count=10**6):
     for cycle in (and_erase, and_revert):
         for _ in range(1000):
             cycle()
-        stats, memory = ctx.stats(), resident_kib()
+        stats, memory = ctx.stats(), resident_bytes() // 1024
         for _ in range(count):
             cycle()
         verdict = "unchanged" if ctx.stats() == stats else f"CHANGED from {stats} to {ctx.stats()}"
-        print(f"a million of build_{cycle.__name__}: stats {verdict}, memory {resident_kib() - memory:+} KiB")
+        print(
+            f"a million of build_{cycle.__name__}: stats {verdict}, memory {resident_bytes() // 1024 - memory:+} KiB"
+        )
 
 
 def main():

@@ -2,18 +2,13 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
+from measuring import resident_bytes
 from workloads import FUNCTION_SIZE, GROUP_SIZE
 from workloads.with_irpy import build
-
-
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def measure_size(shape, instructions):

@@ -9,38 +9,14 @@ import argparse
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from measuring import resident_bytes, timed
+from workloads.as_text import function_texts
 
 import irpy
 
 STEPS = ("parse", "print", "verify")
-FUNCTION = """
-@g{n} = global [2 x i64] [i64 {n}, i64 7]
-define i64 @f{n}(ptr %data, i64 %count) {{
-entry:
-  br label %loop
-loop:
-  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
-  %sum = phi i64 [ {n}, %entry ], [ %total, %loop ]
-  %place = getelementptr inbounds i64, ptr %data, i64 %i
-  %item = load i64, ptr %place, align 8, !note !{n}
-  %total = add nsw i64 %sum, %item
-  %next = add nuw i64 %i, 1
-  %done = icmp eq i64 %next, %count
-  br i1 %done, label %exit, label %loop
-exit:
-  %result = call i64 @f{next}(ptr @g{next}, i64 %total)
-  ret i64 %result
-}}
-!{n} = !{{!"note {n}", i64 {n}}}
-"""
-
-
-def timed(action, *args):
-    start = time.process_time()
-    result = action(*args)
-    return time.process_time() - start, result
 
 
 def best_times(parse, text, repeats):
@@ -75,15 +51,11 @@ def compare(folder, repeats):
         print(f"{name:8}{size / 1e6:6.1f}" + "".join(f"{cell:>30}" for cell in cells))
 
 
-def resident_bytes():
-    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) * 1024
-
-
 def measure_size(functions, repeats):
     """Print the memory that a module of this many functions holds, and the time of each step."""
     text = bytearray()
-    for n in range(functions):
-        text += FUNCTION.format(n=n, next=(n + 1) % functions).encode()
+    for function in function_texts(functions):
+        text += function.encode()
     source = bytes(text)
     before = resident_bytes()
     module = irpy.parse(source)

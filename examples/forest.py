@@ -2,25 +2,35 @@
 
 import argparse
 import time
+import timeit
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 
 import irpy
 
+# A leaf's classes, with their shares of the vote.
+Votes = list[tuple[int, float]]
+# By node: left child, right child, feature, threshold and votes.
+Tree = tuple[list[int], list[int], list[int], list[float], list[Votes]]
 
-def float32_thresholds(tree):
+
+def float32_thresholds(tree: Any) -> list[float]:
     """scikit-learn compares a float32 with a float64, so round each threshold down, never to nearest."""
     nearest = tree.threshold.astype(np.float32)
-    return np.where(nearest > tree.threshold, np.nextafter(nearest, np.float32(-np.inf)), nearest).tolist()
+    below = np.nextafter(nearest, np.float32(-np.inf))
+    return list(map(float, np.where(nearest > tree.threshold, below, nearest)))
 
 
-def leaf_votes(tree):
-    """For each leaf, its classes with their shares of the vote."""
+def leaf_votes(tree: Any) -> list[Votes]:
     shares = tree.value[:, 0, :] * (tree.children_left < 0)[:, None]
-    votes = [[] for _ in range(tree.node_count)]
+    votes: list[Votes] = [[] for _ in range(tree.node_count)]
     nodes, labels = shares.nonzero()
     for node, label, share in zip(
         nodes.tolist(), labels.tolist(), shares[nodes, labels].tolist(), strict=True
@@ -29,8 +39,7 @@ def leaf_votes(tree):
     return votes
 
 
-def plain_trees(forest):
-    """Each tree as lists indexed by node: left child, right child, feature, threshold and votes."""
+def plain_trees(forest: RandomForestClassifier) -> list[Tree]:
     trees = [estimator.tree_ for estimator in forest.estimators_]
     return [
         (
@@ -44,7 +53,7 @@ def plain_trees(forest):
     ]
 
 
-def build_tree(m, name, tree):
+def build_tree(m: irpy.Module, name: str, tree: Tree) -> irpy.Function:
     """`void name(ptr row, ptr votes)` walks one tree and adds its leaf's votes."""
     ctx = m.context
     single, double = ctx.float, ctx.double
@@ -66,7 +75,7 @@ def build_tree(m, name, tree):
     return f
 
 
-def build_forest(trees, features, classes):
+def build_forest(trees: list[Tree], features: int, classes: int) -> irpy.Module:
     """`void vote(ptr rows, i64 count, ptr votes)` adds every tree's votes for every row."""
     m = irpy.Module("forest")
     ctx = m.context
@@ -84,37 +93,28 @@ def build_forest(trees, features, classes):
     return m
 
 
-def predict(vote, forest, rows):
+def predict(vote: irpy.CompiledFunction, forest: RandomForestClassifier, rows: NDArray[Any]) -> Any:
     votes = np.zeros((len(rows), forest.n_classes_))
     vote(np.ascontiguousarray(rows, dtype=np.float32), len(rows), votes)
     return forest.classes_[(votes / len(forest.estimators_)).argmax(axis=1)]
 
 
-def train(trees):
+def train(trees: int) -> tuple[RandomForestClassifier, NDArray[Any]]:
     rows, labels = load_digits(return_X_y=True)
     return RandomForestClassifier(n_estimators=trees, random_state=0).fit(rows, labels), rows
 
 
 @contextmanager
-def stage(name):
+def stage(name: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
     print(f"{name:<10}{(time.perf_counter() - start) * 1e3:9.1f} ms")
 
 
-def best_time(action):
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trees", type=int, default=300)
-    parser.add_argument("--backend", default="cranelift")
+    parser.add_argument("--backend", default="cranelift", choices=get_args(irpy.Backend))
     args = parser.parse_args()
 
     with stage("train"):
@@ -134,8 +134,8 @@ def main():
     agreed = int((predict(vote, forest, rows) == forest.predict(rows)).sum())
     print(f"{agreed:,} of {len(rows):,} predictions equal scikit-learn's")
     for title, batch in (("all rows", rows), ("one row", rows[:1])):
-        ours = best_time(lambda batch=batch: predict(vote, forest, batch))
-        theirs = best_time(lambda batch=batch: forest.predict(batch))
+        ours = min(timeit.repeat(partial(predict, vote, forest, batch), number=1))
+        theirs = min(timeit.repeat(partial(forest.predict, batch), number=1))
         print(
             f"{title:<10}irpy {ours * 1e3:7.3f} ms  scikit-learn {theirs * 1e3:7.3f} ms  {theirs / ours:.1f}x"
         )

@@ -6,15 +6,25 @@ The function is called once with stand-ins for its arrays, and each operation on
 import argparse
 import functools
 import time
+import timeit
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 import irpy
 
-ARITHMETIC = {np.add: "fadd", np.subtract: "fsub", np.multiply: "fmul", np.divide: "fdiv"}
-LOGIC = {np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor"}
-COMPARISONS = {
+Expression = Callable[..., Any]
+
+ARITHMETIC: dict[np.ufunc, irpy.Opcode] = {
+    np.add: "fadd",
+    np.subtract: "fsub",
+    np.multiply: "fmul",
+    np.divide: "fdiv",
+}
+LOGIC: dict[np.ufunc, irpy.Opcode] = {np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor"}
+COMPARISONS: dict[np.ufunc, irpy.FloatPredicate] = {
     np.less: "olt",
     np.less_equal: "ole",
     np.greater: "ogt",
@@ -22,7 +32,7 @@ COMPARISONS = {
     np.equal: "oeq",
     np.not_equal: "une",
 }
-INTRINSICS = {
+INTRINSICS: dict[np.ufunc, str] = {
     np.sqrt: "sqrt",
     np.absolute: "fabs",
     np.floor: "floor",
@@ -39,14 +49,14 @@ INTRINSICS = {
 class Element(NDArrayOperatorsMixin):
     """Stands for an array, and holds the IR value of its current element."""
 
-    def __init__(self, builder, value):
+    def __init__(self, builder: irpy.Builder, value: irpy.Value) -> None:
         self.builder = builder
         self.value = value
 
-    def __bool__(self):
+    def __bool__(self) -> bool:
         raise TypeError("an array has no single truth value: use np.where")
 
-    def number(self, operand):
+    def number(self, operand: "Element | float") -> irpy.Value:
         double = self.builder.context.double
         if not isinstance(operand, Element):
             return double.const(float(operand))
@@ -54,7 +64,7 @@ class Element(NDArrayOperatorsMixin):
             return operand.value
         return self.builder.uitofp(operand.value, double)
 
-    def __array_ufunc__(self, ufunc, method, *operands, **options):
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if method != "__call__" or options:
             return NotImplemented
         b = self.builder
@@ -75,7 +85,7 @@ class Element(NDArrayOperatorsMixin):
             return Element(b, b.intrinsic(INTRINSICS[ufunc], values))
         return NotImplemented
 
-    def __array_function__(self, function, types, arguments, options):
+    def __array_function__(self, function: object, types: object, arguments: Any, options: object) -> Any:
         if function is not np.where or len(arguments) != 3:
             return NotImplemented
         b = self.builder
@@ -85,7 +95,7 @@ class Element(NDArrayOperatorsMixin):
         return Element(b, b.select(condition.value, self.number(then), self.number(otherwise)))
 
 
-def build(expression, is_array):
+def build(expression: Expression, is_array: tuple[bool, ...]) -> irpy.Module:
     """`void kernel(i64 n, ptr out, ...)`, with a pointer for each array and a double for each number."""
     m = irpy.Module(expression.__name__)
     ctx = m.context
@@ -106,15 +116,15 @@ def build(expression, is_array):
     return m
 
 
-def fuse(expression, backend="cranelift"):
+def fuse(expression: Expression, backend: irpy.Backend = "cranelift") -> Expression:
     """`expression` as one loop over float64 arrays of one shape, and numbers."""
 
     @functools.cache
-    def kernel(is_array):
+    def kernel(is_array: tuple[bool, ...]) -> irpy.CompiledFunction:
         return irpy.compile(build(expression, is_array), backend=backend)["kernel"]
 
     @functools.wraps(expression)
-    def fused(*arguments):
+    def fused(*arguments: Any) -> Any:
         is_array = tuple(isinstance(argument, np.ndarray) for argument in arguments)
         shapes = {argument.shape for argument in arguments if isinstance(argument, np.ndarray)}
         if len(shapes) != 1:
@@ -126,33 +136,28 @@ def fuse(expression, backend="cranelift"):
     return fused
 
 
-def polynomial(x, y, z):
+def polynomial(x: Any, y: Any, z: Any) -> Any:
     return 3 * x**2 + 2 * x * y - z * y + 0.5 * z**2 - 1
 
 
-def distance(x, y, z):
+def distance(x: Any, y: Any, z: Any) -> Any:
     return np.sqrt(x * x + y * y + z * z)
 
 
-def leaky_clip(x, y, z):
+def leaky_clip(x: Any, y: Any, z: Any) -> Any:
     return np.where((x > 0) & (y < z), x * y, 0.01 * x) + np.abs(z)
 
 
-def best_time(function, arguments):
-    times = []
-    for _ in range(7):
-        start = time.perf_counter()
-        function(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=1_000_000)
     parser.add_argument("--no-numba", action="store_true")
     args = parser.parse_args()
-    compilers = {"NumPy": lambda f: f, "Cranelift": fuse, "LLVM": lambda f: fuse(f, "llvm")}
+    compilers: dict[str, Callable[[Expression], Expression]] = {
+        "NumPy": lambda f: f,
+        "Cranelift": fuse,
+        "LLVM": lambda f: fuse(f, "llvm"),
+    }
     if not args.no_numba:
         import numba
 
@@ -167,7 +172,7 @@ def main():
             result = function(*arrays)
             first = time.perf_counter() - start
             np.testing.assert_allclose(result, expression(*arrays), rtol=1e-12, atol=1e-12)
-            later = best_time(function, arrays)
+            later = min(timeit.repeat(functools.partial(function, *arrays), number=1, repeat=7))
             print(f"{expression.__name__:<12}{name:<11}{first * 1e3:10.2f} ms{later * 1e3:11.2f} ms")
 
 

@@ -20,16 +20,27 @@ last for the session and variables for one input. The compiler makes one pass, b
 import argparse
 import re
 import sys
-from typing import NamedTuple
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TypeVar, get_args
 
 import irpy
 
 TOKEN = re.compile(r"\s+|#.*|(\d+|[A-Za-z_]\w*|\.\.|[<>=!]=|\S)", re.ASCII)
 KEYWORDS = set("fn let if else while for in return break continue and or not array len print".split())
-COMPARISONS = {"<": "slt", "<=": "sle", ">": "sgt", ">=": "sge", "==": "eq", "!=": "ne"}
-ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "sdiv", "%": "srem"}
+COMPARISONS: dict[str, irpy.IntPredicate] = {
+    "<": "slt",
+    "<=": "sle",
+    ">": "sgt",
+    ">=": "sge",
+    "==": "eq",
+    "!=": "ne",
+}
+ARITHMETIC: dict[str, irpy.Opcode] = {"+": "add", "-": "sub", "*": "mul", "/": "sdiv", "%": "srem"}
 PRECEDENCE = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, 3), "+": 4, "-": 4, "*": 5, "/": 5, "%": 5}
 LONGEST_ARRAY = 100_000
+
+Item = TypeVar("Item")
 
 
 class LanguageError(Exception):
@@ -44,7 +55,7 @@ class Array(NamedTuple):
 class Compiler:
     """Adds the functions in `source` to a module, and its other statements to a function `main.input`."""
 
-    def __init__(self, module, source):
+    def __init__(self, module: irpy.Module, source: str) -> None:
         self.module = module
         self.ctx = module.context
         self.i64 = self.ctx.i64
@@ -53,7 +64,7 @@ class Compiler:
         self.position = 0
         self.main = module.add_function("main.input", self.ctx.function_type(self.i64, []))
         self.b = irpy.Builder(self.main.add_block("entry"))
-        self.scopes = [{}]
+        self.scopes: list[dict[str, irpy.Variable | Array]] = [{}]
         self.loop_depth = 0
         while self.peek():
             self.function() if self.accept("fn") else self.statement(shows_value=True)
@@ -61,29 +72,30 @@ class Compiler:
 
     # Tokens
 
-    def peek(self):
+    def peek(self) -> str:
         return self.tokens[self.position][0] if self.position < len(self.tokens) else ""
 
-    def next(self):
+    def next(self) -> str:
         token = self.peek()
         self.position += 1
         return token
 
-    def accept(self, token):
+    def accept(self, token: str) -> bool:
         return self.peek() == token and bool(self.next())
 
-    def expect(self, token):
+    def expect(self, token: str) -> str:
         if (found := self.next()) != token:
             raise self.error(f"expected '{token}', found '{found or 'the end'}'")
+        return token
 
-    def name(self):
+    def name(self) -> str:
         token = self.next()
         if not token.isidentifier() or token in KEYWORDS:
             raise self.error(f"expected a name, found '{token or 'the end'}'")
         return token
 
-    def listed(self, item):
-        items = []
+    def listed(self, item: Callable[[], Item]) -> list[Item]:
+        items: list[Item] = []
         self.expect("(")
         while not self.accept(")"):
             if items:
@@ -91,16 +103,16 @@ class Compiler:
             items.append(item())
         return items
 
-    def error(self, message):
+    def error(self, message: str) -> LanguageError:
         return LanguageError(f"line {self.tokens[min(self.position, len(self.tokens)) - 1][1]}: {message}")
 
     # Statements
 
-    def function(self):
+    def function(self) -> None:
         name = self.name()
         if f"fn.{name}" in self.module:
             raise self.error(f"'{name}' is already defined")
-        parameters = self.listed(lambda: (self.name(), self.accept("[") and not self.expect("]")))
+        parameters = self.listed(lambda: (self.name(), self.accept("[") and bool(self.expect("]"))))
         types = [ty for _, is_array in parameters for ty in ([self.ctx.ptr] * is_array + [self.i64])]
         f = self.module.add_function(
             f"fn.{name}", self.ctx.function_type(self.i64, types), linkage="internal"
@@ -114,12 +126,12 @@ class Compiler:
         self.b.ret(0)
         self.b, self.scopes = outer
 
-    def body(self):
+    def body(self) -> None:
         """A function's block. Inside a structured form, the builder drops whatever follows a `return`."""
         with self.b.if_(self.ctx.i1.const(True)):
             self.block()
 
-    def block(self, /, **names):
+    def block(self, /, **names: irpy.Value) -> None:
         self.expect("{")
         self.scopes.append({})
         for name, value in names.items():
@@ -128,12 +140,12 @@ class Compiler:
             self.statement()
         self.scopes.pop()
 
-    def loop_body(self, /, **names):
+    def loop_body(self, /, **names: irpy.Value) -> None:
         self.loop_depth += 1
         self.block(**names)
         self.loop_depth -= 1
 
-    def statement(self, shows_value=False):
+    def statement(self, shows_value: bool = False) -> None:
         b = self.b
         if self.accept("if"):
             return self.conditional()
@@ -151,8 +163,8 @@ class Compiler:
             with b.for_range(start, stop) as i:
                 return self.loop_body(**{name: i})
         if self.accept("let"):
-            name, _, value = self.name(), self.expect("="), self.expression()
-            self.bind(name, value)
+            name, _, initial = self.name(), self.expect("="), self.expression()
+            self.bind(name, initial)
         elif self.accept("return"):
             if b.block.function == self.main:
                 raise self.error("'return' outside a function")
@@ -174,18 +186,18 @@ class Compiler:
         if self.peek() not in ("", "}"):
             self.expect(";")
 
-    def conditional(self):
+    def conditional(self) -> None:
         with self.b.if_(self.condition()):
             self.block()
         if self.accept("else"):
             with self.b.else_():
                 self.conditional() if self.accept("if") else self.block()
 
-    def is_assignment(self):
+    def is_assignment(self) -> bool:
         rest = (token for token, _ in self.tokens[self.position :])
         return next((token for token in rest if token in ("=", ";", "}")), "") == "="
 
-    def assignment(self):
+    def assignment(self) -> None:
         target = self.look_up(self.name())
         if isinstance(target, Array):
             address, _, value = self.element(target), self.expect("="), self.number()
@@ -194,12 +206,12 @@ class Compiler:
             self.expect("=")
             target.set(self.number())
 
-    def bind(self, name, value):
+    def bind(self, name: str, value: irpy.Value | Array) -> None:
         self.scopes[-1][name] = (
             value if isinstance(value, Array) else self.b.variable(self.i64, value, name=name)
         )
 
-    def look_up(self, name):
+    def look_up(self, name: str) -> irpy.Variable | Array:
         for scope in reversed(self.scopes):
             if name in scope:
                 return scope[name]
@@ -207,18 +219,18 @@ class Compiler:
 
     # Expressions
 
-    def condition(self):
+    def condition(self) -> irpy.Value:
         return self.b.icmp("ne", self.number(), 0)
 
-    def number(self, above=0):
+    def number(self, above: int = 0) -> irpy.Value:
         return self.as_number(self.expression(above))
 
-    def as_number(self, value):
+    def as_number(self, value: irpy.Value | Array) -> irpy.Value:
         if isinstance(value, Array):
             raise self.error("expected a number, found an array")
         return value
 
-    def expression(self, above=0):
+    def expression(self, above: int = 0) -> irpy.Value | Array:
         b = self.b
         left = self.operand()
         while PRECEDENCE.get(self.peek(), 0) > above:
@@ -236,7 +248,7 @@ class Compiler:
                 left = b.binary(ARITHMETIC[operator], left, self.number(PRECEDENCE[operator]))
         return left
 
-    def operand(self):
+    def operand(self) -> irpy.Value | Array:
         b = self.b
         if self.peek().isdecimal():
             if len(digits := self.next()) > 19 or int(digits) >= 2**63:
@@ -265,7 +277,7 @@ class Compiler:
             return found.get()
         return b.load(self.i64, self.element(found)) if self.peek() == "[" else found
 
-    def call(self, name):
+    def call(self, name: str) -> irpy.Value:
         if f"fn.{name}" not in self.module:
             raise self.error(f"unknown function '{name}'")
         callee = self.module.function(f"fn.{name}")
@@ -274,7 +286,7 @@ class Compiler:
             raise self.error(f"wrong arguments for '{name}'")
         return self.b.call(callee, values)
 
-    def new_array(self, length):
+    def new_array(self, length: irpy.Value) -> Array:
         b = self.b
         with b.if_(b.icmp("ugt", length, LONGEST_ARRAY)):
             self.host("bad_length", length)
@@ -282,13 +294,13 @@ class Compiler:
         b.intrinsic("memset", [data, self.ctx.i8.zero, b.mul(length, 8), self.ctx.i1.zero])
         return Array(data, length)
 
-    def element(self, array):
+    def element(self, array: Array) -> irpy.Value:
         _, index, _ = self.expect("["), self.number(), self.expect("]")
         with self.b.if_(self.b.icmp("uge", index, array.length)):
             self.host("bad_index", index, array.length)
         return self.b.gep(self.i64, array.data, [index], inbounds=True)
 
-    def host(self, name, *values):
+    def host(self, name: str, *values: irpy.Value) -> None:
         signature = self.ctx.function_type(self.ctx.void, [self.i64] * len(values))
         self.b.call(self.module.declare(name, signature), values)
 
@@ -296,21 +308,21 @@ class Compiler:
 # An exception in a callback stops the compiled code and reaches whoever called it.
 
 
-def bad_index(index, length):
+def bad_index(index: int, length: int) -> None:
     raise LanguageError(f"index {index} is outside an array of {length}")
 
 
-def bad_length(length):
+def bad_length(length: int) -> None:
     raise LanguageError(f"an array's length must be 0 to {LONGEST_ARRAY}, not {length}")
 
 
 class Session:
-    def __init__(self, backend="cranelift", show=print):
+    def __init__(self, backend: irpy.Backend = "cranelift", show: Callable[[int], object] = print) -> None:
         self.module = irpy.Module("session")
         self.backend = backend
         self.symbols = {"show": show, "bad_index": bad_index, "bad_length": bad_length}
 
-    def run(self, source):
+    def run(self, source: str) -> None:
         # If the input has a mistake, the transaction takes back all that was built from it.
         with self.module.context.transaction():
             main = Compiler(self.module, source).main
@@ -319,7 +331,7 @@ class Session:
             main.erase()
         program["main.input"]()
 
-    def try_to_run(self, source):
+    def try_to_run(self, source: str) -> bool:
         try:
             self.run(source)
         except (LanguageError, irpy.Trap, RecursionError) as error:
@@ -327,7 +339,7 @@ class Session:
             return False
         return True
 
-    def repl(self):
+    def repl(self) -> None:
         """Reads lines until their braces balance. `:ir` prints the session's module."""
         source = ""
         while True:
@@ -341,16 +353,16 @@ class Session:
                 source = ""
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("file", nargs="?", type=argparse.FileType())
-    parser.add_argument("--backend", default="cranelift", choices=("cranelift", "llvm", "interpreter"))
+    parser.add_argument("file", nargs="?", type=Path)
+    parser.add_argument("--backend", default="cranelift", choices=get_args(irpy.Backend))
     args = parser.parse_args()
     session = Session(args.backend)
     if args.file:
-        return 0 if session.try_to_run(args.file.read()) else 1
+        return 0 if session.try_to_run(args.file.read_text("utf-8-sig")) else 1
     session.repl()
     return 0
 

@@ -68,7 +68,7 @@ def describe(function: irpy.Function) -> Iterator[str]:
         for block in loop.blocks:
             for inst in block.instructions if se.loop_info.loop_of(block) == loop else ():
                 if isinstance(inst, irpy.Load | irpy.Store):
-                    yield f"  {inst.opcode}: {', '.join(strides(se.of(inst.operands[-1]))) or 'no stride'}"
+                    yield f"  {inst.opcode}: {', '.join(strides(se.of(inst.pointer))) or 'no stride'}"
 
 
 def main() -> None:

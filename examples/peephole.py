@@ -1,5 +1,7 @@
 """A peephole pass in Python. Each rewrite is tried in a transaction, and kept only if the cost falls."""
 
+from collections.abc import Callable
+
 import irpy
 from irpy import BinaryOp, ConstantInt
 
@@ -19,11 +21,11 @@ define i32 @mix(i32 %x, i32 %y) {
 CYCLES = {"freeze": 0, "mul": 3, "udiv": 20, "sdiv": 20, "urem": 20, "srem": 20}
 
 
-def cost(function):
+def cost(function: irpy.Function) -> int:
     return sum(CYCLES.get(inst.opcode, 1) for inst in function.instructions)
 
 
-def rewrite(b, inst):
+def rewrite(b: irpy.Builder, inst: irpy.Instruction) -> irpy.Value | None:
     """Builds another way to compute `inst`, which may be a worse one, or returns None."""
     match inst:
         case BinaryOp("mul", x, ConstantInt(unsigned=n)) if n:
@@ -42,17 +44,17 @@ def rewrite(b, inst):
     return None
 
 
-def erase_if_dead(inst):
+def erase_if_dead(inst: irpy.Instruction) -> None:
     """Erases `inst` if nothing needs it, and then whatever only it needed."""
-    pending = [inst]
+    pending: list[irpy.Value] = [inst]
     while pending:
-        inst = pending.pop()
-        if isinstance(inst, BinaryOp) and not inst.is_erased and not inst.uses:
-            pending += inst.operands
-            inst.erase()
+        value = pending.pop()
+        if isinstance(value, BinaryOp) and not value.is_erased and not value.uses:
+            pending += value.operands
+            value.erase()
 
 
-def peephole(function, log=lambda line: None):
+def peephole(function: irpy.Function, log: Callable[[str], object] = lambda line: None) -> None:
     for inst in function.instructions:
         if inst.is_erased or not isinstance(inst, BinaryOp):
             continue

@@ -124,6 +124,7 @@ from ._errors import (
     IRTypeError,
     IRValueError,
     LinkError,
+    MissingExtraError,
     OutOfFuel,
     ParseError,
     StaleHandleError,
@@ -135,7 +136,8 @@ from ._errors import (
 from ._files import load
 from ._known_bits import KnownBits, known_bits
 from ._optimize import default_passes, optimize
-from ._running import Run, compile, emit_object
+from ._pictures import Drawing
+from ._running import Globals, Run, compile, emit_object
 from ._words import (
     AtomicOperation,
     Backend,
@@ -198,6 +200,7 @@ __all__ = [
     "DataLayout",
     "Diagnostic",
     "DominatorTree",
+    "Drawing",
     "Error",
     "ExtractElement",
     "ExtractValue",
@@ -214,6 +217,7 @@ __all__ = [
     "GlobalIFunc",
     "GlobalValue",
     "GlobalVariable",
+    "Globals",
     "ICmp",
     "IRTypeError",
     "IRValueError",
@@ -237,6 +241,7 @@ __all__ = [
     "MDNode",
     "MDString",
     "Metadata",
+    "MissingExtraError",
     "Module",
     "NoCFIValue",
     "Opcode",

@@ -38,7 +38,11 @@ class ParseError(Error):
 
 
 class Diagnostic(NamedTuple):
-    """One problem that the verifier found, and the function, block and instruction that it lies in."""
+    """One problem that the verifier found.
+
+    `message` says what is wrong, and `function`, `block` and `instruction` where, as text. `origin` is the
+    Python line that built the instruction, in a context that records origins.
+    """
 
     message: str
     function: str | None = None
@@ -63,6 +67,10 @@ class VerificationError(Error):
 
 class UnsupportedError(Error):
     """Valid IR that the chosen backend cannot run."""
+
+
+class MissingExtraError(UnsupportedError, ImportError):
+    """An optional dependency that is not installed. The message says how to install it."""
 
 
 class LinkError(Error):

@@ -7,7 +7,7 @@ from ._errors import IRTypeError
 
 
 class KnownBits(NamedTuple):
-    """Masks of the bits that are always 0, and of those that are always 1."""
+    """Masks: `zeros` of the bits that are always 0, and `ones` of those that are always 1."""
 
     zeros: int
     ones: int

@@ -97,7 +97,7 @@ def _paths(libraries: object) -> list[str]:
 
 
 class Run(NamedTuple):
-    """One call in the interpreter.
+    """One call in the interpreter: its `result`, and how many `instructions` it ran.
 
     `arbitrary` names the kinds of choice that the result, the output or the buffers rest on: `freeze`,
     `undef`, `nan`, `fast_math` and `address`. Where it is empty, every correct compiler gives this result.

@@ -265,3 +265,8 @@ def test_the_peephole_example_keeps_only_gains():
     assert example["cost"](after.function("mix")) == 8
     old, new = (irpy.compile(each, backend="interpreter")["mix"] for each in (before, after))
     assert all(old(x, y) == new(x, y) for x in (0, 7, -1, 2**30) for y in (1, -9, 123456789))
+
+
+def test_a_comdat_must_be_a_pair(m):
+    with pytest.raises(irpy.IRTypeError, match="comdat: expected a pair"):
+        m.add_global("g", m.context.i8).comdat = 5

@@ -55,3 +55,9 @@ def test_seeds_are_mutated_until_they_show_the_bug():
     with pytest.raises(testing.Miscompile, match="sdiv"):
         testing.check_pass(functools.partial(wrong_passes.sdiv_to_ashr, fixed=False), seeds=[seed])
     assert "udiv" in str(seed)
+
+
+def test_a_crash_is_named_by_the_function_in_its_stack_dump():
+    dump = "PLEASE submit a bug report\n#0 llvm::sys::PrintStackTrace(int)\n#1 llvm::Type::get(int)"
+    with pytest.raises(testing.PassFailure, match="status 3: in llvm::Type::get"):
+        testing.check_pass(["sh", "-c", 'echo "$0" >&2; exit 3', dump], max_examples=1)

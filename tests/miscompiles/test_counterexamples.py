@@ -82,3 +82,12 @@ def test_the_types_must_match():
     m = irpy.parse("define void @f(i8) { ret void }  define void @g(i9) { ret void }")
     with pytest.raises(irpy.IRTypeError):
         testing.find_counterexample(*m.functions)
+
+
+def test_what_the_target_lacks_is_named_from_its_own_context():
+    source = irpy.parse("define void @f() { ret void }").function("f")
+    target = irpy.parse(
+        'define void @f() { %a = add i8 1, 1  call void asm "nop", ""()  ret void }'
+    ).function("f")
+    with pytest.raises(irpy.UnsupportedError, match="nop"):
+        testing.find_counterexample(source, target)

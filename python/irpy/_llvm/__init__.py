@@ -7,12 +7,12 @@ and is first tried in another process if LLVM might refuse to generate code for 
 
 import re
 
-from irpy._errors import LinkError, UnsupportedError
+from irpy._errors import LinkError
+from irpy._extras import require
 
-try:
-    import llvmlite.binding as llvm
-except ModuleNotFoundError as error:
-    raise UnsupportedError('backend="llvm" needs llvmlite: install irpy with the extra [llvm]') from error
+require("llvmlite", 'backend="llvm"')
+
+import llvmlite.binding as llvm
 
 from irpy._llvm import machine, rehearsal, runtime
 

@@ -22,6 +22,7 @@ _COMMANDS = [
     "opt",
     "run",
     "compile",
+    "cfg",
     "reduce",
     "fuzz",
 ]

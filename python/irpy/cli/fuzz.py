@@ -9,6 +9,7 @@ import os
 import sys
 from pathlib import Path
 
+from irpy._extras import require
 from irpy.cli._files import read_module
 
 
@@ -48,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
         failures = replay(read_module(args.path), Plan(**choices))
         sys.stdout.writelines(f"{failure}\n" for failure in failures)
         return int(bool(failures))
+    require("hypothesis", "irpy fuzz")
     with Campaign(Path(args.path), choices) as campaign:
         try:
             with pool_of_workers(args.scheduler, args.workers, os.cpu_count() or 1) as (pool, size):

@@ -1,9 +1,8 @@
-"""Hypothesis strategies for IR: valid, well-defined programs that shrink. See docs/fuzzing.md."""
+"""Hypothesis strategies for IR: valid, well-defined programs that shrink."""
 
-try:
-    import hypothesis as _hypothesis  # noqa: F401
-except ModuleNotFoundError as error:
-    raise ImportError("irpy.strategies needs Hypothesis: install irpy with the extra [hypothesis]") from error
+from irpy._extras import require as _require
+
+_require("hypothesis", "irpy.strategies")
 
 from irpy.strategies._drawing import functions, modules
 from irpy.strategies._options import FEATURES, Feature

@@ -24,8 +24,10 @@ Feature = Literal[
     "loops",
     "early_exits",
 ]
+"""Something that drawn programs may have."""
 
 FEATURES: frozenset[Feature] = frozenset(get_args(Feature))
+"""Every feature, which is the default."""
 
 OPCODES = frozenset(
     """add sub mul udiv sdiv urem srem shl lshr ashr and or xor fneg fadd fsub fmul fdiv frem

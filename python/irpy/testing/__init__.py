@@ -1,4 +1,4 @@
-"""Finding miscompiles and shrinking them. See docs/miscompiles.md."""
+"""Finding miscompiles and shrinking them."""
 
 from irpy.testing._checking import check_pass
 from irpy.testing._failures import Miscompile, PassFailure

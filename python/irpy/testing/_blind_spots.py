@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import irpy
-from irpy.testing._footprints import Footprint, Footprints, allowed_by
+from irpy.testing._footprints import Footprint, Footprints, Root, allowed_by
 
 ALIASING_RULES = ("tbaa", "tbaa.struct", "noalias", "alias.scope", "invariant.load", "invariant.group")
 _PROMISES = ("memory(", "readonly", "readnone", "writeonly", "captures(", "noalias", "dereferenceable")
@@ -21,7 +21,7 @@ def is_beyond_the_interpreter(module: irpy.Module, is_inert: Callable[[irpy.Func
     accesses = [inst for inst in code if isinstance(inst, irpy.Load | irpy.Store)]
     if _disagree(accesses) or any(map(_returns_another, functions)):
         return True
-    if not any(map(_makes_a_promise, (*functions, *calls))):
+    if not any(map(_makes_a_promise, functions)) and not any(map(_makes_a_promise, calls)):
         return False
     footprints = Footprints(module, is_inert)
     return any(_function_may_break(it, footprints) for it in functions) or any(
@@ -105,13 +105,13 @@ def _call_may_break(call: irpy.CallBase, footprints: Footprints) -> bool:
     for place, own in roots.items():
         if "noalias" in call.arg_attributes[place].union(*(it.attributes for it in callee.args[place:][:1])):
             for other in others - {place} if place in written else written - {place}:
-                theirs = {None} if other is None else roots[other]
+                theirs: set[Root] = {None} if other is None else roots[other]
                 if own & theirs or not _is_fresh(own) and not _is_fresh(theirs):
                     return True
     return False
 
 
-def _is_fresh(roots: set[irpy.Value | None]) -> bool:
+def _is_fresh(roots: set[Root]) -> bool:
     """Whether no pointer from elsewhere reaches them."""
     return all(
         isinstance(it, irpy.Alloca) or isinstance(it, irpy.Argument) and "noalias" in it.attributes

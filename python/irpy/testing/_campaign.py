@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import irpy
+from irpy._extras import require
 from irpy._files import replace_file
 from irpy.testing._worker import BATCH_SIZE, Finding, Plan, run_batch
 
@@ -31,11 +32,7 @@ def pool_of_workers(scheduler: str | None, workers: int | None, cores: int) -> I
         with ThreadPoolExecutor(workers or cores) as pool:
             yield pool, workers or cores
         return
-    try:
-        from distributed import Client
-    except ModuleNotFoundError:
-        raise irpy.UnsupportedError("--scheduler needs Dask: install irpy with the extra [dask]") from None
-    with Client(scheduler) as client:
+    with require("distributed", "--scheduler").Client(scheduler) as client:
         yield client.get_executor(pure=False), workers or max(1, sum(client.nthreads().values()))
 
 

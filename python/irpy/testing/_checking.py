@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import irpy
+from irpy._extras import require
 from irpy.testing._failures import PassFailure
 from irpy.testing._judging import AnyPass, Judge, symptom
 from irpy.testing._mutation import mutated
@@ -23,17 +24,21 @@ def shrunk(
     failure: PassFailure, judge: Callable[[irpy.Module], PassFailure | None], seconds: float
 ) -> PassFailure:
     """The same failure, on as small a module as can be found in the time."""
+    assert failure.module is not None
     wanted, latest = symptom(failure), failure
+    target = failure.module.triple, str(failure.module.data_layout)
 
     def still_fails(candidate: irpy.Module) -> bool:
         nonlocal latest
+        # Without these, an outside command and the interpreter would each assume their own.
+        if (candidate.triple, str(candidate.data_layout)) != target:
+            return False
         other = judge(candidate.clone())
         if other is None or symptom(other) != wanted:
             return False
         latest = other
         return True
 
-    assert failure.module is not None
     try:
         reduce(failure.module, still_fails, timeout=seconds)
     except irpy.IRValueError:
@@ -62,9 +67,11 @@ def check_pass(
         options: Those of `irpy.strategies.functions`. Here `allow_poison` is on by default.
     """
     __tracebackhide__ = True
-    from irpy import strategies  # noqa: I001 - first, since it names the extra that brings Hypothesis
+    require("hypothesis", "check_pass")
     from hypothesis import HealthCheck, Phase, Verbosity, given, settings
     from hypothesis import strategies as st
+
+    from irpy import strategies
 
     judge, failures = Judge(pass_, timeout), list[PassFailure]()
     if seeds is None:

@@ -115,8 +115,7 @@ class Footprints:
         footprint: Footprint = set()
         for action, root in actions:
             if isinstance(root, irpy.Argument):
-                if not any(it.startswith("byval") for it in root.attributes):
-                    footprint.add((action, root.index))
+                footprint.add((action, root.index))
             elif not (
                 isinstance(root, irpy.Alloca) or isinstance(root, irpy.GlobalVariable) and root.constant
             ):

@@ -109,11 +109,20 @@ class Judge:
             known = ", ".join([*get_args(irpy.Pass), *LEVELS])
             raise irpy.IRValueError(f"{self._command[0]!r} is neither a command nor one of {known}") from None
         if done.returncode:
-            complaint = "\n".join(done.stderr.decode(errors="replace").strip().splitlines()[:3])
+            complaint = _gist(done.stderr.decode(errors="replace"))
             raise PassFailure(
                 "crash", f"the command ended with status {done.returncode}: {complaint}", module
             )
         return irpy.parse(done.stdout)
+
+
+def _gist(errors: str) -> str:
+    """What a command says before any stack dump of LLVM's, or else the function that it crashed in."""
+    message, _, dump = errors.partition("PLEASE submit a bug report")
+    frames = (name for name in re.findall(r"llvm::[\w:]+(?=\()", dump) if not name.startswith("llvm::sys::"))
+    return "\n".join(message.strip().splitlines()[:3]) or next(
+        (f"in {name}" for name in frames), "no message"
+    )
 
 
 def _compare(module: irpy.Module, output: irpy.Module) -> PassFailure | None:
@@ -134,6 +143,7 @@ def symptom(failure: PassFailure) -> str:
     if failure.kind in ("miscompile", "hang"):
         return failure.kind
     words = re.findall(
-        r"(?<!\S)[A-Za-z]+(?=[\s:,]|$)", re.sub(r"\b(?:function|block) \S+", "", failure.cause)
+        r"(?<![^\s:])[A-Za-z]+(?=[\s:,]|$)",
+        re.sub(r"\b(?:function|block) \S+|the command ended with status", "", failure.cause),
     )
-    return f"{failure.kind}: {' '.join(words[:8] if failure.kind != 'exception' else words[:4])}"
+    return f"{failure.kind}: {' '.join(words[:6] if failure.kind != 'exception' else words[:4])}"

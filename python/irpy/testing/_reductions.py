@@ -37,6 +37,8 @@ def _bodies(module: irpy.Module) -> Iterator[Edit]:
 
 @_listed
 def _globals(module: irpy.Module) -> Iterator[Edit]:
+    # What is left of an erased initializer would count as a use.
+    module.context.collect_constants()
     for value in (*module.functions, *module.globals):
         # Calling null is no simpler than calling a declaration.
         if isinstance(value, irpy.GlobalVariable) or not value.uses:
@@ -123,6 +125,12 @@ _PLAIN: dict[str, object] = {
     "volatile": False,
     "location": None,
     "inline_asm": "",
+    "gc": None,
+    "thread_local": None,
+    "dll_storage": None,
+    "syncscope": None,
+    "source_filename": "",
+    "triple": "",
 }
 
 
@@ -136,6 +144,8 @@ def _details(module: irpy.Module) -> Iterator[Edit]:
     parameters = [parameter for function in module.functions for parameter in function.args]
     owners: list[Any] = [module, *module.functions, *module.globals, *parameters, *_code(module)]
     yield from (partial(module.set_named_metadata, name, None) for name in module.named_metadata)
+    if str(module.data_layout):
+        yield partial(setattr, module, "data_layout", "")
     for owner in owners:
         yield from (partial(owner.set_metadata, kind, None) for kind in getattr(owner, "metadata", ()))
         for name in ("flags", "attributes", "return_attributes"):
@@ -143,6 +153,12 @@ def _details(module: irpy.Module) -> Iterator[Edit]:
         for name, plain in _PLAIN.items():
             if getattr(owner, name, plain) != plain:
                 yield partial(_reset, owner, name, plain)
+        if isinstance(owner, irpy.GlobalValue) and owner.align is not None:
+            yield partial(_reset, owner, "align", None)
+        if isinstance(owner, irpy.Load | irpy.Store) and owner.ordering is not None:
+            yield partial(_reset, owner, "ordering", None)
+        if isinstance(owner, irpy.Function) and owner.calling_convention != "ccc" and not owner.uses:
+            yield partial(_reset, owner, "calling_convention", "ccc")
         if isinstance(owner, irpy.CallBase) and any(owner.arg_attributes):
             yield partial(setattr, owner, "arg_attributes", [()] * len(owner.args))
 
@@ -171,6 +187,14 @@ def _parameters(module: irpy.Module) -> Iterator[Edit]:
     for function in _definitions(module):
         if not function.uses and not all(parameter.uses for parameter in function.args):
             yield partial(drop, function)
+
+
+@_listed
+def _results(module: irpy.Module) -> Iterator[Edit]:
+    def drop(function: irpy.Function) -> None:
+        surgery.retype(function, module.context.void, function.args)
+
+    yield from (partial(drop, it) for it in _definitions(module) if not (it.uses or it.return_type.is_void))
 
 
 @_listed
@@ -256,5 +280,6 @@ REDUCTIONS: list[Reduction] = [
     _cases,
     _details,
     _parameters,
+    _results,
 ]
 SOLITARY: list[Reduction] = [_early_results, _new_parameters, _bypasses, _tidying, _initializers, _operands]

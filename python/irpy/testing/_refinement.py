@@ -19,7 +19,7 @@ _RUNTIME_PREFIXES = ("_Zn", "_Zd", "__cxa_", "__rust_", "llvm.")
 
 
 class Counterexample(NamedTuple):
-    """Arguments, as the interpreter takes them, and what each function does with them."""
+    """`arguments`, as the interpreter takes them, and in words what `source` and `target` do with them."""
 
     arguments: tuple[Any, ...]
     source: str

@@ -18,7 +18,7 @@ from irpy.testing._failures import PassFailure
 from irpy.testing._judging import LEVELS, Judge, symptom
 
 BATCH_SIZE = 500
-_SHRINK_SECONDS = 20
+_SHRINK_SECONDS = 60
 # So that a target which fails on everything still gets through its batches.
 _FINDINGS_IN_A_BATCH = 5
 # For the child to start, and for the search that follows the target's own time.
@@ -61,7 +61,10 @@ def draw(plan: Plan, number: int) -> tuple[str, irpy.Module]:
 
 
 def _judge(plan: Plan, target: str, module: irpy.Module) -> PassFailure | None:
-    return judge_engine(target, module) if target in ENGINES else Judge(target, plan.timeout)(module)
+    try:
+        return judge_engine(target, module) if target in ENGINES else Judge(target, plan.timeout)(module)
+    except irpy.InternalError as error:
+        return PassFailure("exception", f"irpy itself failed: {error}", module)
 
 
 def _check(plan: Plan, number: int) -> PassFailure | None:
@@ -142,15 +145,20 @@ def replay(module: irpy.Module, plan: Plan) -> list[PassFailure]:
 def run_batch(plan: Plan, batch: int) -> tuple[int, list[Finding]]:
     """How many programs were checked, and what was found."""
     findings: list[Finding] = []
-    first = batch * BATCH_SIZE
+    first, seen = batch * BATCH_SIZE, set[str]()
     with _Child(plan) as child:
         for number in range(first, first + BATCH_SIZE):
-            if child.ask(partial(_check, plan, number), irpy.Module):
-                target, module = draw(plan, number)
-                judge = partial(child.judge, target)
-                # One that does not repeat was the machine's doing, such as a killed process.
-                if failure := judge(module):
-                    findings.append(_finding(plan, number, target, shrunk(failure, judge, _SHRINK_SECONDS)))
+            if not (failure := child.ask(partial(_check, plan, number), irpy.Module)):
+                continue
+            target, module = draw(plan, number)
+            # Reducing one common crash again and again would take all of the time.
+            if failure.kind not in ("miscompile", "hang") and f"{target} {symptom(failure)}" in seen:
+                continue
+            judge = partial(child.judge, target)
+            # One that does not repeat was the machine's doing, such as a killed process.
+            if failure := judge(module):
+                seen.add(f"{target} {symptom(failure)}")
+                findings.append(_finding(plan, number, target, shrunk(failure, judge, _SHRINK_SECONDS)))
             if len(findings) == _FINDINGS_IN_A_BATCH:
                 break
     return number + 1 - first, findings

@@ -79,16 +79,6 @@ impl DominatorTree {
         a != b && self.dominates(a, b)
     }
 
-    /// The deepest block that dominates both, if both are reachable.
-    pub fn common_dominator(&self, a: Block, b: Block) -> Option<Block> {
-        let (a, b) = (self.reachable_index(a)?, self.reachable_index(b)?);
-        let (mut above, other) = if self.tree.depth(a) < self.tree.depth(b) { (a, b) } else { (b, a) };
-        while !self.tree.dominates(above, other) {
-            above = self.tree.parent(above)?;
-        }
-        Some(self.cfg.block(above))
-    }
-
     /// Whether every path to `block` takes the edge from `from` to `to`, which must exist. One of two
     /// parallel edges dominates nothing.
     pub fn dominates_edge_target(&self, from: Block, to: Block, block: Block) -> bool {

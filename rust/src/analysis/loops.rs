@@ -151,15 +151,6 @@ impl LoopInfo {
         self.innermost(block).filter(|&it| self.header(it) == block)
     }
 
-    pub fn is_header(&self, block: Block) -> bool {
-        self.headed_by(block).is_some()
-    }
-
-    /// How many loops hold the block.
-    pub fn depth_of(&self, block: Block) -> u32 {
-        self.innermost(block).map_or(0, |it| self.depth(it))
-    }
-
     /// A reachable block's place in an order where it follows its dominators.
     pub fn position(&self, block: Block) -> Option<u32> {
         Some(self.places.get(&block)?.0)

@@ -34,21 +34,10 @@ pub fn object_size(ctx: &Context, layout: &DataLayout, object: Value) -> Option<
     layout.size_of(ctx, ty).checked_mul(count).filter(|&size| size <= i64::MAX as u64)
 }
 
-/// The source type and operands of a `getelementptr` instruction or expression that gives one pointer.
+/// As `Context::as_gep`, for one that gives a single pointer.
 #[inline]
 fn gep_parts(ctx: &Context, value: Value) -> Option<(Type, &[Value])> {
-    let parts = match value.kind() {
-        ValueKind::Inst(inst) => match ctx[inst].detail {
-            Detail::Gep { source } => (source, ctx.operands(inst)),
-            _ => return None,
-        },
-        ValueKind::Constant(constant) => match &ctx[constant].kind {
-            ConstantKind::Expr(expr) => (expr.source?, ctx.constant_operands(constant)),
-            _ => return None,
-        },
-        _ => return None,
-    };
-    ctx.is_pointer(ctx.type_of(value)).then_some(parts)
+    ctx.as_gep(value).filter(|_| ctx.is_pointer(ctx.type_of(value)))
 }
 
 /// `base + offset + sum(index * scale)`, modulo `2**bits`. An index narrower than that is sign-extended.

@@ -1,6 +1,8 @@
 //! The pages that hold one program's code and data, given back when the program goes.
 #![allow(unsafe_code)]
 
+use std::collections::TryReserveError;
+
 use cranelift_jit::{ArenaMemoryProvider, BranchProtection, JITMemoryKind, JITMemoryProvider};
 
 use crate::error;
@@ -63,18 +65,9 @@ impl Drop for Memory {
 }
 
 /// Asks whether the system would commit `size` bytes.
-fn probe(size: usize) -> std::io::Result<()> {
-    if size < 1 << 24 {
-        return Ok(());
-    }
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
-    // SAFETY: a fresh mapping, removed at once.
-    unsafe {
-        let start = libc::mmap(std::ptr::null_mut(), size, access, kind, -1, 0);
-        if start == libc::MAP_FAILED {
-            return Err(std::io::Error::last_os_error());
-        }
-        libc::munmap(start, size);
-    }
-    Ok(())
+fn probe(size: usize) -> std::result::Result<(), TryReserveError> {
+    let mut bytes = Vec::<u8>::new();
+    let outcome = bytes.try_reserve_exact(if size < 1 << 24 { 0 } else { size });
+    std::hint::black_box(bytes);
+    outcome
 }

@@ -4,7 +4,7 @@
 use std::ffi::{OsStr, c_void};
 use std::sync::Arc;
 
-use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use libloading::Library;
 use rustc_hash::FxHashMap;
 
 use super::call::{Callback, Pointer};
@@ -32,10 +32,8 @@ impl Symbols {
     }
 
     pub fn load_library(&mut self, path: &OsStr) -> Result<()> {
-        // SAFETY: the user asked for this library, initialisers and all. RTLD_NOW turns a symbol
-        // that it lacks into an error here, where lazy binding would end the process later.
-        let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }
-            .map_err(|error| error!(Link, format!("cannot load the library {path:?}: {error}")))?;
+        let library =
+            open(path).map_err(|error| error!(Link, format!("cannot load the library {path:?}: {error}")))?;
         self.libraries.push(library);
         Ok(())
     }
@@ -105,7 +103,31 @@ impl Symbols {
     }
 }
 
+#[cfg(unix)]
+fn open(path: &OsStr) -> std::result::Result<Library, libloading::Error> {
+    use libloading::os::unix;
+    // SAFETY: the user asked for this library, initialisers and all. RTLD_NOW turns a symbol
+    // that it lacks into an error here, where lazy binding would end the process later.
+    unsafe { unix::Library::open(Some(path), unix::RTLD_NOW | unix::RTLD_LOCAL) }.map(Library::from)
+}
+
+#[cfg(windows)]
+fn open(path: &OsStr) -> std::result::Result<Library, libloading::Error> {
+    // SAFETY: the user asked for this library, initialisers and all.
+    unsafe { Library::new(path) }
+}
+
+/// The address of `name` in the C library. Only the older of Windows's two exports `printf`.
+#[cfg(windows)]
+pub(super) fn process_symbol(name: &[u8]) -> Option<usize> {
+    static LIBRARIES: std::sync::LazyLock<Vec<Library>> = std::sync::LazyLock::new(|| {
+        ["ucrtbase.dll", "msvcrt.dll"].iter().filter_map(|name| open(name.as_ref()).ok()).collect()
+    });
+    LIBRARIES.iter().find_map(|library| address_in(library, name))
+}
+
 /// The address of `name` in the C and maths libraries, or elsewhere in the process.
+#[cfg(unix)]
 pub(super) fn process_symbol(name: &[u8]) -> Option<usize> {
     let name = std::ffi::CString::new(name).ok()?;
     // SAFETY: a look-up by a terminated name. The default scope includes what irpy itself links.
@@ -116,5 +138,5 @@ pub(super) fn process_symbol(name: &[u8]) -> Option<usize> {
 fn address_in(library: &Library, name: &[u8]) -> Option<usize> {
     // SAFETY: only the address is taken.
     let symbol = unsafe { library.get::<*mut c_void>(name) }.ok()?;
-    Some(symbol.into_raw() as usize).filter(|&address| address != 0)
+    Some(*symbol as usize).filter(|&address| address != 0)
 }

@@ -228,14 +228,6 @@ impl Attribute {
         }
     }
 
-    /// This attribute with `ty` as its payload, if that is a type.
-    pub fn with_type(&self, ty: Type) -> Attribute {
-        match self {
-            Self::Type(kind, _) => Self::Type(*kind, ty),
-            other => other.clone(),
-        }
-    }
-
     /// Sorts into print order. In a set, attributes of equal key replace each other.
     pub fn key(&self) -> impl Ord + '_ {
         let text: &[u8] = match self {

@@ -55,10 +55,6 @@ impl MemoryEffects {
         self.0 & Self::WRITE_ONLY.0 != 0
     }
 
-    pub fn only_touches_arguments(self) -> bool {
-        self.with(Self::ARGUMENTS, 0) == Self::NONE
-    }
-
     /// The effects that both allow.
     pub fn intersect(self, other: Self) -> Self {
         Self(self.0 & other.0)

@@ -230,26 +230,3 @@ impl<'c> Builder<'c> {
         self.terminate(Opcode::Ret, value.as_slice())
     }
 }
-
-impl Context {
-    /// As `Builder::inst` at the end of `block`, compiled into its caller. `None` says only that nothing
-    /// was made: the builder then gives the reason, or makes it after all.
-    #[inline(always)]
-    pub fn try_append(
-        &mut self,
-        block: Block,
-        opcode: Opcode,
-        given: Type,
-        operands: &[Value],
-        flags: Flags,
-        detail: Detail,
-    ) -> Option<Inst> {
-        let ty = self.known_result_type(opcode, given, operands, flags, detail)?;
-        self.check_neighbours(opcode, block, self[block].last, None).ok()?;
-        self.check_operands_in(self[block].function?, opcode, operands).ok()?;
-        if opcode == Opcode::PtrToAddr || self.has_debug_records() {
-            return None;
-        }
-        Some(self.append_inst(block, opcode, ty, operands, flags, detail))
-    }
-}

@@ -33,7 +33,6 @@ const NAMES: &[(u16, &str)] = &[
 impl CallingConvention {
     pub const C: Self = Self(0);
     pub const FAST: Self = Self(8);
-    pub const COLD: Self = Self(9);
     pub const TAIL: Self = Self(18);
     pub const SWIFT_TAIL: Self = Self(20);
     const MAX: u16 = 1023;

@@ -207,17 +207,7 @@ impl Context {
 
     /// The base and offset of a `getelementptr` whose indices are constants, none of them negative.
     fn forward_step(&self, pointer: Value, layout: &DataLayout) -> Option<(Value, u64)> {
-        let (mut ty, operands) = match pointer.kind() {
-            ValueKind::Inst(inst) => match self[inst].detail {
-                Detail::Gep { source } => (source, self.operands(inst)),
-                _ => return None,
-            },
-            ValueKind::Constant(constant) => match &self[constant].kind {
-                ConstantKind::Expr(expr) => (expr.source?, self.constant_operands(constant)),
-                _ => return None,
-            },
-            _ => return None,
-        };
+        let (mut ty, operands) = self.as_gep(pointer)?;
         let mut offset = 0u64;
         for (position, &index) in operands[1..].iter().enumerate() {
             let index =

@@ -11,23 +11,30 @@ pub struct Held<T> {
 
 impl Context {
     #[inline(always)]
-    pub fn hold<T: Copy + Into<Entity>>(&self, id: T) -> Held<T> {
+    pub fn hold<T: Stored>(&self, id: T) -> Held<T> {
         debug_assert!(self.is_live(id));
-        Held { id, generation: self.generation(id) }
+        Held { id, generation: id.generation_in(self) }
     }
 }
 
-impl<T: Copy + Into<Entity>> Held<T> {
+impl<T: Stored> Held<T> {
     /// Whatever has become of the object.
     #[inline(always)]
     pub fn id(self) -> T {
         self.id
     }
 
+    /// The same object under a wider or a narrower kind of id.
+    #[inline(always)]
+    pub fn with_id<U: Stored>(self, id: U) -> Held<U> {
+        debug_assert_eq!(self.id.into(), id.into());
+        Held { id, generation: self.generation }
+    }
+
     /// `None` while the object is erased, and for good once its slot is freed.
     #[inline(always)]
     pub fn live(self, ctx: &Context) -> Option<T> {
-        (ctx.generation(self.id) == self.generation).then_some(self.id)
+        (self.id.generation_in(ctx) == self.generation).then_some(self.id)
     }
 
     #[inline(always)]

@@ -76,11 +76,10 @@ macro_rules! value_kinds {
         }
 
         impl Value {
-            #[inline]
+            #[inline(always)]
             pub fn kind(self) -> ValueKind {
-                let index = self.index();
                 match self.0.get() >> INDEX_BITS {
-                    $($tag => ValueKind::$kind($kind::at(index)),)+
+                    $($tag => ValueKind::$kind($kind(self.untagged($tag))),)+
                     _ => unreachable!("an absent operand was read"),
                 }
             }
@@ -88,7 +87,7 @@ macro_rules! value_kinds {
             $(
                 #[inline]
                 pub fn $getter(self) -> Option<$kind> {
-                    (self.0.get() >> INDEX_BITS == $tag).then(|| $kind::at(self.index()))
+                    (self.0.get() >> INDEX_BITS == $tag).then(|| $kind(self.untagged($tag)))
                 }
             )+
         }
@@ -117,9 +116,9 @@ impl Value {
     /// Fills an operand slot that holds nothing.
     pub(super) const ABSENT: Value = Value(NonZeroU32::MAX);
 
-    #[inline]
-    fn index(self) -> usize {
-        (self.0.get() as usize & MAX_OBJECTS) - 1
+    #[inline(always)]
+    fn untagged(self, tag: u32) -> NonZeroU32 {
+        NonZeroU32::new(self.0.get() ^ tag << INDEX_BITS).unwrap_or(NonZeroU32::MAX)
     }
 
     /// Whether LLVM calls it a constant, as it does a global.

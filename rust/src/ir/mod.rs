@@ -1,5 +1,6 @@
 //! The IR itself: what a context owns, and every way to change it.
 
+mod append;
 mod attribute;
 pub mod attribute_payload;
 mod builder;
@@ -41,6 +42,7 @@ mod type_questions;
 mod types;
 mod typing;
 
+pub use append::{OpenEnd, Usable};
 pub use attribute::*;
 pub use builder::Builder;
 pub use calling_convention::CallingConvention;

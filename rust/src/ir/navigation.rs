@@ -16,6 +16,17 @@ impl Context {
         }
     }
 
+    /// The source type and operands of a `getelementptr`, whether instruction or expression.
+    #[inline]
+    pub fn as_gep(&self, value: Value) -> Option<(Type, &[Value])> {
+        if let Some(inst) = value.as_inst() {
+            let Detail::Gep { source } = self[inst].detail else { return None };
+            return Some((source, self.operands(inst)));
+        }
+        let ConstantKind::Expr(expr) = self.constant_kind(value)? else { return None };
+        Some((expr.source?, self.constant_operands(value.as_constant()?)))
+    }
+
     /// `None` for what any module may use, and for a detached block or instruction.
     #[inline]
     pub fn module_of(&self, value: impl Into<Value>) -> Option<Module> {
@@ -115,11 +126,6 @@ impl Context {
     #[inline]
     pub fn incoming(&self, phi: Inst) -> impl DoubleEndedIterator<Item = (Value, Block)> + Clone {
         self.operands(phi).chunks_exact(2).filter_map(|pair| Some((pair[0], pair[1].as_block()?)))
-    }
-
-    /// Takes time in proportion to the phi's entries.
-    pub fn incoming_for(&self, phi: Inst, block: Block) -> Option<Value> {
-        self.incoming(phi).find(|&(_, from)| from == block).map(|(value, _)| value)
     }
 
     /// Checks nothing.

@@ -35,21 +35,9 @@ impl Context {
         middle
     }
 
-    /// Makes the phis of `block` name `new` wherever they named `old`.
-    pub fn replace_phi_block(&mut self, block: Block, old: Block, new: Block) {
-        self.edit_entries(block, old, |ctx, phi, indices| {
-            indices.iter().for_each(|&index| ctx.set_operand(phi, index, new));
-        });
-    }
-
     /// Takes every entry for `predecessor` out of the phis of `block`. The others may change order.
     pub fn remove_phi_entries(&mut self, block: Block, predecessor: Block) {
         self.edit_entries(block, predecessor, Self::remove_entries);
-    }
-
-    /// As `remove_phi_entries`, for one of several edges.
-    pub fn remove_one_phi_entry(&mut self, block: Block, predecessor: Block) {
-        self.edit_entries(block, predecessor, |ctx, phi, indices| ctx.remove_entries(phi, &indices[..1]));
     }
 
     /// Where `value` is among the operands of `inst`, ascending. It takes time in proportion to the operands

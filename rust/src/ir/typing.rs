@@ -38,9 +38,7 @@ impl Context {
         }
     }
 
-    /// As `result_type`, for a caller that knows the opcode and needs no message. `None` too where the type
-    /// may have to be interned.
-    #[inline(always)]
+    /// As `result_type`, for a caller that needs no message. `None` too where the type may have to be interned.
     pub(super) fn known_result_type(
         &self,
         opcode: Opcode,
@@ -430,6 +428,24 @@ impl Context {
         Ok(Shape::Vector { element: self.scalar_type(ty), len: mask.len() as u32, scalable })
     }
 
+    /// Those that have a parameter are of its type.
+    #[inline]
+    pub(super) fn check_arguments(&self, args: &[Value], params: &[Type]) -> Result<()> {
+        for (index, (&arg, &param)) in args.iter().zip(params).enumerate() {
+            ensure!(
+                self.type_of(arg) == param,
+                Type,
+                "expected ",
+                param,
+                " as argument ",
+                index,
+                ", got ",
+                arg
+            );
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn infer_call(
         &self,
@@ -460,18 +476,7 @@ impl Context {
                 count
             ));
         }
-        for (index, (&arg, &param)) in operands.iter().zip(params).enumerate() {
-            ensure!(
-                self.type_of(arg) == param,
-                Type,
-                "expected ",
-                param,
-                " as argument ",
-                index,
-                ", got ",
-                arg
-            );
-        }
+        self.check_arguments(operands, params)?;
         let edges = last - site.edge_count(opcode);
         for &extra in &operands[params.len()..edges] {
             self.expect(

@@ -224,10 +224,6 @@ impl Int {
         self.trailing_zeros() == self.width() - 1
     }
 
-    pub fn is_signed_max(&self) -> bool {
-        self.not().is_signed_min()
-    }
-
     pub fn is_power_of_two(&self) -> bool {
         self.count_ones() == 1
     }

@@ -6,6 +6,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
 
 const HUGE_PAGE: usize = 2 << 20;
+/// From here on, clearing one huge page costs less than the faults of the small ones.
+const LARGE: usize = 768 << 10;
 
 struct Allocator;
 
@@ -14,7 +16,7 @@ static ALLOCATOR: Allocator = Allocator;
 
 #[inline]
 fn is_large(size: usize, layout: Layout) -> bool {
-    size >= HUGE_PAGE && layout.align() <= HUGE_PAGE
+    size >= LARGE && layout.align() <= HUGE_PAGE
 }
 
 fn whole_pages(size: usize) -> usize {

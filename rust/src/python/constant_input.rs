@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pyo3::buffer::{ElementType, PyUntypedBuffer};
-use pyo3::types::{PyBytes, PySequence, PyString};
+use pyo3::types::{PyBytes, PyFloat, PyInt, PySequence, PyString};
 
 use super::prelude::*;
 
@@ -58,6 +58,9 @@ enum Source<'a> {
 
 impl<'a> Source<'a> {
     fn of(object: &'a Bound<'_, PyAny>) -> Option<Self> {
+        if object.is_exact_instance_of::<PyInt>() || object.is_exact_instance_of::<PyFloat>() {
+            return None;
+        }
         if object.get_type().getattr(pyo3::intern!(object.py(), "__len__")).is_err()
             || object.is_instance_of::<PyString>()
         {

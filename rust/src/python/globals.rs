@@ -33,6 +33,17 @@ facts! { PyGlobalValue:
     comdat(ctx, global) => ctx[global].props.comdat.clone().map(|comdat| (comdat.name, comdat.selection.name()));
 }
 
+struct NameAndKind(Text, Text);
+
+impl<'a, 'py> FromPyObject<'a, 'py> for NameAndKind {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        let [name, kind] = super::args::pair(&object, "comdat")?;
+        Ok(Self(name.extract::<Str>()?.text(), kind.extract::<Str>()?.text()))
+    }
+}
+
 fn change<T>(
     ctx: &mut Context,
     global: Global,
@@ -62,8 +73,8 @@ setters! { PyGlobalValue:
     set_dso_local(ctx, global, value: bool) => change(ctx, global, |it| &mut it.dso_local, value);
     set_align(ctx, global, value: Arg) => change(ctx, global, |it| &mut it.align, value.align()?);
     set_section(ctx, global, value: Option<Str>) => change(ctx, global, |it| &mut it.section, non_empty(value));
-    set_comdat(ctx, global, value: Option<(Str, Str)>) => {
-        let comdat = value.map(|(name, kind)| kind.word().map(|selection| Comdat { name: name.text(), selection }));
+    set_comdat(ctx, global, value: Option<NameAndKind>) => {
+        let comdat = value.map(|NameAndKind(name, kind)| Keyword::parse(&kind).map(|selection| Comdat { name, selection }));
         ctx.set_comdat(global, comdat.transpose()?)
     };
 }

@@ -27,6 +27,7 @@ mod numbers;
 mod objects;
 mod output;
 mod passes;
+mod pictures;
 mod refinement;
 mod run;
 mod scev;

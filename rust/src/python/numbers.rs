@@ -118,3 +118,33 @@ impl Arg {
         Ok(float)
     }
 }
+
+/// The constants that Python's integers last gave, so that most need no conversion and no hashing.
+#[derive(Default)]
+pub struct RecentInts(Vec<Option<(IntKey, Held<Constant>)>>);
+
+type IntKey = (i64, Type, Fit);
+
+impl RecentInts {
+    const SLOTS: usize = 128;
+
+    /// As `Arg::constant`, with no message.
+    #[inline(always)]
+    pub fn constant(&mut self, ctx: &mut Context, number: i64, ty: Type, fit: Fit) -> Option<Value> {
+        let slot = (number as usize ^ (2 * ty.index() + fit as usize) * 37) % Self::SLOTS;
+        match self.0.get(slot) {
+            Some(&Some((key, held))) if key == (number, ty, fit) && held.live(ctx).is_some() => {
+                Some(held.id().into())
+            }
+            _ => self.remember(ctx, slot, (number, ty, fit)),
+        }
+    }
+
+    #[inline(never)]
+    fn remember(&mut self, ctx: &mut Context, slot: usize, key @ (number, ty, fit): IntKey) -> Option<Value> {
+        let value = Arg::Int(number).constant(ctx, ty, fit).ok()?;
+        self.0.resize(Self::SLOTS, None);
+        self.0[slot] = Some((key, ctx.hold(value.as_constant()?)));
+        Some(value)
+    }
+}

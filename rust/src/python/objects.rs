@@ -44,18 +44,22 @@ pub fn allocate(py: Python<'_>, class: *mut PyTypeObject, content: Ref) -> Reply
     // SAFETY: the memory has the class's size, and is filled before anyone sees it.
     unsafe {
         let (count, spare) = &mut *SPARE.0.get();
-        let object = match count.checked_sub(1) {
-            Some(last) => {
-                *count = last;
-                spare[last]
+        let object = match spare.get(count.wrapping_sub(1)) {
+            // It is still an object, whose count of references is zero.
+            Some(&object) => {
+                *count -= 1;
+                (*object).ob_type = class;
+                ffi::Py_INCREF(class.cast());
+                ffi::Py_INCREF(object);
+                object
             }
-            None => ffi::PyObject_Malloc(size_of::<HandleObject>()).cast(),
+            None => ffi::PyType_GenericAlloc(class, 0),
         };
         if object.is_null() {
-            return Err(pyo3::exceptions::PyMemoryError::new_err(()));
+            return Err(PyErr::fetch(py));
         }
         (&raw mut (*object.cast::<HandleObject>()).content).write(content);
-        Ok(Bound::from_owned_ptr(py, ffi::PyObject_Init(object, class)))
+        Ok(Bound::from_owned_ptr(py, object))
     }
 }
 

@@ -12,8 +12,9 @@ use pyo3::prelude::*;
 
 use super::errors::Failure;
 use super::lock::Lock;
+use super::numbers::RecentInts;
 use crate::error;
-use crate::ir::{Context, Cursor, Error, Result};
+use crate::ir::{Context, Cursor, Error, OpenEnd, Result};
 use crate::text::{SlotCache, render};
 
 /// Owns types, constants and modules. Two contexts share nothing, and the last handle frees all of one.
@@ -34,6 +35,9 @@ pub struct State {
     pub slots: SlotCache,
     /// Each builder's state is here, so that a call takes one lock.
     pub cursors: Vec<Cursor>,
+    /// A cursor and where it appends, while nothing but its quick calls has had the lock.
+    pub appending: Option<(usize, OpenEnd)>,
+    pub recent_ints: RecentInts,
     /// The address of the `PyContext`, by which arguments are known to be its own.
     pub address: usize,
     /// The thread whose transaction is open.
@@ -58,6 +62,8 @@ impl PyContext {
                 ir,
                 slots: SlotCache::default(),
                 cursors: Vec::new(),
+                appending: None,
+                recent_ints: RecentInts::default(),
                 address: 0,
                 owner: None,
             }),
@@ -133,7 +139,7 @@ impl State {
 
     #[inline]
     fn attempt(&mut self, address: usize, mode: Mode, work: Work) -> Result<(), Box<Failure>> {
-        self.address = address;
+        (self.address, self.appending) = (address, None);
         if mode == Mode::Edit && !self.may_edit() {
             return Err(self.render(error!(Value, "another thread has a transaction open on this context")));
         }

@@ -138,11 +138,6 @@ impl ScalarEvolution {
         Some(self.read(e, |_, summary| summary.scope)??.1)
     }
 
-    /// How many expressions the arena holds.
-    pub fn expression_count(&self) -> usize {
-        self.arena.borrow().nodes.len()
-    }
-
     pub fn as_constant(&self, e: Scev) -> Option<Int> {
         let Kind::Constant(index) = self.kind(e) else { return None };
         Some(self.arena.borrow().constants[index as usize].clone())

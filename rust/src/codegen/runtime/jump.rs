@@ -15,13 +15,33 @@ macro_rules! restore_and_return {
     };
 }
 
+#[cfg(all(target_arch = "x86_64", not(windows)))]
+macro_rules! call_thunk {
+    () => {
+        "call rdx"
+    };
+}
+
+#[cfg(all(target_arch = "x86_64", windows))]
+macro_rules! call_thunk {
+    () => {
+        "mov rax, rdx; mov rcx, rdi; mov rdx, rsi; sub rsp, 32; call rax; add rsp, 32"
+    };
+}
+
+/// The System V convention on Windows too, where the caller then saves the further registers itself.
 #[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
-pub unsafe extern "C" fn call(function: usize, frame: *mut u8, thunk: usize, landing: *mut usize) -> bool {
+pub unsafe extern "sysv64" fn call(
+    function: usize,
+    frame: *mut u8,
+    thunk: usize,
+    landing: *mut usize,
+) -> bool {
     naked_asm!(
         "push rbp; mov rbp, rsp; push rbx; push r12; push r13; push r14; push r15; sub rsp, 8",
         "mov [rcx], rsp",
-        "call rdx",
+        call_thunk!(),
         "mov eax, 1",
         restore_and_return!(),
     )
@@ -29,7 +49,7 @@ pub unsafe extern "C" fn call(function: usize, frame: *mut u8, thunk: usize, lan
 
 #[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
-pub unsafe extern "C" fn abandon(landing: usize) -> ! {
+pub unsafe extern "sysv64" fn abandon(landing: usize) -> ! {
     naked_asm!("mov rsp, rdi", "xor eax, eax", restore_and_return!())
 }
 

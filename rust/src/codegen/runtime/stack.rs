@@ -78,7 +78,7 @@ fn measure() -> (usize, usize) {
 }
 
 /// The top and the size of the running thread's stack.
-#[cfg(not(target_os = "macos"))]
+#[cfg(not(any(target_os = "macos", windows)))]
 fn thread_stack() -> Option<(usize, usize)> {
     let mut attributes = std::mem::MaybeUninit::uninit();
     let (mut bottom, mut size) = (std::ptr::null_mut(), 0);
@@ -100,4 +100,15 @@ fn thread_stack() -> Option<(usize, usize)> {
         let thread = libc::pthread_self();
         Some((libc::pthread_get_stackaddr_np(thread) as usize, libc::pthread_get_stacksize_np(thread)))
     }
+}
+
+#[cfg(windows)]
+fn thread_stack() -> Option<(usize, usize)> {
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn GetCurrentThreadStackLimits(bottom: &mut usize, top: &mut usize);
+    }
+    let (mut bottom, mut top) = (0, 0);
+    GetCurrentThreadStackLimits(&mut bottom, &mut top);
+    Some((top, top - bottom))
 }

@@ -10,7 +10,8 @@ use crate::interp::execute::lanes::put_scalar;
 use crate::interp::memory::{Access, Fill, Region};
 use crate::interp::shape::Shape;
 use crate::interp::{Event, Image, Import, Memory, Outcome, Run, Stop, load};
-use crate::ir::{Context, Global, Result};
+use crate::ir::{Context, Error, Global, Result};
+use crate::text::render;
 
 const FUEL: u64 = 100_000;
 /// How much of a variable is compared.
@@ -29,7 +30,13 @@ pub(super) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
+    /// An error is plain text, since the caller cannot tell which context its ids would be of.
     pub fn new((ctx, function): (&'a Context, Global), search: &'a Search) -> Result<Self> {
+        Self::load(ctx, function, search)
+            .map_err(|error| Error::new(error.kind(), vec![render(ctx, &error).into()]))
+    }
+
+    fn load(ctx: &'a Context, function: Global, search: &'a Search) -> Result<Self> {
         let module = ctx[function].module;
         let is_unknown = |global| search.unknown.iter().any(|(name, _)| name == ctx.name(global));
         let (image, mut memory) =

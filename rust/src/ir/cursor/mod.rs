@@ -82,6 +82,12 @@ impl Cursor {
         block.live(ctx)
     }
 
+    /// Whether a new edge may have to give phis their entries.
+    #[inline]
+    pub fn has_variables(&self) -> bool {
+        self.variables.has_any()
+    }
+
     pub fn block(&self, ctx: &mut Context) -> Result<Block> {
         Ok(self.builder(ctx)?.place()?.1)
     }

@@ -123,9 +123,14 @@ impl Variables {
         self.remove_trivial(ctx, phis.into_iter().map(|(_, phi)| phi).collect());
     }
 
+    #[inline]
+    pub fn has_any(&self) -> bool {
+        !self.declarations.is_empty()
+    }
+
     /// Gives the open phis of a new terminator's successors their entries. A failure changes nothing.
     pub fn follow_edges(&mut self, ctx: &mut Context, terminator: Inst) -> Result<()> {
-        let (Some(from), false) = (ctx[terminator].block, self.declarations.is_empty()) else {
+        let (Some(from), true) = (ctx[terminator].block, self.has_any()) else {
             return Ok(());
         };
         self.catch_up(ctx);

@@ -150,18 +150,7 @@ impl Builder<'_> {
         let overloads = self.ctx.infer_intrinsic(intrinsic, &types, result)?;
         let function_type = self.ctx.intrinsic_type(intrinsic, &overloads)?;
         let Signature { ret, params, .. } = self.ctx.signature(function_type).expect("it is a function type");
-        for (index, (&param, &arg)) in params.iter().zip(args).enumerate() {
-            ensure!(
-                self.ctx.type_of(arg) == param,
-                Type,
-                "expected ",
-                param,
-                " as argument ",
-                index,
-                ", got ",
-                arg
-            );
-        }
+        self.ctx.check_arguments(args, params)?;
         ensure!(
             result.is_none_or(|wanted| wanted == *ret),
             Type,

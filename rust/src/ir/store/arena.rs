@@ -43,6 +43,12 @@ impl<I: Id, T> Arena<I, T> {
         I::from_index(index)
     }
 
+    /// What `insert` will return.
+    #[inline(always)]
+    pub fn next_id(&self) -> I {
+        I::from_index(if let Some(&index) = self.free.last() { index as usize } else { self.records.len() })
+    }
+
     #[inline]
     pub fn set_live(&mut self, id: I, live: bool) {
         debug_assert!(self.is_live(id) != live);

@@ -237,6 +237,17 @@ impl Default for Context {
     }
 }
 
+/// An id that can be held. One that knows its arena goes straight to it.
+pub trait Stored: Copy + Into<Entity> {
+    #[inline(always)]
+    fn generation_in(self, ctx: &Context) -> Generation {
+        ctx.generation(self)
+    }
+}
+
+impl Stored for Entity {}
+impl Stored for Value {}
+
 macro_rules! records {
     ($($id:ident $data:ident $arena:ident $all:ident $bound:ident,)+) => {$(
         impl Index<$id> for Context {
@@ -245,6 +256,13 @@ macro_rules! records {
             #[inline(always)]
             fn index(&self, id: $id) -> &$data {
                 &self.$arena[id]
+            }
+        }
+
+        impl Stored for $id {
+            #[inline(always)]
+            fn generation_in(self, ctx: &Context) -> Generation {
+                ctx.$arena.generation(self)
             }
         }
 

@@ -27,6 +27,27 @@ pub struct InstData {
     pub(super) name: Option<Name>,
 }
 
+impl InstData {
+    #[inline(always)]
+    fn detached(opcode: Opcode, ty: Type, operands: Operands, flags: Flags, detail: Detail) -> InstData {
+        InstData {
+            opcode,
+            flags,
+            ty,
+            detail,
+            block: None,
+            previous: None,
+            next: None,
+            location: None,
+            attachments: Attachments::EMPTY,
+            order: 0,
+            operands,
+            first_use: None,
+            name: None,
+        }
+    }
+}
+
 /// The line of a user's program that built an instruction.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Origin {
@@ -51,50 +72,55 @@ impl Context {
         flags: Flags,
         detail: Detail,
     ) -> Inst {
-        self.new_inst(opcode, ty, values, flags, detail)
+        let operands = self.uses.allocate(values.len());
+        let inst = self.insert_inst(InstData::detached(opcode, ty, operands, flags, detail));
+        self.log(Change::Created(inst.into()));
+        for (index, &value) in values.iter().enumerate() {
+            self.link_use(operands.slot(index), inst.into(), value);
+        }
+        inst
     }
 
-    /// As `create_inst` and `place_inst`, where the context has no debug records.
+    /// As `create_inst` and `place_inst`, writing each field once. The context has no debug records.
     #[inline(always)]
-    pub(in crate::ir) fn append_inst(
+    pub(in crate::ir) fn append_inst<const N: usize>(
         &mut self,
         block: Block,
         opcode: Opcode,
         ty: Type,
-        values: &[Value],
+        values: [Value; N],
         flags: Flags,
         detail: Detail,
-    ) -> Inst {
-        let inst = self.new_inst(opcode, ty, values, flags, detail);
-        self.raw_link_inst(inst, block, None);
+    ) -> Option<Inst> {
+        let previous = self.blocks[block].last;
+        let order = self.order_after(previous)?;
+        let operands = self.raw_link_new_run(self.insts.next_id().into(), values);
+        let detached = InstData::detached(opcode, ty, operands, flags, detail);
+        let inst = self.insert_inst(InstData { block: Some(block), previous, order, ..detached });
+        self.blocks[block].last = Some(inst);
+        match previous {
+            Some(previous) => self.insts[previous].next = Some(inst),
+            None => self.blocks[block].first = Some(inst),
+        }
+        if self.log(Change::Created(inst.into())) {
+            self.log_linked(inst);
+        }
+        Some(inst)
+    }
+
+    #[inline(never)]
+    fn log_linked(&mut self, inst: Inst) {
+        for slot in self.insts[inst].operands.slots() {
+            self.log(Change::UseLinked(slot));
+        }
         self.log(Change::InstLinked(inst));
-        inst
     }
 
     #[inline(always)]
-    fn new_inst(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags, detail: Detail) -> Inst {
-        let operands = self.uses.allocate(values.len());
-        let inst = self.insts.insert(InstData {
-            opcode,
-            flags,
-            ty,
-            detail,
-            block: None,
-            previous: None,
-            next: None,
-            location: None,
-            attachments: Attachments::EMPTY,
-            order: 0,
-            operands,
-            first_use: None,
-            name: None,
-        });
+    fn insert_inst(&mut self, data: InstData) -> Inst {
+        let inst = self.insts.insert(data);
         if let Some(origin) = self.origins.by_inst.get_mut(inst.index()) {
             *origin = None;
-        }
-        self.log(Change::Created(inst.into()));
-        for (index, &value) in values.iter().enumerate() {
-            self.link_use(operands.slot(index), inst.into(), value);
         }
         inst
     }

@@ -16,13 +16,14 @@ mod metadata;
 mod names;
 mod order;
 mod pools;
+mod short_name;
 mod tracker;
 mod types;
 mod uses;
 
 pub use arena::Generation;
 pub use constants::*;
-pub use context::{Context, Stats};
+pub use context::{Context, Stats, Stored};
 pub use debug_records::{DebugRecord, RecordKind};
 pub use globals::*;
 pub use insts::{InstData, Origin};

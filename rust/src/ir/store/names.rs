@@ -6,6 +6,8 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::arena::Arena;
+use super::short_name::ShortName;
 use super::tracker::Change;
 use crate::ensure;
 use crate::ir::*;
@@ -31,11 +33,37 @@ pub(super) struct Symbols {
 #[derive(Clone, Copy)]
 struct Symbol {
     value: Value,
+    name: Name,
     hash: u32,
 }
 
+impl Symbols {
+    #[inline(always)]
+    fn find(&self, names: &Arena<Name, NameData>, name: &[u8], hash: u32) -> Option<Value> {
+        self.table.find(widen(hash), |it| it.hash == hash && *names[it.name] == *name).map(|it| it.value)
+    }
+
+    #[inline(always)]
+    fn has_short(&self, names: &Arena<Name, NameData>, name: ShortName) -> bool {
+        let hash = name.hash();
+        self.table
+            .find(widen(hash), |it| it.hash == hash && ShortName::of(&names[it.name]) == Some(name))
+            .is_some()
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, symbol: Symbol) {
+        // Every function has a table, so the early doublings are much of the work. This skips half of them.
+        if self.table.len() == self.table.capacity() && self.table.len() < 64 {
+            self.table.reserve(3 * self.table.len(), |it| widen(it.hash));
+        }
+        self.table.insert_unique(widen(symbol.hash), symbol, |it| widen(it.hash));
+    }
+}
+
+#[inline]
 fn hash_name(name: &[u8]) -> u32 {
-    FxBuildHasher.hash_one(name) as u32
+    ShortName::of(name).map_or_else(|| FxBuildHasher.hash_one(name) as u32, ShortName::hash)
 }
 
 /// The table reads both ends of a hash.
@@ -47,14 +75,27 @@ impl Context {
     /// Empty when unnamed.
     #[inline]
     pub fn name(&self, value: impl Into<Value>) -> &[u8] {
-        let name = match value.into().kind() {
+        self.name_id(value.into()).map_or(&[], |name| &self.names[name])
+    }
+
+    #[inline]
+    fn name_id(&self, value: Value) -> Option<Name> {
+        match value.kind() {
             ValueKind::Inst(id) => self.insts[id].name,
             ValueKind::Argument(id) => self.arguments[id].name,
             ValueKind::Block(id) => self.blocks[id].name,
             ValueKind::Global(id) => self.globals[id].name,
             ValueKind::Constant(_) | ValueKind::Md(_) => None,
-        };
-        name.map_or(&[], |name| &self.names[name])
+        }
+    }
+
+    /// Whether `check_local_name` passes.
+    #[inline(always)]
+    pub fn is_local_name(name: &[u8]) -> bool {
+        match ShortName::of(name) {
+            Some(short) => !short.has_nul(),
+            None => Self::check_local_name(name).is_ok(),
+        }
     }
 
     #[inline]
@@ -76,15 +117,62 @@ impl Context {
         if self.name(value) == name {
             return;
         }
-        let scope = self.scope(value);
-        if let Some(scope) = scope {
-            self.remove_symbol(scope, value);
+        let name =
+            &name[..name.len().min(if value.as_global().is_some() { usize::MAX } else { MAX_LOCAL_NAME })];
+        let Some(scope) = self.scope(value) else { return self.store_name(value, name) };
+        self.remove_symbol(scope, value);
+        self.store_name(value, b"");
+        if !name.is_empty() {
+            self.give_name(scope, value, name);
         }
-        let limit = if value.as_global().is_some() { usize::MAX } else { MAX_LOCAL_NAME };
-        self.store_name(value, &name[..name.len().min(limit)]);
-        if let Some(scope) = scope {
-            self.add_symbol(scope, value);
+    }
+
+    /// As `set_name`, for an unnamed instruction of `function` and a name that passed `check_local_name`.
+    pub fn name_new_inst(&mut self, function: Global, inst: Inst, name: &[u8]) {
+        let symbols = &mut self.globals[function].symbols;
+        let Some(stem) = ShortName::of(name).filter(|_| self.tracker.is_idle()) else {
+            return self.give_name(Scope::Function(function), inst.into(), name);
+        };
+        let (mut unique, mut suffix) = (stem, symbols.suffix);
+        while symbols.has_short(&self.names, unique) {
+            suffix = suffix.wrapping_add(1);
+            let Some(next) = stem.with_suffix(suffix) else {
+                return self.give_name(Scope::Function(function), inst.into(), name);
+            };
+            unique = next;
         }
+        let (bytes, len) = unique.parts();
+        let name = self.names.insert(NameData::from_buf_and_len(bytes, len));
+        symbols.suffix = suffix;
+        symbols.insert(Symbol { value: inst.into(), name, hash: unique.hash() });
+        self.insts[inst].name = Some(name);
+        self.touch();
+    }
+
+    /// Names an unnamed value, and enters it in its table. A name that is taken gets a suffix, as in LLVM.
+    #[inline(never)]
+    fn give_name(&mut self, scope: Scope, value: Value, name: &[u8]) {
+        let (mut unique, mut hash) = (NameData::from_slice(name), hash_name(name));
+        if self.find_symbol(scope, name, hash).is_some() {
+            match scope {
+                Scope::Module(_) => unique.push(b'.'),
+                Scope::Function(_) => unique.truncate(MAX_LOCAL_NAME - "4294967295".len()),
+            }
+            let (stem, mut suffix) = (unique.len(), self.symbols_mut(scope).suffix);
+            self.log(Change::Suffix(scope, suffix));
+            while unique.len() == stem || self.find_symbol(scope, &unique, hash).is_some() {
+                suffix = suffix.wrapping_add(1);
+                unique.truncate(stem);
+                unique.extend_from_slice(itoa::Buffer::new().format(suffix).as_bytes());
+                hash = hash_name(&unique);
+            }
+            self.symbols_mut(scope).suffix = suffix;
+        }
+        let name = self.names.insert(unique);
+        self.swap_name(value, Some(name));
+        self.log(Change::Renamed { value, old: None });
+        self.symbols_mut(scope).insert(Symbol { value, name, hash });
+        self.log(Change::SymbolAdded(scope, value));
     }
 
     /// Gives `to` the name of `from`, which is left unnamed.
@@ -108,8 +196,7 @@ impl Context {
             Scope::Function(function) => &self.globals[function].symbols,
             Scope::Module(module) => &self.modules[module].symbols,
         };
-        let found = symbols.table.find(widen(hash), |it| it.hash == hash && self.name(it.value) == name);
-        found.map(|symbol| symbol.value)
+        symbols.find(&self.names, name, hash)
     }
 
     fn scope(&self, value: Value) -> Option<Scope> {
@@ -119,6 +206,7 @@ impl Context {
         }
     }
 
+    #[inline(always)]
     pub(super) fn symbols_mut(&mut self, scope: Scope) -> &mut Symbols {
         match scope {
             Scope::Function(function) => &mut self.globals[function].symbols,
@@ -128,33 +216,15 @@ impl Context {
 
     /// Enters a value under its name, if it has one, changing the name if it is taken.
     pub(super) fn add_symbol(&mut self, scope: Scope, value: Value) {
-        let name = self.name(value);
-        if name.is_empty() {
-            return;
-        }
-        let mut hash = hash_name(name);
+        let Some(id) = self.name_id(value) else { return };
+        let name = &self.names[id];
+        let hash = hash_name(name);
         if self.find_symbol(scope, name, hash).is_some() {
-            let mut unique = NameData::from_slice(name);
-            match scope {
-                Scope::Module(_) => unique.push(b'.'),
-                Scope::Function(_) => unique.truncate(MAX_LOCAL_NAME - "4294967295".len()),
-            }
-            let stem = unique.len();
-            let old_suffix = self.symbols_mut(scope).suffix;
-            self.log(Change::Suffix(scope, old_suffix));
-            loop {
-                let suffix = &mut self.symbols_mut(scope).suffix;
-                *suffix = suffix.wrapping_add(1);
-                unique.truncate(stem);
-                unique.extend_from_slice(itoa::Buffer::new().format(*suffix).as_bytes());
-                hash = hash_name(&unique);
-                if self.find_symbol(scope, &unique, hash).is_none() {
-                    break;
-                }
-            }
-            self.store_name(value, &unique);
+            let taken = NameData::from_slice(name);
+            self.store_name(value, b"");
+            return self.give_name(scope, value, &taken);
         }
-        self.insert_symbol(scope, Symbol { value, hash });
+        self.symbols_mut(scope).insert(Symbol { value, name: id, hash });
         self.log(Change::SymbolAdded(scope, value));
     }
 
@@ -166,12 +236,11 @@ impl Context {
         }
     }
 
-    fn insert_symbol(&mut self, scope: Scope, symbol: Symbol) {
-        self.symbols_mut(scope).table.insert_unique(widen(symbol.hash), symbol, |it| widen(it.hash));
-    }
-
     pub(super) fn raw_add_symbol(&mut self, scope: Scope, value: Value) {
-        self.insert_symbol(scope, Symbol { value, hash: hash_name(self.name(value)) });
+        if let Some(name) = self.name_id(value) {
+            let symbol = Symbol { value, name, hash: hash_name(&self.names[name]) };
+            self.symbols_mut(scope).insert(symbol);
+        }
     }
 
     pub(super) fn raw_remove_symbol(&mut self, scope: Scope, value: Value) {

@@ -23,6 +23,12 @@ impl Context {
         self.insts[inst].order.into()
     }
 
+    /// The label that follows a block's last instruction, unless labels have run out.
+    #[inline(always)]
+    pub(super) fn order_after(&self, last: Option<Inst>) -> Option<u32> {
+        if let Some(last) = last { self.insts[last].order } else { 0 }.checked_add(GAP as u32)
+    }
+
     #[inline(always)]
     pub(super) fn assign_order(&mut self, inst: Inst) {
         let low = self.insts[inst].previous.map_or(0, |previous| self.label(previous));

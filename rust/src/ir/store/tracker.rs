@@ -86,6 +86,12 @@ pub(super) struct Tracker {
 }
 
 impl Tracker {
+    /// Whether no transaction is open, so that writes need no log.
+    #[inline(always)]
+    pub(super) fn is_idle(&self) -> bool {
+        self.marks.is_empty()
+    }
+
     /// For a copy of the context, in which no transaction is open and none gets an old number.
     pub fn successor(&self) -> Tracker {
         Tracker { epoch: self.epoch, opened: self.opened, ..Tracker::default() }
@@ -199,6 +205,7 @@ impl Context {
     }
 
     /// Notes a write that needs no undoing.
+    #[inline]
     pub(super) fn touch(&mut self) {
         self.tracker.epoch += 1;
     }

@@ -42,6 +42,7 @@ struct Link {
 
 /// Runs up to this length are exact; longer ones are powers of two.
 const EXACT_RUNS: usize = 8;
+const MOST_SLOTS: usize = u32::MAX as usize;
 
 #[derive(Clone, Default)]
 pub(super) struct UsePool {
@@ -66,7 +67,7 @@ impl UsePool {
             Some(start) => start,
             None => {
                 let start = self.values.len();
-                assert!(start + capacity < u32::MAX as usize, "a context holds at most 2**32 operands");
+                assert!(start + capacity < MOST_SLOTS, "a context holds at most 2**32 operands");
                 for _ in 0..capacity {
                     self.values.push(Value::ABSENT);
                     self.links.push(Link { user: Value::ABSENT, previous: None, next: None });
@@ -238,6 +239,45 @@ impl Context {
             self.raw_link_use(slot, value, None);
             self.log(Change::UseLinked(slot));
         }
+    }
+
+    /// A new run of values, none of them absent.
+    #[inline(always)]
+    pub(super) fn raw_link_new_run<const N: usize>(&mut self, user: Value, values: [Value; N]) -> Operands {
+        const { assert!(N <= EXACT_RUNS) };
+        let start = self.uses.values.len();
+        if self.uses.free.get(N).is_some_and(|runs| !runs.is_empty()) || start >= MOST_SLOTS - EXACT_RUNS {
+            return self.raw_link_any_run(user, &{ values });
+        }
+        self.uses.values.extend_from_slice(&values);
+        self.uses.linked += N;
+        for index in 0..N {
+            let slot = Use::at(start + index);
+            let next = match values[index].as_inst() {
+                Some(inst) => self.insts[inst].first_use.replace(slot),
+                None => self.replace_first_use(values[index], slot),
+            };
+            if let Some(next) = next {
+                self.uses.links[next.index()].previous = Some(slot);
+            }
+            self.uses.links.push(Link { user, previous: None, next });
+        }
+        Operands { start: start as u32, count: N as u32, size_class: N as u8 }
+    }
+
+    #[inline(never)]
+    fn replace_first_use(&mut self, value: Value, slot: Use) -> Option<Use> {
+        self.pointer_to_next(value, None).replace(slot)
+    }
+
+    #[inline(never)]
+    fn raw_link_any_run(&mut self, user: Value, values: &[Value]) -> Operands {
+        let run = self.uses.allocate(values.len());
+        for (slot, &value) in run.slots().zip(values) {
+            self.uses.links[slot.index()].user = user;
+            self.raw_link_use(slot, value, None);
+        }
+        run
     }
 
     #[inline]

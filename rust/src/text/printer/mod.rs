@@ -67,11 +67,6 @@ pub fn print_value(ctx: &Context, value: Value, slots: &mut SlotCache) -> Vec<u8
     })
 }
 
-/// `i32 %x`
-pub fn print_operand(ctx: &Context, value: Value, slots: &mut SlotCache) -> Vec<u8> {
-    print(ctx, ctx.module_of(value), slots, |printer| printer.typed_operand(value))
-}
-
 /// An operand without its type: `%x`, `@f`, `42`.
 pub fn print_name(ctx: &Context, value: Value, slots: &mut SlotCache) -> Vec<u8> {
     print(ctx, ctx.module_of(value), slots, |printer| printer.operand(value))

@@ -1,0 +1,26 @@
+"""Optional dependencies."""
+
+import importlib
+from types import ModuleType
+
+from ._errors import MissingExtraError
+
+# For each module, the extra that brings it and what to ask pip for.
+_EXTRAS = {
+    "distributed": ("dask", "distributed"),
+    "graphviz": ("graphviz", "graphviz"),
+    "hypothesis": ("hypothesis", "hypothesis"),
+    "llvmlite": ("llvm", "'llvmlite==0.50.*'"),
+    "pygments": ("jupyter", "pygments"),
+}
+
+
+def require(module: str, feature: str) -> ModuleType:
+    """Import `module`, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        extra, requirement = _EXTRAS[module]
+        raise MissingExtraError(
+            f"{feature} needs {module}: run `pip install {requirement}`, or install irpy with the extra [{extra}]"
+        ) from error

@@ -1,0 +1,33 @@
+"""Draw the control-flow graphs of a module's functions, with loops marked.
+
+SVG needs the graphviz extra, and Graphviz's program `dot`.
+"""
+
+import argparse
+
+from irpy._pictures import draw, names_svg
+from irpy.cli._files import BadInput, add_input, add_output, read_module, write_output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    add_input(parser)
+    add_output(parser)
+    parser.add_argument(
+        "-f", "--function", action="append", metavar="NAME", help="draw only this one; may be repeated"
+    )
+    parser.add_argument(
+        "--format", choices=("dot", "svg"), help="default: svg if the output's name ends in .svg, else dot"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    """Print the graph."""
+    module = read_module(args.file)
+    defined = [function for function in module.functions if not function.is_declaration]
+    if missing := set(args.function or ()) - {function.name for function in defined}:
+        raise BadInput(f"{args.file}: error: no function named {min(missing)!r} is defined")
+    drawing = draw(*(it for it in defined if args.function is None or it.name in args.function))
+    is_svg = names_svg(args.output) if args.format is None else args.format == "svg"
+    write_output(args.output, drawing.svg if is_svg else drawing.dot)
+    return 0
