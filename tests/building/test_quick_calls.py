@@ -1,6 +1,7 @@
 """The short way through a builder call does what the ordinary one does, mistakes included."""
 
 import itertools
+from random import Random
 
 import pytest
 
@@ -68,3 +69,30 @@ def test_a_remembered_number_is_made_again_once_collected(m, ctx):
     ctx.collect_constants()
     ctx.i32.const(78)
     assert b.add(f.args[0], 77).rhs.signed == 77
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_both_ways_make_the_same_unique_names(seed):
+    def built(origins):
+        choose, ctx = Random(seed).choice, irpy.Context(origins=origins)
+        f = irpy.Module(context=ctx).add_function("f", ctx.function_type(ctx.void, [ctx.i8]))
+        b = irpy.Builder(f.add_block("t"))
+        stems = ["t", "u", "fourteen_bytes", "a_name_of_more_than_16_bytes"]
+        for step in range(200):
+            name = choose(stems + [f"t{step // 2}", "t1"] * (step > 5 * seed))
+            inst = b.add(f.args[0], 1, name=name)
+            action = choose(range(30))
+            with ctx.transaction() as tx:
+                if action < 2:
+                    choose(f.instructions).erase()
+                elif action < 4:
+                    choose(f.instructions).name = name
+                elif action < 6:
+                    b.add(f.args[0], 2, name=name).insert_before(inst)
+                if action % 2:
+                    tx.revert()
+        ctx._check_invariants()
+        return [inst.name for inst in f.instructions]
+
+    names = built(origins=False)
+    assert names == built(origins=True) and len(set(names)) == len(names)

@@ -61,3 +61,15 @@ def test_a_crash_is_named_by_the_function_in_its_stack_dump():
     dump = "PLEASE submit a bug report\n#0 llvm::sys::PrintStackTrace(int)\n#1 llvm::Type::get(int)"
     with pytest.raises(testing.PassFailure, match="status 3: in llvm::Type::get"):
         testing.check_pass(["sh", "-c", 'echo "$0" >&2; exit 3', dump], max_examples=1)
+
+
+def test_a_rare_shape_is_met_among_the_small_expressions():
+    def cancel(function):
+        for inst in function.instructions:
+            match inst:
+                case irpy.BinaryOp("mul", irpy.BinaryOp("udiv", x, c), d) if c == d:
+                    wrong_passes.replace(inst, x)
+
+    with pytest.raises(testing.Miscompile) as caught:
+        testing.check_pass(cancel, max_size=1, max_examples=300, opcodes=["mul", "udiv", "add"])
+    assert [inst.opcode for inst in caught.value.before.instructions] == ["udiv", "mul", "ret"]

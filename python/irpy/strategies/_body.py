@@ -236,7 +236,7 @@ class Body:
         return self.named_constant(shape, self.record.byte())
 
     def named_constant(self, shape: Shape, name: int) -> Node:
-        return constant(shape, _named_value(shape, name))
+        return constant(shape, named_value(shape, name))
 
 
 def constant(shape: Shape, value: Any) -> Node:
@@ -249,11 +249,11 @@ def constant(shape: Shape, value: Any) -> Node:
     return node
 
 
-def _named_value(shape: Shape, name: int) -> Any:
+def named_value(shape: Shape, name: int) -> Any:
     """The value that a byte stands for: mostly an edge, and otherwise an irregular number."""
     if shape.members or (shape.lanes and name & 3 == 3):
         parts = shape.members or [shape.scalar] * shape.lanes
-        return [_named_value(part, name * (1 + 38 * i) & 255) for i, part in enumerate(parts)]
+        return [named_value(part, name * (1 + 38 * i) & 255) for i, part in enumerate(parts)]
     if shape.kind == "boolean":
         return name >> 7
     if shape.kind == "float":

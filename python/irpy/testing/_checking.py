@@ -3,7 +3,7 @@
 import contextlib
 import random
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import irpy
 from irpy._extras import require
@@ -12,7 +12,11 @@ from irpy.testing._judging import AnyPass, Judge, symptom
 from irpy.testing._mutation import mutated
 from irpy.testing._reducer import reduce
 
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
 _EXAMPLES_FACTOR = 30
+_PROGRAMS_FOR_A_BATCH = 5
 _SHRINK_SECONDS = 60
 
 
@@ -63,58 +67,76 @@ def check_pass(
             as a string or a list of words, that filters LLVM text from standard input to standard output.
         seeds: Modules to mutate, in place of drawn programs.
         max_examples: How many programs to try; by default, 30 times as many as Hypothesis's settings say.
+            Forty times as many small expressions follow, unless the options forbid poison or undefined
+            behaviour.
         timeout: The seconds after which the pass counts as hung on one program.
         options: Those of `irpy.strategies.functions`. Here `allow_poison` is on by default.
     """
     __tracebackhide__ = True
     require("hypothesis", "check_pass")
-    from hypothesis import HealthCheck, Phase, Verbosity, given, settings
+    from hypothesis import settings
     from hypothesis import strategies as st
 
-    from irpy import strategies
+    from irpy.strategies import functions
+    from irpy.strategies._expressions import expression_module
+    from irpy.strategies._options import checked_options
 
-    judge, failures = Judge(pass_, timeout), list[PassFailure]()
-    if seeds is None:
-        options.setdefault("allow_poison", True)
-        programs = strategies.functions(**options).map(lambda f: f.module)
-    elif options:
-        raise irpy.IRValueError(
-            f"check_pass takes seeds or options for drawing, not both; got {', '.join(options)}"
-        )
+    judge, randoms = Judge(pass_, timeout), st.binary(min_size=8, max_size=8).map(random.Random)
+    count = _EXAMPLES_FACTOR * settings().max_examples if max_examples is None else max_examples
+    # Each pass has its own entries in Hypothesis's database.
+    name = f"{pass_.__module__}.{pass_.__qualname__}" if hasattr(pass_, "__qualname__") else str(pass_)
+    if seeds is not None:
+        if options:
+            raise irpy.IRValueError(
+                f"check_pass takes seeds or options for drawing, not both; got {', '.join(options)}"
+            )
+        _search(judge, name, st.builds(mutated, st.sampled_from(_checked_seeds(seeds)), randoms), count)
     else:
-        originals = st.sampled_from(_checked_seeds(seeds))
-        programs = st.builds(
-            lambda m, n: mutated(m, random.Random(n)), originals, st.binary(min_size=8, max_size=8)
-        )
+        options.setdefault("allow_poison", True)
+        _search(judge, name, functions(**options).map(lambda f: f.module), count)
+        if options["allow_poison"] and options.get("allow_undefined_behavior", True):
+            allowed = checked_options(*map(options.get, ("types", "opcodes", "features")), 1, True, True)
+            enough = judge.changed_count + count
 
-    current = settings()
+            def expressions(source: random.Random) -> irpy.Module | None:
+                return expression_module(allowed, source) if judge.changed_count < enough else None
+
+            _search(
+                judge, f"{name} on expressions", randoms.map(expressions), 1 + count // _PROGRAMS_FOR_A_BATCH
+            )
+    if not judge.changed_count:
+        raise PassFailure("unchanged", "the pass never changed anything, so nothing was checked")
+
+
+def _search(judge: Judge, name: str, programs: "SearchStrategy[irpy.Module | None]", count: int) -> None:
+    """Raises the first failure, shrunk."""
+    __tracebackhide__ = True
+    from hypothesis import HealthCheck, Phase, Verbosity, given, settings
+
+    failures: list[PassFailure] = []
 
     # Shrinking the IR itself is quicker, and ends smaller, than shrinking the choices that drew it.
     @settings(
-        max_examples=_EXAMPLES_FACTOR * current.max_examples if max_examples is None else max_examples,
-        phases=[phase for phase in current.phases if phase in (Phase.reuse, Phase.generate)],
+        max_examples=count,
+        phases=[phase for phase in settings().phases if phase in (Phase.reuse, Phase.generate)],
         deadline=None,
         verbosity=Verbosity.quiet,
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
     @given(programs)
-    def try_one(module: irpy.Module) -> None:
+    def try_one(module: irpy.Module | None) -> None:
         # Hypothesis runs a failing example again, and a hang or a crash need not repeat.
-        if not failures and (failure := judge(module)):
+        if not failures and module is not None and (failure := judge(module)):
             failures.append(failure)
         if failures:
             raise _Found
 
-    # Each pass has its own entry in the database.
-    name = f"{pass_.__module__}.{pass_.__qualname__}" if hasattr(pass_, "__qualname__") else str(pass_)
     vars(try_one)["hypothesis"].inner_test._hypothesis_internal_add_digest = name.encode()
     with contextlib.suppress(_Found):
         try_one()
     if failures:
         raise shrunk(failures[0], judge, _SHRINK_SECONDS)
-    if not judge.changed_count:
-        raise PassFailure("unchanged", "the pass never changed anything, so nothing was checked")
 
 
 def _checked_seeds(seeds: Iterable[irpy.Module]) -> list[irpy.Module]:

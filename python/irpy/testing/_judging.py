@@ -88,8 +88,32 @@ class Judge:
             return PassFailure("hang", f"the pass did not end in {self.timeout:g} seconds", module)
         if code_of(output) == code_of(module):
             return None
-        self.changed_count += 1
-        return _compare(module, output)
+        changed_count = self.changed_count
+        failure = self._compare(module, output)
+        self.changed_count = max(self.changed_count, changed_count + 1)
+        return failure
+
+    def _compare(self, module: irpy.Module, output: irpy.Module) -> PassFailure | None:
+        by_name = {function.name: function for function in output.functions}
+        for before in module.functions:
+            if before.is_declaration or before.linkage != "external" or not before.name:
+                continue
+            after = by_name.get(before.name)
+            if after is None or after.is_declaration or str(after.function_type) != str(before.function_type):
+                return PassFailure("invalid", f"the pass removed or retyped @{before.name}", module)
+            # The text shows all that a function does, unless it names a global, attributes or metadata.
+            if (
+                (text := str(before)) == str(after)
+                and text.count("@") == 1
+                and "#" not in text
+                and "!" not in text
+            ):
+                continue
+            self.changed_count += 1
+            with contextlib.suppress(irpy.UnsupportedError, irpy.LinkError):
+                if found := find_counterexample(before, after, tries=TRIES):
+                    return Miscompile(module, output, before.name, found)
+        return None
 
     def _run_passes(self, module: irpy.Module) -> irpy.Module:
         output = module.clone()
@@ -123,19 +147,6 @@ def _gist(errors: str) -> str:
     return "\n".join(message.strip().splitlines()[:3]) or next(
         (f"in {name}" for name in frames), "no message"
     )
-
-
-def _compare(module: irpy.Module, output: irpy.Module) -> PassFailure | None:
-    for before in module.functions:
-        if before.is_declaration or before.linkage != "external" or not before.name:
-            continue
-        after = next((it for it in output.functions if it.name == before.name), None)
-        if after is None or after.is_declaration or str(after.function_type) != str(before.function_type):
-            return PassFailure("invalid", f"the pass removed or retyped @{before.name}", module)
-        with contextlib.suppress(irpy.UnsupportedError, irpy.LinkError):
-            if found := find_counterexample(before, after, tries=TRIES):
-                return Miscompile(module, output, before.name, found)
-    return None
 
 
 def symptom(failure: PassFailure) -> str:

@@ -10,7 +10,6 @@ import irpy
 from irpy import _core
 from irpy.testing._blind_spots import ALIASING_RULES, has_unknown_bundles, is_beyond_the_interpreter
 from irpy.testing._models import expand_x86_shifts, loosen_comparisons
-from irpy.testing._surgery import make_declaration
 
 # With no flags, these give poison exactly when an operand is poison.
 _TAME = frozenset("ret freeze add sub mul and or xor icmp trunc zext sext".split())
@@ -103,13 +102,18 @@ def _isolated(function: irpy.Function) -> irpy.Function:
     module = function.module.clone()
     if not str(module.data_layout):
         module.data_layout = irpy.Module().data_layout
-    copy = module.functions[function.module.functions.index(function)]
+    copy = (
+        module.function(function.name)
+        if function.name
+        else module.functions[function.module.functions.index(function)]
+    )
     copy.name = copy.name or "unnamed function"
-    expand_x86_shifts(module)
     for other in module.functions:
         if not other.is_declaration:
             other.linkage = "external" if other == copy else "internal"
-    _drop_uncalled(module, copy)
+    # What another function promises has no bearing on this one.
+    _core._run_passes(module, ["globaldce"])
+    expand_x86_shifts(module)
     for variable in module.globals:
         if (
             variable.is_declaration
@@ -119,18 +123,6 @@ def _isolated(function: irpy.Function) -> irpy.Function:
             variable.linkage = "external"
             variable.initializer = variable.value_type.zero
     return copy
-
-
-def _drop_uncalled(module: irpy.Module, kept: irpy.Function) -> None:
-    """What another function promises has no bearing on this one."""
-    pending = list(module.functions)
-    while pending:
-        function = pending.pop()
-        if not (function == kept or function.is_declaration or function.uses):
-            pending += {
-                it for inst in function.instructions for it in inst.operands if isinstance(it, irpy.Function)
-            }
-            make_declaration(function)
 
 
 def _visible(module: irpy.Module) -> set[str]:

@@ -1,13 +1,10 @@
-//! Names of values, and the symbol tables that keep them unique in a function or module.
+//! Names of values, kept unique in a function or module.
 
-use std::hash::BuildHasher;
-
-use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::arena::Arena;
 use super::short_name::ShortName;
+use super::symbol_table::Symbols;
 use super::tracker::Change;
 use crate::ensure;
 use crate::ir::*;
@@ -21,54 +18,6 @@ pub(super) type NameData = SmallVec<[u8; 16]>;
 pub(super) enum Scope {
     Function(Global),
     Module(Module),
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Symbols {
-    table: HashTable<Symbol>,
-    /// The last number that was tried to make a name unique.
-    pub suffix: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Symbol {
-    value: Value,
-    name: Name,
-    hash: u32,
-}
-
-impl Symbols {
-    #[inline(always)]
-    fn find(&self, names: &Arena<Name, NameData>, name: &[u8], hash: u32) -> Option<Value> {
-        self.table.find(widen(hash), |it| it.hash == hash && *names[it.name] == *name).map(|it| it.value)
-    }
-
-    #[inline(always)]
-    fn has_short(&self, names: &Arena<Name, NameData>, name: ShortName) -> bool {
-        let hash = name.hash();
-        self.table
-            .find(widen(hash), |it| it.hash == hash && ShortName::of(&names[it.name]) == Some(name))
-            .is_some()
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, symbol: Symbol) {
-        // Every function has a table, so the early doublings are much of the work. This skips half of them.
-        if self.table.len() == self.table.capacity() && self.table.len() < 64 {
-            self.table.reserve(3 * self.table.len(), |it| widen(it.hash));
-        }
-        self.table.insert_unique(widen(symbol.hash), symbol, |it| widen(it.hash));
-    }
-}
-
-#[inline]
-fn hash_name(name: &[u8]) -> u32 {
-    ShortName::of(name).map_or_else(|| FxBuildHasher.hash_one(name) as u32, ShortName::hash)
-}
-
-/// The table reads both ends of a hash.
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Context {
@@ -129,49 +78,41 @@ impl Context {
 
     /// As `set_name`, for an unnamed instruction of `function` and a name that passed `check_local_name`.
     pub fn name_new_inst(&mut self, function: Global, inst: Inst, name: &[u8]) {
-        let symbols = &mut self.globals[function].symbols;
-        let Some(stem) = ShortName::of(name).filter(|_| self.tracker.is_idle()) else {
-            return self.give_name(Scope::Function(function), inst.into(), name);
-        };
-        let (mut unique, mut suffix) = (stem, symbols.suffix);
-        while symbols.has_short(&self.names, unique) {
-            suffix = suffix.wrapping_add(1);
-            let Some(next) = stem.with_suffix(suffix) else {
-                return self.give_name(Scope::Function(function), inst.into(), name);
-            };
-            unique = next;
+        if self.tracker.is_idle()
+            && let Some(id) = self.globals[function].symbols.add_short(&mut self.names, inst.into(), name)
+        {
+            self.insts[inst].name = Some(id);
+            return self.touch();
         }
-        let (bytes, len) = unique.parts();
-        let name = self.names.insert(NameData::from_buf_and_len(bytes, len));
-        symbols.suffix = suffix;
-        symbols.insert(Symbol { value: inst.into(), name, hash: unique.hash() });
-        self.insts[inst].name = Some(name);
-        self.touch();
+        self.give_name(Scope::Function(function), inst.into(), name);
     }
 
     /// Names an unnamed value, and enters it in its table. A name that is taken gets a suffix, as in LLVM.
     #[inline(never)]
     fn give_name(&mut self, scope: Scope, value: Value, name: &[u8]) {
-        let (mut unique, mut hash) = (NameData::from_slice(name), hash_name(name));
-        if self.find_symbol(scope, name, hash).is_some() {
+        let (symbols, names) = self.symbols_mut(scope);
+        let (mut unique, old_suffix) = (NameData::from_slice(name), symbols.suffix);
+        symbols.expect(names, name);
+        if symbols.find(names, name).is_some() {
             match scope {
                 Scope::Module(_) => unique.push(b'.'),
                 Scope::Function(_) => unique.truncate(MAX_LOCAL_NAME - "4294967295".len()),
             }
-            let (stem, mut suffix) = (unique.len(), self.symbols_mut(scope).suffix);
-            self.log(Change::Suffix(scope, suffix));
-            while unique.len() == stem || self.find_symbol(scope, &unique, hash).is_some() {
-                suffix = suffix.wrapping_add(1);
+            let stem = unique.len();
+            symbols.expect(names, &unique);
+            symbols.catch_up(names);
+            while unique.len() == stem || symbols.find(names, &unique).is_some() {
+                symbols.suffix = symbols.suffix.wrapping_add(1);
                 unique.truncate(stem);
-                unique.extend_from_slice(itoa::Buffer::new().format(suffix).as_bytes());
-                hash = hash_name(&unique);
+                unique.extend_from_slice(itoa::Buffer::new().format(symbols.suffix).as_bytes());
             }
-            self.symbols_mut(scope).suffix = suffix;
+            self.log(Change::Suffix(scope, old_suffix));
         }
         let name = self.names.insert(unique);
         self.swap_name(value, Some(name));
         self.log(Change::Renamed { value, old: None });
-        self.symbols_mut(scope).insert(Symbol { value, name, hash });
+        let (symbols, names) = self.symbols_mut(scope);
+        symbols.insert(names, value, name);
         self.log(Change::SymbolAdded(scope, value));
     }
 
@@ -184,19 +125,11 @@ impl Context {
     }
 
     pub fn find_global(&self, module: Module, name: &[u8]) -> Option<Global> {
-        self.find_symbol(Scope::Module(module), name, hash_name(name))?.as_global()
+        self.modules[module].symbols.find(&self.names, name)?.as_global()
     }
 
     pub fn find_local(&self, function: Global, name: &[u8]) -> Option<Value> {
-        self.find_symbol(Scope::Function(function), name, hash_name(name))
-    }
-
-    fn find_symbol(&self, scope: Scope, name: &[u8], hash: u32) -> Option<Value> {
-        let symbols = match scope {
-            Scope::Function(function) => &self.globals[function].symbols,
-            Scope::Module(module) => &self.modules[module].symbols,
-        };
-        symbols.find(&self.names, name, hash)
+        self.globals[function].symbols.find(&self.names, name)
     }
 
     fn scope(&self, value: Value) -> Option<Scope> {
@@ -207,24 +140,24 @@ impl Context {
     }
 
     #[inline(always)]
-    pub(super) fn symbols_mut(&mut self, scope: Scope) -> &mut Symbols {
+    pub(super) fn symbols_mut(&mut self, scope: Scope) -> (&mut Symbols, &Arena<Name, NameData>) {
         match scope {
-            Scope::Function(function) => &mut self.globals[function].symbols,
-            Scope::Module(module) => &mut self.modules[module].symbols,
+            Scope::Function(function) => (&mut self.globals[function].symbols, &self.names),
+            Scope::Module(module) => (&mut self.modules[module].symbols, &self.names),
         }
     }
 
     /// Enters a value under its name, if it has one, changing the name if it is taken.
     pub(super) fn add_symbol(&mut self, scope: Scope, value: Value) {
         let Some(id) = self.name_id(value) else { return };
-        let name = &self.names[id];
-        let hash = hash_name(name);
-        if self.find_symbol(scope, name, hash).is_some() {
-            let taken = NameData::from_slice(name);
+        let (symbols, names) = self.symbols_mut(scope);
+        symbols.expect(names, &names[id]);
+        if symbols.find(names, &names[id]).is_some() {
+            let taken = names[id].clone();
             self.store_name(value, b"");
             return self.give_name(scope, value, &taken);
         }
-        self.symbols_mut(scope).insert(Symbol { value, name: id, hash });
+        symbols.insert(names, value, id);
         self.log(Change::SymbolAdded(scope, value));
     }
 
@@ -238,15 +171,15 @@ impl Context {
 
     pub(super) fn raw_add_symbol(&mut self, scope: Scope, value: Value) {
         if let Some(name) = self.name_id(value) {
-            let symbol = Symbol { value, name, hash: hash_name(&self.names[name]) };
-            self.symbols_mut(scope).insert(symbol);
+            let (symbols, names) = self.symbols_mut(scope);
+            symbols.insert(names, value, name);
         }
     }
 
     pub(super) fn raw_remove_symbol(&mut self, scope: Scope, value: Value) {
-        let hash = widen(hash_name(self.name(value)));
-        if let Ok(entry) = self.symbols_mut(scope).table.find_entry(hash, |it| it.value == value) {
-            entry.remove();
+        if let Some(name) = self.name_id(value) {
+            let (symbols, names) = self.symbols_mut(scope);
+            symbols.remove(names, value, name);
         }
     }
 

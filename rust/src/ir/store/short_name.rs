@@ -1,5 +1,7 @@
 //! A name of at most 16 bytes as one number, so that it is checked, hashed, compared and extended in registers.
 
+use super::names::NameData;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct ShortName {
     /// Little-endian, and zero past the end.
@@ -55,10 +57,12 @@ impl ShortName {
         let folded = product as u64 ^ (product >> 64) as u64;
         (folded ^ folded >> 32) as u32
     }
+}
 
+impl From<ShortName> for NameData {
     #[inline(always)]
-    pub fn parts(self) -> ([u8; 16], usize) {
-        (self.bytes.to_le_bytes(), self.len)
+    fn from(name: ShortName) -> NameData {
+        NameData::from_buf_and_len(name.bytes.to_le_bytes(), name.len)
     }
 }
 
@@ -73,7 +77,7 @@ mod tests {
         #[test]
         fn it_acts_as_its_bytes_do(name in prop::collection::vec(prop_oneof![0..3u8, any::<u8>()], 0..17), number: u32, cut in 0..32) {
             let (short, number) = (ShortName::of(&name).unwrap(), number >> cut);
-            prop_assert_eq!(&short.parts().0[..name.len()], &name[..]);
+            prop_assert_eq!(&super::NameData::from(short)[..], &name[..]);
             prop_assert_eq!(short.has_nul(), name.contains(&0));
             prop_assert!(short.with_suffix(number) == ShortName::of(&[name, number.to_string().into_bytes()].concat()));
         }

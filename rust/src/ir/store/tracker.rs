@@ -274,7 +274,7 @@ impl Context {
             Change::Renamed { value, old } => self.undo_rename(value, old),
             Change::SymbolAdded(scope, value) => self.raw_remove_symbol(scope, value),
             Change::SymbolRemoved(scope, value) => self.raw_add_symbol(scope, value),
-            Change::Suffix(scope, suffix) => self.symbols_mut(scope).suffix = suffix,
+            Change::Suffix(scope, suffix) => self.symbols_mut(scope).0.suffix = suffix,
             Change::StructBody(ty) => self.undo_struct_body(ty),
             Change::Metadata(md, content) => {
                 self.raw_set_metadata(md, *content);
