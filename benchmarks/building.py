@@ -32,12 +32,12 @@ def timed(build, prints=False):
 
 
 def race(measures, rounds):
-    """The least of each measure's times. A quick one is taken several times in a round."""
+    """The least of each measure's times. In a round each gets a like share of time, and so of luck."""
     times = defaultdict(list)
     for _ in range(rounds):
         for name, measure in measures.items():
             start = time.perf_counter()
-            while not times[name] or time.perf_counter() - start < 0.3:
+            while not times[name] or time.perf_counter() - start < 1.5:
                 times[name].append(measure())
     return {name: min(found) for name, found in times.items()}
 

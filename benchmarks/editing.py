@@ -132,9 +132,8 @@ def cycles(count=10**6):
         for _ in range(count):
             cycle()
         verdict = "unchanged" if ctx.stats() == stats else f"CHANGED from {stats} to {ctx.stats()}"
-        print(
-            f"a million of build_{cycle.__name__}: stats {verdict}, memory {resident_bytes() // 1024 - memory:+} KiB"
-        )
+        grown = resident_bytes() // 1024 - memory
+        print(f"a million of build_{cycle.__name__}: stats {verdict}, memory {grown:+} KiB")
 
 
 def main():

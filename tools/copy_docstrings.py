@@ -1,4 +1,4 @@
-"""Copy the docstrings of the built native module into `_core.pyi`, where editors and the API reference read them."""
+"""Copy the docstrings of the built native module into `_core.pyi`, for editors and the API reference."""
 
 import ast
 import inspect

@@ -1,8 +1,8 @@
 """One module, built with each library.
 
-It has functions of one loop each, with two phis and `GROUPS` groups of add, mul, icmp, select, gep, load, store
-and call. In the style "mixed" one operand of each group is a number and no value has a name. "named" names every
-value. In "integers" every operand that can be a number is one.
+It has functions of one loop each, with two phis and `GROUPS` groups of add, mul, icmp, select, gep, load,
+store and call. In the style "mixed" one operand of each group is a number, and no value has a name. "named"
+names every value of a group. In "integers" each instruction that can take a number does.
 """
 
 GROUPS = 24

@@ -1,4 +1,4 @@
-"""The mixed workload through pyqir. It has no select, gep, load or store, so a cast and operators stand in."""
+"""The mixed workload through pyqir. It has no select, gep, load or store, so other instructions stand in."""
 
 import pyqir
 

@@ -114,10 +114,8 @@ from ._core import (
     parse,
 )
 from ._core import __version__ as __version__
-from ._debug_info import source_location
 from ._errors import (
     ContextMismatchError,
-    Diagnostic,
     Error,
     InternalError,
     InUseError,
@@ -133,28 +131,51 @@ from ._errors import (
     UnsupportedError,
     VerificationError,
 )
-from ._files import load
-from ._known_bits import KnownBits, known_bits
-from ._optimize import default_passes, optimize
-from ._pictures import Drawing
-from ._running import Globals, Run, compile, emit_object
-from ._words import (
-    AtomicOperation,
-    Backend,
-    ComdatKind,
-    DLLStorage,
-    Flag,
-    FloatPredicate,
-    IntPredicate,
-    Linkage,
-    Opcode,
-    Ordering,
-    Pass,
-    TailKind,
-    ThreadLocalMode,
-    UnnamedAddr,
-    Visibility,
-)
+
+# These need `typing`, which takes several times as long to import as all the rest. They come on first use.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._debug_info import source_location
+    from ._diagnostic import Diagnostic
+    from ._files import load
+    from ._known_bits import KnownBits, known_bits
+    from ._optimize import default_passes, optimize
+    from ._pictures import Drawing
+    from ._running import Globals, Run, compile, emit_object
+    from ._words import (
+        AtomicOperation,
+        Backend,
+        ComdatKind,
+        DLLStorage,
+        Flag,
+        FloatPredicate,
+        IntPredicate,
+        Linkage,
+        Opcode,
+        Ordering,
+        Pass,
+        TailKind,
+        ThreadLocalMode,
+        UnnamedAddr,
+        Visibility,
+    )
+else:
+
+    def __getattr__(name):
+        if name in __all__:
+            for (
+                home
+            ) in "_words _running _optimize _files _diagnostic _known_bits _debug_info _pictures".split():
+                members = vars(__import__(home, globals(), level=1))
+                if name in members:
+                    return globals().setdefault(name, members[name])
+        raise AttributeError(f"module 'irpy' has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*__all__, *globals()})
+
+
+del TYPE_CHECKING
 
 __all__ = [
     "Alloca",

@@ -1,7 +1,11 @@
 """The exceptions that irpy raises. They hold plain data, never handles, so all of them pickle."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+# Importing irpy does not wait for `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from ._diagnostic import Diagnostic
 
 
 class Error(Exception):
@@ -37,30 +41,10 @@ class ParseError(Error):
         self.column = column
 
 
-class Diagnostic(NamedTuple):
-    """One problem that the verifier found.
-
-    `message` says what is wrong, and `function`, `block` and `instruction` where, as text. `origin` is the
-    Python line that built the instruction, in a context that records origins.
-    """
-
-    message: str
-    function: str | None = None
-    block: str | None = None
-    instruction: str | None = None
-    origin: str | None = None
-
-    def __str__(self) -> str:
-        places = (("function", self.function), ("block", self.block))
-        where = ", ".join(f"{kind} {name}" for kind, name in places if name is not None)
-        text = f"{where}: {self.message}" if where else self.message
-        return "\n  ".join(filter(None, [text, self.instruction, self.origin and f"built at {self.origin}"]))
-
-
 class VerificationError(Error):
     """IR that breaks LLVM's rules. `diagnostics` lists every problem."""
 
-    def __init__(self, message: str, diagnostics: Iterable[Diagnostic] = ()) -> None:
+    def __init__(self, message: str, diagnostics: "Iterable[Diagnostic]" = ()) -> None:
         super().__init__(message)
         self.diagnostics = tuple(diagnostics)
 

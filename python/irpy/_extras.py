@@ -22,5 +22,6 @@ def require(module: str, feature: str) -> ModuleType:
     except ModuleNotFoundError as error:
         extra, requirement = _EXTRAS[module]
         raise MissingExtraError(
-            f"{feature} needs {module}: run `pip install {requirement}`, or install irpy with the extra [{extra}]"
+            f"{feature} needs {module}: run `pip install {requirement}`, "
+            f"or install irpy with the extra [{extra}]"
         ) from error

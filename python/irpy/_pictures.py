@@ -13,6 +13,8 @@ _MOST_LINES_IN_A_BLOCK = 50
 _MOST_LINES_IN_HTML = 2000
 _LOOP_COLOR = '"#1971c2"'
 _LOOP_FILLS = ('"#e7f5ff"', '"#c5e4fd"')
+# Left out of the ranking, so that a header stands above its loop.
+_BACK_EDGE = f"color={_LOOP_COLOR}, penwidth=2, constraint=false"
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
@@ -98,7 +100,8 @@ def _function(function: Function, prefix: str) -> Iterator[str]:
             case Block() as block:
                 yield f"{nodes[block]} [label={_quoted(*_block_lines(block))}]"
             case Loop() as loop:
-                look = f"peripheries=1; style=filled; color={_LOOP_COLOR}; fillcolor={_LOOP_FILLS[1 - loop.depth % 2]}"
+                fill = _LOOP_FILLS[1 - loop.depth % 2]
+                look = f"peripheries=1; style=filled; color={_LOOP_COLOR}; fillcolor={fill}"
                 yield f'subgraph cluster_{nodes[loop.header]} {{ {look}; label="loop, depth {loop.depth}"'
                 pending += [None, *reversed(members[loop])]
             case None:
@@ -107,7 +110,7 @@ def _function(function: Function, prefix: str) -> Iterator[str]:
     for block, node in nodes.items():
         for target, label in _edges(block).items():
             options = [f"label={_quoted(' ' + label)}"] if label else []
-            options += [f"color={_LOOP_COLOR}", "penwidth=2"] if (block, target) in back_edges else []
+            options += [_BACK_EDGE] if (block, target) in back_edges else []
             # Code that is being edited may branch to a block that is no longer there.
             if target in nodes:
                 yield f"{node} -> {nodes[target]} [{', '.join(options)}]"

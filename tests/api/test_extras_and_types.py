@@ -24,6 +24,11 @@ def test_importing_loads_only_the_standard_library(tmp_path):
     assert loaded - sys.stdlib_module_names == {"irpy"}
 
 
+def test_importing_leaves_the_slow_modules_for_later(tmp_path):
+    code = "import sys; old = set(sys.modules); import irpy; print(*set(sys.modules) - old)"
+    assert set(python(code, tmp_path).stdout.split()) == {"irpy", "irpy._core", "irpy._errors"}
+
+
 @pytest.mark.parametrize(
     ("module", "extra", "code"),
     [

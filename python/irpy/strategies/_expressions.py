@@ -1,7 +1,7 @@
 """Very many functions of one small expression each.
 
-A rewrite fires on one shape among tens of thousands, and in a large program its result may be hidden. These cost
-a fraction of a drawn statement, have free arguments, and return their value. They may divide by zero.
+A rewrite fires on one shape among tens of thousands, and in a large program its result may be hidden. These
+cost a fraction of a drawn statement, have free arguments, and return their value. They may divide by zero.
 """
 
 from collections.abc import Sequence
@@ -67,7 +67,7 @@ class _Writer:
             return self._operation(shape, depth)
         earlier = [value for known, value in self._leaves if known is shape]
         if earlier and self._random() < 0.35:
-            return self._pick(earlier)
+            return earlier[int(len(earlier) * self._random())]
         if self._random() >= constant_share:
             candidates = [it for known, it in self._arguments if known is shape]
             value: irpy.Value = next((it for it in candidates if it not in earlier), candidates[0])

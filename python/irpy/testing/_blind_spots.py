@@ -36,8 +36,8 @@ def has_unknown_bundles(module: irpy.Module) -> bool:
 
 
 def _disagree(accesses: list[irpy.Load | irpy.Store]) -> bool:
-    """Whether one pointer is used in ways that exclude each other: under two aliasing rules, or as an `i12` and
-    as a type that shows its spare bits."""
+    """Whether one pointer is used in ways that exclude each other: under two aliasing rules, or as an `i12`
+    and as a type that shows its spare bits."""
     by_pointer = defaultdict(list)
     for access in accesses:
         by_pointer[access.pointer].append(access)

@@ -95,7 +95,8 @@ def check_pass(
         options.setdefault("allow_poison", True)
         _search(judge, name, functions(**options).map(lambda f: f.module), count)
         if options["allow_poison"] and options.get("allow_undefined_behavior", True):
-            allowed = checked_options(*map(options.get, ("types", "opcodes", "features")), 1, True, True)
+            types, opcodes, features = map(options.get, ("types", "opcodes", "features"))
+            allowed = checked_options(types, opcodes, features, 1, True, True)
             enough = judge.changed_count + count
 
             def expressions(source: random.Random) -> irpy.Module | None:

@@ -89,9 +89,9 @@ class Judge:
         if code_of(output) == code_of(module):
             return None
         changed_count = self.changed_count
-        failure = self._compare(module, output)
+        found = self._compare(module, output)
         self.changed_count = max(self.changed_count, changed_count + 1)
-        return failure
+        return found
 
     def _compare(self, module: irpy.Module, output: irpy.Module) -> PassFailure | None:
         by_name = {function.name: function for function in output.functions}
@@ -143,18 +143,19 @@ class Judge:
 def _gist(errors: str) -> str:
     """What a command says before any stack dump of LLVM's, or else the function that it crashed in."""
     message, _, dump = errors.partition("PLEASE submit a bug report")
-    frames = (name for name in re.findall(r"llvm::[\w:]+(?=\()", dump) if not name.startswith("llvm::sys::"))
-    return "\n".join(message.strip().splitlines()[:3]) or next(
-        (f"in {name}" for name in frames), "no message"
-    )
+    frames = re.findall(r"\b(?!llvm::sys::|_ZN4llvm3sys)(llvm::[\w:]+|_ZNK?4llvm\w+)", dump)
+    return "\n".join(message.strip().splitlines()[:3]) or next((f"in {it}" for it in frames), "no message")
 
 
 def symptom(failure: PassFailure) -> str:
     """What stays the same while a failure shrinks: its kind, and its first words without names or numbers."""
     if failure.kind in ("miscompile", "hang"):
         return failure.kind
-    words = re.findall(
-        r"(?<![^\s:])[A-Za-z]+(?=[\s:,]|$)",
-        re.sub(r"\b(?:function|block) \S+|the command ended with status", "", failure.cause),
-    )
-    return f"{failure.kind}: {' '.join(words[:6] if failure.kind != 'exception' else words[:4])}"
+    if frame := re.fullmatch(r"the command ended with status \S+: (in \S+)", failure.cause):
+        return f"crash {frame[1]}"
+    text = re.sub(r"\b(?:function|block) \S+|^the command ended with status", "", failure.cause)
+    return f"{failure.kind}: {first_words(text, 4 if failure.kind == 'exception' else 8)}"
+
+
+def first_words(text: str, count: int) -> str:
+    return " ".join(re.findall(r"(?<!\S)[A-Za-z]+(?=[\s:,]|$)", text)[:count])

@@ -15,7 +15,7 @@ import irpy
 from irpy.testing._checking import shrunk
 from irpy.testing._engines import ENGINES, judge_engine
 from irpy.testing._failures import PassFailure
-from irpy.testing._judging import LEVELS, Judge, symptom
+from irpy.testing._judging import LEVELS, Judge, first_words, symptom
 
 BATCH_SIZE = 500
 _SHRINK_SECONDS = 60
@@ -167,7 +167,9 @@ def run_batch(plan: Plan, batch: int) -> tuple[int, list[Finding]]:
 def _finding(plan: Plan, number: int, target: str, failure: PassFailure) -> Finding:
     assert failure.module is not None
     opcodes = {inst.opcode for function in failure.module.functions for inst in function.instructions}
-    hint = sorted(opcodes - {"ret"}) if failure.kind == "miscompile" else []
+    hint: Sequence[str] = sorted(opcodes - {"ret"}) if failure.kind == "miscompile" else []
+    if undefined := failure.cause.partition("\ntarget has undefined behaviour: ")[2]:
+        hint = [first_words(undefined, 7)]
     command = [
         "irpy",
         "fuzz",

@@ -16,7 +16,7 @@ pub fn raise_problems(py: Python<'_>, problems: Vec<Description>) -> PyResult<()
     if problems.len() > SHOWN {
         lines.push(format!("and {} more, in this error's diagnostics", problems.len() - SHOWN));
     }
-    let class = py.import("irpy._errors")?.getattr("Diagnostic")?;
+    let class = py.import("irpy._diagnostic")?.getattr("Diagnostic")?;
     let diagnostics = problems
         .into_iter()
         .map(|it| class.call1((it.message, it.function, it.block, it.instruction, it.origin)));
