@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 FUZZ = [sys.executable, "-m", "irpy", "fuzz"]
 WRONG = "--target=sed s/ashr/lshr/"
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -25,6 +27,14 @@ def checked(folder):
 def test_our_own_passes_and_engines_give_no_finding(tmp_path):
     done = subprocess.run([*FUZZ, tmp_path, "--programs=500"], **PIPES)
     assert (done.returncode, done.stdout, checked(tmp_path)) == (0, "", 500)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("findings").glob("*.ll")), ids=lambda it: it.stem
+)
+def test_what_a_campaign_found_stays_fixed(path):
+    done = subprocess.run([*FUZZ, "--replay", path], **PIPES)
+    assert (done.returncode, done.stdout) == (0, "")
 
 
 def test_a_killed_campaign_resumes_and_its_findings_reproduce(tmp_path):

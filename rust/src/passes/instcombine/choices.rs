@@ -131,6 +131,8 @@ pub fn distribute(e: &mut Emitter, inst: Inst) -> Option<Value> {
         }
         _ => return None,
     };
+    // A poison condition spoils all of a `select`, but only one part of what these give.
+    (!matches!(operation.opcode, InsertValue | InsertElement | ShuffleVector)).then_some(())?;
     let (then, otherwise) =
         (result(e, then).filter(|_| e.ctx.type_of(condition) == Type::I1)?, result(e, otherwise)?);
     Some(e.select(condition, then, otherwise))
