@@ -8,12 +8,15 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-from sklearn.datasets import load_digits
-from sklearn.ensemble import RandomForestClassifier
-
 import irpy
+
+try:
+    import numpy as np
+    from numpy.typing import NDArray
+    from sklearn.datasets import load_digits
+    from sklearn.ensemble import RandomForestClassifier
+except ModuleNotFoundError as error:
+    raise SystemExit(f"{error}: run `pip install scikit-learn`, or install irpy with [examples]") from None
 
 # A leaf's classes, with their shares of the vote.
 Votes = list[tuple[int, float]]
@@ -40,6 +43,8 @@ def leaf_votes(tree: Any) -> list[Votes]:
 
 
 def plain_trees(forest: RandomForestClassifier) -> list[Tree]:
+    if forest.n_outputs_ != 1:
+        raise ValueError("expected a forest with one output")
     trees = [estimator.tree_ for estimator in forest.estimators_]
     return [
         (
@@ -94,6 +99,11 @@ def build_forest(trees: list[Tree], features: int, classes: int) -> irpy.Module:
 
 
 def predict(vote: irpy.CompiledFunction, forest: RandomForestClassifier, rows: NDArray[Any]) -> Any:
+    # Machine code does not check its reads, and scikit-learn has its own rule for NaN.
+    if rows.shape[1:] != (forest.n_features_in_,) or np.isnan(rows).any():
+        raise ValueError(
+            f"expected rows of {forest.n_features_in_} numbers and no NaN, got shape {rows.shape}"
+        )
     votes = np.zeros((len(rows), forest.n_classes_))
     vote(np.ascontiguousarray(rows, dtype=np.float32), len(rows), votes)
     return forest.classes_[(votes / len(forest.estimators_)).argmax(axis=1)]

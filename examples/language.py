@@ -18,6 +18,8 @@ last for the session and variables for one input. The compiler makes one pass, b
 """
 
 import argparse
+import contextlib
+import importlib
 import re
 import sys
 from collections.abc import Callable
@@ -88,10 +90,10 @@ class Compiler:
             raise self.error(f"expected '{token}', found '{found or 'the end'}'")
         return token
 
-    def name(self) -> str:
+    def name(self, wanted: str = "a name") -> str:
         token = self.next()
         if not token.isidentifier() or token in KEYWORDS:
-            raise self.error(f"expected a name, found '{token or 'the end'}'")
+            raise self.error(f"expected {wanted}, found '{token or 'the end'}'")
         return token
 
     def listed(self, item: Callable[[], Item]) -> list[Item]:
@@ -137,13 +139,22 @@ class Compiler:
         for name, value in names.items():
             self.bind(name, value)
         while not self.accept("}"):
-            self.statement()
+            self.statement() if self.peek() else self.expect("}")
         self.scopes.pop()
 
     def loop_body(self, /, **names: irpy.Value) -> None:
+        self.poll()
         self.loop_depth += 1
         self.block(**names)
         self.loop_depth -= 1
+
+    def poll(self) -> None:
+        """Python sees Ctrl-C only when it runs, so a loop calls it now and then."""
+        b, counter = self.b, self.module.global_variable("turns")
+        turns = b.add(b.load(self.i64, counter), 1)
+        b.store(turns, counter)
+        with b.if_(b.icmp("eq", b.and_(turns, 2**20 - 1), 0)):
+            self.host("poll")
 
     def statement(self, shows_value: bool = False) -> None:
         b = self.b
@@ -269,7 +280,7 @@ class Compiler:
             if not isinstance(value, Array):
                 raise self.error("expected an array, found a number")
             return value.length
-        name = self.name()
+        name = self.name("an expression")
         if self.peek() == "(":
             return self.call(name)
         found = self.look_up(name)
@@ -283,7 +294,9 @@ class Compiler:
         callee = self.module.function(f"fn.{name}")
         values = [part for v in self.listed(self.expression) for part in (v if isinstance(v, Array) else [v])]
         if [value.type for value in values] != [arg.type for arg in callee.args]:
-            raise self.error(f"wrong arguments for '{name}'")
+            takes = " ".join("array" if arg.type.is_pointer else "number" for arg in callee.args)
+            listed = ", ".join(takes.replace("array number", "array").split())
+            raise self.error(f"wrong arguments for '{name}', which takes ({listed})")
         return self.b.call(callee, values)
 
     def new_array(self, length: irpy.Value) -> Array:
@@ -319,8 +332,9 @@ def bad_length(length: int) -> None:
 class Session:
     def __init__(self, backend: irpy.Backend = "cranelift", show: Callable[[int], object] = print) -> None:
         self.module = irpy.Module("session")
+        self.module.add_global("turns", self.module.context.i64, initializer=0, linkage="internal")
         self.backend = backend
-        self.symbols = {"show": show, "bad_index": bad_index, "bad_length": bad_length}
+        self.symbols = {"show": show, "poll": lambda: None, "bad_index": bad_index, "bad_length": bad_length}
 
     def run(self, source: str) -> None:
         # If the input has a mistake, the transaction takes back all that was built from it.
@@ -341,16 +355,24 @@ class Session:
 
     def repl(self) -> None:
         """Reads lines until their braces balance. `:ir` prints the session's module."""
+        if sys.stdin.isatty():
+            print("`:ir` prints the module, and Ctrl-D ends the session.")
+            with contextlib.suppress(ImportError):
+                importlib.import_module("readline")
         source = ""
         while True:
             try:
                 source += input(("... " if source else ">>> ") if sys.stdin.isatty() else "") + "\n"
-            except EOFError:
-                return
-            tokens = TOKEN.findall(source)
-            if tokens.count("{") <= tokens.count("}"):
-                print(self.module) if source.strip() == ":ir" else self.try_to_run(source)
+                tokens = TOKEN.findall(source)
+                if tokens.count("{") <= tokens.count("}"):
+                    print(self.module) if source.strip() == ":ir" else self.try_to_run(source)
+                    source = ""
+            except KeyboardInterrupt:
+                print("\ninterrupted", file=sys.stderr)
                 source = ""
+            except EOFError:
+                self.try_to_run(source)
+                return
 
 
 def main() -> int:
@@ -362,7 +384,11 @@ def main() -> int:
     args = parser.parse_args()
     session = Session(args.backend)
     if args.file:
-        return 0 if session.try_to_run(args.file.read_text("utf-8-sig")) else 1
+        try:
+            source = args.file.read_text("utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            parser.error(f"cannot read the program: {error}")
+        return 0 if session.try_to_run(source) else 1
     session.repl()
     return 0
 

@@ -59,7 +59,12 @@ class Drawing:
 
 
 def names_svg(path: Path) -> bool:
-    return os.fsdecode(path).lower().endswith(".svg")
+    ending = os.path.splitext(os.fsdecode(path))[1].lower()
+    if ending in (".png", ".pdf", ".jpg", ".jpeg"):
+        raise IRValueError(
+            f"irpy writes DOT or SVG, not {ending}; Graphviz's `dot -T{ending[1:]}` converts DOT"
+        )
+    return ending == ".svg"
 
 
 def draw(*functions: Function) -> Drawing:

@@ -1,6 +1,7 @@
 """Each program in examples/ runs and gives the right answers."""
 
 import importlib.util
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -132,3 +133,24 @@ def test_loops_prints_counts_and_strides():
     lines = run("loops").stdout.splitlines()
     assert lines[:2] == ["@scale: %outer turns (0 smax %rows) times", "@scale: %inner turns 50 times"]
     assert lines[3] == "  store: 16 bytes a turn of %inner, 800 bytes a turn of %outer"
+
+
+@pytest.mark.parametrize("rows", [np.ones(64), np.full((2, 64), np.nan)])
+def test_forest_refuses_rows_that_it_would_misread(rows):
+    forest = load("forest")
+    model, _ = forest.train(1)
+    vote = irpy.compile(forest.build_forest(forest.plain_trees(model), 64, 10))["vote"]
+    with pytest.raises(ValueError, match="rows of 64 numbers"):
+        forest.predict(vote, model, rows)
+
+
+def test_ctrl_c_stops_an_endless_loop_and_keeps_the_session():
+    command = [sys.executable, "-u", EXAMPLES / "language.py"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as repl:
+        print("fn two() { return 2; }\nprint(1); while 1 { }", file=repl.stdin, flush=True)
+        assert repl.stdout.readline() == "1\n"
+        repl.send_signal(signal.SIGINT)
+        try:
+            assert repl.communicate("two()\n", timeout=60)[0] == "2\n"
+        finally:
+            repl.kill()

@@ -25,8 +25,8 @@ def checked(folder):
 
 
 def test_our_own_passes_and_engines_give_no_finding(tmp_path):
-    done = subprocess.run([*FUZZ, tmp_path, "--programs=500"], **PIPES)
-    assert (done.returncode, done.stdout, checked(tmp_path)) == (0, "", 500)
+    done = subprocess.run([*FUZZ, tmp_path, "--programs=520"], **PIPES)
+    assert (done.returncode, done.stdout, checked(tmp_path)) == (0, "", 520)
 
 
 @pytest.mark.parametrize(

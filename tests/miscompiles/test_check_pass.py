@@ -73,3 +73,8 @@ def test_a_rare_shape_is_met_among_the_small_expressions():
     with pytest.raises(testing.Miscompile) as caught:
         testing.check_pass(cancel, max_size=1, max_examples=300, opcodes=["mul", "udiv", "add"])
     assert [inst.opcode for inst in caught.value.before.instructions] == ["udiv", "mul", "ret"]
+
+
+def test_a_command_that_writes_bitcode_is_told_so():
+    with pytest.raises(irpy.IRValueError, match="-S"):
+        testing.check_pass(["printf", r"BC\300\336"], max_examples=1)

@@ -25,8 +25,10 @@ def run(args: argparse.Namespace) -> int:
     """Print the graph."""
     module = read_module(args.file)
     defined = [function for function in module.functions if not function.is_declaration]
-    if missing := set(args.function or ()) - {function.name for function in defined}:
-        raise BadInput(f"{args.file}: error: no function named {min(missing)!r} is defined")
+    names = [function.name for function in defined]
+    if missing := set(args.function or ()) - set(names):
+        some = ", ".join(map(repr, names[:10])) + ", ..." * (len(names) > 10)
+        raise BadInput(f"{args.file}: error: it defines no function {min(missing)!r}, only: {some}")
     drawing = draw(*(it for it in defined if args.function is None or it.name in args.function))
     is_svg = names_svg(args.output) if args.format is None else args.format == "svg"
     write_output(args.output, drawing.svg if is_svg else drawing.dot)

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: 0")
     parser.add_argument("--timeout", type=float, help="seconds after which a target has hung (default: 10)")
     parser.add_argument("--minutes", type=float, default=math.inf, help="default: until Ctrl-C")
-    parser.add_argument("--programs", type=int, help="stop when the campaign has checked so many in all")
+    parser.add_argument("--programs", type=int, help="stop when so many are drawn, counting earlier runs")
     parser.add_argument(
         "-j", "--workers", type=int, help="default: one for each core, or each of Dask's threads"
     )

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
     def show(best: irpy.Module) -> None:
         count = sum(len(function.instructions) for function in best.functions)
-        line = f"{len(best.functions)} functions, {len(best.globals)} variables, {count} instructions"
+        line = f"functions: {len(best.functions)}, variables: {len(best.globals)}, instructions: {count}"
         print(f"\r{line}\x1b[K" if sys.stderr.isatty() else f"{line}\n", end="", file=sys.stderr)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -109,11 +109,11 @@ class Campaign:
             for batch in (
                 itertools.islice(batches, size - len(running)) if time.monotonic() - start < seconds else ()
             ):
-                running[pool.submit(run_batch, self._plan, batch)] = batch
+                running[pool.submit(run_batch, self._plan, batch, programs)] = batch
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 self._record(running.pop(future), *future.result())
             rate, groups = (self._checked - checked_before) / (time.monotonic() - start), self.findings()
-            found = f"{sum(map(len, groups))} findings of {len(groups)} causes"
+            found = f"findings: {sum(map(len, groups))}, causes: {len(groups)}"
             yield f"{self._checked:,} programs, {rate:.0f} a second; {found}"

@@ -106,7 +106,8 @@ def check_pass(
                 judge, f"{name} on expressions", randoms.map(expressions), 1 + count // _PROGRAMS_FOR_A_BATCH
             )
     if not judge.changed_count:
-        raise PassFailure("unchanged", "the pass never changed anything, so nothing was checked")
+        hint = "; a callable must edit its function in place" if callable(pass_) else ""
+        raise PassFailure("unchanged", f"the pass never changed anything, so nothing was checked{hint}")
 
 
 def _search(judge: Judge, name: str, programs: "SearchStrategy[irpy.Module | None]", count: int) -> None:

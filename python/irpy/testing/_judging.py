@@ -131,12 +131,16 @@ class Judge:
             done = run_command(self._command, str(module).encode(errors="surrogateescape"), self.timeout)
         except FileNotFoundError:
             known = ", ".join([*get_args(irpy.Pass), *LEVELS])
-            raise irpy.IRValueError(f"{self._command[0]!r} is neither a command nor one of {known}") from None
+            raise irpy.IRValueError(
+                f"{self._command[0]!r} is neither a command nor a pass ({known})"
+            ) from None
         if done.returncode:
             complaint = _gist(done.stderr.decode(errors="replace"))
             raise PassFailure(
                 "crash", f"the command ended with status {done.returncode}: {complaint}", module
             )
+        if done.stdout.startswith(b"BC\xc0\xde"):
+            raise irpy.IRValueError(f"{self._command[0]} wrote bitcode, not text; give it the option -S")
         return irpy.parse(done.stdout)
 
 

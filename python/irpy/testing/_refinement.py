@@ -25,7 +25,7 @@ class Counterexample(NamedTuple):
     target: str
 
     def __str__(self) -> str:
-        arguments = ", ".join(map(_show, self.arguments))
+        arguments = ", ".join(map(_show, self.arguments)) + "," * (len(self.arguments) == 1)
         return f"arguments: ({arguments})\nsource {self.source}\ntarget {self.target}"
 
 

@@ -142,12 +142,12 @@ def replay(module: irpy.Module, plan: Plan) -> list[PassFailure]:
         return [failure for target in dict.fromkeys(plan.targets) if (failure := child.judge(target, module))]
 
 
-def run_batch(plan: Plan, batch: int) -> tuple[int, list[Finding]]:
-    """How many programs were checked, and what was found."""
+def run_batch(plan: Plan, batch: int, programs: int | None) -> tuple[int, list[Finding]]:
+    """How many programs were checked, and what was found. None has a number of `programs` or more."""
     findings: list[Finding] = []
     first, seen = batch * BATCH_SIZE, set[str]()
     with _Child(plan) as child:
-        for number in range(first, first + BATCH_SIZE):
+        for number in range(first, first + BATCH_SIZE)[: None if programs is None else programs - first]:
             if not (failure := child.ask(partial(_check, plan, number), irpy.Module)):
                 continue
             target, module = draw(plan, number)
