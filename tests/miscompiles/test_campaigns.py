@@ -67,3 +67,15 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path):
             os.kill(cluster.workers[0].pid, signal.SIGKILL)
             process.communicate()
     assert (process.returncode, checked(tmp_path)) == (0, 2000)
+
+
+def test_ctrl_c_does_not_wait_for_the_batch(tmp_path):
+    os.mkfifo(started := tmp_path / "started")
+    target = shlex.join(["sh", "-c", 'echo > "$0"; sleep 60', str(started)])
+    with subprocess.Popen([*FUZZ, tmp_path, "--target", target, "--timeout=1000", "-j1"], **PIPES) as process:
+        started.read_text()
+        process.send_signal(signal.SIGINT)
+        try:
+            assert process.wait(50) == 130
+        finally:
+            process.kill()

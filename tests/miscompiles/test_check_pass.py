@@ -1,5 +1,6 @@
 import functools
 import pickle
+import time
 
 import pytest
 import wrong_passes
@@ -20,7 +21,7 @@ def test_a_wrong_pass_is_caught_and_shrunk(wrong):
 
 
 @pytest.mark.parametrize(
-    "right", [functools.partial(wrong_passes.olt_to_ult, fixed=True), "instcombine", "O2"]
+    "right", [functools.partial(wrong_passes.olt_to_ult, fixed=True), ["sroa", "instcombine"], "O2"]
 )
 def test_a_right_pass_passes(right):
     assert testing.check_pass(right, max_examples=150) is None
@@ -38,6 +39,7 @@ def spin(function):
         (lambda f: 1 / 0, "exception"),
         (lambda f: f.entry.terminator.erase(), "invalid"),
         (spin, "hang"),
+        (lambda f: time.sleep(100), "hang"),
         ("cat", "unchanged"),
         ("echo nonsense", "invalid"),
         (["sh", "-c", "kill -SEGV $$"], "crash"),
@@ -78,3 +80,29 @@ def test_a_rare_shape_is_met_among_the_small_expressions():
 def test_a_command_that_writes_bitcode_is_told_so():
     with pytest.raises(irpy.IRValueError, match="-S"):
         testing.check_pass(["printf", r"BC\300\336"], max_examples=1)
+
+
+def return_42(function):
+    function.instructions[-1].set_operand(0, 42)
+
+
+@pytest.mark.parametrize(
+    ("seed", "message"),
+    [
+        ("define linkonce_odr i32 @f(i32 %x) { ret i32 %x }", "changed what @f does"),
+        ("define internal i32 @f(i32 %x) { ret i32 %x }", "could be checked: it changed no function that"),
+        (
+            "declare i32 @close(i32)  define i32 @f() { %r = call i32 @close(i32 9)  ret i32 %r }",
+            "could be checked: .*@close",
+        ),
+    ],
+)
+def test_a_wrong_pass_never_passes_for_want_of_a_comparison(seed, message):
+    with pytest.raises(testing.PassFailure, match=message):
+        testing.check_pass(return_42, seeds=[irpy.parse(seed)], max_examples=20)
+
+
+@pytest.mark.parametrize("options", [{"timeout": -1}, {"timeout": None}, {"max_examples": 0}])
+def test_a_bad_option_is_not_blamed_on_the_pass(options):
+    with pytest.raises(irpy.IRValueError):
+        testing.check_pass("O1", **options)

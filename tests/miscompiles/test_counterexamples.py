@@ -13,6 +13,8 @@ PRELUDE = (
     "declare <2 x i64> @llvm.x86.sse2.psrl.q(<2 x i64>, <2 x i64>)"
     "declare i32 @memcmp(ptr, ptr, i64)  define void @set(ptr %p) { store i8 1, ptr %p  ret void }"
     "define i8 @both(ptr noalias %p, ptr %q) { store i8 1, ptr %p  %r = load i8, ptr %q  ret i8 %r }"
+    "@outside = external global i32  @one = constant i8 1  @two = constant i8 2  declare void @show(ptr)"
+    "declare double @llvm.pow.f64(double, double)  declare i1 @llvm.is.constant.i8(i8)  declare void @llvm.assume(i1)"
     "@g = global i32 0  declare void @event(i32)  declare i32 @pure(i32) memory(none) willreturn nounwind\n"
 )
 
@@ -37,6 +39,12 @@ WRONG = {
     "a call": ("void i32 %x", "call void @event(i32 %x)  ret void", "call void @event(i32 0)  ret void", "calls @event(0)"),
     "a promise that is kept": ("i8 ptr writeonly captures(none) %p", "call void @set(ptr %p)  ret i8 0", "call void @set(ptr %p)  ret i8 1", "returns 1"),
     "the sign of memcmp's result": ("i1 ptr %p, ptr %q", f"%r = {MEMCMP}1)  %s = icmp slt i32 %r, 0  ret i1 %s", f"%r = {MEMCMP}1)  %s = icmp sle i32 %r, 0  ret i1 %s", "returns true"),
+    "an outside variable": ("void i32 %x", "store i32 1, ptr @outside  ret void", "ret void", "of @outside"),
+    "a new call": ("void i32 %x", "ret void", "call void @event(i32 0)  ret void", "calls @event(0)"),
+    "another constant's address": ("ptr i1 %x", "ret ptr @one", "ret ptr @two", "returns pointer"),
+    "a freeze before a shift": ("i32 i32 %x", "%y = freeze i32 %x  %r = shl i32 %y, 1  ret i32 %r", "%r = shl i32 %x, 1  ret i32 %r", "returns poison"),
+    "what a callee is shown": ("void i8 %x", "%p = alloca i8  store i8 1, ptr %p  call void @show(ptr %p)  ret void", "%p = alloca i8  store i8 2, ptr %p  call void @show(ptr %p)  ret void", "pointer to 2"),
+    "a variable during a call": ("void i8 %x", "store i32 1, ptr @g  call void @event(i32 0)  store i32 0, ptr @g  ret void", "call void @event(i32 0)  store i32 0, ptr @g  ret void", "of @g"),
     "aliasing": ("i8 ptr %p, ptr %q", "store i8 1, ptr %p  store i8 2, ptr %q  %r = load i8, ptr %p  ret i8 %r", "store i8 1, ptr %p  store i8 2, ptr %q  ret i8 1", "returns 1"),
 }  # fmt: skip
 RIGHT = {
@@ -58,6 +66,11 @@ RIGHT = {
     "poison that is not read": ("i32 ptr %p, ptr %q", "ret i32 0", f"%r = {MEMCMP}0)  ret i32 %r"),
     "padding": ("i8 i1 %x", "%p = alloca i64  store {i8, i16} zeroinitializer, ptr %p  %q = getelementptr i8, ptr %p, i64 1  %r = load i8, ptr %q  ret i8 %r", "ret i8 poison"),
     "a bundle": ("void i32 %x", 'call void @event(i32 0) [ "twice"() ]  ret void', "call void @event(i32 0)  call void @event(i32 0)  ret void"),
+    "pow's last bit": ("double double %x", "%r = call double @llvm.pow.f64(double %x, double -1.0)  ret double %r", "%r = fdiv double 1.0, %x  ret double %r"),
+    "what the optimiser knows": ("i1 i8 %x", "%y = and i8 %x, 0  %r = call i1 @llvm.is.constant.i8(i8 %y)  ret i1 %r", "ret i1 true"),
+    "separate storage": ("i8 ptr %p, ptr %q", *(f'call void @llvm.assume(i1 true) [ "separate_storage"(ptr %p, ptr %q) ]  {it}' for it in WRONG["aliasing"][1:3])),
+    "a spurious failure": ("i1 i8 %x", "%p = cmpxchg weak ptr @g, i32 0, i32 0 seq_cst seq_cst  %r = extractvalue { i32, i1 } %p, 1  ret i1 %r", "ret i1 false"),
+    "a frozen choice of poison": ("i32 i1 %c", "%d = freeze i1 %c  %r = select i1 %d, i32 poison, i32 1  ret i32 %r", "%r = select i1 %c, i32 poison, i32 1  ret i32 %r"),
     "noalias": ("i8 ptr noalias %p, ptr %q", *WRONG["aliasing"][1:3]),
 }  # fmt: skip
 
@@ -68,9 +81,11 @@ def test_a_wrong_rewrite_is_caught(name):
     source, _, found = search(*case)
     assert seen in found.target and found.source != found.target
     assert str(pickle.loads(pickle.dumps(found))) == str(found)
-    irpy.compile(source.module, backend="interpreter", symbols={"event": lambda _: None})["f"](
-        *found.arguments
-    )
+    irpy.compile(
+        source.module,
+        backend="interpreter",
+        symbols={"event": lambda _: None, "show": lambda _: None, "outside": bytearray(4)},
+    )["f"](*found.arguments)
 
 
 @pytest.mark.parametrize("name", RIGHT)

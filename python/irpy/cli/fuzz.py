@@ -43,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.workers is not None and args.workers < 1:
         args.usage_error("--workers must be at least 1")
+    if args.timeout is not None and not 0 < args.timeout <= 10**6:
+        args.usage_error("--timeout must be more than 0, and at most 1000000")
     given = {"targets": args.target, "without": args.without, "seed": args.seed, "timeout": args.timeout}
     choices = {name: value for name, value in given.items() if value is not None}
     if args.replay:

@@ -29,6 +29,8 @@ def run(args: argparse.Namespace) -> int:
     from irpy.testing import reduce
     from irpy.testing._judging import run_command
 
+    if not 0 < args.timeout <= 10**6:
+        args.usage_error("--timeout must be more than 0, and at most 1000000")
     module = read_module(args.file)
 
     def show(best: irpy.Module) -> None:
@@ -36,22 +38,29 @@ def run(args: argparse.Namespace) -> int:
         line = f"functions: {len(best.functions)}, variables: {len(best.globals)}, instructions: {count}"
         print(f"\r{line}\x1b[K" if sys.stderr.isatty() else f"{line}\n", end="", file=sys.stderr)
 
+    # A folder that is not there must not come to light only at the end.
+    if args.output != "-":
+        Path(args.output).parent.stat()
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "candidate.ll")
+        path, complaint = Path(folder, "candidate.ll"), ""
 
         def is_interesting(candidate: irpy.Module) -> bool:
+            nonlocal complaint
             path.write_text(str(candidate), encoding="utf-8", errors="surrogateescape")
             try:
-                return not run_command(
-                    ["sh", "-c", f'{args.test} "$1"', "sh", str(path)], b"", args.timeout
-                ).returncode
+                done = run_command(["sh", "-c", f'{args.test} "$1"', "sh", str(path)], b"", args.timeout)
             except subprocess.TimeoutExpired:
+                complaint = f"it did not end in {args.timeout:g} seconds"
                 return False
+            complaint = f"it exits with {done.returncode}\n{done.stderr[-2000:].decode(errors='replace')}"
+            return not done.returncode
 
         try:
             smallest = reduce(module, is_interesting, progress=show)
         except irpy.IRValueError:
-            raise BadInput(f"{args.file}: error: the test does not exit with 0 on this file") from None
+            raise BadInput(
+                f"{args.file}: error: the test must exit with 0 on this file, but {complaint}".strip()
+            ) from None
     if sys.stderr.isatty():
         print(file=sys.stderr)
     write_output(args.output, str(smallest))

@@ -4,35 +4,81 @@ The interpreter does not hold code to promises such as `readonly`. To break one 
 explains anything, so a source is searched only if it can be shown to keep them.
 """
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 import irpy
 from irpy.testing._footprints import Footprint, Footprints, Root, allowed_by
 
 ALIASING_RULES = ("tbaa", "tbaa.struct", "noalias", "alias.scope", "invariant.load", "invariant.group")
-_PROMISES = ("memory(", "readonly", "readnone", "writeonly", "captures(", "noalias", "dereferenceable")
+_PROMISES = (
+    "memory(",
+    "readonly",
+    "readnone",
+    "writeonly",
+    "captures(",
+    "noalias",
+    "dereferenceable",
+    "initializes",
+)
+_LOOSE_FLOATS = re.compile(r'"[\w-]+-fp-math"="true"|"denormal-fp-math[\w-]*"="(?!ieee(,ieee)?")')
 
 
-def is_beyond_the_interpreter(module: irpy.Module, is_inert: Callable[[irpy.Function], bool]) -> bool:
+class BlindSpot(irpy.UnsupportedError):
+    pass
+
+
+def check_source(module: irpy.Module, is_inert: Callable[[irpy.Function], bool]) -> None:
     functions = [function for function in module.functions if not function.is_declaration]
     code = [inst for function in functions for inst in function.instructions]
     calls = [inst for inst in code if isinstance(inst, irpy.CallBase)]
-    accesses = [inst for inst in code if isinstance(inst, irpy.Load | irpy.Store)]
-    if _disagree(accesses) or any(map(_returns_another, functions)):
-        return True
-    if not any(map(_makes_a_promise, functions)) and not any(map(_makes_a_promise, calls)):
-        return False
-    footprints = Footprints(module, is_inert)
-    return any(_function_may_break(it, footprints) for it in functions) or any(
-        _call_may_break(it, footprints) for it in calls
-    )
+    check_bundles(module)
+    if any(_LOOSE_FLOATS.match(it) for function in functions for it in function.attributes):
+        raise BlindSpot("an attribute loosens its floating point")
+    if unclear := [inst for inst in code if _has_many_outcomes(inst)]:
+        raise BlindSpot(f"the interpreter does not know all that this allows: {str(unclear[0]).strip()}")
+    if _may_compare_merged_constants(module, code):
+        raise BlindSpot("it compares pointers, and has equal constants that may be merged")
+    if _disagree([inst for inst in code if isinstance(inst, irpy.Load | irpy.Store)]):
+        raise BlindSpot("it uses one pointer in ways that exclude each other")
+    may_break = any(map(_returns_another, functions))
+    if any(map(_makes_a_promise, functions)) or any(map(_makes_a_promise, calls)):
+        footprints = Footprints(module, is_inert)
+        may_break |= any(_function_may_break(it, footprints) for it in functions)
+        may_break |= any(_call_may_break(it, footprints) for it in calls)
+    if may_break:
+        raise BlindSpot("it may break a promise that an attribute makes")
 
 
-def has_unknown_bundles(module: irpy.Module) -> bool:
+def check_bundles(module: irpy.Module) -> None:
     """A bundle can mean anything, such as a further call."""
     code = (inst for function in module.functions for inst in function.instructions)
-    return any(it.bundles and it.callee.name != "llvm.assume" for it in code if isinstance(it, irpy.CallBase))
+    for call in (inst for inst in code if isinstance(inst, irpy.CallBase)):
+        for bundle in call.bundles:
+            match call.callee.name, bundle:
+                case "llvm.assume", ("nonnull" | "noundef" | "ignore", _):
+                    pass
+                case "llvm.assume", ("align" | "dereferenceable", [_, irpy.ConstantInt()]):
+                    pass
+                case _:
+                    raise BlindSpot(f"the interpreter does not know the bundle {bundle[0]!r}")
+
+
+def _has_many_outcomes(inst: irpy.Instruction) -> bool:
+    match inst:
+        case irpy.AtomicCmpXchg():
+            return inst.weak
+        case irpy.CallBase(callee) if callee.name.startswith("llvm.invariant.start"):
+            return True
+    return inst.type.is_fp_or_fp_vector and "fpmath" in inst.metadata
+
+
+def _may_compare_merged_constants(module: irpy.Module, code: list[irpy.Instruction]) -> bool:
+    contents = Counter(it.initializer for it in module.globals if it.constant)
+    return any(
+        it.constant and it.unnamed_addr and contents[it.initializer] > 1 for it in module.globals
+    ) and any(isinstance(inst, irpy.ICmp) and inst.lhs.type.is_ptr_or_ptr_vector for inst in code)
 
 
 def _disagree(accesses: list[irpy.Load | irpy.Store]) -> bool:

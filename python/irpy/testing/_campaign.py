@@ -20,7 +20,7 @@ from typing import Any, Self
 import irpy
 from irpy._extras import require
 from irpy._files import replace_file
-from irpy.testing._worker import BATCH_SIZE, Finding, Plan, run_batch
+from irpy.testing._worker import BATCH_SIZE, STOPPING, Finding, Plan, run_batch
 
 FORMAT = 1
 
@@ -30,7 +30,11 @@ def pool_of_workers(scheduler: str | None, workers: int | None, cores: int) -> I
     """An executor, and how many batches to keep in it. A local thread only waits for its child process."""
     if scheduler is None:
         with ThreadPoolExecutor(workers or cores) as pool:
-            yield pool, workers or cores
+            STOPPING.clear()
+            try:
+                yield pool, workers or cores
+            finally:
+                STOPPING.set()
         return
     with require("distributed", "--scheduler").Client(scheduler) as client:
         yield client.get_executor(pure=False), workers or max(1, sum(client.nthreads().values()))
@@ -106,10 +110,9 @@ class Campaign:
         batches = (batch for batch in wanted if batch not in done)
         running: dict[Future[tuple[int, list[Finding]]], int] = {}
         while True:
-            for batch in (
-                itertools.islice(batches, size - len(running)) if time.monotonic() - start < seconds else ()
-            ):
-                running[pool.submit(run_batch, self._plan, batch, programs)] = batch
+            left = start + seconds - time.monotonic()
+            for batch in itertools.islice(batches, size - len(running)) if left > 0 else ():
+                running[pool.submit(run_batch, self._plan, batch, programs, left)] = batch
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:

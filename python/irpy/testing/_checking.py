@@ -63,8 +63,9 @@ def check_pass(
     """Return quietly, or raise `Miscompile` or another `PassFailure` with a small program that shows it.
 
     Args:
-        pass_: A callable that edits a function; the name of a built-in pass, `"O1"` or `"O2"`; or a command,
-            as a string or a list of words, that filters LLVM text from standard input to standard output.
+        pass_: A callable that edits a function; the name of a built-in pass, `"O1"` or `"O2"`; a list of
+            callables and names; or a command, as a string or a list of words, that filters LLVM text from
+            standard input to standard output.
         seeds: Modules to mutate, in place of drawn programs.
         max_examples: How many programs to try; by default, 30 times as many as Hypothesis's settings say.
             Forty times as many small expressions follow, unless the options forbid poison or undefined
@@ -83,6 +84,8 @@ def check_pass(
 
     judge, randoms = Judge(pass_, timeout), st.binary(min_size=8, max_size=8).map(random.Random)
     count = _EXAMPLES_FACTOR * settings().max_examples if max_examples is None else max_examples
+    if not isinstance(count, int) or count < 1:
+        raise irpy.IRValueError(f"expected a positive number as max_examples, got {count!r}")
     # Each pass has its own entries in Hypothesis's database.
     name = f"{pass_.__module__}.{pass_.__qualname__}" if hasattr(pass_, "__qualname__") else str(pass_)
     if seeds is not None:
@@ -105,6 +108,8 @@ def check_pass(
             _search(
                 judge, f"{name} on expressions", randoms.map(expressions), 1 + count // _PROGRAMS_FOR_A_BATCH
             )
+    if not judge.changed_count and judge.obstacle:
+        raise PassFailure("unchanged", f"nothing that the pass changed could be checked: {judge.obstacle}")
     if not judge.changed_count:
         hint = "; a callable must edit its function in place" if callable(pass_) else ""
         raise PassFailure("unchanged", f"the pass never changed anything, so nothing was checked{hint}")

@@ -34,7 +34,7 @@ def allowed_by(attributes: frozenset[str], parameter: frozenset[str] | None) -> 
     for attribute in parameter or ():
         if attribute in ("readonly", "readnone"):
             allowed.discard("write")
-        if attribute in ("writeonly", "readnone"):
+        if attribute.startswith(("writeonly", "readnone", "initializes")):
             allowed.discard("read")
         if attribute.startswith("captures("):
             anywhere, _, by_result = attribute.partition("ret:")

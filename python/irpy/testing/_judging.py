@@ -12,13 +12,15 @@ from typing import Any, TypeAlias, get_args
 
 import irpy
 from irpy.testing._failures import Miscompile, PassFailure, code_of
-from irpy.testing._refinement import find_counterexample
+from irpy.testing._refinement import search
 
-AnyPass: TypeAlias = Callable[[irpy.Function], object] | str | Sequence[str]
+_Step: TypeAlias = Callable[[irpy.Function], object] | str
+AnyPass: TypeAlias = _Step | Sequence[_Step]
 
 # More programs find more than more arguments for each.
 TRIES = 300
 LEVELS = ("O1", "O2")
+_DISCARDABLE = ("linkonce", "linkonce_odr", "available_externally")
 
 
 class _TimeIsUp(BaseException):
@@ -27,7 +29,7 @@ class _TimeIsUp(BaseException):
 
 @contextlib.contextmanager
 def _time_limit(seconds: float) -> Iterator[None]:
-    # Only the main thread gets signals. This timer counts processor time, and leaves SIGALRM to test runners.
+    # Only the main thread gets signals.
     if os.name != "posix" or threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -35,13 +37,25 @@ def _time_limit(seconds: float) -> Iterator[None]:
     def interrupt(*_: object) -> None:
         raise _TimeIsUp
 
-    earlier = signal.signal(signal.SIGVTALRM, interrupt)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    # A test runner may be using the clock's timer; then processor time has to do.
+    is_taken = signal.getitimer(signal.ITIMER_REAL)[0] > 0
+    timer, number = (
+        (signal.ITIMER_VIRTUAL, signal.SIGVTALRM) if is_taken else (signal.ITIMER_REAL, signal.SIGALRM)
+    )
+    earlier = signal.signal(number, interrupt)
+    signal.setitimer(timer, seconds)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, earlier)
+        signal.setitimer(timer, 0)
+        signal.signal(number, earlier)
+
+
+def _check_timeout(seconds: object) -> None:
+    if not isinstance(seconds, int | float) or not 0 < seconds <= 10**6:
+        raise irpy.IRValueError(
+            f"expected a timeout of more than 0 and at most 1,000,000 seconds, got {seconds!r}"
+        )
 
 
 def run_command(words: Sequence[str], given: bytes, timeout: float) -> subprocess.CompletedProcess[bytes]:
@@ -61,18 +75,25 @@ class Judge:
     """Checks one pass: a callable, a built-in pass or level, or a command."""
 
     def __init__(self, pass_: AnyPass, timeout: float) -> None:
+        _check_timeout(timeout)
         self.timeout = timeout
+        # How many changed functions were compared, and why the last that could not be was not.
         self.changed_count = 0
+        self.obstacle: str | None = None
         self._passes: Sequence[Any] = ()
-        self._command: Sequence[str] = ()
-        if callable(pass_) or pass_ in get_args(irpy.Pass):
-            self._passes = [pass_]
+        self._command: Sequence[Any] = ()
+        steps = [pass_] if isinstance(pass_, str) or not isinstance(pass_, Sequence) else pass_
+        if all(callable(step) or step in get_args(irpy.Pass) for step in steps):
+            self._passes = steps
         elif pass_ in LEVELS:
-            self._passes = irpy.default_passes(int(pass_[1]))
+            self._passes = irpy.default_passes(int(str(pass_)[1]))
         elif isinstance(pass_, str):
-            self._command = shlex.split(pass_)
-        elif isinstance(pass_, Sequence) and all(isinstance(word, str | os.PathLike) for word in pass_):
-            self._command = pass_
+            try:
+                self._command = shlex.split(pass_)
+            except ValueError as error:
+                raise irpy.IRValueError(f"cannot split the command {pass_!r}: {error}") from None
+        elif all(isinstance(word, str | os.PathLike) for word in steps):
+            self._command = steps
         if not self._passes and not self._command:
             raise irpy.IRTypeError(f"expected a callable, a pass's name or a command, got {pass_!r}")
 
@@ -88,31 +109,30 @@ class Judge:
             return PassFailure("hang", f"the pass did not end in {self.timeout:g} seconds", module)
         if code_of(output) == code_of(module):
             return None
-        changed_count = self.changed_count
-        found = self._compare(module, output)
-        self.changed_count = max(self.changed_count, changed_count + 1)
-        return found
+        self.obstacle = self.obstacle or "it changed no function that other modules can call"
+        return self._compare(module, output)
 
     def _compare(self, module: irpy.Module, output: irpy.Module) -> PassFailure | None:
         by_name = {function.name: function for function in output.functions}
         for before in module.functions:
-            if before.is_declaration or before.linkage != "external" or not before.name:
+            if before.is_declaration or before.linkage in ("internal", "private") or not before.name:
                 continue
             after = by_name.get(before.name)
+            if (after is None or after.is_declaration) and before.linkage in _DISCARDABLE:
+                continue
             if after is None or after.is_declaration or str(after.function_type) != str(before.function_type):
                 return PassFailure("invalid", f"the pass removed or retyped @{before.name}", module)
             # The text shows all that a function does, unless it names a global, attributes or metadata.
-            if (
-                (text := str(before)) == str(after)
-                and text.count("@") == 1
-                and "#" not in text
-                and "!" not in text
-            ):
+            if (text := str(before)) == str(after) and text.count("@") == 1 and not re.search("[#!]", text):
+                continue
+            try:
+                found = search(before, after, TRIES)
+            except (irpy.UnsupportedError, irpy.LinkError) as error:
+                self.obstacle = f"@{before.name}: {error}"
                 continue
             self.changed_count += 1
-            with contextlib.suppress(irpy.UnsupportedError, irpy.LinkError):
-                if found := find_counterexample(before, after, tries=TRIES):
-                    return Miscompile(module, output, before.name, found)
+            if found:
+                return Miscompile(module, output, before.name, found)
         return None
 
     def _run_passes(self, module: irpy.Module) -> irpy.Module:
@@ -134,6 +154,8 @@ class Judge:
             raise irpy.IRValueError(
                 f"{self._command[0]!r} is neither a command nor a pass ({known})"
             ) from None
+        except PermissionError:
+            raise irpy.IRValueError(f"{self._command[0]!r} is not executable") from None
         if done.returncode:
             complaint = _gist(done.stderr.decode(errors="replace"))
             raise PassFailure(

@@ -7,19 +7,37 @@ import irpy
 _NAME = re.compile(r"llvm\.x86\.(?:sse2|avx2|avx512)\.ps(ll|rl|ra)([iv]?)\.[wdq](?:\.\d+)?")
 _OPCODES: dict[str, irpy.Opcode] = {"ll": "shl", "rl": "lshr", "ra": "ashr"}
 _COMPARISONS = frozenset("memcmp bcmp strcmp strncmp strcoll strcasecmp strncasecmp".split())
+_ASKS_THE_OPTIMISER = ("llvm.objectsize", "llvm.is.constant", "llvm.allow.", "llvm.experimental.widenable.")
+# Each C library rounds these in its own way.
+_INEXACT = re.compile(
+    r"(llvm\.)?(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|log(2|10|1p)?|powi?"
+    r"|cbrt|hypot|erfc?|[lt]gamma)([fl]|\..*)?"
+)
 
 
-def loosen_comparisons(module: irpy.Module) -> None:
-    """C fixes only the sign of what `memcmp` and its like return, and for `bcmp` not even that."""
-    for function in (it for it in module.functions if it.name in _COMPARISONS and it.is_declaration):
+def loosen(module: irpy.Module) -> None:
+    """Lets a source's calls give every result that they may, where the interpreter knows just one."""
+    for function in (it for it in module.functions if it.is_declaration):
         for call in function.users:
-            if isinstance(call, irpy.Call) and call.type.is_integer and call.next is not None:
-                uses = [(use.user, use.index) for use in call.uses if not _asks_for_the_sign(use.user)]
-                b = irpy.Builder(call.next, fold=False)
-                loose = b.select(b.icmp("eq", call, 0), call, b.freeze(call.type.poison))
-                for user, index in uses:
-                    if isinstance(user, irpy.Instruction):
-                        user.set_operand(index, loose)
+            if not isinstance(call, irpy.Call) or call.callee != function:
+                continue
+            if function.name in _COMPARISONS and call.type.is_integer:
+                _loosen_comparison(call)
+            elif function.name.startswith(_ASKS_THE_OPTIMISER):
+                call.replace_all_uses_with(irpy.Builder(call).freeze(call.type.poison))
+            elif _INEXACT.fullmatch(function.name) and call.type.is_fp_or_fp_vector:
+                call.flags |= {"afn"}
+
+
+def _loosen_comparison(call: irpy.Call) -> None:
+    """C fixes only the sign of what `memcmp` and its like return, and for `bcmp` not even that."""
+    assert call.next is not None
+    uses = [(use.user, use.index) for use in call.uses if not _asks_for_the_sign(use.user)]
+    b = irpy.Builder(call.next, fold=False)
+    loose = b.select(b.icmp("eq", call, 0), call, b.freeze(call.type.poison))
+    for user, index in uses:
+        if isinstance(user, irpy.Instruction):
+            user.set_operand(index, loose)
 
 
 def _asks_for_the_sign(user: irpy.Value) -> bool:

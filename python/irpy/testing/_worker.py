@@ -6,6 +6,8 @@ import select
 import shlex
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from random import Random
@@ -23,6 +25,14 @@ _SHRINK_SECONDS = 60
 _FINDINGS_IN_A_BATCH = 5
 # For the child to start, and for the search that follows the target's own time.
 _GRACE_SECONDS = 30
+
+
+# Set when a campaign is interrupted, so that the batches of this process end at once.
+STOPPING = threading.Event()
+
+
+class Stopped(Exception):
+    pass
 
 
 class Plan(NamedTuple):
@@ -121,11 +131,15 @@ class _Child:
         try:
             pickle.dump(call, requests)
             requests.flush()
-            if not select.select([answers], [], [], self._plan.timeout + _GRACE_SECONDS)[0]:
-                self._stop()
-                return PassFailure(
-                    "hang", f"the target did not end in {self._plan.timeout:g} seconds", module()
-                )
+            deadline = time.monotonic() + self._plan.timeout + _GRACE_SECONDS
+            while not STOPPING.is_set() and not select.select([answers], [], [], 0.1)[0]:
+                if time.monotonic() > deadline:
+                    self._stop()
+                    return PassFailure(
+                        "hang", f"the target did not end in {self._plan.timeout:g} seconds", module()
+                    )
+            if STOPPING.is_set():
+                raise Stopped
             answer = pickle.load(answers)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             return PassFailure("crash", f"the process ended with status {self._stop()}", module())
@@ -142,12 +156,16 @@ def replay(module: irpy.Module, plan: Plan) -> list[PassFailure]:
         return [failure for target in dict.fromkeys(plan.targets) if (failure := child.judge(target, module))]
 
 
-def run_batch(plan: Plan, batch: int, programs: int | None) -> tuple[int, list[Finding]]:
-    """How many programs were checked, and what was found. None has a number of `programs` or more."""
+def run_batch(plan: Plan, batch: int, programs: int | None, seconds: float) -> tuple[int, list[Finding]]:
+    """How many were checked, and what was found. It stops at the number `programs`, or after `seconds`."""
     findings: list[Finding] = []
     first, seen = batch * BATCH_SIZE, set[str]()
+    deadline, checked = time.monotonic() + seconds, 0
     with _Child(plan) as child:
         for number in range(first, first + BATCH_SIZE)[: None if programs is None else programs - first]:
+            if len(findings) == _FINDINGS_IN_A_BATCH or time.monotonic() > deadline:
+                break
+            checked += 1
             if not (failure := child.ask(partial(_check, plan, number), irpy.Module)):
                 continue
             target, module = draw(plan, number)
@@ -159,9 +177,7 @@ def run_batch(plan: Plan, batch: int, programs: int | None) -> tuple[int, list[F
             if failure := judge(module):
                 seen.add(f"{target} {symptom(failure)}")
                 findings.append(_finding(plan, number, target, shrunk(failure, judge, _SHRINK_SECONDS)))
-            if len(findings) == _FINDINGS_IN_A_BATCH:
-                break
-    return number + 1 - first, findings
+    return checked, findings
 
 
 def _finding(plan: Plan, number: int, target: str, failure: PassFailure) -> Finding:

@@ -4,7 +4,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::types::PyByteArray;
 
 use super::prelude::*;
-use crate::interp::refine::{Given, Promise, Search, find_counterexample};
+use crate::interp::refine::{Given, Promise, Search, Unknown, find_counterexample};
 use crate::ir::fold::Scalar;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -16,7 +16,7 @@ struct Options {
     tries: u64,
     promises: Vec<(bool, bool, bool)>,
     variables: Vec<Vec<u8>>,
-    unknown: Vec<(Vec<u8>, bool)>,
+    unknown: Vec<(Vec<u8>, bool, bool)>,
     is_tame: bool,
     is_linear: bool,
 }
@@ -35,6 +35,10 @@ fn _find_counterexample<'py>(
     let promise =
         |(is_exclusive, is_read_only, is_discarded)| Promise { is_exclusive, is_read_only, is_discarded };
     let promises = promises.into_iter().map(promise).collect();
+    let unknown = unknown
+        .into_iter()
+        .map(|(name, is_visible, reads_arguments)| Unknown { name, is_visible, reads_arguments })
+        .collect();
     let search = Search { tries, promises, variables, unknown, is_tame, is_linear };
     // No call holds two locks.
     let (private, copy) = target.with(Mode::Read, |ctx, function| {

@@ -115,6 +115,8 @@ pub struct Memory {
     next_address: u64,
     last_address: u64,
     heap_used: u64,
+    /// The bytes of every heap allocation so far, freed or not.
+    pub(super) heap_turnover: u64,
     /// Any but 0 scatters the addresses of new allocations.
     pub(super) seed: u64,
     /// What a store leaves between an aggregate's members.
@@ -137,6 +139,7 @@ impl Memory {
             next_address: FIRST_ADDRESS,
             last_address: u64::MAX >> (64 - pointer_width.min(62)),
             heap_used: 0,
+            heap_turnover: 0,
             seed: 0,
             padding: Cell::undef(8),
             big_endian,
@@ -228,7 +231,7 @@ impl Memory {
             ));
         }
         let pointer = self.allocate(size, align, Region::Heap, fill)?;
-        self.heap_used = used;
+        (self.heap_used, self.heap_turnover) = (used, self.heap_turnover.saturating_add(size));
         Ok(pointer)
     }
 

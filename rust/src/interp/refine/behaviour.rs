@@ -17,6 +17,8 @@ pub(super) enum Ending {
 pub(super) enum Part<'a> {
     Result,
     Call(&'a [u8]),
+    /// What an argument of a call points to.
+    Pointee(&'a [u8]),
     Variable(&'a [u8]),
     Buffer(usize),
 }
@@ -30,6 +32,7 @@ pub(super) struct Row {
 
 pub(super) struct Behaviour<'a> {
     pub ending: Ending,
+    /// Each call, followed by the memory that it could read.
     pub calls: Vec<(Part<'a>, Row)>,
     pub output: Vec<u8>,
     /// The result and the memory, if it returned.
@@ -80,7 +83,8 @@ impl Behaviour<'_> {
     }
 
     fn describe_calls(&self) -> String {
-        let calls: Vec<_> = self.calls.iter().take(8).map(|(part, row)| row.describe(*part, 0)).collect();
+        let calls = self.calls.iter().filter(|it| matches!(it.0, Part::Call(_)));
+        let calls: Vec<_> = calls.take(8).map(|(part, row)| row.describe(*part, 0)).collect();
         if calls.is_empty() { "calls nothing".into() } else { calls.join(", ") }
     }
 }
@@ -125,6 +129,9 @@ impl Row {
             Part::Result if self.lanes.len() > 1 => format!("returns ({})", all()),
             Part::Result => format!("returns {}", all()).trim_end().into(),
             Part::Call(name) => format!("calls @{}({})", name.escape_ascii(), all()),
+            Part::Pointee(name) => {
+                format!("passes @{} a pointer to {} in byte {at}", name.escape_ascii(), byte())
+            }
             Part::Variable(name) => format!("leaves {} in byte {at} of @{}", byte(), name.escape_ascii()),
             Part::Buffer(index) => format!("leaves {} in byte {at} of buffer {index}", byte()),
         }

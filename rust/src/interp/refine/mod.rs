@@ -28,6 +28,14 @@ pub struct Promise {
     pub is_discarded: bool,
 }
 
+/// A declared function that is run as a constant.
+pub struct Unknown {
+    pub name: Vec<u8>,
+    /// Whether a call counts as behaviour.
+    pub is_visible: bool,
+    pub reads_arguments: bool,
+}
+
 #[derive(Default)]
 pub struct Search {
     pub tries: u64,
@@ -35,8 +43,7 @@ pub struct Search {
     pub promises: Vec<Promise>,
     /// The variables that a caller can see.
     pub variables: Vec<Vec<u8>>,
-    /// Declared functions to run as constants, and whether a call of each is visible.
-    pub unknown: Vec<(Vec<u8>, bool)>,
+    pub unknown: Vec<Unknown>,
     /// No choice in the source decides whether a value is poison.
     pub is_tame: bool,
     /// No value of the source is used twice, so each `undef` is one choice.

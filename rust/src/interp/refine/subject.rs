@@ -16,6 +16,8 @@ use crate::text::render;
 const FUEL: u64 = 100_000;
 /// How much of a variable is compared.
 const VISIBLE_BYTES: u64 = 1 << 16;
+/// Past this many records, calls are noted without the memory that they could read.
+const MOST_SNAPSHOTS: usize = 256;
 
 pub(super) struct Subject<'a> {
     ctx: &'a Context,
@@ -38,7 +40,7 @@ impl<'a> Subject<'a> {
 
     fn load(ctx: &'a Context, function: Global, search: &'a Search) -> Result<Self> {
         let module = ctx[function].module;
-        let is_unknown = |global| search.unknown.iter().any(|(name, _)| name == ctx.name(global));
+        let is_unknown = |global| search.unknown.iter().any(|it| it.name == ctx.name(global));
         let (image, mut memory) =
             load(ctx, module, &|global| is_unknown(global).then_some(Import::Function))?;
         for &constructor in &image.constructors {
@@ -81,7 +83,8 @@ impl<'a> Subject<'a> {
         let (mut calls, mut state) = (Vec::new(), Vec::new());
         let end = run.start_unobserved(self.function, &cells, &mut memory);
         let end = end.and_then(|()| self.drive(&mut run, input, &mut memory, &visible, &mut calls));
-        self.work += 50 + run.executed() + memory.bytes_held() / 16;
+        self.work += 50 + run.executed() + (memory.bytes_held() + memory.heap_turnover) / 16;
+        self.work += calls.iter().map(|(_, row)| row.cells.len() as u64).sum::<u64>();
         let ending = match end.map_err(|stop| *stop) {
             Ok(()) => Ending::Returned,
             Err(Stop::Undefined(what)) => Ending::Undefined(what),
@@ -121,12 +124,22 @@ impl<'a> Subject<'a> {
                 Event::Call { function, .. } => self.ctx.name(function),
             };
             let Some((call, registers)) = run.take_pending() else { continue };
-            if self.search.unknown.iter().any(|(known, is_visible)| known == name && *is_visible) {
+            if let Some(unknown) = self.search.unknown.iter().find(|it| it.name == name && it.is_visible) {
                 let mut row = Row::default();
                 for argument in &call.arguments {
                     extend(&mut row, &argument.shape, &registers[argument.shape.span(argument.reg)], visible);
                 }
                 calls.push((Part::Call(name), row));
+                if calls.len() < MOST_SNAPSHOTS {
+                    for &(part, pointer, size) in &self.variables {
+                        calls.push((part, contents(pointer, size.min(BUFFER_BYTES), memory)?));
+                    }
+                    let pointers =
+                        call.arguments.iter().filter(|it| it.shape.only_lane().is_some_and(Lane::is_pointer));
+                    for argument in pointers.filter(|_| unknown.reads_arguments) {
+                        calls.push((Part::Pointee(name), pointee(registers[argument.reg as usize], memory)));
+                    }
+                }
             }
             let number = name.iter().fold(input.answers, |hash, &byte| scramble(hash ^ u64::from(byte)));
             let result = &mut registers[call.result_shape.span(call.result)];
@@ -172,6 +185,13 @@ fn contents(pointer: Cell, size: u64, memory: &mut Memory) -> Outcome<Row> {
         memory.read_lane(place.plus(at), Lane::Int(8), cell);
     }
     Ok(row)
+}
+
+/// The first bytes from a pointer on, or none if it is not certain where it points.
+fn pointee(pointer: Cell, memory: &mut Memory) -> Row {
+    let extent = memory.extent(pointer.provenance()).filter(|_| pointer.is_plain());
+    let rest = extent.and_then(|(start, size)| size.checked_sub(pointer.bits.wrapping_sub(start)));
+    rest.and_then(|size| contents(pointer, size.min(BUFFER_BYTES), memory).ok()).unwrap_or_default()
 }
 
 /// Adds a value's lanes. A pointer becomes the number of the visible object and an offset, if it has one.
