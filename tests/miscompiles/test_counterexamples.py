@@ -45,6 +45,7 @@ WRONG = {
     "a freeze before a shift": ("i32 i32 %x", "%y = freeze i32 %x  %r = shl i32 %y, 1  ret i32 %r", "%r = shl i32 %x, 1  ret i32 %r", "returns poison"),
     "what a callee is shown": ("void i8 %x", "%p = alloca i8  store i8 1, ptr %p  call void @show(ptr %p)  ret void", "%p = alloca i8  store i8 2, ptr %p  call void @show(ptr %p)  ret void", "pointer to 2"),
     "a variable during a call": ("void i8 %x", "store i32 1, ptr @g  call void @event(i32 0)  store i32 0, ptr @g  ret void", "call void @event(i32 0)  store i32 0, ptr @g  ret void", "of @g"),
+    "an i12 read back": ("i12 i12 %x", "store i12 %x, ptr @g  %r = load i12, ptr @g  ret i12 %r", "store i12 %x, ptr @g  ret i12 0", "returns 0"),
     "aliasing": ("i8 ptr %p, ptr %q", "store i8 1, ptr %p  store i8 2, ptr %q  %r = load i8, ptr %p  ret i8 %r", "store i8 1, ptr %p  store i8 2, ptr %q  ret i8 1", "returns 1"),
 }  # fmt: skip
 RIGHT = {
@@ -71,6 +72,8 @@ RIGHT = {
     "separate storage": ("i8 ptr %p, ptr %q", *(f'call void @llvm.assume(i1 true) [ "separate_storage"(ptr %p, ptr %q) ]  {it}' for it in WRONG["aliasing"][1:3])),
     "a spurious failure": ("i1 i8 %x", "%p = cmpxchg weak ptr @g, i32 0, i32 0 seq_cst seq_cst  %r = extractvalue { i32, i1 } %p, 1  ret i1 %r", "ret i1 false"),
     "a frozen choice of poison": ("i32 i1 %c", "%d = freeze i1 %c  %r = select i1 %d, i32 poison, i32 1  ret i32 %r", "%r = select i1 %c, i32 poison, i32 1  ret i32 %r"),
+    "an i12's spare bits": ("i16 i8 %x", "store i12 1, ptr @g  %r = load i16, ptr @g  ret i16 %r", "store i16 4097, ptr @g  ret i16 4097"),
+    "an i1's spare bits": ("void i8 %x", "store i1 true, ptr @g  ret void", "store i8 3, ptr @g  ret void"),
     "noalias": ("i8 ptr noalias %p, ptr %q", *WRONG["aliasing"][1:3]),
 }  # fmt: skip
 

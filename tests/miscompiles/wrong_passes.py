@@ -1,5 +1,7 @@
 """Passes with a classic mistake. With `fixed`, each is right."""
 
+import contextlib
+
 import irpy
 from irpy import BinaryOp, Builder, ConstantInt
 
@@ -134,8 +136,10 @@ def exit_value(f, fixed):
                 and e.loop == loop
             ):
                 turns = se.add([count, se.constant(count.type, 0 if fixed else 1)])
-                value = se.expand(se.at_iteration(e, turns), before=users[0])
-                phi.replace_uses_if(value, lambda use, user=users[0]: use.user == user)
+                # It refuses a value that rests on an earlier loop's counter.
+                with contextlib.suppress(irpy.IRValueError):
+                    value = se.expand(se.at_iteration(e, turns), before=users[0])
+                    phi.replace_uses_if(value, lambda use, user=users[0]: use.user == user)
                 return
 
 

@@ -79,7 +79,8 @@ pub(in crate::interp) fn read_value(place: Place, shape: &Shape, mut out: &mut [
 
 pub(in crate::interp) fn write_value(place: Place, shape: &Shape, mut value: &[Cell], world: &mut World) {
     if shape.has_padding {
-        world.memory.fill(place, shape.size as usize, world.memory.padding);
+        let padding = if world.memory.has_loose_padding { Cell::POISON } else { Cell::undef(8) };
+        world.memory.fill(place, shape.size as usize, padding);
     }
     for run in &shape.runs {
         let place = place.plus(run.offset as usize);

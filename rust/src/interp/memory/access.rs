@@ -133,6 +133,7 @@ impl Memory {
                 shadow::UNDEF => undef_bytes |= 1 << rank,
                 shadow::POINTER => pointer_bytes += 1,
                 shadow::ANY_NAN => nan_bytes += 1,
+                shadow::PARTIAL if lane.width().is_multiple_of(8) => cell = cell.resting_on(Arbitrary::UNDEF),
                 _ => {}
             }
         }
@@ -172,6 +173,10 @@ impl Memory {
         for (index, &cell) in value.iter().enumerate() {
             let (start, len) = self.cell_span(lane, index);
             self.write_cell(place.plus(start), len, cell);
+        }
+        if self.has_loose_padding && !lane.width().is_multiple_of(8) {
+            let states = &mut self.allocations[place.slot].shadow[place.offset..][..lane.bytes()];
+            states.iter_mut().filter(|it| **it & shadow::STATE == 0).for_each(|it| *it |= shadow::PARTIAL);
         }
     }
 

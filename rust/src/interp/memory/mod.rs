@@ -32,6 +32,8 @@ mod shadow {
     pub const UNDEF: u8 = 2 << 5;
     pub const POINTER: u8 = 3 << 5;
     pub const ANY_NAN: u8 = 4 << 5;
+    /// A byte of a value such as an `i12`. Where its bits lie, and what is beside them, is unspecified.
+    pub const PARTIAL: u8 = 5 << 5;
 }
 
 /// What an allocation is for.
@@ -119,8 +121,8 @@ pub struct Memory {
     pub(super) heap_turnover: u64,
     /// Any but 0 scatters the addresses of new allocations.
     pub(super) seed: u64,
-    /// What a store leaves between an aggregate's members.
-    pub(super) padding: Cell,
+    /// Whether a store leaves poison between an aggregate's members, and unknown bits above an `i12`.
+    pub(super) has_loose_padding: bool,
     pub(super) big_endian: bool,
     /// Of address space 0, which the C library uses.
     pub(super) pointer_width: u8,
@@ -141,7 +143,7 @@ impl Memory {
             heap_used: 0,
             heap_turnover: 0,
             seed: 0,
-            padding: Cell::undef(8),
+            has_loose_padding: false,
             big_endian,
             pointer_width,
         }

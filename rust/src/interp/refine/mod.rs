@@ -64,7 +64,7 @@ pub fn find_counterexample(
 ) -> Result<Option<Counterexample>> {
     let contexts = [source.0, target.0];
     let mut pair = Pair {
-        source: Subject::new(source, search)?.with_poison_padding(),
+        source: Subject::new(source, search)?.with_loose_padding(),
         target: Subject::new(target, search)?,
         search,
     };

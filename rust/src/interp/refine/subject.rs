@@ -61,9 +61,9 @@ impl<'a> Subject<'a> {
         Ok(Subject { ctx, function, search, image, memory, variables, work: 0 })
     }
 
-    /// Padding is `undef` by the Language Reference, but optimisers also take it for poison.
-    pub fn with_poison_padding(mut self) -> Self {
-        self.memory.padding = Cell::POISON;
+    /// For a source: optimisers may put anything in padding.
+    pub fn with_loose_padding(mut self) -> Self {
+        self.memory.has_loose_padding = true;
         self
     }
 
