@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 from workloads import with_irpy
 
@@ -21,19 +21,21 @@ def job(text):
     irpy.compile(m, symbols={"sink": max})
 
 
-def seconds(threads, text):
-    with ThreadPoolExecutor(threads) as pool:
-        start = time.perf_counter()
-        list(pool.map(job, [text] * JOBS))
-        return time.perf_counter() - start
+def seconds(pool, text):
+    start = time.perf_counter()
+    list(pool.map(job, [text] * JOBS))
+    return time.perf_counter() - start
 
 
 def main():
     argparse.ArgumentParser(description=__doc__).parse_args()
     text = str(with_irpy.build(100))
-    rounds = [(seconds(1, text), seconds(2, text)) for _ in range(7)]
-    one, two = map(min, zip(*rounds, strict=True))
-    print(f"{JOBS} modules: {one:.2f} s on one thread, {two:.2f} s on two; {one / two:.2f} times as fast")
+    # Two processes share nothing, and so show what the machine allows.
+    with ProcessPoolExecutor(2) as apart, ThreadPoolExecutor(1) as one, ThreadPoolExecutor(2) as two:
+        rounds = [[seconds(pool, text) for pool in (apart, one, two)] for _ in range(15)]
+    processes, alone, threads = map(statistics.median, zip(*rounds, strict=True))
+    print(f"{JOBS} modules take one thread {alone:.2f} s")
+    print(f"two threads are {alone / threads:.2f} times as fast, and two processes {alone / processes:.2f}")
     times = [float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(21)]
     print(f"import irpy: {statistics.median(times) * 1e3:.1f} ms, the median of {len(times)} processes")
 

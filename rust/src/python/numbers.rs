@@ -131,7 +131,7 @@ impl RecentInts {
     /// As `Arg::constant`, with no message.
     #[inline(always)]
     pub fn constant(&mut self, ctx: &mut Context, number: i64, ty: Type, fit: Fit) -> Option<Value> {
-        let slot = (number as usize ^ (2 * ty.index() + fit as usize) * 37) % Self::SLOTS;
+        let slot = (number as usize ^ ((2 * ty.index() + fit as usize) * 37)) % Self::SLOTS;
         match self.0.get(slot) {
             Some(&Some((key, held))) if key == (number, ty, fit) && held.live(ctx).is_some() => {
                 Some(held.id().into())

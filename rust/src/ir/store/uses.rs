@@ -251,11 +251,11 @@ impl Context {
         }
         self.uses.values.extend_from_slice(&values);
         self.uses.linked += N;
-        for index in 0..N {
+        for (index, &value) in values.iter().enumerate() {
             let slot = Use::at(start + index);
-            let next = match values[index].as_inst() {
+            let next = match value.as_inst() {
                 Some(inst) => self.insts[inst].first_use.replace(slot),
-                None => self.replace_first_use(values[index], slot),
+                None => self.replace_first_use(value, slot),
             };
             if let Some(next) = next {
                 self.uses.links[next.index()].previous = Some(slot);
