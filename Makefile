@@ -1,4 +1,5 @@
-# Every target sets up what it needs in .venv. The machine needs only Python 3.11+ and Rust.
+# Every target sets up what it needs. `run` and `test` need only Python 3.11+ and Rust; others use apt-get
+# or micromamba.
 
 PYTHON ?= python3
 VENV := .venv
@@ -28,7 +29,6 @@ run: build
 debian = dpkg -s $(1) >/dev/null 2>&1 || (apt-get update -qq && apt-get install -qq --no-install-recommends $(1))
 
 test: build
-	command -v dot >/dev/null || $(call debian,graphviz)
 	cargo test --locked --lib $(CHECKED)
 	$(BIN)/python -m pytest -q
 

@@ -100,7 +100,7 @@ def compare_kernel(name: str, text: str, lli: str, start_up: float) -> None:
     run = irpy.compile(module, backend="interpreter")["main"].run()
     ours = best(lambda: cpu_time(lambda: irpy.compile(module, backend="interpreter")["main"]()))
     theirs = best(lambda: lli_time(lli, text, run.result)) - start_up
-    rate = run.instructions / ours / 1e6
+    rate = run.instruction_count / ours / 1e6
     print(f"{name:7} irpy {ours:.3f} s ({rate:.0f} M a second), lli {theirs:.3f} s: {theirs / ours:.1f}x")
 
 

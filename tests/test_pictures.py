@@ -1,6 +1,7 @@
 """Graphviz and an HTML parser read back what irpy draws."""
 
 import json
+import shutil
 import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -9,6 +10,8 @@ import pytest
 
 import irpy
 from irpy import cli
+
+pytestmark = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 
 NAMES = ['a"b', "a\\", "\\N\\l", "<script>alert(1)</script>", "&lt;&", "{x|y}", "]; x -> y [", "a: b", "é\n"]
 

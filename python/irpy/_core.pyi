@@ -31,7 +31,7 @@ _MetadataOperand: TypeAlias = Metadata | Constant | str | None
 _FastMath: TypeAlias = bool | Iterable[Flag]
 _Bundles: TypeAlias = Iterable[tuple[str, Iterable[Value]]]
 
-def parse(text: str | bytes, *, context: Context | None = None, name: str = ...) -> Module:
+def parse(text: str | bytes, *, context: Context | None = None, name: str = "<string>") -> Module:
     """Reads LLVM's text, a `str` or `bytes`, into `context` or a fresh one. The module is not verified.
 
     A `ParseError` calls the text `name`, and leaves the context as it was.
@@ -118,7 +118,7 @@ class Context:
         """The type `ppc_fp128`."""
     def int_type(self, width: int) -> IntegerType:
         """The integer type of 1 to 2**23 bits."""
-    def pointer_type(self, *, address_space: int = ...) -> PointerType:
+    def pointer_type(self, *, address_space: int = 0) -> PointerType:
         """The pointer type of an address space."""
     def array_type(self, element: Type, length: int) -> ArrayType:
         """`[length x element]`."""
@@ -419,7 +419,7 @@ class DataLayout:
 @final
 class Module:
     """Functions and globals. A new one is for this machine, in `context` or in a fresh one."""
-    def __new__(cls, name: str = ..., *, context: Context | None = None) -> Self: ...
+    def __new__(cls, name: str = "", *, context: Context | None = None) -> Self: ...
     @property
     def context(self) -> Context:
         """The context that owns it."""
@@ -461,9 +461,9 @@ class Module:
         name: str,
         type: FunctionType,
         *,
-        linkage: Linkage = ...,
-        calling_convention: str = ...,
-        address_space: int | None = ...,
+        linkage: Linkage = "external",
+        calling_convention: str = "ccc",
+        address_space: int | None = None,
     ) -> Function:
         """A new function, which is a declaration until it has a block. A name that is taken raises."""
     def declare(self, name: str, type: FunctionType) -> Function:
@@ -475,16 +475,20 @@ class Module:
         *,
         initializer: object = None,
         constant: bool = False,
-        linkage: Linkage = ...,
-        align: int | None = ...,
-        address_space: int | None = ...,
+        linkage: Linkage = "external",
+        align: int | None = None,
+        address_space: int | None = None,
     ) -> GlobalVariable:
         """A new global variable; a declaration if it has no initializer, which may be anything
         `type.const` takes.
         """
-    def add_alias(self, name: str, type: Type, aliasee: Constant, *, linkage: Linkage = ...) -> GlobalAlias:
+    def add_alias(
+        self, name: str, type: Type, aliasee: Constant, *, linkage: Linkage = "external"
+    ) -> GlobalAlias:
         """Another name for the address `aliasee`, where there is a `type`."""
-    def add_ifunc(self, name: str, type: Type, resolver: Constant, *, linkage: Linkage = ...) -> GlobalIFunc:
+    def add_ifunc(
+        self, name: str, type: Type, resolver: Constant, *, linkage: Linkage = "external"
+    ) -> GlobalIFunc:
         """A function whose address `resolver` returns at load time."""
     @property
     def named_metadata(self) -> dict[str, tuple[MDNode, ...]]:
@@ -602,11 +606,11 @@ class Block(Value):
         """Puts it, or moves it, just after another block."""
     def insert_at_end(self, function: Function) -> None:
         """Puts it, or moves it, at the end of a function."""
-    def split_before(self, instruction: Instruction, *, name: str = ...) -> Block:
+    def split_before(self, instruction: Instruction, *, name: str = "") -> Block:
         """Moves `instruction` and all after it to a new block, which this one branches to, and returns
         that.
         """
-    def split_edge(self, successor: Block, *, name: str = ...) -> Block:
+    def split_edge(self, successor: Block, *, name: str = "") -> Block:
         """Leads every edge to `successor` through a new block, and returns that."""
     def detach(self) -> None:
         """Takes it out of its function, with its instructions, to be put back later."""
@@ -882,7 +886,7 @@ class Function(GlobalValue):
     def return_attributes(self, value: Iterable[str]) -> None: ...
     def verify(self) -> None:
         """As `Module.verify`, for this function alone."""
-    def add_block(self, name: str = ...) -> Block:
+    def add_block(self, name: str = "") -> Block:
         """A new block at its end. The first is the entry."""
     def erase_blocks(self, blocks: Iterable[Block]) -> None:
         """Erases blocks together, so they may use each other. Phis elsewhere lose their entries for them."""
@@ -1670,60 +1674,60 @@ class Builder:
     def position_before(self, instruction: Instruction) -> None:
         """Goes on just before `instruction`."""
     def add(
-        self, lhs: _Operand, rhs: _Operand, *, nuw: bool = False, nsw: bool = False, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, nuw: bool = False, nsw: bool = False, name: str = ""
     ) -> Value:
         """The sum of two integers."""
     def sub(
-        self, lhs: _Operand, rhs: _Operand, *, nuw: bool = False, nsw: bool = False, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, nuw: bool = False, nsw: bool = False, name: str = ""
     ) -> Value:
         """The difference of two integers."""
     def mul(
-        self, lhs: _Operand, rhs: _Operand, *, nuw: bool = False, nsw: bool = False, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, nuw: bool = False, nsw: bool = False, name: str = ""
     ) -> Value:
         """The product of two integers."""
     def shl(
-        self, lhs: _Operand, rhs: _Operand, *, nuw: bool = False, nsw: bool = False, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, nuw: bool = False, nsw: bool = False, name: str = ""
     ) -> Value:
         """`lhs` shifted left; poison if `rhs` is the width or more."""
-    def udiv(self, lhs: _Operand, rhs: _Operand, *, exact: bool = False, name: str = ...) -> Value:
+    def udiv(self, lhs: _Operand, rhs: _Operand, *, exact: bool = False, name: str = "") -> Value:
         """The unsigned quotient."""
-    def sdiv(self, lhs: _Operand, rhs: _Operand, *, exact: bool = False, name: str = ...) -> Value:
+    def sdiv(self, lhs: _Operand, rhs: _Operand, *, exact: bool = False, name: str = "") -> Value:
         """The signed quotient, rounded towards zero."""
-    def lshr(self, lhs: _Operand, rhs: _Operand, *, exact: bool = False, name: str = ...) -> Value:
+    def lshr(self, lhs: _Operand, rhs: _Operand, *, exact: bool = False, name: str = "") -> Value:
         """`lhs` shifted right, filled with zeros."""
-    def ashr(self, lhs: _Operand, rhs: _Operand, *, exact: bool = False, name: str = ...) -> Value:
+    def ashr(self, lhs: _Operand, rhs: _Operand, *, exact: bool = False, name: str = "") -> Value:
         """`lhs` shifted right, filled with its sign."""
-    def urem(self, lhs: _Operand, rhs: _Operand, *, name: str = ...) -> Value:
+    def urem(self, lhs: _Operand, rhs: _Operand, *, name: str = "") -> Value:
         """The unsigned remainder."""
-    def srem(self, lhs: _Operand, rhs: _Operand, *, name: str = ...) -> Value:
+    def srem(self, lhs: _Operand, rhs: _Operand, *, name: str = "") -> Value:
         """The signed remainder, which has the sign of `lhs`."""
-    def and_(self, lhs: _Operand, rhs: _Operand, *, name: str = ...) -> Value:
+    def and_(self, lhs: _Operand, rhs: _Operand, *, name: str = "") -> Value:
         """The bitwise and."""
-    def xor(self, lhs: _Operand, rhs: _Operand, *, name: str = ...) -> Value:
+    def xor(self, lhs: _Operand, rhs: _Operand, *, name: str = "") -> Value:
         """The bitwise exclusive or."""
-    def or_(self, lhs: _Operand, rhs: _Operand, *, disjoint: bool = False, name: str = ...) -> Value:
+    def or_(self, lhs: _Operand, rhs: _Operand, *, disjoint: bool = False, name: str = "") -> Value:
         """The bitwise or."""
     def fadd(
-        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ""
     ) -> Value:
         """The sum of two floats."""
     def fsub(
-        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ""
     ) -> Value:
         """The difference of two floats."""
     def fmul(
-        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ""
     ) -> Value:
         """The product of two floats."""
     def fdiv(
-        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ""
     ) -> Value:
         """The quotient of two floats."""
     def frem(
-        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ...
+        self, lhs: _Operand, rhs: _Operand, *, fast_math: _FastMath | None = None, name: str = ""
     ) -> Value:
         """The remainder of two floats, as C's `fmod`."""
-    def fneg(self, value: Value, *, fast_math: _FastMath | None = None, name: str = ...) -> Value:
+    def fneg(self, value: Value, *, fast_math: _FastMath | None = None, name: str = "") -> Value:
         """A float with its sign flipped."""
     def binary(
         self,
@@ -1732,7 +1736,7 @@ class Builder:
         rhs: _Operand,
         *,
         flags: Iterable[Flag] | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> Value:
         """Any binary operator, for code where the opcode is data."""
     def icmp(
@@ -1742,7 +1746,7 @@ class Builder:
         rhs: _Operand,
         *,
         samesign: bool = False,
-        name: str = ...,
+        name: str = "",
     ) -> Value:
         """Compares two integers or pointers."""
     def fcmp(
@@ -1752,7 +1756,7 @@ class Builder:
         rhs: _Operand,
         *,
         fast_math: _FastMath | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> Value:
         """Compares two floats. A Python number must be exact in their type."""
     def select(
@@ -1762,46 +1766,44 @@ class Builder:
         false_value: _Operand,
         *,
         fast_math: _FastMath | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> Value:
         """One of two values, with no branch."""
-    def freeze(self, value: Value, *, name: str = ...) -> Value:
+    def freeze(self, value: Value, *, name: str = "") -> Value:
         """The value, or some fixed one if it is `undef` or poison."""
-    def phi(self, type: Type, *, fast_math: _FastMath | None = None, name: str = ...) -> Phi:
+    def phi(self, type: Type, *, fast_math: _FastMath | None = None, name: str = "") -> Phi:
         """A phi with no entries yet; add them with `add_incoming`."""
     def trunc(
-        self, value: Value, type: Type, *, nuw: bool = False, nsw: bool = False, name: str = ...
+        self, value: Value, type: Type, *, nuw: bool = False, nsw: bool = False, name: str = ""
     ) -> Value:
         """An integer cut to a narrower type."""
-    def zext(self, value: Value, type: Type, *, nneg: bool = False, name: str = ...) -> Value:
+    def zext(self, value: Value, type: Type, *, nneg: bool = False, name: str = "") -> Value:
         """An integer widened with zeros."""
-    def uitofp(self, value: Value, type: Type, *, nneg: bool = False, name: str = ...) -> Value:
+    def uitofp(self, value: Value, type: Type, *, nneg: bool = False, name: str = "") -> Value:
         """An unsigned integer as the nearest float."""
     def fptrunc(
-        self, value: Value, type: Type, *, fast_math: _FastMath | None = None, name: str = ...
+        self, value: Value, type: Type, *, fast_math: _FastMath | None = None, name: str = ""
     ) -> Value:
         """A float rounded to a narrower type."""
-    def fpext(
-        self, value: Value, type: Type, *, fast_math: _FastMath | None = None, name: str = ...
-    ) -> Value:
+    def fpext(self, value: Value, type: Type, *, fast_math: _FastMath | None = None, name: str = "") -> Value:
         """A float in a wider type."""
-    def sext(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def sext(self, value: Value, type: Type, *, name: str = "") -> Value:
         """An integer widened with its sign."""
-    def fptoui(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def fptoui(self, value: Value, type: Type, *, name: str = "") -> Value:
         """A float cut to an unsigned integer; poison if it does not fit."""
-    def fptosi(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def fptosi(self, value: Value, type: Type, *, name: str = "") -> Value:
         """A float cut to a signed integer; poison if it does not fit."""
-    def sitofp(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def sitofp(self, value: Value, type: Type, *, name: str = "") -> Value:
         """A signed integer as the nearest float."""
-    def ptrtoint(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def ptrtoint(self, value: Value, type: Type, *, name: str = "") -> Value:
         """A pointer as an integer."""
-    def ptrtoaddr(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def ptrtoaddr(self, value: Value, type: Type, *, name: str = "") -> Value:
         """The address of a pointer, without its provenance."""
-    def inttoptr(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def inttoptr(self, value: Value, type: Type, *, name: str = "") -> Value:
         """An integer as a pointer."""
-    def bitcast(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def bitcast(self, value: Value, type: Type, *, name: str = "") -> Value:
         """The same bits as another type."""
-    def addrspacecast(self, value: Value, type: Type, *, name: str = ...) -> Value:
+    def addrspacecast(self, value: Value, type: Type, *, name: str = "") -> Value:
         """A pointer in another address space."""
     def cast(
         self,
@@ -1810,18 +1812,18 @@ class Builder:
         type: Type,
         *,
         flags: Iterable[Flag] | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> Value:
         """Any cast, for code where the opcode is data."""
     def alloca(
         self,
         type: Type,
         *,
-        count: _Operand | None = ...,
-        align: int | None = ...,
-        address_space: int | None = ...,
+        count: _Operand | None = None,
+        align: int | None = None,
+        address_space: int | None = None,
         in_entry: bool = False,
-        name: str = ...,
+        name: str = "",
     ) -> Alloca:
         """A stack slot for `count` values of `type`. With `in_entry` it goes at the start of the function."""
     def load(
@@ -1829,11 +1831,11 @@ class Builder:
         type: Type,
         pointer: Value,
         *,
-        align: int | None = ...,
+        align: int | None = None,
         volatile: bool = False,
         ordering: Ordering | None = None,
         syncscope: str | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> Load:
         """Reads a value of `type`. It is atomic if it has an `ordering`."""
     def store(
@@ -1841,7 +1843,7 @@ class Builder:
         value: Value,
         pointer: Value,
         *,
-        align: int | None = ...,
+        align: int | None = None,
         volatile: bool = False,
         ordering: Ordering | None = None,
         syncscope: str | None = None,
@@ -1856,7 +1858,7 @@ class Builder:
         inbounds: bool = False,
         nusw: bool = False,
         nuw: bool = False,
-        name: str = ...,
+        name: str = "",
     ) -> Value:
         """`getelementptr`. A Python index is an `i32` into a struct, and otherwise an `i64`."""
     def fence(self, ordering: Ordering, *, syncscope: str | None = None) -> Fence:
@@ -1867,13 +1869,13 @@ class Builder:
         expected: _Operand,
         replacement: _Operand,
         *,
-        ordering: Ordering = ...,
+        ordering: Ordering = "seq_cst",
         failure_ordering: Ordering | None = None,
         weak: bool = False,
-        align: int | None = ...,
+        align: int | None = None,
         volatile: bool = False,
         syncscope: str | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> AtomicCmpXchg:
         """Stores `replacement` if memory holds `expected`. Gives the old value and whether it did."""
     def atomicrmw(
@@ -1882,39 +1884,39 @@ class Builder:
         pointer: Value,
         value: Value,
         *,
-        ordering: Ordering = ...,
-        align: int | None = ...,
+        ordering: Ordering = "seq_cst",
+        align: int | None = None,
         volatile: bool = False,
         syncscope: str | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> AtomicRMW:
         """Combines memory with `value` in one step, and gives what it held."""
-    def extractelement(self, vector: Value, index: _Operand, *, name: str = ...) -> Value:
+    def extractelement(self, vector: Value, index: _Operand, *, name: str = "") -> Value:
         """One lane of a vector."""
-    def insertelement(self, vector: Value, value: _Operand, index: _Operand, *, name: str = ...) -> Value:
+    def insertelement(self, vector: Value, value: _Operand, index: _Operand, *, name: str = "") -> Value:
         """A vector with one lane replaced."""
     def shufflevector(
-        self, lhs: Value, rhs: Value, mask: Iterable[int] | Constant, *, name: str = ...
+        self, lhs: Value, rhs: Value, mask: Iterable[int] | Constant, *, name: str = ""
     ) -> Value:
         """Lanes picked from two vectors, by a list in which -1 is poison or by a constant vector of `i32`."""
-    def extractvalue(self, aggregate: Value, indices: int | Iterable[int], *, name: str = ...) -> Value:
+    def extractvalue(self, aggregate: Value, indices: int | Iterable[int], *, name: str = "") -> Value:
         """The member of a struct or array at an index, or at the end of a list of them."""
     def insertvalue(
-        self, aggregate: Value, value: _Operand, indices: int | Iterable[int], *, name: str = ...
+        self, aggregate: Value, value: _Operand, indices: int | Iterable[int], *, name: str = ""
     ) -> Value:
         """A struct or array with one member replaced."""
-    def va_arg(self, pointer: Value, type: Type, *, name: str = ...) -> VAArg:
+    def va_arg(self, pointer: Value, type: Type, *, name: str = "") -> VAArg:
         """The next argument of the `va_list` at `pointer`."""
     def call(
         self,
         callee: Value,
         args: Iterable[_Operand],
         *,
-        type: FunctionType | None = ...,
+        type: FunctionType | None = None,
         tail: TailKind | None = None,
         fast_math: _FastMath | None = None,
         bundles: _Bundles | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> Call:
         """Calls a function, inline assembly, or a pointer with the given `type`."""
     def intrinsic(
@@ -1922,9 +1924,9 @@ class Builder:
         intrinsic: str,
         args: Iterable[_Operand],
         *,
-        type: Type | None = ...,
+        type: Type | None = None,
         fast_math: _FastMath | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> Value:
         """Calls a target-independent intrinsic, named without `llvm.` and without types: `"sqrt"`,
         `"sadd.with.overflow"`. It is declared on first use, and takes the arguments that LLVM lists.
@@ -1935,7 +1937,7 @@ class Builder:
         self, type: FunctionType, assembly: str, constraints: str, *, side_effects: bool = False
     ) -> InlineAsm:
         """Assembly to pass to `call` or `callbr` as the callee."""
-    def ret(self, value: _Operand | None = ...) -> Return:
+    def ret(self, value: _Operand | None = None) -> Return:
         """Returns `value`, or nothing from a `void` function."""
     def br(self, block: Block) -> Branch:
         """Jumps to `block`."""
@@ -1956,9 +1958,9 @@ class Builder:
         normal: Block,
         unwind: Block,
         *,
-        type: FunctionType | None = ...,
+        type: FunctionType | None = None,
         bundles: _Bundles | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> Invoke:
         """A call that goes on in `normal`, or in `unwind` after an exception."""
     def callbr(
@@ -1968,15 +1970,15 @@ class Builder:
         default: Block,
         indirect: Iterable[Block],
         *,
-        type: FunctionType | None = ...,
+        type: FunctionType | None = None,
         bundles: _Bundles | None = None,
-        name: str = ...,
+        name: str = "",
     ) -> CallBr:
         """A call of inline assembly that goes on in `default`, or jumps to one of `indirect`."""
     def resume(self, value: Value) -> Resume:
         """Lets the exception that a `landingpad` gave go on to the caller."""
     def landingpad(
-        self, type: Type, clauses: Iterable[Constant] | None = None, *, cleanup: bool = False, name: str = ...
+        self, type: Type, clauses: Iterable[Constant] | None = None, *, cleanup: bool = False, name: str = ""
     ) -> LandingPad:
         """Receives an exception. A clause that is an array is a `filter`, and any other a `catch`."""
     def catchswitch(
@@ -1984,30 +1986,28 @@ class Builder:
         parent_pad: Value | None,
         handlers: Iterable[Block],
         *,
-        unwind: Block | None = ...,
-        name: str = ...,
+        unwind: Block | None = None,
+        name: str = "",
     ) -> CatchSwitch:
         """Offers an exception to each of `handlers`, then to `unwind` or the caller."""
-    def catchpad(
-        self, parent_pad: Value, args: Iterable[Value] | None = None, *, name: str = ...
-    ) -> CatchPad:
+    def catchpad(self, parent_pad: Value, args: Iterable[Value] | None = None, *, name: str = "") -> CatchPad:
         """Starts a handler of the `catchswitch` that is `parent_pad`."""
     def cleanuppad(
-        self, parent_pad: Value | None = ..., args: Iterable[Value] | None = None, *, name: str = ...
+        self, parent_pad: Value | None = None, args: Iterable[Value] | None = None, *, name: str = ""
     ) -> CleanupPad:
         """Starts a cleanup."""
     def catchret(self, pad: Value, block: Block) -> CatchReturn:
         """Ends a handler and goes on in `block`."""
-    def cleanupret(self, pad: Value, *, unwind: Block | None = ...) -> CleanupReturn:
+    def cleanupret(self, pad: Value, *, unwind: Block | None = None) -> CleanupReturn:
         """Ends a cleanup and unwinds to `unwind` or the caller."""
-    def variable(self, type: Type, initial: _Operand | None = ..., *, name: str = ...) -> Variable:
+    def variable(self, type: Type, initial: _Operand | None = None, *, name: str = "") -> Variable:
         """A new variable, which is poison until it is set. Its phis take `name`."""
     def if_(self, condition: Value) -> AbstractContextManager[None]:
         """`with b.if_(condition):` builds code that runs only if the `i1` value holds."""
     def else_(self) -> AbstractContextManager[None]:
         """`with b.else_():`, directly after an `if_`, builds code that runs only if that one's did not."""
     def for_range(
-        self, start: _Operand, stop: _Operand, *, step: _Operand = ..., name: str = ...
+        self, start: _Operand, stop: _Operand, *, step: _Operand = 1, name: str = ""
     ) -> AbstractContextManager[Value]:
         """`with b.for_range(start, stop) as i:` counts as Python's `range` does, signed and without
         wrapping.
@@ -2030,11 +2030,11 @@ class Builder:
 
 @final
 class Poison:
-    """The class of `irpy.POISON`, which stands for poison in the interpreter's arguments and results."""
+    """Stands for poison in the interpreter's arguments and results. `irpy.POISON` is the only one."""
     def __bool__(self) -> NoReturn: ...
 
 POISON: Poison
-"""The class of `irpy.POISON`, which stands for poison in the interpreter's arguments and results."""
+"""Stands for poison in the interpreter's arguments and results. `irpy.POISON` is the only one."""
 
 @final
 class Program:
@@ -2103,6 +2103,9 @@ class DominatorTree:
     """Which blocks of a function lie on every path to which. It follows edits to the function."""
     def __new__(cls, function: Function) -> Self: ...
     @property
+    def context(self) -> Context:
+        """The context of its function."""
+    @property
     def function(self) -> Function:
         """The function that it describes."""
     def dominates(self, a: Value, b: Block | Instruction) -> bool:
@@ -2122,6 +2125,9 @@ class LoopInfo:
     function.
     """
     def __new__(cls, function: Function) -> Self: ...
+    @property
+    def context(self) -> Context:
+        """The context of its function."""
     @property
     def function(self) -> Function:
         """The function that it describes."""
@@ -2174,6 +2180,9 @@ class ScalarEvolution:
     value wherever that is not poison.
     """
     def __new__(cls, function: Function) -> Self: ...
+    @property
+    def context(self) -> Context:
+        """The context of its function."""
     @property
     def function(self) -> Function:
         """The function that it describes."""

@@ -13,6 +13,9 @@ class KnownBits(NamedTuple):
     ones: int
 
 
+KnownBits.__module__ = "irpy"
+
+
 def known_bits(value: _core.Value) -> KnownBits:
     """What is known of an integer, or of every lane of a vector of them, wherever it is not poison."""
     if not isinstance(value, _core.Value):

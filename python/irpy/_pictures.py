@@ -1,16 +1,15 @@
-"""Control-flow graphs as DOT and SVG, and code as HTML."""
+"""Control-flow graphs as DOT and SVG."""
 
 import os
 from collections.abc import Iterator
 
-from ._core import Block, Branch, Function, Invoke, Loop, LoopInfo, Module, Switch
+from ._core import Block, Branch, Function, Invoke, Loop, LoopInfo, Switch
 from ._errors import IRValueError, UnsupportedError
 from ._extras import require
 from ._files import Path, replace_file
 
 _LONGEST_LINE = 100
 _MOST_LINES_IN_A_BLOCK = 50
-_MOST_LINES_IN_HTML = 2000
 _LOOP_COLOR = '"#1971c2"'
 _LOOP_FILLS = ('"#e7f5ff"', '"#c5e4fd"')
 # Left out of the ranking, so that a header stands above its loop.
@@ -57,10 +56,13 @@ class Drawing:
     def __str__(self) -> str:
         return self._dot
 
+    def __repr__(self) -> str:
+        return f"<Drawing of {len(self._dot.splitlines())} lines of DOT>"
+
 
 def names_svg(path: Path) -> bool:
     ending = os.path.splitext(os.fsdecode(path))[1].lower()
-    if ending in (".png", ".pdf", ".jpg", ".jpeg"):
+    if ending in (".png", ".pdf", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".ps", ".eps"):
         raise IRValueError(
             f"irpy writes DOT or SVG, not {ending}; Graphviz's `dot -T{ending[1:]}` converts DOT"
         )
@@ -148,24 +150,3 @@ def _edges(block: Block) -> dict[Block, str]:
     for target, label in zip(block.successors, labels, strict=True):
         by_target.setdefault(target, []).append(label)
     return {target: ", ".join(filter(None, found)) for target, found in by_target.items()}
-
-
-def highlighted(code: Module | Function) -> str | None:
-    """HTML for Jupyter, which falls back on `repr` for `None`."""
-    if code.is_erased:
-        return None
-    pygments = require("pygments", "highlighting")
-    from pygments.formatters.html import HtmlFormatter
-    from pygments.lexers.asm import LlvmLexer
-    from pygments.token import Error, Text
-
-    lines = str(code).split("\n", _MOST_LINES_IN_HTML)
-    if rest := lines[_MOST_LINES_IN_HTML:] and lines[-1].count("\n"):
-        lines[-1] = f"; {rest:,} more lines; print it to see them"
-    # Pygments does not know LLVM's newest words, and would mark them as mistakes.
-    tokens = (
-        (Text if kind is Error else kind, text) for kind, text in LlvmLexer().get_tokens("\n".join(lines))
-    )
-    return str(
-        pygments.format(tokens, HtmlFormatter(noclasses=True, prestyles="color: black; background: none"))
-    )

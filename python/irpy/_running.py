@@ -97,7 +97,7 @@ def _paths(libraries: object) -> list[str]:
 
 
 class Run(NamedTuple):
-    """One call in the interpreter: its `result`, and how many `instructions` it ran.
+    """One call in the interpreter: its `result`, and the `instruction_count` that it ran.
 
     `arbitrary` names the kinds of choice that the result, the output or the buffers rest on: `freeze`,
     `undef`, `nan`, `fast_math` and `address`. Where it is empty, every correct compiler gives this result.
@@ -105,7 +105,10 @@ class Run(NamedTuple):
 
     result: Any
     arbitrary: frozenset[str]
-    instructions: int
+    instruction_count: int
+
+
+Run.__module__ = "irpy"
 
 
 def write_output(descriptor: int, data: bytes) -> None:
@@ -121,6 +124,8 @@ def write_output(descriptor: int, data: bytes) -> None:
 
 class Globals(Mapping[str, Any]):
     """The exported variables of a program. Values convert as arguments and results do."""
+
+    __module__ = "irpy"
 
     def __init__(self, program: Program) -> None:
         self._program = program

@@ -44,3 +44,9 @@ def test_known_bits_and_aliasing():
     _, odd, _, first, *others, _ = f.instructions
     assert irpy.known_bits(odd) == (0b1110, 0b0001)
     assert [irpy.alias(first, other) for other in others] == ["no", "may", "must"]
+
+
+def test_an_analysis_names_its_function_and_context():
+    f = irpy.parse("define void @f() { ret void }").function("f")
+    for kind in (irpy.DominatorTree, irpy.LoopInfo, irpy.ScalarEvolution):
+        assert (kind(f).context, repr(kind(f))) == (f.context, f"<{kind.__name__} @f>")

@@ -24,10 +24,29 @@ def members(cls):
     return {name: it for name, it in sorted(vars(cls).items()) if not name.startswith("_")}
 
 
-def signature(function):
+def stub_defaults(path):
+    """A native function shows `...` for most of its defaults; the stub has them."""
+    body, node = STUB.body, None
+    for name in path.split(".")[1:]:
+        node = next(it for it in body if getattr(it, "name", "") == name)
+        body = node.body
+    args = next((it for it in body if getattr(it, "name", "") == "__new__"), node).args
+    pairs = [
+        *zip(args.args[::-1], args.defaults[::-1], strict=False),
+        *zip(args.kwonlyargs, args.kw_defaults, strict=True),
+    ]
+    return {arg.arg: ast.literal_eval(default) for arg, default in pairs if default}
+
+
+def signature(path, function):
     """Without annotations, which each Python prints in its own way."""
-    parameters = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([it.replace(annotation=it.empty) for it in parameters]))
+    parameters = [
+        it.replace(
+            annotation=it.empty, default=stub_defaults(path)[it.name] if it.default is ... else it.default
+        )
+        for it in inspect.signature(function).parameters.values()
+    ]
+    return str(inspect.Signature(parameters))
 
 
 def assignable():
@@ -41,9 +60,9 @@ def assignable():
 def class_facts(path, cls):
     yield f"class {path}({', '.join(base.__name__ for base in cls.__bases__)})"
     if cls.__text_signature__ or "_fields" in vars(cls) or "__init__" in vars(cls):
-        yield path + signature(cls)
+        yield path + signature(path, cls)
     for name, member in members(cls).items():
-        yield f"{path}.{name}{signature(member) if callable(member) else ''}"
+        yield f"{path}.{name}" + (signature(f"{path}.{name}", member) if callable(member) else "")
     for name in (it for it in PROTOCOLS if it in vars(cls)):
         yield f"{path}.{name}" + (f" = {cls.__match_args__}" if name == "__match_args__" else "")
 
@@ -63,6 +82,6 @@ def facts():
         elif isinstance(value, type):
             yield from class_facts(path, value)
         else:
-            yield path + (signature(value) if callable(value) else "")
+            yield path + (signature(path, value) if callable(value) else "")
     yield from assignable()
     yield from command_facts()

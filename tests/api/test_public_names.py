@@ -44,3 +44,8 @@ def test_the_stub_has_the_same_docstrings():
         node.lineno for node, text, it in definitions if (text or "").split() != inspect.getdoc(it).split()
     ]
     assert stale == [], "run tools/copy_docstrings.py"
+
+
+def test_a_pickle_names_no_private_module():
+    classes = [it for _, it in listing.public_objects() if isinstance(it, type)]
+    assert {it.__module__ for it in classes} == {"irpy", "irpy.testing"}

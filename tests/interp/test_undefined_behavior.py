@@ -169,7 +169,7 @@ def test_fuel_counts_instructions():
     )
     needed = 1 + 4 * 10 + 1
     f = function("i32 ()", body, fuel=needed)
-    assert (f(), f(), f.run().instructions) == (10, 10, needed)
+    assert (f(), f(), f.run().instruction_count) == (10, 10, needed)
     for fuel in range(needed):
         with pytest.raises(irpy.OutOfFuel):
             function("i32 ()", body, fuel=fuel)()

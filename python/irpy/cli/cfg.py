@@ -4,6 +4,7 @@ SVG needs the graphviz extra, and Graphviz's program `dot`.
 """
 
 import argparse
+import sys
 
 from irpy._pictures import draw, names_svg
 from irpy.cli._files import BadInput, add_input, add_output, read_module, write_output
@@ -29,6 +30,8 @@ def run(args: argparse.Namespace) -> int:
     if missing := set(args.function or ()) - set(names):
         some = ", ".join(map(repr, names[:10])) + ", ..." * (len(names) > 10)
         raise BadInput(f"{args.file}: error: it defines no function {min(missing)!r}, only: {some}")
+    if not defined:
+        print(f"{args.file}: warning: it defines no function, so the graph is empty", file=sys.stderr)
     drawing = draw(*(it for it in defined if args.function is None or it.name in args.function))
     is_svg = names_svg(args.output) if args.format is None else args.format == "svg"
     write_output(args.output, drawing.svg if is_svg else drawing.dot)

@@ -38,6 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Run the campaign, and list its findings."""
+    if os.name != "posix":
+        args.usage_error("campaigns need a POSIX system")
     from irpy.testing._campaign import Campaign, pool_of_workers
     from irpy.testing._worker import Plan, replay
 

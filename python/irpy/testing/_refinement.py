@@ -31,6 +31,9 @@ class Counterexample(NamedTuple):
         return f"arguments: ({arguments})\nsource {self.source}\ntarget {self.target}"
 
 
+Counterexample.__module__ = "irpy.testing"
+
+
 def _show(argument: object) -> str:
     return f"<buffer {argument[:16].hex(' ')} ...>" if isinstance(argument, bytearray) else repr(argument)
 

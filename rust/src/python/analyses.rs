@@ -118,23 +118,43 @@ pub fn local<T: super::handle::Kind + Into<Value>>(
     state.check_visible(found.into(), se.function).map(|()| found)
 }
 
+/// What every class that wraps `Analyses` has.
+macro_rules! analysis {
+    ($($class:ident),+) => {$(
+        #[pymethods]
+        impl $class {
+            #[new]
+            fn new(function: &Bound<'_, PyAny>) -> PyResult<Self> {
+                Analyses::new(function).map(Self)
+            }
+
+            /// The function that it describes.
+            #[getter]
+            fn function<'py>(&self, py: Python<'py>) -> Reply<'py> {
+                self.0.read(py, |_, se| Ok(se.function))
+            }
+
+            /// The context of its function.
+            #[getter]
+            pub fn context(&self, py: Python<'_>) -> Py<PyContext> {
+                self.0.function.context.clone_ref(py)
+            }
+
+            fn __repr__(slf: &Bound<'_, Self>) -> String {
+                slf.get().0.function.repr(slf.as_any())
+            }
+        }
+    )+};
+}
+
+analysis!(PyDominatorTree, PyLoopInfo);
+
 /// Which blocks of a function lie on every path to which. It follows edits to the function.
 #[pyclass(frozen, immutable_type, module = "irpy", name = "DominatorTree")]
 pub struct PyDominatorTree(Analyses);
 
 #[pymethods]
 impl PyDominatorTree {
-    #[new]
-    fn new(function: &Bound<'_, PyAny>) -> PyResult<Self> {
-        Analyses::new(function).map(Self)
-    }
-
-    /// The function that it describes.
-    #[getter]
-    fn function<'py>(&self, py: Python<'py>) -> Reply<'py> {
-        self.0.read(py, |_, se| Ok(se.function))
-    }
-
     /// Whether every path to `b`, a block or an instruction, passes `a`. A block dominates itself, and an
     /// instruction does not. As in LLVM, everything dominates unreachable code.
     fn dominates<'py>(&self, py: Python<'py>, a: Arg, b: Arg) -> Reply<'py> {
@@ -228,17 +248,6 @@ impl PyLoopInfo {
 
 #[pymethods]
 impl PyLoopInfo {
-    #[new]
-    fn new(function: &Bound<'_, PyAny>) -> PyResult<Self> {
-        Analyses::new(function).map(Self)
-    }
-
-    /// The function that it describes.
-    #[getter]
-    fn function<'py>(&self, py: Python<'py>) -> Reply<'py> {
-        self.0.read(py, |_, se| Ok(se.function))
-    }
-
     /// All of them, each before those inside it.
     #[getter]
     fn loops<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, pyo3::types::PyTuple>> {

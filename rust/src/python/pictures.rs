@@ -1,15 +1,15 @@
-//! The methods that show code. `irpy._pictures` does the work.
+//! The methods that show code. Python does the work.
 
 use super::prelude::*;
 
-fn picture<'py>(maker: &str, subject: &Bound<'py, PyAny>) -> Reply<'py> {
-    subject.py().import("irpy._pictures")?.call_method1(maker, (subject,))
+fn highlighted<'py>(code: &Bound<'py, PyAny>) -> Reply<'py> {
+    code.py().import("irpy._highlight")?.call_method1("highlighted", (code,))
 }
 
 #[pymethods]
 impl PyIrModule {
     fn _repr_html_<'py>(slf: &Bound<'py, Self>) -> Reply<'py> {
-        picture("highlighted", slf)
+        highlighted(slf)
     }
 }
 
@@ -17,10 +17,10 @@ impl PyIrModule {
 impl PyFunction {
     /// Its control-flow graph as it is now, with loops marked.
     fn draw<'py>(slf: &Bound<'py, Self>) -> Reply<'py> {
-        picture("draw", slf)
+        slf.py().import("irpy._pictures")?.call_method1("draw", (slf,))
     }
 
     fn _repr_html_<'py>(slf: &Bound<'py, Self>) -> Reply<'py> {
-        picture("highlighted", slf)
+        highlighted(slf)
     }
 }

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-/// The class of `irpy.POISON`, which stands for poison in the interpreter's arguments and results.
+/// Stands for poison in the interpreter's arguments and results. `irpy.POISON` is the only one.
 #[pyclass(frozen, immutable_type, module = "irpy", name = "Poison")]
 pub struct PyPoison;
 

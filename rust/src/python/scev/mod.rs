@@ -192,6 +192,16 @@ impl PyScalarEvolution {
         Ok(Self { loop_info: Py::new(function.py(), PyLoopInfo(Analyses::new(function)?))? })
     }
 
+    /// The context of its function.
+    #[getter(context)]
+    fn owner(&self, py: Python<'_>) -> Py<PyContext> {
+        self.loop_info.get().context(py)
+    }
+
+    fn __repr__(slf: &Bound<'_, Self>) -> String {
+        slf.get().loop_info.get().0.function.repr(slf.as_any())
+    }
+
     /// The function that it describes.
     #[getter]
     fn function<'py>(&self, py: Python<'py>) -> Reply<'py> {
