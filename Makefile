@@ -59,7 +59,9 @@ lint: build build/tools/bin/actionlint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest irpy._core --mypy-config-file pyproject.toml
+	@# PyO3 shows `...` for a default that is no Rust literal; the stub has the real one.
+	! $(BIN)/python -m mypy.stubtest irpy._core --concise --mypy-config-file pyproject.toml 2>&1 \
+		| grep -v 'has a default value of Ellipsis'
 	build/tools/bin/actionlint
 
 build/tools/bin/actionlint:

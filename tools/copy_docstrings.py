@@ -25,8 +25,8 @@ def public_definitions(body: list[ast.stmt], owner: object) -> Iterator[tuple[as
                 if isinstance(node, ast.ClassDef):
                     yield from public_definitions(node.body, getattr(owner, name))
             case ast.AnnAssign(ast.Name(name)) if not name.startswith("_"):
-                is_text = isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant)
-                yield node, inspect.cleandoc(following.value.value) if is_text else None, getattr(owner, name)
+                text = following.value.value if isinstance(following, ast.Expr) else None
+                yield node, text if isinstance(text, str) else None, getattr(owner, name)
 
 
 def literal(text: str, indent: int) -> str:
