@@ -12,6 +12,8 @@ import pytest
 import irpy
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+# A test run in the background inherits an order to ignore Ctrl-C.
+HEAR_CTRL_C = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 BACKENDS = ("cranelift", "llvm", "interpreter")
 
 
@@ -146,7 +148,9 @@ def test_forest_refuses_rows_that_it_would_misread(rows):
 
 def test_ctrl_c_stops_an_endless_loop_and_keeps_the_session():
     command = [sys.executable, "-u", EXAMPLES / "language.py"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as repl:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **HEAR_CTRL_C
+    ) as repl:
         print("fn two() { return 2; }\nprint(1); while 1 { }", file=repl.stdin, flush=True)
         assert repl.stdout.readline() == "1\n"
         repl.send_signal(signal.SIGINT)

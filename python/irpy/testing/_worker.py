@@ -1,9 +1,11 @@
 """One batch of a campaign. Programs are drawn and judged in a child process, whose death is a finding."""
 
+import contextlib
 import os
 import pickle
 import select
 import shlex
+import signal
 import subprocess
 import sys
 import threading
@@ -85,6 +87,8 @@ def serve() -> None:
     """The child's side: answers calls until its parent goes."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # Unwinding ends the command that is running.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     while True:
         try:
             answer = pickle.load(sys.stdin.buffer)()
@@ -111,6 +115,9 @@ class _Child:
         process, self._process = self._process, None
         if process is None:
             return 0
+        process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
         process.kill()
         process.communicate()
         return process.returncode
