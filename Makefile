@@ -74,7 +74,7 @@ REDUCED := c/zlib1g-gun.O2 c/libpng-pngtest.O2g c/zlib1g-gzlog.O0 cxx/map.O0 cxx
 
 benchmarks: build build/corpus/.made
 	$(call debian,llvm-22-dev g++)
-	$(BIN)/maturin develop --release --locked --extras benchmarks
+	$(BIN)/python -m pip install --quiet matplotlib pyqir xdsl
 	$(BIN)/python benchmarks/building.py --chart docs/building-speed.svg
 	for name in scaling threads interpreter drawing backend; do $(BIN)/python benchmarks/$$name.py || exit; done
 	for name in text editing optimizer; do $(BIN)/python benchmarks/$$name.py build/corpus || exit; done

@@ -6,7 +6,7 @@ from xdsl.ir import Block, Region
 
 from workloads import GROUPS
 
-LESS = IntegerAttr(llvm.ICmpPredicateFlag.SLT.int_value, i64)
+LESS = IntegerAttr(list(llvm.ICmpPredicateFlag).index(llvm.ICmpPredicateFlag.SLT), i64)
 EXTERNAL = llvm.LinkageAttr("external")
 
 
