@@ -9,12 +9,14 @@ pub mod text;
 
 pub mod verify;
 
+pub mod transform;
+
 pub mod passes;
 
 pub mod interp;
 
 #[cfg(feature = "codegen")]
-pub mod codegen;
+pub mod compile;
 
 #[cfg(feature = "python")]
 mod python;

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-RUST = ["num", "ir", "analysis", "text", "verify", "passes", "interp", "codegen", "python"]
+RUST = ["num", "ir", "analysis", "text", "verify", "transform", "passes", "interp", "compile", "python"]
 # The files of `irpy` itself come first.
 PYTHON = ["", "_llvm", "strategies", "testing", "cli"]
 

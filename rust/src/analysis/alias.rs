@@ -5,7 +5,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pointers::{Address, BulkWrite, fixed_size, underlying_object};
-use crate::ir::attribute_payload::MemoryEffects;
+use crate::ir::attributes::payload::MemoryEffects;
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -1,33 +1,12 @@
 //! The optimiser: one pass a file, and each level a plain list. Every pass takes valid IR and leaves it so.
 
-mod available;
-mod bytes;
-mod dce;
-mod dse;
-mod emitter;
-mod expander;
-mod globaldce;
-mod gvn;
-mod indvars;
-mod inline;
-mod instcombine;
-mod instsimplify;
-mod licm;
-mod loop_deletion;
-mod loop_reduce;
-mod loop_rotate;
-mod loop_simplify;
-mod loop_unroll;
-mod promote;
-mod sccp;
-mod simplify;
-mod simplifycfg;
-mod slots;
-mod sroa;
-mod util;
+mod loops;
+mod module;
+mod scalar;
 
-pub use expander::expand_before;
-
+use self::loops::*;
+use self::module::*;
+use self::scalar::*;
 use crate::ir::*;
 
 crate::keywords! {

@@ -2,55 +2,29 @@
 
 #![allow(clippy::too_many_arguments, reason = "each keyword of a Python method is an argument")]
 
-#[cfg(target_os = "linux")]
-mod allocator;
-mod analyses;
-mod args;
-mod attributes;
-mod blocks;
+mod analysis;
 mod builder;
-mod classes;
-mod constant_input;
-mod constants;
-mod context;
-mod copying;
-mod errors;
-mod globals;
-mod handle;
-mod inst_details;
-mod inst_operands;
-mod instructions;
-mod lock;
-mod metadata;
-mod module;
-mod numbers;
-mod objects;
-mod output;
-mod passes;
-mod pictures;
-mod refinement;
+mod handles;
 mod run;
-mod scev;
-mod state;
-mod text;
-mod transaction;
-mod types;
-mod values;
-mod verify;
+mod support;
 
 use pyo3::prelude::*;
+
+use self::analysis::{analyses, passes, refinement, scev};
+use self::handles::{module, text, transaction, values};
+use self::support::{classes, state};
 
 /// What every file of bindings needs.
 mod prelude {
     pub use pyo3::prelude::*;
 
-    pub use super::args::{Arg, Args, Str};
-    pub use super::classes::*;
-    pub use super::handle::{Handle, Reply};
-    pub(super) use super::handle::{actions, facts, setters};
-    pub use super::numbers::Fit;
-    pub use super::output::Output;
-    pub use super::state::{Mode, PyContext, State};
+    pub use super::support::args::{Arg, Args, Str};
+    pub use super::support::classes::*;
+    pub use super::support::handle::{Handle, Reply};
+    pub(super) use super::support::handle::{actions, facts, setters};
+    pub use super::support::numbers::Fit;
+    pub use super::support::output::Output;
+    pub use super::support::state::{Mode, PyContext, State};
     pub use crate::ir::*;
     pub(crate) use crate::{ensure, error};
 }

@@ -4,7 +4,7 @@ use super::Verifier;
 use super::constants::strip_pointer_casts;
 use super::metadata::Locations;
 use crate::ir::Opcode::*;
-use crate::ir::attribute_payload::Captures;
+use crate::ir::attributes::payload::Captures;
 use crate::ir::*;
 use crate::num::{FloatFormat, Int};
 

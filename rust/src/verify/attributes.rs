@@ -2,7 +2,7 @@
 
 use super::Verifier;
 use crate::ir::AttrKind::*;
-use crate::ir::attribute_payload::*;
+use crate::ir::attributes::payload::*;
 use crate::ir::*;
 
 /// No value or function may have both of a pair.
@@ -219,7 +219,7 @@ impl Verifier<'_> {
             }
             match attribute {
                 &Attribute::Int(AttrKind::AllocSize, bits) => {
-                    let size = attribute_payload::AllocSize(bits);
+                    let size = attributes::payload::AllocSize(bits);
                     for index in [Some(size.size()), size.count()].into_iter().flatten() {
                         let width =
                             signature.params.get(index as usize).and_then(|&ty| self.ctx.int_width(ty));
@@ -228,7 +228,7 @@ impl Verifier<'_> {
                 }
                 &Attribute::Int(AllocKind, bits) => check_alloc_kind(bits)?,
                 &Attribute::Int(AttrKind::VScaleRange, bits) => {
-                    let (min, max) = attribute_payload::VScaleRange(bits).bounds();
+                    let (min, max) = attributes::payload::VScaleRange(bits).bounds();
                     let is_valid = min.is_power_of_two() && (max == 0 || max.is_power_of_two() && min <= max);
                     require!(is_valid, "vscale_range needs ascending powers of two, got {} and {}", min, max);
                 }

@@ -2,7 +2,7 @@
 
 use super::Verifier;
 use crate::ir::NodeKind::*;
-use crate::ir::dwarf::Vocabulary;
+use crate::ir::metadata::dwarf::Vocabulary;
 use crate::ir::*;
 
 #[rustfmt::skip]

@@ -4,7 +4,7 @@ use super::body::Body;
 use super::constants::strip_pointer_casts;
 use super::{Verifier, has_opcode};
 use crate::ir::Intrinsic::*;
-use crate::ir::attribute_payload::VScaleRange;
+use crate::ir::attributes::payload::VScaleRange;
 use crate::ir::*;
 
 impl Verifier<'_> {

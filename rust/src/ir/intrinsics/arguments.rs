@@ -126,7 +126,7 @@ impl Call<'_> {
             }
             SmulFix | SmulFixSat | SdivFix | SdivFixSat => self.at_most(2, width - 1),
             UmulFix | UmulFixSat | UdivFix | UdivFixSat => self.at_most(2, width),
-            IsFpclass | VpIsFpclass => self.at_most(1, attribute_payload::FloatClasses::ALL.0),
+            IsFpclass | VpIsFpclass => self.at_most(1, attributes::payload::FloatClasses::ALL.0),
             Lrint | Llrint | Lround | Llround | FptosiSat | FptouiSat => self.keeps_lanes(),
             FptruncRound => self.expect_word(1, &ROUNDING_MODES[1..]),
             VpIcmp => self.expect_word(2, IntPredicate::WORDS),

@@ -39,8 +39,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::attribute_payload::MemoryEffects;
 use super::{AttrKind, Result};
+use crate::ir::attributes::payload::MemoryEffects;
 pub use signature::Overloads;
 pub use table::Intrinsic;
 

@@ -14,7 +14,7 @@ use super::names::NameData;
 use super::pools::Pools;
 use super::tracker::{Change, Tracker};
 use super::uses::UsePool;
-use crate::ir::layout::LayoutCache;
+use crate::ir::types::LayoutCache;
 use crate::ir::*;
 
 pub struct Context {

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::tracker::Change;
-use crate::ir::type_facts::TypeFacts;
 use crate::ir::*;
 use crate::num::FloatFormat;
 use crate::{ensure, error};

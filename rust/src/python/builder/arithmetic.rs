@@ -1,8 +1,8 @@
 //! Operators, comparisons, casts, `select`, `freeze` and `phi`.
 
 use super::{PyBuilder, fast_math_flags};
-use crate::python::args::flags;
 use crate::python::prelude::*;
+use crate::python::support::args::flags;
 
 type Words<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 

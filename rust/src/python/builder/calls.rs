@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{PyBuilder, Site, fast_math_flags};
-use crate::python::args::{for_each_item, items, optional_items, optional_word, pair};
-use crate::python::output::Capture;
 use crate::python::prelude::*;
+use crate::python::support::args::{for_each_item, items, optional_items, optional_word, pair};
+use crate::python::support::output::Capture;
 
 type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 

@@ -1,8 +1,8 @@
 //! Terminators and exception pads.
 
 use super::{PyBuilder, Site};
-use crate::python::args::{for_each_item, items, optional_items, pair};
 use crate::python::prelude::*;
+use crate::python::support::args::{for_each_item, items, optional_items, pair};
 
 type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 

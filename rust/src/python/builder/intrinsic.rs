@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{PyBuilder, Site, fast_math_flags};
-use crate::python::args::items;
 use crate::python::prelude::*;
+use crate::python::support::args::items;
 
 /// The values first, since they decide the types of the Python numbers.
 fn operands(

@@ -1,9 +1,9 @@
 //! The lanes of vectors and the members of aggregates.
 
 use super::PyBuilder;
-use crate::python::args::items;
-use crate::python::inst_details::mask_lanes;
+use crate::python::handles::instructions::details::mask_lanes;
 use crate::python::prelude::*;
+use crate::python::support::args::items;
 
 /// A lone number or value, or else the items of a list.
 fn one_or_many(given: &Bound<'_, PyAny>, place: &str) -> PyResult<Result<Arg, Args>> {

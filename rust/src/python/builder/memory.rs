@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{PyBuilder, Site};
-use crate::python::args::{items, optional_word};
 use crate::python::prelude::*;
+use crate::python::support::args::{items, optional_word};
 
 /// The keywords that say how memory is touched.
 struct Manner<'a> {

@@ -13,10 +13,10 @@ use std::sync::PoisonError;
 
 use pyo3::types::PyBool;
 
-use super::args::flags;
-use super::handle::Kind;
-use super::output::Capture;
 use super::prelude::*;
+use crate::python::support::args::flags;
+use crate::python::support::handle::Kind;
+use crate::python::support::output::Capture;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyBuilder>()?;
@@ -197,7 +197,12 @@ impl PyBuilder {
     #[new]
     #[pyo3(signature = (position, *, fold = true))]
     fn new(position: &Bound<'_, PyAny>, fold: bool) -> PyResult<Self> {
-        let wrong = |_| super::errors::wrong_object("Builder: expected a block or an instruction", position);
+        let wrong = |_| {
+            crate::python::support::errors::wrong_object(
+                "Builder: expected a block or an instruction",
+                position,
+            )
+        };
         let position = position.cast::<PyValue>().map_err(wrong)?;
         let context = position.context();
         let cursor = position.with(Mode::Read, |state, value| {

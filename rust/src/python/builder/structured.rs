@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::PyBuilder;
-use crate::python::errors::wrong_object;
-use crate::python::output::Capture;
 use crate::python::prelude::*;
+use crate::python::support::errors::wrong_object;
+use crate::python::support::output::Capture;
 
 /// A value, or a Python number as a constant of type `ty`.
 fn operand(ctx: &mut Context, address: usize, arg: &Arg, ty: Type, fit: Fit) -> Result<Value> {

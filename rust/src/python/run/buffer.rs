@@ -9,8 +9,8 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use super::convert::{Refusal, Refused};
-use crate::codegen::call::{BufferType, Extent, Parameter, Pointer};
-use crate::python::errors::class_name;
+use crate::compile::call::{BufferType, Extent, Parameter, Pointer};
+use crate::python::support::errors::class_name;
 
 /// An exported buffer, which can neither move nor go away while this lives.
 pub struct View(ffi::Py_buffer);

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::buffer::View;
 use super::convert::{Converter, to_object};
-use crate::codegen::call::{Callback, Datum, Signature, Stop};
-use crate::codegen::flush_c_streams;
+use crate::compile::call::{Callback, Datum, Signature, Stop};
+use crate::compile::flush_c_streams;
 
 pub struct PyCallback {
     pub callable: Py<PyAny>,

@@ -11,9 +11,9 @@ use super::callback::PyCallback;
 use super::console::PythonConsole;
 use super::program::{Loaded, PyProgram};
 use super::{apart, stop_to_error};
-use crate::codegen::{self, Image, Interpreted, Options, Prepared, Symbol, Symbols};
-use crate::python::errors::wrong_object;
+use crate::compile::{self, Image, Interpreted, Options, Prepared, Symbol, Symbols};
 use crate::python::prelude::*;
+use crate::python::support::errors::wrong_object;
 use crate::verify::verify_module;
 
 /// A copy of the module in a context of its own, taken while it was valid.
@@ -37,7 +37,7 @@ pub fn _object_code<'py>(
     opt_level: u8,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let (mut ctx, copy) = verified_copy(module)?;
-    let bytes = apart(module.py(), &mut ctx, |ctx| codegen::emit_object(ctx, copy, triple, opt_level))?;
+    let bytes = apart(module.py(), &mut ctx, |ctx| compile::emit_object(ctx, copy, triple, opt_level))?;
     Ok(PyBytes::new(module.py(), &bytes))
 }
 

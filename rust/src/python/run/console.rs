@@ -3,8 +3,8 @@
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::codegen::Console;
-use crate::codegen::call::Stop;
+use crate::compile::Console;
+use crate::compile::call::Stop;
 use crate::interp::Output;
 
 pub struct PythonConsole;

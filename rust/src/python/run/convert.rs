@@ -8,9 +8,9 @@ use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple, 
 
 use super::buffer::{self, Views};
 use super::poison;
-use crate::codegen::call::{Datum, Parameter, Shape, ShapeKind};
+use crate::compile::call::{Datum, Parameter, Shape, ShapeKind};
 use crate::num::{Float, FloatFormat, Int};
-use crate::python::errors::{class_name, raise};
+use crate::python::support::errors::{class_name, raise};
 
 /// Why an object does not convert, before it is known where it was given.
 pub struct Refusal(Box<Reason>);

@@ -8,10 +8,10 @@ use pyo3::{PyTraverseError, PyVisit};
 use super::convert::{Converter, Refusal, quick_object, quick_word, to_object};
 use super::program::PyProgram;
 use super::{apart, buffer, stop_to_error};
-use crate::codegen::call::{Datum, Parameter, Shape, ShapeKind, Signature};
-use crate::codegen::{Entry, ForeignEntry};
-use crate::python::errors::raise;
+use crate::compile::call::{Datum, Parameter, Shape, ShapeKind, Signature};
+use crate::compile::{Entry, ForeignEntry};
 use crate::python::prelude::*;
+use crate::python::support::errors::raise;
 
 /// The frame of a call that takes the short way.
 const QUICK_WORDS: usize = 16;

@@ -11,9 +11,9 @@ mod program;
 
 use pyo3::exceptions::PySystemExit;
 
-use super::errors::{Failure, raise};
 use super::prelude::*;
-use crate::codegen::call::Stop;
+use crate::compile::call::Stop;
+use crate::python::support::errors::{Failure, raise};
 use crate::text::render;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

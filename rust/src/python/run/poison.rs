@@ -14,7 +14,7 @@ impl PyPoison {
     }
 
     fn __bool__(&self, py: Python<'_>) -> PyResult<bool> {
-        Err(crate::python::errors::raise(
+        Err(crate::python::support::errors::raise(
             py,
             "IRTypeError",
             ("POISON is neither true nor false; test with `is`",),

@@ -12,10 +12,10 @@ use super::callback::PyCallback;
 use super::convert::{Converter, to_object};
 use super::function::PyCompiledFunction;
 use super::stop_to_error;
-use crate::codegen::call::{Engine, Shape};
-use crate::codegen::{ForeignEntry, Interface, Interpreted, Native};
-use crate::python::errors::raise;
+use crate::compile::call::{Engine, Shape};
+use crate::compile::{ForeignEntry, Interface, Interpreted, Native};
 use crate::python::prelude::*;
+use crate::python::support::errors::raise;
 
 pub struct Loaded {
     pub interface: Arc<Interface>,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::error::{Parsed, fail, shown};
 use super::{Parser, literal};
-use crate::ir::attribute_payload::*;
+use crate::ir::attributes::payload::*;
 use crate::ir::*;
 use crate::text::lexer::Kind;
 

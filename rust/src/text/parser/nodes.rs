@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::error::{Parsed, fail, shown};
 use super::{Parser, literal};
-use crate::ir::dwarf::Vocabulary;
+use crate::ir::metadata::dwarf::Vocabulary;
 use crate::ir::*;
 use crate::num::Int;
 use crate::text::lexer::Kind;

@@ -1,7 +1,7 @@
 //! Attributes, where they stand and in their numbered groups.
 
 use super::Printer;
-use crate::ir::attribute_payload::*;
+use crate::ir::attributes::payload::*;
 use crate::ir::*;
 
 impl Printer<'_> {

@@ -2,7 +2,7 @@
 
 use super::Printer;
 use super::slots::is_written_in_place;
-use crate::ir::dwarf::Vocabulary;
+use crate::ir::metadata::dwarf::Vocabulary;
 use crate::ir::*;
 
 impl Printer<'_> {

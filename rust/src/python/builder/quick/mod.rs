@@ -15,9 +15,9 @@ use pyo3::types::PyBool;
 use self::operands::Quick;
 use self::raw::{Keywords, Method, Object, Shortcut, put_in_front, text};
 use super::PyBuilder;
-use crate::python::handle::Ref;
-use crate::python::objects;
 use crate::python::prelude::*;
+use crate::python::support::handle::Ref;
+use crate::python::support::objects;
 
 #[inline(always)]
 fn is_nameable(opcode: Opcode) -> bool {

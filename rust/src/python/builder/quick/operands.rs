@@ -3,10 +3,10 @@
 use pyo3::types::PyFloat;
 
 use super::raw::{Object, items, small_int, text};
-use crate::python::handle::Kind;
-use crate::python::numbers::RecentInts;
-use crate::python::objects;
 use crate::python::prelude::*;
+use crate::python::support::handle::Kind;
+use crate::python::support::numbers::RecentInts;
+use crate::python::support::objects;
 
 /// One call, with the context to itself.
 pub struct Quick<'a> {

@@ -10,8 +10,8 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::types::{PyInt, PyList, PyString, PyTuple};
 
 use crate::python::builder::PyBuilder;
-use crate::python::errors::Failure;
 use crate::python::prelude::*;
+use crate::python::support::errors::Failure;
 
 pub type Object<'py> = Bound<'py, PyAny>;
 /// The names, and their values.

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::dwarf::Vocabulary;
+use crate::ir::metadata::dwarf::Vocabulary;
 use crate::ir::*;
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,46 @@
+//! What an engine offers a program's caller, and what the caller offers the engine.
+
+use std::any::Any;
+
+use super::{Datum, Signature};
+
+/// Why running code did not return.
+#[derive(Debug)]
+pub enum Stop {
+    Trap(String),
+    UndefinedBehavior(String),
+    OutOfFuel(String),
+    Unsupported(String),
+    /// The program called C's `exit`.
+    Exit(i32),
+    /// The error of a callback, to be handed to the caller as it is.
+    Host(Box<dyn Any + Send>),
+}
+
+impl Stop {
+    pub(in crate::compile) fn out_of_reach(name: &[u8]) -> Stop {
+        Stop::Unsupported(format!("@{} is out of Python's reach", String::from_utf8_lossy(name)))
+    }
+}
+
+/// A loaded module. Names are those of its exported definitions, and data fit their shapes.
+///
+/// Any thread may call, and a callback may call back in.
+pub trait Engine: Send + Sync {
+    fn call(&self, function: &[u8], arguments: Vec<Datum>) -> Result<Datum, Stop>;
+    fn read_global(&self, global: &[u8]) -> Result<Datum, Stop>;
+    fn write_global(&self, global: &[u8], value: Datum) -> Result<(), Stop>;
+    fn needs_finishing(&self) -> bool;
+
+    /// Runs the handlers that were given to `atexit`, then the global destructors.
+    fn finish(&self) -> Result<(), Stop>;
+}
+
+/// A function of the host that stands in for a declared one.
+pub trait Callback: Send + Sync {
+    /// The result fits `signature.result`.
+    fn call(&self, signature: &Signature, arguments: Vec<Datum>) -> Result<Datum, Stop>;
+
+    /// Told of a failed call that has no caller to go back to, as on a thread that C code started.
+    fn report(&self, stop: Stop);
+}

@@ -1,0 +1,129 @@
+//! Blocks and terminators. A phi becomes a parameter of its block.
+
+use cranelift_codegen::ir::{self as clif, InstBuilder, TrapCode};
+use cranelift_frontend::Switch;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use super::{Lowered, Lowering};
+use crate::compile::data::block_number;
+use crate::compile::runtime;
+use crate::ir::*;
+
+pub(super) const TRAP_CODE: TrapCode = TrapCode::unwrap_user(1);
+
+type Arguments = SmallVec<[clif::BlockArg; 4]>;
+
+impl Lowering<'_> {
+    pub(super) fn declare_block(&mut self, block: Block) {
+        let (ctx, lowered) = (self.ctx, self.builder.create_block());
+        self.blocks.insert(block, lowered);
+        if self.is_cold(block) {
+            self.builder.set_cold_block(lowered);
+        }
+        for (index, phi) in ctx.insts(block).take_while(|&inst| ctx[inst].opcode == Opcode::Phi).enumerate() {
+            let parameter = self.builder.append_block_param(lowered, self.type_of(phi));
+            self.values.insert(phi.into(), Lowered::Value(parameter));
+            for entry in ctx.operands(phi).chunks(2) {
+                let from = entry[1].as_block().expect("a phi's block");
+                let incoming = self.edges.entry((from, block)).or_default();
+                // A predecessor is listed once for each of its edges.
+                if incoming.len() == index {
+                    incoming.push(entry[0]);
+                }
+            }
+        }
+    }
+
+    /// Whether the block is a guard's way out, or leads nowhere.
+    fn is_cold(&self, block: Block) -> bool {
+        let ctx = self.ctx;
+        let Some(last) = ctx[block].last.filter(|_| ctx[block].previous.is_some()) else { return false };
+        let call = ctx[last].previous.filter(|&inst| ctx[inst].opcode == Opcode::Call);
+        let callee = call.and_then(|call| ctx.operands(call).last()?.as_global());
+        ctx[last].opcode == Opcode::Unreachable
+            || callee.is_some_and(|callee| ctx.name(callee) == runtime::CHECK_STACK.as_bytes())
+    }
+
+    pub(super) fn terminator(&mut self, inst: Inst) {
+        let (ctx, operands) = (self.ctx, self.ctx.operands(inst));
+        let from = ctx[inst].block.expect("a placed instruction");
+        match (ctx[inst].opcode, operands) {
+            (Opcode::Ret, _) => {
+                let results = operands.first().map(|&result| self.results(result)).unwrap_or_default();
+                self.builder.ins().return_(&results);
+            }
+            (Opcode::Br, &[to]) => self.jump(from, to),
+            (Opcode::Br, &[condition, then, otherwise]) => {
+                let (then, otherwise) = (self.edge(from, then), self.edge(from, otherwise));
+                let condition = self.value(condition);
+                self.builder.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
+            }
+            (Opcode::Switch, [value, default, cases @ ..]) => {
+                let key = |case: Value| ctx.as_int(case).expect("a case").low_u128();
+                self.switch(from, *value, *default, cases.chunks(2).map(|case| (key(case[0]), case[1])));
+            }
+            (Opcode::IndirectBr, [address, default, others @ ..]) => {
+                let key = |block: Value| block_number(block.as_block().expect("a block")) as u128;
+                self.switch(from, *address, *default, others.iter().map(|&block| (key(block), block)));
+            }
+            _ => drop(self.builder.ins().trap(TRAP_CODE)),
+        }
+    }
+
+    /// Several results come as a struct that a chain of `insertvalue`s fills from first to last.
+    fn results(&mut self, mut result: Value) -> SmallVec<[clif::Value; 2]> {
+        if self.ctx.struct_body(self.ctx.type_of(result)).is_none() {
+            return [self.value(result)].into_iter().collect();
+        }
+        let mut results = SmallVec::new();
+        while let Some(insert) = result.as_inst() {
+            results.push(self.operand(insert, 1));
+            result = self.ctx.operand(insert, 0);
+        }
+        results.reverse();
+        results
+    }
+
+    fn edge(&mut self, from: Block, to: Value) -> (clif::Block, Arguments) {
+        let to = to.as_block().expect("a branch's block");
+        let incoming = self.edges.get(&(from, to)).cloned().unwrap_or_default();
+        (self.blocks[&to], incoming.into_iter().map(|value| self.value(value).into()).collect())
+    }
+
+    fn jump(&mut self, from: Block, to: Value) {
+        let (to, arguments) = self.edge(from, to);
+        self.builder.ins().jump(to, &arguments);
+    }
+
+    fn switch(
+        &mut self,
+        from: Block,
+        value: Value,
+        default: Value,
+        cases: impl Iterator<Item = (u128, Value)>,
+    ) {
+        // A jump table passes no arguments, so a block with phis is reached through one that does.
+        let mut relays = IndexMap::<Value, clif::Block, FxBuildHasher>::default();
+        let mut entrance = |this: &mut Self, to: Value| {
+            let block = this.blocks[&to.as_block().expect("a case's block")];
+            match this.builder.block_params(block) {
+                [] => block,
+                _ => *relays.entry(to).or_insert_with(|| this.builder.create_block()),
+            }
+        };
+        let mut switch = Switch::new();
+        for (key, to) in cases {
+            if !switch.entries().contains_key(&key) {
+                switch.set_entry(key, entrance(self, to));
+            }
+        }
+        let (default, value) = (entrance(self, default), self.value(value));
+        switch.emit(&mut self.builder, value, default);
+        for (to, relay) in relays {
+            self.builder.switch_to_block(relay);
+            self.jump(from, to);
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Translates one function of legal IR, as `legalize` leaves it, to Cranelift's IR.
+
+mod arithmetic;
+mod calls;
+mod control;
+mod memory;
+
+use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::analysis::Cfg;
+use crate::compile::data::{self, Address};
+use crate::ir::*;
+
+pub use calls::variadic_trampoline;
+
+/// What a relocation points to.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Target {
+    Global(Global),
+    /// A function of the C library or of the compiler's runtime.
+    Library(String),
+    /// The `variadic_trampoline` with this offset.
+    Variadic(u32),
+}
+
+/// What all functions of a module are lowered with.
+#[derive(Clone, Copy)]
+pub struct Environment<'a> {
+    pub ctx: &'a Context,
+    pub layout: &'a DataLayout,
+    pub isa: &'a dyn TargetIsa,
+    /// The globals that code reaches by a short offset.
+    pub near: &'a FxHashSet<Global>,
+}
+
+impl Environment<'_> {
+    fn is_x86(&self) -> bool {
+        self.isa.name() == "x64"
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Lowered {
+    Value(clif::Value),
+    /// An `alloca`. Its address is computed at each use, so that it holds no register.
+    Slot(clif::StackSlot),
+    /// The results of a call, which `extractvalue` picks from.
+    Call(clif::Inst),
+    Pair(clif::Value, clif::Value),
+}
+
+struct Lowering<'a> {
+    ctx: &'a Context,
+    layout: &'a DataLayout,
+    env: Environment<'a>,
+    builder: FunctionBuilder<'a>,
+    values: FxHashMap<Value, Lowered>,
+    blocks: FxHashMap<Block, clif::Block>,
+    /// What the phis of an edge's second block take from its first.
+    edges: FxHashMap<(Block, Block), SmallVec<[Value; 4]>>,
+    targets: IndexSet<Target, FxBuildHasher>,
+    callees: FxHashMap<(Target, clif::SigRef), clif::FuncRef>,
+    signatures: FxHashMap<clif::Signature, clif::SigRef>,
+}
+
+/// Fills the empty `out`. The index of each of its external names is a place in the returned list.
+pub fn lower(
+    env: Environment<'_>,
+    function: Global,
+    out: &mut clif::Function,
+    scratch: &mut FunctionBuilderContext,
+) -> Vec<Target> {
+    let ctx = env.ctx;
+    out.signature = calls::signature_of(env, function);
+    let mut this = Lowering {
+        ctx,
+        layout: env.layout,
+        env,
+        builder: FunctionBuilder::new(out, scratch),
+        values: FxHashMap::default(),
+        blocks: FxHashMap::default(),
+        edges: FxHashMap::default(),
+        targets: IndexSet::default(),
+        callees: FxHashMap::default(),
+        signatures: FxHashMap::default(),
+    };
+    let cfg = Cfg::new(ctx, function);
+    let order = cfg.reverse_postorder();
+    order.iter().for_each(|&block| this.declare_block(block));
+    let entry = this.blocks[&order[0]];
+    this.builder.append_block_params_for_function_params(entry);
+    for (&argument, &value) in ctx[function].arguments.iter().zip(this.builder.block_params(entry)) {
+        this.values.insert(argument.into(), Lowered::Value(value));
+    }
+    for &block in order {
+        this.builder.switch_to_block(this.blocks[&block]);
+        if block == order[0] && !env.is_x86() {
+            this.copy_arguments(function);
+        }
+        ctx.insts(block).for_each(|inst| this.instruction(inst));
+    }
+    this.builder.seal_all_blocks();
+    this.builder.finalize(env.isa.frontend_config());
+    this.targets.into_iter().collect()
+}
+
+/// `i1` is a byte that holds 0 or 1. A vector of `i1` exists only as the mask that a comparison makes.
+fn machine_type(ctx: &Context, ty: Type) -> clif::Type {
+    match ctx[ty].kind {
+        TypeKind::Int(1 | 8) => types::I8,
+        TypeKind::Int(16) => types::I16,
+        TypeKind::Int(32) => types::I32,
+        TypeKind::Int(64) | TypeKind::Pointer(_) => types::I64,
+        TypeKind::Int(128) => types::I128,
+        TypeKind::Float(_) if ty == Type::FLOAT => types::F32,
+        TypeKind::Float(_) if ty == Type::DOUBLE => types::F64,
+        TypeKind::Vector { element, len, .. } => machine_type(ctx, element).by(len).expect("a legal vector"),
+        ref kind => unreachable!("{kind:?} was not legalised"),
+    }
+}
+
+fn little_endian() -> clif::MemFlagsData {
+    clif::MemFlagsData::new().with_endianness(clif::Endianness::Little)
+}
+
+impl Lowering<'_> {
+    fn instruction(&mut self, inst: Inst) {
+        let opcode = self.ctx[inst].opcode;
+        let lowered = match opcode {
+            Opcode::Phi | Opcode::InsertValue => None,
+            _ if opcode.is_terminator() => return self.terminator(inst),
+            Opcode::Call => self.call(inst),
+            Opcode::Alloca => Some(self.alloca(inst)),
+            Opcode::Load | Opcode::Store | Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw => {
+                self.access(inst)
+            }
+            Opcode::GetElementPtr => Some(Lowered::Value(self.element_address(inst))),
+            Opcode::ExtractValue => Some(Lowered::Value(self.result_of_call(inst))),
+            _ => Some(Lowered::Value(self.compute(inst))),
+        };
+        if let Some(lowered) = lowered {
+            self.values.insert(inst.into(), lowered);
+        }
+    }
+
+    fn result_of_call(&self, inst: Inst) -> clif::Value {
+        let Detail::Indices(path) = self.ctx[inst].detail else { unreachable!() };
+        let index = self.ctx[path][0] as usize;
+        match self.values[&self.ctx.operand(inst, 0)] {
+            Lowered::Call(call) => self.builder.inst_results(call)[index],
+            Lowered::Pair(first, second) => [first, second][index],
+            Lowered::Value(_) | Lowered::Slot(_) => unreachable!("an aggregate was not legalised"),
+        }
+    }
+
+    fn type_of(&self, value: impl Into<Value>) -> clif::Type {
+        machine_type(self.ctx, self.ctx.type_of(value))
+    }
+
+    fn is_x86(&self) -> bool {
+        self.env.is_x86()
+    }
+
+    fn operand(&mut self, inst: Inst, index: usize) -> clif::Value {
+        self.value(self.ctx.operand(inst, index))
+    }
+
+    fn value(&mut self, value: Value) -> clif::Value {
+        if value.is_constant() {
+            return self.constant(value);
+        }
+        match self.values[&value] {
+            Lowered::Value(value) => value,
+            Lowered::Slot(slot) => self.builder.ins().stack_addr(types::I64, slot, 0),
+            Lowered::Call(_) | Lowered::Pair(..) => unreachable!("an aggregate was not legalised"),
+        }
+    }
+
+    fn constant(&mut self, value: Value) -> clif::Value {
+        let ty = self.type_of(value);
+        let bits = match value.as_constant().map(|constant| &self.ctx[constant].kind) {
+            Some(ConstantKind::Int(int)) => int.low_u128(),
+            Some(ConstantKind::Float(float)) => float.bits(),
+            Some(ConstantKind::Null | ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison) => 0,
+            _ if ty.is_vector() => data::vector_bits(self.ctx, self.layout, value),
+            _ => return self.address(Address::of(self.ctx, self.layout, value).expect("a legal constant")),
+        };
+        self.with_bits(ty, bits)
+    }
+
+    fn with_bits(&mut self, ty: clif::Type, bits: u128) -> clif::Value {
+        match ty {
+            types::F32 => self.builder.ins().f32const(clif::immediates::Ieee32::with_bits(bits as u32)),
+            types::F64 => self.builder.ins().f64const(clif::immediates::Ieee64::with_bits(bits as u64)),
+            types::I128 => {
+                let [low, high] = [bits, bits >> 64].map(|half| self.with_bits(types::I64, half));
+                self.builder.ins().iconcat(low, high)
+            }
+            _ if ty.is_vector() => {
+                let constant = self.builder.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
+                self.builder.ins().vconst(ty, constant)
+            }
+            _ => self.builder.ins().iconst(ty, (bits as u64 & u64::MAX >> (64 - ty.bits())) as i64),
+        }
+    }
+
+    fn address(&mut self, Address { base, offset }: Address) -> clif::Value {
+        let Some(base) = base else { return self.builder.ins().iconst(types::I64, offset) };
+        let start = self.symbol(Target::Global(base), self.is_x86() && self.env.near.contains(&base));
+        if offset == 0 { start } else { self.builder.ins().iadd_imm_s(start, offset) }
+    }
+
+    fn symbol(&mut self, target: Target, colocated: bool) -> clif::Value {
+        let name = self.external_name(target);
+        let data = clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
+        let symbol = self.builder.create_global_value(data);
+        self.builder.ins().symbol_value(types::I64, symbol)
+    }
+
+    fn external_name(&mut self, target: Target) -> clif::ExternalName {
+        let name = clif::UserExternalName::new(0, self.targets.insert_full(target).0 as u32);
+        clif::ExternalName::user(self.builder.func.declare_imported_user_function(name))
+    }
+
+    /// An integer made wider or narrower.
+    fn resize(&mut self, value: clif::Value, ty: clif::Type, signed: bool) -> clif::Value {
+        match self.builder.func.dfg.value_type(value).bits().cmp(&ty.bits()) {
+            std::cmp::Ordering::Equal => value,
+            std::cmp::Ordering::Greater => self.builder.ins().ireduce(ty, value),
+            std::cmp::Ordering::Less if signed => self.builder.ins().sextend(ty, value),
+            std::cmp::Ordering::Less => self.builder.ins().uextend(ty, value),
+        }
+    }
+}

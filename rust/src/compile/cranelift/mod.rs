@@ -1,0 +1,185 @@
+//! Runs Cranelift on each function of a legal module, on several threads if the module is large.
+
+pub mod lower;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{CodegenError, FinalizedRelocTarget};
+use cranelift_frontend::FunctionBuilderContext;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use self::lower::{Environment, Target};
+use crate::error;
+use crate::ir::{Context, Global, Module, Result};
+
+/// With fewer instructions than this, a thread costs more than it saves.
+const INSTRUCTIONS_PER_THREAD: usize = 2000;
+const THREAD_STACK: usize = 8 << 20;
+
+/// The machine code of one function or trampoline.
+pub struct Code {
+    pub name: Target,
+    pub bytes: Vec<u8>,
+    pub align: u32,
+    pub relocations: Vec<Relocation>,
+    pub frame_size: u32,
+}
+
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: Reloc,
+    pub target: Target,
+    pub addend: i64,
+}
+
+pub fn finish_isa(
+    builder: isa::Builder,
+    opt_level: u8,
+    position_independent: bool,
+) -> Result<OwnedTargetIsa> {
+    let word = |on: bool| if on { "true" } else { "false" };
+    let mut flags = settings::builder();
+    for (name, value) in [
+        ("opt_level", if opt_level == 0 { "none" } else { "speed" }),
+        ("is_pic", word(position_independent)),
+        ("enable_verifier", word(cfg!(debug_assertions))),
+        ("enable_llvm_abi_extensions", "true"),
+        ("enable_multi_ret_implicit_sret", "true"),
+        ("enable_table_access_spectre_mitigation", "false"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("preserve_frame_pointers", "true"),
+        ("unwind_info", "false"),
+    ] {
+        flags.set(name, value).map_err(|error| error!(Internal, error.to_string()))?;
+    }
+    builder.finish(settings::Flags::new(flags)).map_err(|error| error!(Internal, error.to_string()))
+}
+
+/// Everything that happens to a module between its guards and its lowering. Returns what `legalize` does.
+pub fn make_legal(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
+    let initializer = super::legalize::legalize(ctx, module)?;
+    if cfg!(debug_assertions) {
+        let faults = crate::verify::describe(ctx, &crate::verify::verify_module(ctx, module));
+        assert!(faults.is_empty(), "legalising broke the module: {}", faults[0]);
+    }
+    Ok(initializer)
+}
+
+/// The code of `functions`, in their order, then that of the trampolines which they call.
+pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let (mut compiler, mut done) = (Compiler::new(env), Vec::new());
+        loop {
+            let index = next.fetch_add(1, Relaxed);
+            let Some(&function) = functions.get(index) else { return done };
+            done.push((index, compiler.code(function)));
+        }
+    };
+    let useful = (env.ctx.stats().instructions / INSTRUCTIONS_PER_THREAD).min(functions.len());
+    let threads =
+        if useful < 2 { 1 } else { useful.min(std::thread::available_parallelism().map_or(1, usize::from)) };
+    let mut done = std::thread::scope(|scope| {
+        let spawn = |_| std::thread::Builder::new().stack_size(THREAD_STACK).spawn_scoped(scope, work).ok();
+        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let mut done = work();
+        for helper in helpers {
+            done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        done
+    });
+    done.sort_unstable_by_key(|&(index, _)| index);
+    let mut codes = done.into_iter().map(|(_, code)| code).collect::<Result<Vec<_>>>()?;
+    let targets = codes.iter().flat_map(|code| &code.relocations).map(|relocation| &relocation.target);
+    let offsets: IndexSet<u32, FxBuildHasher> = targets
+        .filter_map(|target| if let Target::Variadic(offset) = target { Some(*offset) } else { None })
+        .collect();
+    codes.extend(offsets.into_iter().map(|offset| Code {
+        name: Target::Variadic(offset),
+        bytes: lower::variadic_trampoline(offset),
+        align: 16,
+        relocations: Vec::new(),
+        frame_size: 0,
+    }));
+    Ok(codes)
+}
+
+/// The machine code of `function` as text.
+pub fn assembly(env: Environment<'_>, function: Global) -> Result<String> {
+    let mut compiler = Compiler::new(env);
+    let targets = compiler.run(function, true)?;
+    let mut text = compiler.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default();
+    for (reference, name) in compiler.context.func.params.user_named_funcs() {
+        let shown = match &targets[name.index as usize] {
+            Target::Global(global) => String::from_utf8_lossy(env.ctx.name(*global)).into_owned(),
+            Target::Library(name) => name.clone(),
+            Target::Variadic(_) => "irpy.call_variadic".into(),
+        };
+        text = text.replace(&format!("User({reference})"), &shown);
+        text = text.replace(&format!("{reference}+"), &format!("{shown}+"));
+    }
+    Ok(text)
+}
+
+/// Keeps Cranelift's tables from one function to the next.
+struct Compiler<'a> {
+    env: Environment<'a>,
+    context: cranelift_codegen::Context,
+    scratch: FunctionBuilderContext,
+}
+
+impl<'a> Compiler<'a> {
+    fn new(env: Environment<'a>) -> Self {
+        Compiler { env, context: cranelift_codegen::Context::new(), scratch: FunctionBuilderContext::new() }
+    }
+
+    fn run(&mut self, function: Global, wants_text: bool) -> Result<Vec<Target>> {
+        self.context.clear();
+        self.context.set_disasm(wants_text);
+        let targets = lower::lower(self.env, function, &mut self.context.func, &mut self.scratch);
+        let Err(failure) = self.context.compile(self.env.isa, &mut Default::default()) else {
+            return Ok(targets);
+        };
+        let name = String::from_utf8_lossy(self.env.ctx.name(function));
+        Err(match failure.inner {
+            CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => {
+                error!(
+                    Unsupported,
+                    format!("@{name} is too large for Cranelift; backend=\"llvm\" may take it")
+                )
+            }
+            other => error!(Internal, format!("Cranelift failed on @{name}: {other:?}")),
+        })
+    }
+
+    fn code(&mut self, function: Global) -> Result<Code> {
+        let targets = self.run(function, false)?;
+        let buffer = &self.context.compiled_code().expect("just compiled").buffer;
+        let names = self.context.func.params.user_named_funcs();
+        let relocations = buffer.relocs().iter().map(|relocation| {
+            let target = match &relocation.target {
+                FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
+                    targets[names[*name].index as usize].clone()
+                }
+                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => {
+                    Target::Library(cranelift_module::default_libcall_names()(*call))
+                }
+                other => unreachable!("a relocation to {other:?}"),
+            };
+            Relocation { offset: relocation.offset, kind: relocation.kind, target, addend: relocation.addend }
+        });
+        Ok(Code {
+            name: Target::Global(function),
+            bytes: buffer.data().to_vec(),
+            align: buffer.alignment.max(self.env.isa.function_alignment().preferred),
+            relocations: relocations.collect(),
+            frame_size: buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset),
+        })
+    }
+}

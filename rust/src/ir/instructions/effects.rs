@@ -1,0 +1,284 @@
+//! What an instruction may do beside giving its value. Each answer is LLVM's, or a more cautious one.
+
+use crate::ir::attributes::payload::MemoryEffects;
+use crate::ir::*;
+
+/// Bundles that touch no memory, and those that only read it.
+const INERT_BUNDLES: [&[u8]; 4] = [b"ptrauth", b"kcfi", b"convergencectrl", b"deactivation-symbol"];
+const READING_BUNDLES: [&[u8]; 2] = [b"deopt", b"funclet"];
+/// How many `getelementptr`s are looked through; unreachable code can hold a cycle of them.
+const MAX_ADDRESS_STEPS: usize = 16;
+
+impl Context {
+    pub fn may_read_memory(&self, inst: Inst) -> bool {
+        self.memory_effects(inst).may_read()
+    }
+
+    pub fn may_write_memory(&self, inst: Inst) -> bool {
+        self.memory_effects(inst).may_write()
+    }
+
+    #[inline]
+    fn memory_effects(&self, inst: Inst) -> MemoryEffects {
+        use Opcode::*;
+        match self[inst].opcode {
+            Load if self.is_unordered(inst) => MemoryEffects::READ_ONLY,
+            Store if self.is_unordered(inst) => MemoryEffects::WRITE_ONLY,
+            Load | Store | Fence | CmpXchg | AtomicRmw | VaArg | CatchPad | CatchRet => {
+                MemoryEffects::UNKNOWN
+            }
+            Call | Invoke | CallBr => self.call_memory(inst),
+            _ => MemoryEffects::NONE,
+        }
+    }
+
+    /// Whether an access is neither volatile nor ordered against others.
+    fn is_unordered(&self, inst: Inst) -> bool {
+        self[inst]
+            .detail
+            .access()
+            .is_some_and(|it| !it.volatile && it.ordering <= Some(AtomicOrdering::Unordered))
+    }
+
+    /// What both the call and its callee allow.
+    pub fn call_memory(&self, call: Inst) -> MemoryEffects {
+        let stated = |list: &AttrListData| {
+            let attribute = self.find_attr(list.function, AttrKind::Memory);
+            attribute.and_then(Attribute::int).map_or(MemoryEffects::UNKNOWN, MemoryEffects)
+        };
+        let site = self.site_of(call);
+        let own = stated(&self[site.attributes]);
+        let Some(callee) = self.called_function(call) else { return own };
+        let mut theirs =
+            self.bare_intrinsic(callee).map_or_else(|| stated(self.attributes_of(callee)), Intrinsic::memory);
+        if self.name(callee) != b"llvm.assume" {
+            for bundle in site.bundles.iter().filter(|bundle| !INERT_BUNDLES.contains(&&*bundle.tag)) {
+                let reads = READING_BUNDLES.contains(&&*bundle.tag);
+                theirs.0 |= if reads { MemoryEffects::READ_ONLY } else { MemoryEffects::UNKNOWN }.0;
+            }
+        }
+        if self.is_volatile_call(call, callee) {
+            theirs = theirs.with(MemoryEffects::INACCESSIBLE, 3);
+        }
+        own.intersect(theirs)
+    }
+
+    fn is_volatile_call(&self, call: Inst, callee: Global) -> bool {
+        use Intrinsic::*;
+        if !self.name(callee).starts_with(b"llvm.m") {
+            return false;
+        }
+        let position = match Intrinsic::from_name(self.name(callee)) {
+            Some(Memcpy | MemcpyInline | Memmove | Memset | MemsetInline | MatrixColumnMajorStore) => 3,
+            Some(MatrixColumnMajorLoad) => 2,
+            _ => return false,
+        };
+        self.call_args(call).get(position).is_some_and(|&flag| !self.is_zero(flag))
+    }
+
+    /// An intrinsic that was declared without its attributes, which the table then supplies.
+    fn bare_intrinsic(&self, function: Global) -> Option<Intrinsic> {
+        self.attributes_of(function).function.is_empty().then(|| Intrinsic::from_name(self.name(function)))?
+    }
+
+    /// Whether the call or its callee has this function attribute.
+    pub fn call_has(&self, call: Inst, kind: AttrKind) -> bool {
+        self.has_attr(self[self.site_of(call).attributes].function, kind) || self.callee_has(call, kind)
+    }
+
+    fn callee_has(&self, call: Inst, kind: AttrKind) -> bool {
+        self.called_function(call).is_some_and(|callee| {
+            self.has_attr(self.attributes_of(callee).function, kind)
+                || self.bare_intrinsic(callee).is_some_and(|intrinsic| intrinsic.has(kind))
+        })
+    }
+
+    /// Whether an exception may leave the function here.
+    pub fn may_throw(&self, inst: Inst) -> bool {
+        match (self[inst].opcode, self[inst].detail) {
+            (Opcode::Call, _) => !self.call_has(inst, AttrKind::NoUnwind),
+            (Opcode::Resume, _) => true,
+            (Opcode::CleanupRet, _) => self.unwind_block(inst).is_none(),
+            (_, Detail::CatchSwitch { unwinds }) => !unwinds,
+            (Opcode::Invoke, _) => {
+                let pad = self.unwind_block(inst).and_then(|block| self.first_non_phi(block));
+                pad.is_some_and(|pad| {
+                    let catches_all = |&clause: &Value| match self[self.type_of(clause)].kind {
+                        TypeKind::Array { len, .. } => len == 0,
+                        _ => self.is_zero(clause),
+                    };
+                    self[pad].detail == (Detail::LandingPad { cleanup: false })
+                        && !self.operands(pad).iter().any(catches_all)
+                })
+            }
+            _ => false,
+        }
+    }
+
+    /// Where an `invoke`, `catchswitch` or `cleanupret` unwinds to; `None` for the caller.
+    pub fn unwind_block(&self, inst: Inst) -> Option<Block> {
+        let has_one = matches!(self[inst].opcode, Opcode::Invoke | Opcode::CleanupRet)
+            || self[inst].detail == Detail::CatchSwitch { unwinds: true };
+        self.inst_successors(inst).next_back().filter(|_| has_one)
+    }
+
+    /// Whether it is sure to finish, if only by an exception.
+    pub fn will_return(&self, inst: Inst) -> bool {
+        match self[inst].detail {
+            Detail::Call { .. } => self.call_has(inst, AttrKind::WillReturn),
+            detail => !detail.access().is_some_and(|access| access.volatile),
+        }
+    }
+
+    /// Whether it may write to memory, throw or never finish.
+    pub fn has_side_effects(&self, inst: Inst) -> bool {
+        self.may_write_memory(inst) || self.may_throw(inst) || !self.will_return(inst)
+    }
+
+    pub fn is_removable_if_unused(&self, inst: Inst) -> bool {
+        let opcode = self[inst].opcode;
+        if opcode.is_terminator() || opcode.is_eh_pad() {
+            return false;
+        }
+        match self.called_function(inst).and_then(|callee| Intrinsic::from_name(self.name(callee))) {
+            Some(Intrinsic::Stacksave | Intrinsic::LaunderInvariantGroup) => true,
+            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+                self.call_args(inst).last().is_some_and(|&pointer| self.is_undef_or_poison(pointer))
+            }
+            Some(Intrinsic::Assume) => matches!(*self.operands(inst), [truth, _] if self.is_one_value(truth)),
+            _ => !self.has_side_effects(inst),
+        }
+    }
+
+    /// Whether running it where it would not have run is harmless, once `drop_ub_promises` has been applied.
+    pub fn is_safe_to_speculate(&self, inst: Inst) -> bool {
+        use Opcode::*;
+        let number = |index| self.as_uniform_int(self.operand(inst, index));
+        match self[inst].opcode {
+            UDiv | URem => number(1).is_some_and(|divisor| !divisor.is_zero()),
+            SDiv | SRem => number(1).is_some_and(|divisor| {
+                !divisor.is_zero()
+                    && (!divisor.is_all_ones() || number(0).is_some_and(|it| !it.is_signed_min()))
+            }),
+            Load => self.is_safe_load(inst),
+            Call => self.callee_has(inst, AttrKind::Speculatable),
+            Alloca | Store | Fence | CmpXchg | AtomicRmw | VaArg | Phi => false,
+            opcode => !opcode.is_terminator() && !opcode.is_eh_pad(),
+        }
+    }
+
+    fn is_safe_load(&self, load: Inst) -> bool {
+        use AttrKind::{SanitizeAddress, SanitizeHWAddress, SanitizeThread};
+        let (Some(function), Some(access)) = (self.function_of(load), self[load].detail.access()) else {
+            return false;
+        };
+        let (layout, ty) = (self.layout_of(function), self[load].ty);
+        let watched = |kind| self.has_attr(self.attributes_of(function).function, kind);
+        self.is_unordered(load)
+            && !self.is_scalable(ty)
+            && ![SanitizeAddress, SanitizeHWAddress, SanitizeThread].into_iter().any(watched)
+            && self.is_dereferenceable(
+                self.operand(load, 0),
+                layout.store_size(self, ty),
+                access.align,
+                layout,
+            )
+    }
+
+    /// Whether `pointer` is known to be so aligned, and to have `bytes` readable bytes, wherever it is defined.
+    pub fn is_dereferenceable(
+        &self,
+        mut pointer: Value,
+        bytes: u64,
+        align: Align,
+        layout: &DataLayout,
+    ) -> bool {
+        let mut offset = 0u64;
+        for _ in 0..MAX_ADDRESS_STEPS {
+            let Some((base, step)) = self.forward_step(pointer, layout) else { break };
+            (pointer, offset) = (base, offset.saturating_add(step));
+        }
+        self.known_object(pointer, layout).is_some_and(|(size, base_align)| {
+            offset.saturating_add(bytes) <= size
+                && size < u64::MAX
+                && align <= base_align.min(Align::dividing(offset))
+        })
+    }
+
+    /// The base and offset of a `getelementptr` whose indices are constants, none of them negative.
+    fn forward_step(&self, pointer: Value, layout: &DataLayout) -> Option<(Value, u64)> {
+        let (mut ty, operands) = self.as_gep(pointer)?;
+        let mut offset = 0u64;
+        for (position, &index) in operands[1..].iter().enumerate() {
+            let index =
+                self.as_int(index).filter(|it| !it.is_negative() && !self.is_scalable(ty))?.to_u64()?;
+            let step = if position == 0 {
+                layout.size_of(self, ty).checked_mul(index)?
+            } else {
+                let outer = ty;
+                ty = self.element_type(outer, index).filter(|_| self.is_aggregate(outer))?;
+                layout.offset_of(self, outer, index)
+            };
+            offset = offset.checked_add(step)?;
+        }
+        Some((operands[0], offset))
+    }
+
+    /// The least size and alignment of what `pointer` is the start of.
+    fn known_object(&self, pointer: Value, layout: &DataLayout) -> Option<(u64, Align)> {
+        let promised = |set: AttrSet| {
+            let find = |kind| self.find_attr(set, kind);
+            let copied =
+                || Some(layout.store_size(self, find(AttrKind::ByVal).or(find(AttrKind::StructRet))?.ty()?));
+            let size = find(AttrKind::Dereferenceable).and_then(Attribute::int).or_else(copied)?;
+            Some((
+                size,
+                find(AttrKind::Alignment).and_then(Attribute::int).map_or(Align::ONE, Align::dividing),
+            ))
+        };
+        match pointer.kind() {
+            ValueKind::Inst(inst) => match self[inst].detail {
+                Detail::Alloca { align, .. } => Some((self.alloca_size(inst, layout)?, align)),
+                _ => promised(self[self.site_of(inst).attributes].ret),
+            },
+            ValueKind::Argument(argument) => {
+                promised(self.attributes_of(self[argument].function?).param(self[argument].index as usize))
+            }
+            ValueKind::Global(global) => {
+                let GlobalProps { kind, value_type, linkage, align, .. } = self[global].props;
+                let exists = kind == GlobalKind::Variable && linkage != Linkage::ExternWeak;
+                let align = align.unwrap_or_else(|| layout.align_of(self, value_type));
+                exists.then(|| (layout.store_size(self, value_type), align))
+            }
+            _ => None,
+        }
+    }
+
+    /// The bytes that an `alloca` takes, if they are a constant.
+    pub fn alloca_size(&self, alloca: Inst, layout: &DataLayout) -> Option<u64> {
+        let Detail::Alloca { allocated, .. } = self[alloca].detail else { return None };
+        let count = self.as_int(self.operand(alloca, 0))?.to_u64()?;
+        let size = layout.size_of(self, allocated).saturating_mul(count);
+        (size < u64::MAX && !self.is_scalable(allocated)).then_some(size)
+    }
+
+    /// Whether its first two operands can be exchanged with no other change.
+    pub fn is_commutative(&self, inst: Inst) -> bool {
+        use Intrinsic::*;
+        let intrinsic = self.called_function(inst).and_then(|callee| Intrinsic::from_name(self.name(callee)));
+        match (self[inst].detail, intrinsic) {
+            (Detail::ICmp(predicate), _) => predicate.swapped() == predicate,
+            (Detail::FCmp(predicate), _) => predicate.swapped() == predicate,
+            (_, Some(intrinsic)) => {
+                matches!(intrinsic, Smax | Smin | Umax | Umin | SaddSat | UaddSat | Fma | Fmuladd)
+                    || matches!(intrinsic, Maxnum | Minnum | Maximum | Minimum | Maximumnum | Minimumnum)
+                    || matches!(
+                        intrinsic,
+                        SaddWithOverflow | UaddWithOverflow | SmulWithOverflow | UmulWithOverflow
+                    )
+                    || matches!(intrinsic, SmulFix | UmulFix | SmulFixSat | UmulFixSat)
+            }
+            _ => self[inst].opcode.is_commutative(),
+        }
+    }
+}

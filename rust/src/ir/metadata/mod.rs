@@ -1,0 +1,8 @@
+//! The kinds of metadata node, and the words and rules of debug information.
+
+pub mod di_expression;
+pub mod dwarf;
+mod node_rules;
+mod node_schema;
+
+pub use node_schema::*;

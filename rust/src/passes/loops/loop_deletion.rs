@@ -1,0 +1,71 @@
+//! Erases loops that end and have no effect, and opens those whose backedge is never taken.
+
+use super::loop_simplify::{evolution, frame};
+use crate::analysis::Loop;
+use crate::analysis::loops::only;
+use crate::analysis::scev::Solver;
+use crate::ir::*;
+use crate::transform::util::*;
+
+pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
+    let Some(se) = evolution(ctx, layout, function) else { return };
+    let (mut skipped, mut opened, mut last_skipped) = (Vec::new(), Vec::new(), None);
+    for l in se.loops.loops() {
+        let solver = se.with(ctx);
+        let Some((preheader, latch)) =
+            frame(ctx, &se.loops, l).filter(|_| last_skipped.is_none_or(|it| !se.loops.encloses(it, l)))
+        else {
+            continue;
+        };
+        if let Some(exit) = needless(ctx, solver, l) {
+            skipped.push((preheader, se.loops.header(l), exit));
+            last_skipped = Some(l);
+        } else if solver.counts(l).total.max.as_ref().is_some_and(|it| it.is_zero()) {
+            opened.push((latch, se.loops.header(l)));
+        }
+    }
+    for &(latch, header) in &opened {
+        remove_backedge(ctx, latch, header);
+    }
+    for &(preheader, header, (from, exit)) in &skipped {
+        add_incoming_like(ctx, exit, preheader, from);
+        remove_incoming(ctx, header, preheader);
+        ctx.terminator(preheader).into_iter().for_each(|jump| ctx.set_operand(jump, 0, exit));
+    }
+    if !skipped.is_empty() || !opened.is_empty() {
+        remove_unreachable_blocks(ctx, function);
+    }
+}
+
+/// For a backedge that is never taken.
+pub fn remove_backedge(ctx: &mut Context, latch: Block, header: Block) {
+    let Some(end) = ctx.terminator(latch).filter(|&it| ctx[it].opcode == Opcode::Br) else { return };
+    let other = ctx.inst_successors(end).find(|&it| it != header);
+    if let Some(exit) = other {
+        keep_only_edge(ctx, end, exit);
+    } else {
+        (0..ctx.inst_successors(end).count()).for_each(|_| remove_incoming(ctx, header, latch));
+        replace_terminator(ctx, end, Opcode::Unreachable, &[]);
+    }
+}
+
+/// An edge out of a loop that can be skipped.
+fn needless(ctx: &Context, solver: Solver, l: Loop) -> Option<(Block, Block)> {
+    let loops = &solver.loops;
+    let is_idle = |inst| {
+        !ctx.has_side_effects(inst)
+            && is_copyable(ctx, inst)
+            && uses_outside(ctx, inst, true, |it| loops.contains(l, it)).is_empty()
+    };
+    loops
+        .blocks(l)
+        .iter()
+        .all(|&block| ctx.insts(block).all(is_idle) && !is_address_taken(ctx, block))
+        .then_some(())?;
+    let edges = loops.exit_edges(ctx, l);
+    let exit = only(edges.iter().map(|it| it.1))?;
+    let agrees = |phi| only(edges.iter().map(|&(from, _)| incoming_value(ctx, phi, from))).is_some();
+    let is_finite = |inner| loops.must_progress(ctx, inner) || solver.counts(inner).total.max.is_some();
+    (ctx.phis(exit).all(agrees) && loops.nest(l).all(is_finite) && !loops.has_irreducible_cycle(ctx, l))
+        .then_some(edges[0])
+}

@@ -1,0 +1,4 @@
+//! Passes that look at several functions.
+
+pub mod globaldce;
+pub mod inline;

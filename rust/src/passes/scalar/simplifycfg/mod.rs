@@ -1,0 +1,185 @@
+//! Simplifies the control flow: constant branches, straight chains, empty blocks, and code that cannot run.
+
+mod flatten;
+mod forward;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::ir::*;
+use crate::transform::emitter::Emitter;
+use crate::transform::simplify::simplify_phi;
+use crate::transform::util::*;
+
+const MAX_ROUNDS: usize = 8;
+/// How many neighbours of a changed block are looked at again in the same round.
+const MAX_NEIGHBOURS: usize = 8;
+
+struct Simplifier<'a> {
+    ctx: &'a mut Context,
+    layout: &'a DataLayout,
+    function: Global,
+    /// The blocks that an edge leads back to. Threading through one could give its loop two entries.
+    headers: FxHashSet<Block>,
+}
+
+pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
+    cut_after_dead_ends(ctx, function);
+    for _ in 0..MAX_ROUNDS {
+        let cfg = reachable_cfg(ctx, function);
+        let order = cfg.reverse_postorder();
+        let ranks: FxHashMap<Block, usize> = order.iter().copied().zip(0..).collect();
+        let headers = order
+            .iter()
+            .flat_map(|from| cfg.successors(*from).filter(|to| ranks[to] <= ranks[from]))
+            .collect();
+        let mut this = Simplifier { ctx, layout, function, headers };
+        let (mut pending, mut changed): (Vec<Block>, _) = (order.iter().rev().copied().collect(), false);
+        while let Some(block) = pending.pop() {
+            let mut has_changed = false;
+            while this.ctx.is_live(block) && this.simplify(block) {
+                has_changed = true;
+            }
+            if has_changed && this.ctx.is_live(block) {
+                pending.extend(this.ctx.predecessors(block).take(MAX_NEIGHBOURS));
+            }
+            changed |= has_changed;
+        }
+        // Backwards, so that each edge moves once along a chain of empty blocks.
+        for &block in order.iter().rev() {
+            changed |= this.ctx.is_live(block) && this.bypass(block).is_some();
+        }
+        if !changed {
+            return;
+        }
+    }
+    remove_unreachable_blocks(ctx, function);
+}
+
+/// Ends a block after a call that does not return, and at an access through null.
+fn cut_after_dead_ends(ctx: &mut Context, function: Global) {
+    let null_is_valid = ctx.function_has(function, AttrKind::NullPointerIsValid);
+    let first_dead = |inst: Inst| match (ctx[inst].opcode, ctx[inst].detail) {
+        (Opcode::Call, Detail::Call { tail, .. })
+            if tail != Some(TailKind::MustTail) && ctx.call_has(inst, AttrKind::NoReturn) =>
+        {
+            ctx[inst].next
+        }
+        (Opcode::Load | Opcode::Store, Detail::Access(access)) if !access.volatile && !null_is_valid => {
+            let pointer = *ctx.operands(inst).last()?;
+            (ctx.type_of(pointer) == Type::PTR && ctx.is_zero(pointer)).then_some(inst)
+        }
+        _ => None,
+    };
+    let found = ctx.blocks(function).filter_map(|block| ctx.insts(block).find_map(first_dead));
+    for inst in found.filter(|&it| ctx[it].opcode != Opcode::Unreachable).collect::<Vec<_>>() {
+        let (Some(block), _) = (ctx[inst].block, ctx.split_block(inst)) else { continue };
+        ctx.terminator(block)
+            .into_iter()
+            .for_each(|jump| replace_terminator(ctx, jump, Opcode::Unreachable, &[]));
+    }
+}
+
+impl Simplifier<'_> {
+    fn simplify(&mut self, block: Block) -> bool {
+        let ctx = &*self.ctx;
+        let Some(terminator) = ctx.terminator(block) else { return false };
+        if Some(block) != ctx[self.function].first && ctx.predecessors(block).next().is_none() {
+            return self.erase_orphan(block).is_some();
+        }
+        let outcome = match ctx[terminator].opcode {
+            Opcode::Br if let Some(target) = ctx.match_jump(terminator) => self.absorb(block, target),
+            Opcode::Br => self
+                .decide(terminator)
+                .or_else(|| self.flatten(block))
+                .or_else(|| self.join_tests(block))
+                .or_else(|| self.thread(block)),
+            Opcode::Switch => self.decide(terminator).or_else(|| self.trim_switch(block, terminator)),
+            Opcode::Unreachable => self.trim_dead_end(terminator),
+            _ => None,
+        };
+        outcome.is_some()
+    }
+
+    /// One that holds a token is left for the end of the round, when all its users go too.
+    fn erase_orphan(&mut self, block: Block) -> Option<()> {
+        let ctx = &mut *self.ctx;
+        (!is_address_taken(ctx, block) && ctx.insts(block).all(|it| ctx[it].ty != Type::TOKEN))
+            .then_some(())?;
+        for successor in ctx.successors(block).collect::<SmallVec<[Block; 4]>>() {
+            remove_incoming(ctx, successor, block);
+        }
+        while let Some(inst) = ctx[block].last {
+            if ctx.is_used(inst) {
+                let poison = ctx.poison(ctx[inst].ty);
+                ctx.replace_uses(inst, poison);
+            }
+            ctx.delete_inst(inst);
+        }
+        ctx.delete_block(block);
+        Some(())
+    }
+
+    fn absorb(&mut self, block: Block, target: Block) -> Option<()> {
+        let ctx = &mut *self.ctx;
+        if is_dead_end(ctx, target) && ctx[target].first != ctx[block].first {
+            let jump = ctx.terminator(block)?;
+            replace_terminator(ctx, jump, Opcode::Unreachable, &[]);
+            return Some(());
+        }
+        merge_successor(ctx, block, target)
+    }
+
+    /// A branch or switch that has only one way to go.
+    fn decide(&mut self, terminator: Inst) -> Option<()> {
+        let ctx = &mut *self.ctx;
+        if let Some(phi) = ctx
+            .match_inst(ctx.operand(terminator, 0), Opcode::Phi)
+            .filter(|&it| ctx[it].block == ctx[terminator].block)
+            && let Some(value) = simplify_phi(ctx, phi)
+        {
+            replace_inst(ctx, phi, value);
+        }
+        let condition = ctx.operand(terminator, 0);
+        let mut ways = ctx.inst_successors(terminator).filter(|&it| !is_dead_end(ctx, it));
+        let first = ways.next().or_else(|| ctx.inst_successors(terminator).next())?;
+        let only = (ctx.is_undef_or_poison(condition) || ways.all(|it| it == first)).then_some(first);
+        drop(ways);
+        let target = taken_edge(ctx, terminator, condition).or(only)?;
+        keep_only_edge(ctx, terminator, target);
+        Some(())
+    }
+
+    /// Drops the cases that go where the default does, and makes a branch of a single case.
+    fn trim_switch(&mut self, block: Block, switch: Inst) -> Option<()> {
+        let ctx = &mut *self.ctx;
+        let (condition, default) = (ctx.operand(switch, 0), ctx.operand(switch, 1).as_block()?);
+        let (dropped, kept): (Vec<_>, Vec<_>) = ctx.cases(switch).partition(|&(_, target)| target == default);
+        (!dropped.is_empty() || kept.len() == 1).then_some(())?;
+        dropped.iter().for_each(|_| remove_incoming(ctx, default, block));
+        if let [(case, target)] = kept[..] {
+            let is_equal = Emitter::new(ctx, self.layout, switch).icmp(IntPredicate::Eq, condition, case);
+            replace_terminator(ctx, switch, Opcode::Br, &[is_equal, target.into(), default.into()]);
+        } else {
+            let cases = kept.into_iter().flat_map(|(case, target)| [case, target.into()]);
+            ctx.set_operands(
+                switch,
+                &[condition, default.into()].into_iter().chain(cases).collect::<Vec<_>>(),
+            );
+            drop_branch_weights(ctx, switch);
+        }
+        Some(())
+    }
+
+    /// What is sure to run into `unreachable` never runs.
+    fn trim_dead_end(&mut self, end: Inst) -> Option<()> {
+        let ctx = &mut *self.ctx;
+        let last = ctx[end].previous?;
+        (ctx.will_return(last) && !ctx.may_throw(last) && !ctx[last].opcode.is_eh_pad() && !ctx.is_used(last))
+            .then(|| ctx.delete_inst(last))
+    }
+}
+
+fn is_dead_end(ctx: &Context, block: Block) -> bool {
+    ctx[block].first.is_some_and(|it| ctx[it].opcode == Opcode::Unreachable)
+}

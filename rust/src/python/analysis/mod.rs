@@ -1,0 +1,6 @@
+//! Analyses, passes and the search for counterexamples.
+
+pub mod analyses;
+pub mod passes;
+pub mod refinement;
+pub mod scev;

@@ -1,0 +1,47 @@
+//! The built-in passes. `irpy._optimize` has checked the options, and verified the target.
+
+use crate::passes::{self, Pass};
+use crate::python::prelude::*;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(_level_passes, module)?)?;
+    module.add_function(wrap_pyfunction!(_is_optimizable, module)?)?;
+    module.add_function(wrap_pyfunction!(_run_passes, module)?)
+}
+
+#[pyfunction]
+fn _level_passes(opt_level: u8) -> Vec<&'static str> {
+    passes::level(opt_level).iter().map(|pass| pass.name()).collect()
+}
+
+#[pyfunction]
+fn _is_optimizable(function: &Bound<'_, PyFunction>) -> PyResult<bool> {
+    function.with(Mode::Read, |ctx, function| Ok(passes::is_optimizable(ctx, function)))
+}
+
+#[pyfunction]
+fn _run_passes(target: &Bound<'_, PyAny>, names: Vec<String>) -> PyResult<()> {
+    let run = |ctx: &mut Context, module, only| {
+        let list = names.iter().map(|name| Pass::parse(name.as_bytes())).collect::<Result<Vec<_>>>()?;
+        ctx.check_no_detached_users(module, only)?;
+        ctx.atomically(|ctx| {
+            // As the engines do, take a module without a layout to be for this machine.
+            let own = ctx[module].props.data_layout.clone();
+            if own.as_bytes().is_empty() {
+                ctx.edit_module(module, |props| props.data_layout = DataLayout::host());
+            }
+            passes::run(ctx, module, only, &list)?;
+            ctx.edit_module(module, |props| props.data_layout = own);
+            Ok(())
+        })
+    };
+    match target.cast::<PyFunction>() {
+        Ok(function) => function.with_gil_released(Mode::Edit, |ctx, function| {
+            let module = ctx[function].module;
+            run(ctx, module, Some(function))
+        }),
+        Err(_) => {
+            target.cast::<PyIrModule>()?.with_gil_released(Mode::Edit, |ctx, module| run(ctx, module, None))
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Cloning and linking. No call holds two locks: a module of another context is first copied to a private one.
+
+use crate::python::prelude::*;
+use crate::python::support::errors::wrong_object;
+use crate::python::support::output::Capture;
+
+fn extract(module: &Bound<'_, PyIrModule>) -> PyResult<(Context, Module)> {
+    module.with_gil_released(Mode::Read, |ctx, module| ctx.extract_module(module))
+}
+
+#[pymethods]
+impl PyIrModule {
+    /// A copy, in `context` or else in a fresh one.
+    #[pyo3(name = "clone", signature = (*, context = None))]
+    fn copy<'py>(slf: &Bound<'py, Self>, context: Option<Bound<'py, PyContext>>) -> Reply<'py> {
+        if context.as_ref().is_some_and(|context| context.is(slf.context())) {
+            return slf.make(|ctx, module| ctx.import_module(None, module));
+        }
+        let (private, module) = extract(slf)?;
+        match context {
+            Some(context) => context.make(|ctx, ()| ctx.import_module(Some(&private), module)),
+            None => module.capture(&private).build(&Bound::new(slf.py(), PyContext::holding(private))?),
+        }
+    }
+
+    /// Adds what `other` defines, by LLVM's linkage rules. `other` may be of any context, and is left as it was.
+    ///
+    /// What is internal, private, `linkonce` or only declared there comes along only if something uses it.
+    fn link(slf: &Bound<'_, Self>, other: &Bound<'_, PyAny>) -> PyResult<()> {
+        let module = other.cast::<Self>().map_err(|_| wrong_object("link: expected a module", other))?;
+        if module.context().is(slf.context()) {
+            let other: Arg = other.extract()?;
+            return slf.with_gil_released(Mode::Edit, |ctx, module| {
+                ctx.get(&other).and_then(|other| ctx.link(module, None, other))
+            });
+        }
+        let (private, other) = extract(module)?;
+        slf.with_gil_released(Mode::Edit, move |ctx, module| ctx.link(module, Some(&private), other))
+    }
+}
+
+#[pymethods]
+impl PyFunction {
+    /// A copy at the end of the module, named `name` or else after this one. Recursive calls still call this one.
+    #[pyo3(name = "clone", signature = (*, name = None))]
+    fn copy<'py>(slf: &Bound<'py, Self>, name: Option<Str>) -> Reply<'py> {
+        slf.make(|ctx, function| ctx.clone_function(function, name.as_deref()))
+    }
+}

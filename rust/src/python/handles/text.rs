@@ -1,0 +1,116 @@
+//! Modules from text and back: `parse`, `save`, `parse_type` and pickling.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pyo3::types::PyBytes;
+
+use crate::python::prelude::*;
+use crate::python::support::errors::{Failure, raise, wrong_object};
+use crate::python::support::output::Capture;
+use crate::text::{self, ParseError, ParseOptions, Snapshot};
+use crate::verify;
+
+/// Rises whenever an older pickle would be misread.
+const PICKLE_VERSION: u32 = 1;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(parse, module)?)?;
+    module.add_function(wrap_pyfunction!(_locate_faults, module)?)?;
+    module.add_function(wrap_pyfunction!(_unpickle_module, module)?)
+}
+
+fn parse_error(py: Python<'_>, error: ParseError) -> PyErr {
+    raise(py, "ParseError", (error.to_string(), error.line, error.column))
+}
+
+/// Runs work that needs no context's lock, while other threads run.
+fn apart<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> PyResult<T> {
+    py.detach(|| catch_unwind(AssertUnwindSafe(work)))
+        .map_err(|payload| Failure::from_panic(payload).raise(py))
+}
+
+fn adopt(py: Python<'_>, (ctx, module): (Context, Module)) -> Reply<'_> {
+    let output = module.capture(&ctx);
+    output.build(&Bound::new(py, PyContext::holding(ctx))?)
+}
+
+/// Reads LLVM's text, a `str` or `bytes`, into `context` or a fresh one. The module is not verified.
+///
+/// A `ParseError` calls the text `name`, and leaves the context as it was.
+#[pyfunction]
+#[pyo3(signature = (text, *, context = None, name = Str::of("<string>")))]
+fn parse<'py>(text: &Bound<'py, PyAny>, context: Option<Bound<'py, PyContext>>, name: Str) -> Reply<'py> {
+    let py = text.py();
+    if !text.is_instance_of::<pyo3::types::PyString>() && !text.is_instance_of::<PyBytes>() {
+        return Err(wrong_object("parse: expected text as a str or bytes (load() reads a file)", text));
+    }
+    let source = Str::or_bytes(text)?;
+    let Some(context) = context else {
+        let parsed = apart(py, || {
+            text::parse_fresh(&source, ParseOptions { file: &name, ..ParseOptions::default() })
+        })?;
+        return adopt(py, parsed.map_err(|error| parse_error(py, error))?);
+    };
+    let parsed = context.with_gil_released(Mode::Edit, |ctx, ()| {
+        Ok(text::parse_module(ctx, &source, &name).map(|module| module.capture(ctx)))
+    })?;
+    parsed.map_err(|error| parse_error(py, error))?.build(&context)
+}
+
+/// What the verifier finds in `text`, with `file:line:column` before each fault.
+#[pyfunction]
+fn _locate_faults(py: Python<'_>, text: &[u8], name: Str) -> PyResult<Vec<String>> {
+    let faults = apart(py, || verify::verify_text(text, &name))?;
+    Ok(faults.iter().map(ParseError::to_string).collect())
+}
+
+type Pickled<'py> = (Bound<'py, PyBytes>, Bound<'py, PyBytes>, Vec<usize>, Vec<(usize, usize)>);
+
+#[pyfunction]
+fn _unpickle_module<'py>(version: u32, state: &Bound<'py, PyAny>) -> Reply<'py> {
+    let py = state.py();
+    if version != PICKLE_VERSION {
+        let message = format!(
+            "this module was pickled in format {version}, and this irpy reads format {PICKLE_VERSION}"
+        );
+        return Err(Failure(ErrorKind::Value, message).raise(py));
+    }
+    let (name, text, buffers, edges): Pickled = state.extract()?;
+    let snapshot =
+        Snapshot { name: name.as_bytes().to_vec(), text: text.as_bytes().to_vec(), buffers, edges };
+    let restored = apart(py, || snapshot.restore())?;
+    adopt(
+        py,
+        restored.map_err(|error| Failure(error.kind(), text::render(&Context::new(), &error)).raise(py))?,
+    )
+}
+
+#[pymethods]
+impl PyIrModule {
+    /// Writes its text to a file. The file is replaced whole or not at all.
+    fn save(slf: &Bound<'_, Self>, path: &Bound<'_, PyAny>) -> PyResult<()> {
+        let text = slf.with_gil_released(Mode::Read, |ctx, module| Ok(text::print_module(ctx, module)))?;
+        slf.py()
+            .import("irpy._files")?
+            .call_method1("replace_file", (path, PyBytes::new(slf.py(), &text)))
+            .map(drop)
+    }
+
+    fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyAny>, (u32, Pickled<'py>))> {
+        let py = slf.py();
+        let Snapshot { name, text, buffers, edges } =
+            slf.with_gil_released(Mode::Read, |ctx, module| Snapshot::of(ctx, module))?;
+        let state = (PyBytes::new(py, &name), PyBytes::new(py, &text), buffers, edges);
+        Ok((py.import("irpy._core")?.getattr("_unpickle_module")?, (PICKLE_VERSION, state)))
+    }
+}
+
+#[pymethods]
+impl PyContext {
+    /// The type that LLVM writes so, such as `"<4 x i32>"`. A `%name` is one of this context's structs.
+    fn parse_type<'py>(slf: &Bound<'py, Self>, text: Str) -> Reply<'py> {
+        let parsed =
+            slf.with(Mode::Read, |ctx, ()| Ok(text::parse_type(ctx, &text).map(|ty| ty.capture(ctx))))?;
+        parsed.map_err(|error| parse_error(slf.py(), error))?.build(slf)
+    }
+}
