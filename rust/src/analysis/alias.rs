@@ -2,8 +2,9 @@
 //!
 //! A value that both sides of a question depend on is taken at one moment, not in two turns of a loop.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::pointer_uses::{PointerUse, Verdict, all_uses};
 use super::pointers::{Address, BulkWrite, fixed_size, underlying_object};
 use crate::ir::attributes::payload::MemoryEffects;
 use crate::ir::*;
@@ -28,12 +29,7 @@ pub struct Location {
 impl Location {
     /// What a `load`, `store`, `cmpxchg` or `atomicrmw` touches.
     pub fn of(ctx: &Context, layout: &DataLayout, inst: Inst) -> Option<Self> {
-        let (pointer, ty) = match (ctx[inst].opcode, ctx.operands(inst)) {
-            (Opcode::Load, &[pointer]) => (pointer, ctx[inst].ty),
-            (Opcode::Store, &[value, pointer])
-            | (Opcode::CmpXchg | Opcode::AtomicRmw, &[pointer, value, ..]) => (pointer, ctx.type_of(value)),
-            _ => return None,
-        };
+        let MemoryAccess { pointer, ty, .. } = ctx.as_memory_access(inst)?;
         Some(Self { pointer, size: fixed_size(ctx, layout, ty) })
     }
 }
@@ -260,38 +256,19 @@ impl AliasAnalysis {
 }
 
 fn escapes(ctx: &Context, object: Value) -> bool {
-    /// Many objects can share one web of phis, so each may follow only so much of it.
-    const MAX_MERGED_USES: usize = 256;
-    let (mut pending, mut merges, mut merged_uses) = (vec![object], FxHashSet::default(), 0);
-    while let Some(pointer) = pending.pop() {
-        for slot in ctx.uses(pointer) {
-            merged_uses += usize::from(!merges.is_empty());
-            let Some(user) = ctx.user(slot).as_inst().filter(|_| merged_uses <= MAX_MERGED_USES) else {
-                return true;
-            };
-            let index = ctx.use_index(slot);
-            let harmless = match ctx[user].opcode {
-                Opcode::Load | Opcode::ICmp => true,
-                Opcode::Store => index == 1,
-                Opcode::GetElementPtr if ctx.is_pointer(ctx[user].ty) => {
-                    pending.push(user.into());
-                    true
-                }
-                Opcode::Phi | Opcode::Select => {
-                    pending.extend(merges.insert(user).then_some(Value::from(user)));
-                    true
-                }
-                Opcode::Call | Opcode::Invoke if index < ctx.call_args(user).len() => {
-                    let find = |kind| ctx.find_call_attr(user, |list| list.param(index), kind);
-                    let kept = find(AttrKind::Captures).and_then(Attribute::int) != Some(0);
-                    !kept && find(AttrKind::Returned).is_none()
-                }
-                _ => false,
-            };
-            if !harmless {
-                return true;
-            }
+    !all_uses(ctx, object, |user, usage| match usage {
+        PointerUse::Load(_)
+        | PointerUse::Store(_)
+        | PointerUse::BulkDestination(_)
+        | PointerUse::BulkSource(_)
+        | PointerUse::LifetimeMarker
+        | PointerUse::Compare => Verdict::Accept,
+        PointerUse::Offset | PointerUse::Merge => Verdict::Follow(()),
+        PointerUse::Argument(index) => {
+            let find = |kind| ctx.find_call_attr(user, |list| list.param(index), kind);
+            let is_kept = find(AttrKind::Captures).and_then(Attribute::int) != Some(0);
+            Verdict::accept_if(!is_kept && find(AttrKind::Returned).is_none())
         }
-    }
-    false
+        PointerUse::Other => Verdict::Reject,
+    })
 }

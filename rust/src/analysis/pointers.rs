@@ -17,8 +17,8 @@ pub fn fixed_size(ctx: &Context, layout: &DataLayout, ty: Type) -> Option<u64> {
 pub fn object_size(ctx: &Context, layout: &DataLayout, object: Value) -> Option<u64> {
     let (ty, count) = match object.kind() {
         ValueKind::Inst(inst) => {
-            let Detail::Alloca { allocated, .. } = ctx[inst].detail else { return None };
-            (allocated, ctx.as_int(ctx.operand(inst, 0))?.to_u64()?)
+            let alloca = ctx.as_alloca(inst)?;
+            (alloca.allocated, ctx.as_int(alloca.count)?.to_u64()?)
         }
         ValueKind::Global(global) => {
             let props = &ctx[global].props;
@@ -36,7 +36,7 @@ pub fn object_size(ctx: &Context, layout: &DataLayout, object: Value) -> Option<
 
 /// As `Context::as_gep`, for one that gives a single pointer.
 #[inline]
-fn gep_parts(ctx: &Context, value: Value) -> Option<(Type, &[Value])> {
+fn scalar_gep(ctx: &Context, value: Value) -> Option<Gep<'_>> {
     ctx.as_gep(value).filter(|_| ctx.is_pointer(ctx.type_of(value)))
 }
 
@@ -81,26 +81,21 @@ impl Address {
     }
 
     fn step(&mut self, ctx: &Context, layout: &DataLayout) -> Option<()> {
-        let (mut ty, operands) = gep_parts(ctx, self.base)?;
-        if self.bits > 64 || ctx.is_scalable(ty) || self.terms.len() + operands.len() > MAX_STEPS {
+        let gep = scalar_gep(ctx, self.base)?;
+        if self.bits > 64 || self.terms.len() + gep.indices.len() >= MAX_STEPS {
             return None;
         }
-        let mut next = Self { base: operands[0], ..self.clone() };
-        for (place, &index) in operands[1..].iter().enumerate() {
-            if place > 0 {
-                if ctx.struct_body(ty).is_some() {
-                    let field = ctx.as_int(index)?.to_u64()?;
-                    next.offset = next.offset.wrapping_add(layout.offset_of(ctx, ty, field) as i64);
-                    ty = ctx.element_type(ty, field)?;
-                    continue;
-                }
-                let in_vector = ctx.vector_shape(ty).is_some();
-                ty = ctx.element_type(ty, 0)?;
-                if in_vector && layout.bit_size(ctx, ty) != 8 * layout.size_of(ctx, ty) {
-                    return None;
+        let mut next = Self { base: gep.base, ..self.clone() };
+        for step in gep.steps(ctx, layout)? {
+            match step {
+                GepStep::Field { offset } => next.offset = next.offset.wrapping_add_unsigned(offset),
+                GepStep::Element { index, stride, lane } => {
+                    if lane.is_some_and(|lane| layout.bit_size(ctx, lane) != 8 * stride) {
+                        return None;
+                    }
+                    next.add_index(ctx, index, stride.try_into().ok()?);
                 }
             }
-            next.add_index(ctx, index, layout.size_of(ctx, ty).try_into().ok()?);
         }
         next.offset = next.offset << (64 - self.bits) >> (64 - self.bits);
         *self = next;
@@ -160,9 +155,9 @@ pub fn underlying_object(ctx: &Context, pointer: Value) -> Value {
     let (mut object, mut next) = (None, 0);
     while let Some(&value) = met.get(next) {
         next += 1;
-        let sources = match (gep_parts(ctx, value), value.as_inst()) {
-            (Some((_, operands)), _) => &operands[..1],
-            (_, Some(inst)) if ctx[inst].opcode == Opcode::Select => &ctx.operands(inst)[1..],
+        let sources = match (scalar_gep(ctx, value), value.as_inst()) {
+            (Some(gep), _) => &[gep.base][..],
+            _ if let Some(select) = ctx.as_select(value) => &[select.then, select.otherwise],
             (_, Some(inst)) if ctx[inst].opcode == Opcode::Phi => ctx.operands(inst),
             _ if object.replace(value).is_none() => continue,
             _ => return pointer,
@@ -191,6 +186,9 @@ pub struct BulkWrite {
 }
 
 impl BulkWrite {
+    pub const DESTINATION: usize = 0;
+    pub const SOURCE: usize = 1;
+
     pub fn of(ctx: &Context, inst: Inst) -> Option<Self> {
         let (Opcode::Call, &[destination, source, len, volatile, _]) = (ctx[inst].opcode, ctx.operands(inst))
         else {

@@ -16,17 +16,6 @@ impl Context {
         }
     }
 
-    /// The source type and operands of a `getelementptr`, whether instruction or expression.
-    #[inline]
-    pub fn as_gep(&self, value: Value) -> Option<(Type, &[Value])> {
-        if let Some(inst) = value.as_inst() {
-            let Detail::Gep { source } = self[inst].detail else { return None };
-            return Some((source, self.operands(inst)));
-        }
-        let ConstantKind::Expr(expr) = self.constant_kind(value)? else { return None };
-        Some((expr.source?, self.constant_operands(value.as_constant()?)))
-    }
-
     /// `None` for what any module may use, and for a detached block or instruction.
     #[inline]
     pub fn module_of(&self, value: impl Into<Value>) -> Option<Module> {

@@ -179,24 +179,17 @@ impl Solver<'_> {
     }
 
     fn element_address(&self, gep: Inst, bits: u32) -> Option<Scev> {
-        let (ctx, layout) = (self.ctx, &self.layout);
-        let Detail::Gep { source: mut ty } = ctx[gep].detail else { return None };
-        let mut terms = Operands::from_slice(&[self.of(ctx.operand(gep, 0))]);
+        let gep = self.ctx.as_gep(gep)?;
+        let mut terms = Operands::from_slice(&[self.of(gep.base)]);
         let bytes = |count| self.constant(Int::from_u64(bits, count));
-        for (place, &index) in ctx.operands(gep)[1..].iter().enumerate() {
-            if ctx.is_scalable(ty) || place > 0 && ctx.vector_shape(ty).is_some() {
-                return None;
-            }
-            if place > 0 && ctx.struct_body(ty).is_some() {
-                let field = ctx.as_int(index)?.to_u64()?;
-                terms.push(bytes(layout.offset_of(ctx, ty, field)));
-                ty = ctx.element_type(ty, field)?;
-            } else {
-                ty = if place > 0 { ctx.element_type(ty, 0)? } else { ty };
-                terms.push(
-                    self.mul(self.extension(index, Sign::Signed, bits), bytes(layout.size_of(ctx, ty))),
-                );
-            }
+        for step in gep.steps(self.ctx, &self.layout)? {
+            terms.push(match step {
+                GepStep::Field { offset } => bytes(offset),
+                GepStep::Element { index, stride, lane: None } => {
+                    self.mul(self.extension(index, Sign::Signed, bits), bytes(stride))
+                }
+                GepStep::Element { lane: Some(_), .. } => return None,
+            });
         }
         Some(self.sum(&terms))
     }

@@ -207,21 +207,16 @@ impl Context {
 
     /// The base and offset of a `getelementptr` whose indices are constants, none of them negative.
     fn forward_step(&self, pointer: Value, layout: &DataLayout) -> Option<(Value, u64)> {
-        let (mut ty, operands) = self.as_gep(pointer)?;
-        let mut offset = 0u64;
-        for (position, &index) in operands[1..].iter().enumerate() {
-            let index =
-                self.as_int(index).filter(|it| !it.is_negative() && !self.is_scalable(ty))?.to_u64()?;
-            let step = if position == 0 {
-                layout.size_of(self, ty).checked_mul(index)?
-            } else {
-                let outer = ty;
-                ty = self.element_type(outer, index).filter(|_| self.is_aggregate(outer))?;
-                layout.offset_of(self, outer, index)
-            };
-            offset = offset.checked_add(step)?;
-        }
-        Some((operands[0], offset))
+        let gep = self.as_gep(pointer)?;
+        let offset = gep.steps(self, layout)?.try_fold(0u64, |total, step| match step {
+            GepStep::Field { offset } => total.checked_add(offset),
+            GepStep::Element { index, stride, lane: None } => {
+                let count = self.as_int(index).filter(|it| !it.is_negative())?.to_u64()?;
+                total.checked_add(stride.checked_mul(count)?)
+            }
+            GepStep::Element { lane: Some(_), .. } => None,
+        })?;
+        Some((gep.base, offset))
     }
 
     /// The least size and alignment of what `pointer` is the start of.

@@ -5,12 +5,16 @@ mod calls;
 mod detail;
 mod effects;
 mod flags;
+mod gep;
 mod identity;
 mod opcode;
 mod placement;
 mod typing;
+mod views;
 
 pub use calling_convention::CallingConvention;
 pub use detail::*;
 pub use flags::Flags;
+pub use gep::{Gep, GepOffset, GepStep};
 pub use opcode::{Opcode, OpcodeClass};
+pub use views::*;
