@@ -1,4 +1,4 @@
-"""Guards turn what would kill the process into `Trap`, and the program can be called again."""
+"""What the files in `tests/ir/guards` cannot say about traps: threads, whole messages and options."""
 
 import threading
 
@@ -6,60 +6,10 @@ import pytest
 
 import irpy
 
-
-@pytest.mark.parametrize("bits", [7, 8, 32, 64, 128, 200])
-@pytest.mark.parametrize("opcode", ["udiv", "sdiv", "urem", "srem"])
-def test_division(build, opcode, bits):
-    ty = f"i{bits}"
-    f = build(f"define {ty} @f({ty} %a, {ty} %b) {{ %r = {opcode} {ty} %a, %b ret {ty} %r }}")["f"]
-    with pytest.raises(irpy.Trap, match="zero"):
-        f(50, 0)
-    if opcode[0] == "s":
-        with pytest.raises(irpy.Trap, match="overflow"):
-            f(-(1 << bits - 1), -1)
-    assert f(50, 7) == (7 if "div" in opcode else 1)
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "%r = sdiv i32 100, 0  ret void",
-        "%r = udiv i32 100, %zero  ret void",
-        "%r = srem i8 -128, -1  ret void",
-        "%v = insertelement <4 x i32> splat (i32 1), i32 %zero, i32 2  %r = udiv <4 x i32> %v, %v  ret void",
-        "unreachable",
-        "call void @llvm.trap()  ret void",
-        "call void @pure(i32 %zero)  ret void",
-    ],
-)
-def test_the_optimiser_keeps_traps(build, body):
-    program = build(f"""
-        declare void @llvm.trap()
-        define void @pure(i32 %x) memory(none) willreturn nounwind {{ %r = udiv i32 1, %x ret void }}
-        define void @f(i32 %zero) {{ {body} }}""")
-    for _ in range(2):
-        with pytest.raises(irpy.Trap):
-            program["f"](0)
-
-
 RECURSION = """
 @self = global ptr @indirect
 define i64 @endless(i64 %n) { %r = call i64 @endless(i64 %n)  ret i64 %r }
-define i64 @ping(i64 %n) { %r = tail call i64 @pong(i64 %n)  ret i64 %r }
-define i64 @pong(i64 %n) { %r = tail call i64 @ping(i64 %n)  ret i64 %r }
 define i64 @indirect(i64 %n) { %f = load ptr, ptr @self  %r = call i64 %f(i64 %n)  ret i64 %r }
-define i64 @large(i64 %n) {
-  %p = alloca [1000000 x i8]
-  store volatile i8 1, ptr %p
-  %r = call i64 @large(i64 %n)
-  store volatile i8 1, ptr %p
-  ret i64 %r
-}
-define i64 @dynamic(i64 %n) {
-  %p = alloca i64, i64 %n
-  store volatile i64 1, ptr %p
-  ret i64 %n
-}
 define i64 @depth(i64 %n) {
   %done = icmp eq i64 %n, 0
   br i1 %done, label %stop, label %go
@@ -72,15 +22,6 @@ go:
   ret i64 %r
 }
 """
-
-
-@pytest.mark.parametrize("name", ["endless", "ping", "indirect", "large", "dynamic"])
-def test_stack_overflow(build, name):
-    program = build(RECURSION)
-    with pytest.raises(irpy.Trap, match="stack"):
-        program[name](1 << 61)
-    assert program["depth"](5000) == 5000
-    assert program["dynamic"](1000) == 1000
 
 
 @pytest.mark.parametrize("stack_size", [1 << 17, 1 << 20, 1 << 24])
@@ -143,16 +84,10 @@ def test_a_trap_names_the_line_that_built_it(build):
         build(module)["f"](0)
 
 
-def test_abort_and_exit_leave_python_running(build):
-    program = build("""
-        declare void @abort()
-        declare void @exit(i32)
-        define void @aborts() { call void @abort()  unreachable }
-        define void @exits() { call void @exit(i32 3)  unreachable }""")
-    with pytest.raises(irpy.Trap, match="abort"):
-        program["aborts"]()
+def test_exit_leaves_python_running(build):
+    program = build("declare void @exit(i32)  define void @f() { call void @exit(i32 3)  unreachable }")
     with pytest.raises(SystemExit, match="3"):
-        program["exits"]()
+        program["f"]()
 
 
 def test_unchecked_code_still_computes(native):

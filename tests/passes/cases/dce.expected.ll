@@ -1,2 +1,0 @@
-  ret void
-}

@@ -1,3 +1,0 @@
-define internal void @reached() {
-  ret void
-}
