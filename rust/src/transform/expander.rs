@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::emitter::Emitter;
-use super::util::insert_phi;
+use super::phis::insert_phi;
+use super::rewriter::Rewriter;
 use crate::analysis::poison::is_well_defined;
 use crate::analysis::scev::{Kind, ScalarEvolution, Scev, Sign};
 use crate::ir::*;
@@ -67,25 +67,25 @@ impl<'a> Expander<'a> {
             Kind::Add => self.sum(ctx, &operands, before),
             kind => {
                 let values: Vec<Value> = operands.iter().map(|&it| self.expand(ctx, it, before)).collect();
-                let mut out = Emitter::new(ctx, &se.layout, before);
+                let mut builder = Rewriter::new(ctx, &se.layout, before);
                 match kind {
-                    Kind::Truncate => out.cast(Opcode::Trunc, values[0], int),
-                    Kind::Extend(sign) => out.cast(
+                    Kind::Truncate => builder.cast(Opcode::Trunc, values[0], int),
+                    Kind::Extend(sign) => builder.cast(
                         if sign == Sign::Signed { Opcode::SExt } else { Opcode::ZExt },
                         values[0],
                         int,
                     ),
-                    Kind::PtrToInt => out.cast(Opcode::PtrToInt, values[0], int),
+                    Kind::PtrToInt => builder.cast(Opcode::PtrToInt, values[0], int),
                     Kind::Mul => values
                         .into_iter()
                         .rev()
-                        .reduce(|a, b| out.binary(Opcode::Mul, a, b))
+                        .reduce(|a, b| builder.binary(Opcode::Mul, a, b, Flags::NONE))
                         .expect("operands"),
                     // Where the original would not have run, a divisor may be zero.
                     Kind::UDiv => {
-                        let one = out.int(values[1], Int::one(se.bits(e)));
-                        let divisor = out.extremum(IntPredicate::Ugt, values[1], one);
-                        out.binary(Opcode::UDiv, values[0], divisor)
+                        let one = builder.int_like(values[1], Int::one(se.bits(e)));
+                        let divisor = builder.extremum(IntPredicate::Ugt, values[1], one);
+                        builder.binary(Opcode::UDiv, values[0], divisor, Flags::NONE)
                     }
                     Kind::Max(sign) | Kind::Min(sign) => {
                         let greater =
@@ -94,15 +94,13 @@ impl<'a> Expander<'a> {
                         values
                             .into_iter()
                             .rev()
-                            .reduce(|a, b| out.extremum(predicate, a, b))
+                            .reduce(|a, b| builder.extremum(predicate, a, b))
                             .expect("operands")
                     }
                     // The original may not have depended on a leaf that is poison, as when a loop ran once.
-                    Kind::Unknown(value) if is_well_defined(out.ctx, value) => value,
-                    Kind::Unknown(value) => {
-                        out.emit(Opcode::Freeze, out.ctx.type_of(value), &[value], Flags::NONE, Detail::None)
-                    }
-                    _ => out.ctx.const_int(int, se.as_constant(e).expect("a constant")),
+                    Kind::Unknown(value) if is_well_defined(builder.ctx, value) => value,
+                    Kind::Unknown(value) => builder.unary(Opcode::Freeze, value),
+                    _ => builder.ctx.const_int(int, se.as_constant(e).expect("a constant")),
                 }
             }
         };
@@ -117,17 +115,22 @@ impl<'a> Expander<'a> {
             let (factor, rest) = se.with(ctx).split_factor(term);
             let subtracts = factor.is_all_ones() && !factor.is_one() && total.is_some();
             let value = self.expand(ctx, if subtracts { rest } else { term }, before);
-            let mut out = Emitter::new(ctx, &se.layout, before);
+            let mut builder = Rewriter::new(ctx, &se.layout, before);
             match total {
                 _ if se.pointer_type(term).is_some() => base = Some(value),
                 Some(sum) => {
-                    total = Some(out.binary(if subtracts { Opcode::Sub } else { Opcode::Add }, sum, value))
+                    total = Some(builder.binary(
+                        if subtracts { Opcode::Sub } else { Opcode::Add },
+                        sum,
+                        value,
+                        Flags::NONE,
+                    ))
                 }
                 None => total = Some(value),
             }
         }
         let total = total.expect("a sum has an integer");
-        base.map_or(total, |base| Emitter::new(ctx, &se.layout, before).advance(base, total))
+        base.map_or(total, |base| Rewriter::new(ctx, &se.layout, before).offset_by(base, total, Flags::NONE))
     }
 
     fn phi(&mut self, ctx: &mut Context, e: Scev) -> Value {
@@ -151,12 +154,21 @@ impl<'a> Expander<'a> {
             let next = match ctx.terminator(from).filter(|_| se.loops.contains(l, from)) {
                 Some(end) => *stepped
                     .entry(end)
-                    .or_insert_with(|| Emitter::new(ctx, &se.layout, end).advance(phi.into(), step)),
+                    .or_insert_with(|| advance(&mut Rewriter::new(ctx, &se.layout, end), phi.into(), step)),
                 None => start,
             };
             ctx.push_incoming(phi, next, from);
         }
         self.phis.insert(e, phi.into());
         phi.into()
+    }
+}
+
+/// An integer plus `step`, or a pointer moved by so many bytes.
+fn advance(builder: &mut Rewriter, value: Value, step: Value) -> Value {
+    if builder.ctx.is_pointer(builder.ctx.type_of(value)) {
+        builder.offset_by(value, step, Flags::NONE)
+    } else {
+        builder.binary(Opcode::Add, value, step, Flags::NONE)
     }
 }

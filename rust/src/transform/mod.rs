@@ -1,10 +1,14 @@
 //! Edits that passes, guards and Python share. They take valid IR, and check nothing.
 
-pub mod available;
-pub mod bytes;
-pub mod emitter;
+pub mod cloning;
+pub mod dead_code;
+pub mod edges;
 pub mod expander;
-pub mod promote;
+pub mod inlining;
+pub mod loop_forms;
+pub mod memory;
+pub mod phis;
+pub mod rewriter;
 pub mod simplify;
-pub mod slots;
-pub mod util;
+pub mod ssa;
+pub mod worklist;

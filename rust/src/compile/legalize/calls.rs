@@ -112,22 +112,18 @@ impl Legalizer {
     }
 
     pub(super) fn rewrite_return<'a>(&'a self, value: Term<'a>) -> Term<'a> {
-        let signed = {
-            let ctx = self.ctx();
-            let function =
-                ctx.resolve_position(self.position.get()).and_then(|(block, _)| ctx[block].function);
-            function.is_some_and(|it| ctx.has_attr(ctx.attributes_of(it).ret, AttrKind::SExt))
+        let signed = Attributes::of_function(&self.ctx(), self.function()).result(AttrKind::SExt).is_some();
+        let result = match self.send(value, signed)[..] {
+            [] => None,
+            [only] => Some(only),
+            ref several => {
+                let add = |bundle: Term<'a>, (part, index): (&Term<'a>, u32)| {
+                    self.verbatim(|builder| builder.insert_value(bundle.value, part.value, &[index]))
+                };
+                Some(several.iter().zip(0..).fold(self.zero(self.result_type(value.ty)), add))
+            }
         };
-        let mut results = self.send(value, signed);
-        if results.len() > 1 {
-            let ty = self.result_type(value.ty);
-            let filled = results.into_iter().zip(0..).fold(self.zero(ty), |bundle, (result, index)| {
-                let path = self.edit().indices(&[index]);
-                self.insert(Opcode::InsertValue, ty, &[bundle, result], Detail::Indices(path))
-            });
-            results = vec![filled];
-        }
-        self.insert(Opcode::Ret, Type::VOID, &results, Detail::None)
+        self.verbatim(|builder| builder.ret(result.map(|it| it.value)))
     }
 
     pub(super) fn rewrite_call<'a>(&'a self, call: Inst, operands: &[Term<'a>]) -> Term<'a> {

@@ -73,8 +73,8 @@ impl Legalizer {
     fn float_to_int<'a>(&'a self, value: Term<'a>, ty: Type, signed: bool) -> Term<'a> {
         let value = if self.form(value.ty) == Form::Short { value.convert(Type::FLOAT) } else { value };
         match self.bits(ty) {
-            64 if !signed => return value.apply(Opcode::FpToUi, ty),
-            ..=64 => return value.apply(Opcode::FpToSi, Type::I64).unsigned(ty),
+            64 if !signed => return value.cast(Opcode::FpToUi, ty),
+            ..=64 => return value.cast(Opcode::FpToSi, Type::I64).unsigned(ty),
             _ => {}
         }
         let bits = value.convert(Type::DOUBLE).bitcast(Type::I64);
@@ -90,7 +90,7 @@ impl Legalizer {
         let (kept, via) = if self.form(ty) == Form::Short { (53, Type::DOUBLE) } else { (64, ty) };
         let width = i64::from(value.width());
         if width <= kept {
-            return value.resize(Type::I64, signed).apply(Opcode::SiToFp, via).convert(ty);
+            return value.resize(Type::I64, signed).cast(Opcode::SiToFp, via).convert(ty);
         }
         let size = if signed { value.total(Intrinsic::Abs) } else { value };
         let zeros = size.total(Intrinsic::Ctlz).unsigned(Type::I64);
@@ -98,7 +98,7 @@ impl Legalizer {
         let is_inexact = size.total(Intrinsic::Cttz).unsigned(Type::I64).icmp(Ult, dropped);
         let top = (size >> dropped.unsigned(size.ty)).unsigned(Type::I64) | is_inexact.unsigned(Type::I64);
         let scale = ((dropped.with(Intrinsic::Umin, 1023) + 1023) << 52).bitcast(Type::DOUBLE);
-        let result = (top.apply(Opcode::UiToFp, via).convert(Type::DOUBLE) * scale).convert(ty);
+        let result = (top.cast(Opcode::UiToFp, via).convert(Type::DOUBLE) * scale).convert(ty);
         if signed { value.is_negative().select(-result, result) } else { result }
     }
 
@@ -129,8 +129,8 @@ impl Legalizer {
             FptosiSat | FptouiSat => self.saturate(a.convert(Type::DOUBLE), ty, intrinsic == FptosiSat),
             ConvertToFp16 => a.convert(Type::HALF).bitcast(ty),
             ConvertFromFp16 => a.bitcast(Type::HALF).convert(ty),
-            Lround | Llround => a.call(Round, &[]).apply(Opcode::FpToSi, ty),
-            Lrint | Llrint => a.call(Rint, &[]).apply(Opcode::FpToSi, ty),
+            Lround | Llround => a.call(Round, &[]).cast(Opcode::FpToSi, ty),
+            Lrint | Llrint => a.call(Rint, &[]).cast(Opcode::FpToSi, ty),
             _ if is_short && self.form(ty) != Form::Fields => {
                 self.compute_in_double(Action::Intrinsic(intrinsic), ty, operands)
             }
@@ -141,7 +141,7 @@ impl Legalizer {
                 b.is_nan().select(quiet, a.is_nan().select(b, of_numbers))
             }
             Canonicalize => a.is_nan().select(a + a, a),
-            Powi => a.convert(Type::DOUBLE).with(Pow, b.apply(Opcode::SiToFp, Type::DOUBLE)).convert(ty),
+            Powi => a.convert(Type::DOUBLE).with(Pow, b.cast(Opcode::SiToFp, Type::DOUBLE)).convert(ty),
             Ldexp if b.width() < 32 => a.with(Ldexp, b.resize(Type::I32, true)),
             Ldexp => a.with(Ldexp, b.with(Smax, -1 << 20).with(Smin, 1 << 20).unsigned(Type::I32)),
             _ => return None,
@@ -155,7 +155,7 @@ impl Legalizer {
             true => (Opcode::FpToSi, -bound, Int::signed_min(width), Int::signed_max(width)),
             false => (Opcode::FpToUi, 0.0, Int::zero(width), Int::all_ones(width)),
         };
-        let inside = value.fcmp(Oge, bound).select(most, value.apply(opcode, ty));
+        let inside = value.fcmp(Oge, bound).select(most, value.cast(opcode, ty));
         value.is_nan().select(0, value.fcmp(Ole, lowest).select(least, inside))
     }
 

@@ -158,17 +158,17 @@ impl Legalizer {
 
 impl<'a> Term<'a> {
     pub(super) fn parts(self) -> impl DoubleEndedIterator<Item = Term<'a>> + ExactSizeIterator {
-        let parts = self.maker.parts_of(self);
-        (0..parts.len()).map(move |index| self.maker.term(parts[index]))
+        let parts = self.legalizer.parts_of(self);
+        (0..parts.len()).map(move |index| self.legalizer.term(parts[index]))
     }
 
     pub(super) fn part(self, index: usize) -> Term<'a> {
-        self.maker.term(self.maker.parts_of(self)[index])
+        self.legalizer.term(self.legalizer.parts_of(self)[index])
     }
 
     /// The legal pieces, in the order that `assemble` takes them.
     pub(super) fn leaves(self) -> Vec<Term<'a>> {
-        match self.maker.form(self.ty) {
+        match self.legalizer.form(self.ty) {
             Form::Legal => vec![self],
             _ => self.parts().flat_map(Term::leaves).collect(),
         }

@@ -1,7 +1,7 @@
 //! Integers of any width: padded to a width that the machine has, or cut into words.
 
 use super::routines::Routine;
-use super::{Action, Form, Legalizer, Term};
+use super::{Form, Legalizer, Term, values_of};
 use crate::ir::IntPredicate::*;
 use crate::ir::*;
 use crate::num::Int;
@@ -9,7 +9,7 @@ use crate::num::Int;
 impl<'a> Term<'a> {
     /// The value in the narrowest type that can do arithmetic for it.
     pub(super) fn widened(self, signed: bool) -> Self {
-        match self.maker.form(self.ty) {
+        match self.legalizer.form(self.ty) {
             _ if self.ty == Type::I1 => self.resize(Type::I8, signed),
             Form::Padded(width) if signed => {
                 let padding = i64::from(width - self.width());
@@ -22,10 +22,10 @@ impl<'a> Term<'a> {
 
     /// Undoes `widened`, dropping the bits that `ty` lacks.
     pub(super) fn narrowed(self, ty: Type) -> Self {
-        match self.maker.form(ty) {
+        match self.legalizer.form(ty) {
             Form::Padded(width) => {
-                let mask = Int::all_ones(self.maker.bits(ty)).resize_unsigned(width);
-                self.maker.join(ty, [self & mask])
+                let mask = Int::all_ones(self.legalizer.bits(ty)).resize_unsigned(width);
+                self.legalizer.join(ty, [self & mask])
             }
             _ => self.unsigned(ty),
         }
@@ -75,8 +75,8 @@ impl Legalizer {
         let a = operands[0];
         match (opcode, detail) {
             (Trunc | ZExt | SExt, _) => self.resize(a, ty, opcode == SExt),
-            (PtrToInt | PtrToAddr, _) => a.apply(PtrToInt, Type::I64).unsigned(ty),
-            (IntToPtr, _) => a.unsigned(Type::I64).apply(IntToPtr, ty),
+            (PtrToInt | PtrToAddr, _) => a.cast(PtrToInt, Type::I64).unsigned(ty),
+            (IntToPtr, _) => a.unsigned(Type::I64).cast(IntToPtr, ty),
             (GetElementPtr, _) => {
                 let index = |&index: &Term<'a>| {
                     index.resize(if index.ty == Type::I32 { index.ty } else { Type::I64 }, true)
@@ -182,7 +182,7 @@ impl Legalizer {
             *case = if is_wide { self.int(Type::I32, number) } else { case.widened(false) };
         }
         operands[0] = narrow;
-        self.emit(Action::Inst(Opcode::Switch, Detail::None), Type::VOID, &operands)
+        self.builder().terminate(Opcode::Switch, &values_of(&operands))
     }
 
     /// `ctlz`, `cttz`, `ctpop`, `bswap` or `bitreverse`, word by word.

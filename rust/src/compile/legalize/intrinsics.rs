@@ -13,14 +13,14 @@ const WIDEST_CARRYLESS: u32 = 256;
 impl<'a> Term<'a> {
     /// The result of a `with.overflow` intrinsic, and whether it overflowed.
     pub(super) fn checked(self, intrinsic: Intrinsic, other: Self) -> (Self, Self) {
-        let ty = self.maker.struct_type(&[self.ty, Type::I1]);
-        let pair = self.maker.emit(Action::Intrinsic(intrinsic), ty, &[self, other]);
+        let ty = self.legalizer.struct_type(&[self.ty, Type::I1]);
+        let pair = self.legalizer.emit(Action::Intrinsic(intrinsic), ty, &[self, other]);
         (pair.part(0), pair.part(1))
     }
 
     /// Twice as wide.
     fn doubled(self, signed: bool) -> Self {
-        self.resize(self.maker.int_type(2 * self.width()), signed)
+        self.resize(self.legalizer.int_type(2 * self.width()), signed)
     }
 
     /// The least signed number if `is_low`, else the greatest.
@@ -159,7 +159,7 @@ impl Legalizer {
             Clmul if a.width() <= WIDEST_CARRYLESS => (0..i64::from(a.width()))
                 .fold(self.zero(ty), |sum, bit| (b >> bit).unsigned(Type::I1).select(sum ^ (a << bit), sum)),
             Ptrmask => {
-                let address = a.apply(Opcode::PtrToInt, Type::I64);
+                let address = a.cast(Opcode::PtrToInt, Type::I64);
                 a.offset((address & b.resize(Type::I64, true)) - address)
             }
             _ => return None,

@@ -1,32 +1,28 @@
 //! Accesses to memory of types that the machine lacks. None touches a byte that the original would not.
 
 use super::routines::Routine;
-use super::{Action, Form, Legalizer, Term};
+use super::{Form, Legalizer, Term};
 use crate::ir::*;
 
 impl Legalizer {
     pub(super) fn load<'a>(&'a self, ty: Type, address: Term<'a>, access: Access) -> Term<'a> {
-        self.emit(Action::Inst(Opcode::Load, Detail::Access(access)), ty, &[address])
+        self.builder().load(ty, address.value, access)
     }
 
     pub(super) fn store<'a>(&'a self, value: Term<'a>, address: Term<'a>, access: Access) {
-        self.emit(Action::Inst(Opcode::Store, Detail::Access(access)), Type::VOID, &[value, address]);
+        self.builder().store(value.value, address.value, access);
     }
 
     /// A new `alloca` at the start of the function, as a pointer of type `pointer`.
     pub(super) fn stack_slot(&self, allocated: Type, pointer: Type) -> Term<'_> {
-        let here = self.position.get();
-        let first = {
-            let ctx = self.ctx();
-            let function = ctx.resolve_position(here).and_then(|(block, _)| ctx[block].function);
-            function.and_then(|function| ctx.function_insts(function).next()).expect("a place in a function")
-        };
-        self.position.set(Position::Before(first));
-        let detail =
-            Detail::Alloca { allocated, align: Align::dividing(16), inalloca: false, swifterror: false };
-        let slot = self.insert(Opcode::Alloca, Type::PTR, &[self.int(Type::I32, 1)], detail);
-        self.position.set(here);
-        if pointer == Type::PTR { slot } else { slot.apply(Opcode::AddrSpaceCast, pointer) }
+        let first = self.ctx().function_insts(self.function()).next().expect("a body");
+        let slot = Unchecked::new(&mut self.edit(), Position::Before(first)).stack_slot(
+            Type::PTR,
+            allocated,
+            None,
+            Align::dividing(16),
+        );
+        self.term(slot.into()).cast(Opcode::AddrSpaceCast, pointer)
     }
 
     pub(super) fn access_memory<'a>(

@@ -4,6 +4,7 @@
 //! legal is spelled as simpler ones, each of which is legalised in turn as it is made, so that every rule
 //! may use any type. The result is valid IR of the same meaning.
 
+mod builder;
 mod calls;
 mod floats;
 mod forms;
@@ -100,6 +101,10 @@ fn resolve_addresses(ctx: &mut Context, module: Module) -> Result<()> {
     Ok(())
 }
 
+fn values_of(terms: &[Term<'_>]) -> SmallVec<[Value; 4]> {
+    terms.iter().map(|term| term.value).collect()
+}
+
 impl Legalizer {
     fn ctx(&self) -> Ref<'_, Context> {
         self.ctx.borrow()
@@ -107,6 +112,13 @@ impl Legalizer {
 
     fn edit(&self) -> RefMut<'_, Context> {
         self.ctx.borrow_mut()
+    }
+
+    /// The function that is being rewritten.
+    fn function(&self) -> Global {
+        let ctx = self.ctx();
+        let block = ctx.resolve_position(self.position.get()).map(|(block, _)| block);
+        block.and_then(|block| ctx[block].function).expect("a place in a function")
     }
 
     fn run(&self) -> Result<()> {
@@ -183,7 +195,7 @@ impl Legalizer {
     fn split_phi(&self, phi: Inst) -> Vec<Inst> {
         let (mut pieces, ty) = (Vec::new(), self.ctx()[phi].ty);
         let whole = self.assemble(ty, &mut |ty| {
-            let piece = self.insert(Opcode::Phi, ty, &[], Detail::None);
+            let piece = self.verbatim(|builder| builder.phi(ty));
             pieces.extend(piece.value.as_inst());
             piece
         });
@@ -236,8 +248,7 @@ impl Legalizer {
 
     /// Computes any operation on any types, with legal instructions.
     fn emit<'a>(&'a self, action: Action, ty: Type, operands: &[Term<'a>]) -> Term<'a> {
-        let values: SmallVec<[Value; 4]> = operands.iter().map(|operand| operand.value).collect();
-        if legal::is_legal(&self.ctx(), action, ty, &values) {
+        if legal::is_legal(&self.ctx(), action, ty, &values_of(operands)) {
             return self.insert_action(action, ty, operands);
         }
         let (opcode, detail) = match action {
@@ -285,11 +296,7 @@ impl Legalizer {
 
     /// Makes an instruction as it is.
     fn insert<'a>(&'a self, opcode: Opcode, ty: Type, operands: &[Term<'a>], detail: Detail) -> Term<'a> {
-        let values: SmallVec<[Value; 4]> = operands.iter().map(|operand| operand.value).collect();
-        let mut ctx = self.edit();
-        let inst = ctx.create_inst(opcode, ty, &values, Flags::NONE, detail);
-        ctx.place_inst(inst, self.position.get());
-        Term { value: inst.into(), ty, maker: self }
+        self.verbatim(|builder| builder.inst(opcode, ty, &values_of(operands), Flags::NONE, detail))
     }
 
     /// As `insert`. The fields of a struct that the instruction gives are taken out at once.
@@ -298,23 +305,20 @@ impl Legalizer {
             Action::Inst(opcode, detail) => self.insert(opcode, ty, operands, detail),
             Action::Intrinsic(intrinsic) => {
                 let mut ctx = self.edit();
-                let types: SmallVec<[Type; 4]> = operands.iter().map(|operand| operand.ty).collect();
-                let function_type = ctx.function_type(ty, &types, false).expect("legal types");
-                let overloads = ctx.match_intrinsic(intrinsic, function_type).expect("the intrinsic's types");
-                let callee = ctx.declare_intrinsic(self.module, intrinsic, &overloads).expect("a free name");
+                let mut builder = Builder { fold: false, ..Builder::new(&mut ctx, self.position.get()) };
+                let call = builder.intrinsic_with(intrinsic, &values_of(operands), Some(ty), Flags::NONE);
                 drop(ctx);
-                let operands = [operands, &[self.term(callee.into())]].concat();
-                self.insert(Opcode::Call, ty, &operands, Detail::plain_call(function_type))
+                match call {
+                    Ok(call) => self.term(call),
+                    Err(error) => return self.fail(ty, error),
+                }
             }
         };
         if self.form(ty) != Form::Fields {
             return result;
         }
-        let fields = self.part_types(ty).into_iter().zip(0..).map(|(field, index)| {
-            let path = self.edit().indices(&[index]);
-            self.insert(Opcode::ExtractValue, field, &[result], Detail::Indices(path))
-        });
-        self.join(ty, fields)
+        let field = |(ty, index)| self.verbatim(|builder| builder.extract_value(ty, result.value, &[index]));
+        self.join(ty, self.part_types(ty).into_iter().zip(0..).map(field))
     }
 
     /// Notes that Cranelift can't have `what`, and gives something of type `ty` to go on with.

@@ -6,27 +6,32 @@ use crate::ir::*;
 
 impl<'a> Term<'a> {
     pub(super) fn lanes(self) -> Vec<Self> {
-        let maker = self.maker;
-        match maker.form(self.ty) {
+        let legalizer = self.legalizer;
+        match legalizer.form(self.ty) {
             Form::Lanes => self.parts().collect(),
             Form::Chunks(_) => self.parts().flat_map(Term::lanes).collect(),
-            _ => (0..maker.lane_count(self.ty)).map(|index| self.lane(index)).collect(),
+            _ => (0..legalizer.lane_count(self.ty)).map(|index| self.lane(index)).collect(),
         }
     }
 
     fn lane(self, index: usize) -> Self {
-        let maker = self.maker;
-        let per_register = maker.lane_count(self.ty) / maker.register_count(self.ty).max(1);
-        match maker.form(self.ty) {
+        let legalizer = self.legalizer;
+        let per_register = legalizer.lane_count(self.ty) / legalizer.register_count(self.ty).max(1);
+        match legalizer.form(self.ty) {
             Form::Lanes => self.part(index),
             Form::Chunks(_) => self.part(index / per_register).lane(index % per_register),
             _ if self.value.is_constant() => {
-                let lane = maker.edit().constant_element(self.value, index as u64);
-                maker.term(lane.expect("a plain constant"))
+                let lane = legalizer.edit().constant_element(self.value, index as u64);
+                legalizer.term(lane.expect("a plain constant"))
             }
             _ => {
-                let operands = [self, maker.int(Type::I32, index as i64)];
-                maker.insert(Opcode::ExtractElement, maker.lane_type(self.ty), &operands, Detail::None)
+                let operands = [self, legalizer.int(Type::I32, index as i64)];
+                legalizer.insert(
+                    Opcode::ExtractElement,
+                    legalizer.lane_type(self.ty),
+                    &operands,
+                    Detail::None,
+                )
             }
         }
     }
@@ -102,7 +107,8 @@ impl Legalizer {
                 let count = (SIMD_BITS / self.bits(lane)) as usize;
                 let chunks = a.parts().zip(operands[1].parts()).map(|(x, y)| {
                     let bits = self.insert(opcode, self.vector_type(Type::I1, count), &[x, y], detail);
-                    self.insert(SExt, self.vector_type(lane, count), &[bits], Detail::None)
+                    let wide = self.vector_type(lane, count);
+                    self.verbatim(|builder| builder.cast(SExt, bits.value, wide))
                 });
                 self.join(self.vector_type(lane, self.lane_count(ty)), chunks)
             }
@@ -119,13 +125,11 @@ impl Legalizer {
                     mask_of(a).filter(|mask| self.register_count(mask.ty) == self.register_count(ty))?;
                 let chunks =
                     mask.parts().zip(operands[1].parts().zip(operands[2].parts())).map(|(mask, (x, y))| {
-                        let bits = self.insert(
-                            Trunc,
-                            self.vector_type(Type::I1, self.lane_count(x.ty)),
-                            &[mask],
-                            Detail::None,
-                        );
-                        self.insert(Select, x.ty, &[bits, x, y], Detail::None)
+                        let narrow = self.vector_type(Type::I1, self.lane_count(x.ty));
+                        self.verbatim(|builder| {
+                            let bits = builder.cast(Trunc, mask.value, narrow);
+                            builder.select(bits, x.value, y.value)
+                        })
                     });
                 return Some(self.join(ty, chunks));
             }

@@ -1,10 +1,13 @@
-//! Checked construction of instructions at a position. A call that fails changes nothing.
+//! Making instructions at a position, with every check or with none.
+
+use std::ops::DerefMut;
 
 use smallvec::SmallVec;
 
 use crate::error;
 use crate::ir::*;
 
+/// Checks each instruction. A call that fails changes nothing.
 pub struct Builder<'c> {
     pub ctx: &'c mut Context,
     /// `After` moves along as instructions are made.
@@ -19,6 +22,12 @@ impl<'c> Builder<'c> {
     #[inline]
     pub fn new(ctx: &'c mut Context, position: Position) -> Self {
         Self { ctx, position, fold: true, location: None }
+    }
+
+    /// What it makes goes before `inst`, and takes its source location.
+    #[inline]
+    pub fn before(ctx: &'c mut Context, inst: Inst) -> Self {
+        Self { location: ctx[inst].location, ..Self::new(ctx, Position::Before(inst)) }
     }
 
     /// The function, the block, and the instruction that follows the position.
@@ -70,39 +79,7 @@ impl<'c> Builder<'c> {
         self.ctx.check_operands_in(function, opcode, operands)
     }
 
-    /// Any instruction, or the constant that it folds to.
-    pub fn build(
-        &mut self,
-        opcode: Opcode,
-        given: Type,
-        operands: &[Value],
-        flags: Flags,
-        detail: Detail,
-    ) -> Result<Value> {
-        let ty = self.check(opcode, given, operands, flags, detail)?;
-        if self.fold && operands.iter().all(|operand| operand.is_constant()) {
-            let layout = self.layout()?.clone();
-            if let Some(folded) = fold::fold(self.ctx, &layout, opcode, ty, operands, flags, detail) {
-                return Ok(folded);
-            }
-        }
-        Ok(self.insert(opcode, ty, operands, flags, detail).into())
-    }
-
-    /// Any instruction, never folded.
-    pub fn inst(
-        &mut self,
-        opcode: Opcode,
-        given: Type,
-        operands: &[Value],
-        flags: Flags,
-        detail: Detail,
-    ) -> Result<Inst> {
-        let ty = self.check(opcode, given, operands, flags, detail)?;
-        Ok(self.insert(opcode, ty, operands, flags, detail))
-    }
-
-    /// Makes an instruction of type `ty` with no check at all.
+    /// Makes and places an instruction of type `ty`, with no check at all. Every kind of builder ends here.
     #[inline]
     pub fn insert(
         &mut self,
@@ -123,36 +100,10 @@ impl<'c> Builder<'c> {
         inst
     }
 
-    /// An instruction that is all opcode and operands, such as `select`, `freeze` or `extractelement`.
+    /// An instruction that is all opcode and operands, such as `extractelement`.
     #[inline]
     pub fn plain(&mut self, opcode: Opcode, operands: &[Value]) -> Result<Value> {
         self.build(opcode, Type::VOID, operands, Flags::NONE, Detail::None)
-    }
-
-    #[inline]
-    pub fn binary(&mut self, opcode: Opcode, lhs: Value, rhs: Value, flags: Flags) -> Result<Value> {
-        self.build(opcode, Type::VOID, &[lhs, rhs], flags, Detail::None)
-    }
-
-    pub fn icmp(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Result<Value> {
-        self.build(Opcode::ICmp, Type::VOID, &[lhs, rhs], Flags::NONE, Detail::ICmp(predicate))
-    }
-
-    pub fn fcmp(&mut self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> Result<Value> {
-        self.build(Opcode::FCmp, Type::VOID, &[lhs, rhs], Flags::NONE, Detail::FCmp(predicate))
-    }
-
-    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Result<Value> {
-        self.plain(Opcode::Select, &[condition, then, otherwise])
-    }
-
-    pub fn cast(&mut self, opcode: Opcode, value: Value, ty: Type) -> Result<Value> {
-        self.build(opcode, ty, &[value], Flags::NONE, Detail::None)
-    }
-
-    /// A phi with no entries yet.
-    pub fn phi(&mut self, ty: Type) -> Result<Inst> {
-        self.inst(Opcode::Phi, ty, &[], Flags::NONE, Detail::None)
     }
 
     /// By default one element, at the type's preferred alignment, in the data layout's stack space.
@@ -166,25 +117,13 @@ impl<'c> Builder<'c> {
         let layout = self.layout()?;
         let align = align.unwrap_or_else(|| layout.preferred_align_of(self.ctx, ty));
         let pointer = self.ctx.pointer_type(space.unwrap_or(layout.alloca_address_space().into()))?;
-        let count = count.unwrap_or_else(|| self.ctx.const_i64(Type::I32, 1));
-        let detail = Detail::Alloca { allocated: ty, align, inalloca: false, swifterror: false };
-        self.inst(Opcode::Alloca, pointer, &[count], Flags::NONE, detail)
+        self.stack_slot(pointer, ty, count, align)
     }
 
     /// A plain access at the type's own alignment.
     #[inline]
     pub fn access_to(&self, ty: Type) -> Result<Access> {
         Ok(Access::plain(self.layout()?.align_of(self.ctx, ty)))
-    }
-
-    #[inline]
-    pub fn load(&mut self, ty: Type, pointer: Value, access: Access) -> Result<Inst> {
-        self.inst(Opcode::Load, ty, &[pointer], Flags::NONE, Detail::Access(access))
-    }
-
-    #[inline]
-    pub fn store(&mut self, value: Value, pointer: Value, access: Access) -> Result<Inst> {
-        self.inst(Opcode::Store, Type::VOID, &[value, pointer], Flags::NONE, Detail::Access(access))
     }
 
     pub fn gep(&mut self, source: Type, base: Value, indices: &[Value], flags: Flags) -> Result<Value> {
@@ -211,22 +150,95 @@ impl<'c> Builder<'c> {
             Detail::Call { function_type: value_type, site, tail: None },
         )
     }
+}
 
-    /// A terminator that is all opcode and operands.
+impl Build for Builder<'_> {
+    type Value = Result<Value>;
+    type Inst = Result<Inst>;
+
     #[inline]
-    pub fn terminate(&mut self, opcode: Opcode, operands: &[Value]) -> Result<Inst> {
-        self.inst(opcode, Type::VOID, operands, Flags::NONE, Detail::None)
+    fn context(&mut self) -> impl DerefMut<Target = Context> {
+        &mut *self.ctx
     }
 
-    pub fn br(&mut self, block: Block) -> Result<Inst> {
-        self.terminate(Opcode::Br, &[block.into()])
+    #[inline]
+    fn existing(&self, value: Value) -> Result<Value> {
+        Ok(value)
     }
 
-    pub fn cond_br(&mut self, condition: Value, then: Block, otherwise: Block) -> Result<Inst> {
-        self.terminate(Opcode::Br, &[condition, then.into(), otherwise.into()])
+    /// `given` is as for `Context::result_type`.
+    fn build(
+        &mut self,
+        opcode: Opcode,
+        given: Type,
+        operands: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Result<Value> {
+        let ty = self.check(opcode, given, operands, flags, detail)?;
+        if self.fold && operands.iter().all(|operand| operand.is_constant()) {
+            let layout = self.layout()?.clone();
+            if let Some(folded) = fold::fold(self.ctx, &layout, opcode, ty, operands, flags, detail) {
+                return Ok(folded);
+            }
+        }
+        Ok(self.insert(opcode, ty, operands, flags, detail).into())
     }
 
-    pub fn ret(&mut self, value: Option<Value>) -> Result<Inst> {
-        self.terminate(Opcode::Ret, value.as_slice())
+    fn inst(
+        &mut self,
+        opcode: Opcode,
+        given: Type,
+        operands: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Result<Inst> {
+        let ty = self.check(opcode, given, operands, flags, detail)?;
+        Ok(self.insert(opcode, ty, operands, flags, detail))
+    }
+}
+
+/// Makes just what it is asked for, for edits that keep the IR valid themselves.
+pub struct Unchecked<'c> {
+    builder: Builder<'c>,
+    origin: Option<Origin>,
+}
+
+impl<'c> Unchecked<'c> {
+    #[inline]
+    pub fn new(ctx: &'c mut Context, position: Position) -> Self {
+        Self { builder: Builder::new(ctx, position), origin: None }
+    }
+
+    /// What it makes goes before `inst`, and takes its source location and its origin.
+    #[inline]
+    pub fn before(ctx: &'c mut Context, inst: Inst) -> Self {
+        Self { origin: ctx.origin(inst).cloned(), builder: Builder::before(ctx, inst) }
+    }
+}
+
+impl Build for Unchecked<'_> {
+    type Value = Value;
+    type Inst = Inst;
+
+    fn context(&mut self) -> impl DerefMut<Target = Context> {
+        self.builder.context()
+    }
+
+    fn existing(&self, value: Value) -> Value {
+        value
+    }
+
+    fn build(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Value {
+        self.inst(opcode, ty, operands, flags, detail).into()
+    }
+
+    #[inline]
+    fn inst(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Inst {
+        let inst = self.builder.insert(opcode, ty, operands, flags, detail);
+        if let Some(origin) = &self.origin {
+            self.builder.ctx.set_origin(inst, origin.clone());
+        }
+        inst
     }
 }

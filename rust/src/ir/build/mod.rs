@@ -1,11 +1,13 @@
-//! Making instructions, with every check: one at a time, or as structured forms.
+//! Making instructions: one at a time, or as structured forms.
 
 mod append;
 mod builder;
 mod cursor;
+mod operations;
 mod printf;
 
 pub use append::{OpenEnd, Usable};
-pub use builder::Builder;
+pub use builder::{Builder, Unchecked};
 pub use cursor::{Cursor, Variable};
+pub use operations::Build;
 pub use printf::printf_argument_types;

@@ -3,14 +3,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::loop_simplify::{evolution, frame};
 use crate::analysis::Loop;
 use crate::analysis::scev::{ScalarEvolution, Sign};
 use crate::ir::*;
-use crate::passes::scalar::dce;
-use crate::transform::emitter::Emitter;
+use crate::transform::dead_code::erase_dead_insts;
 use crate::transform::expander::Expander;
-use crate::transform::util::{insert_phi, uses_outside};
+use crate::transform::loop_forms::{preheader_and_latch, simplify_loops_for_evolution};
+use crate::transform::phis::insert_phi;
+use crate::transform::rewriter::Rewriter;
+use crate::transform::ssa::uses_outside;
 
 /// The most nodes in the exit value of a loop that must run anyway, and of one that may then go.
 const CHEAP: u32 = 1;
@@ -19,11 +20,15 @@ const AFFORDABLE: u32 = 96;
 const MAX_WIDENED: usize = 64;
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
-    let Some(se) = evolution(ctx, layout, function) else { return };
+    let Some(se) = simplify_loops_for_evolution(ctx, layout, function) else { return };
     let mut expander = Expander::new(&se);
-    let framed: Vec<_> =
-        se.loops.inner_first().into_iter().filter_map(|l| Some((l, frame(ctx, &se.loops, l)?))).collect();
-    for &(l, (preheader, _)) in &framed {
+    let well_formed: Vec<_> = se
+        .loops
+        .inner_first()
+        .into_iter()
+        .filter_map(|l| Some((l, preheader_and_latch(ctx, &se.loops, l)?)))
+        .collect();
+    for &(l, (preheader, _)) in &well_formed {
         let insts: Vec<Inst> = se.loops.blocks(l).iter().flat_map(|&it| ctx.insts(it)).collect();
         let limit = if insts.iter().any(|&it| ctx.has_side_effects(it)) { CHEAP } else { AFFORDABLE };
         for inst in insts {
@@ -31,12 +36,12 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
             settle_comparison(ctx, &se, l, inst);
         }
     }
-    for &(l, (preheader, latch)) in &framed {
+    for &(l, (preheader, latch)) in &well_formed {
         for phi in ctx.phis(se.loops.header(l)).collect::<Vec<_>>() {
             widen(ctx, &se, phi, preheader, latch);
         }
     }
-    dce::run(ctx, layout, function);
+    erase_dead_insts(ctx, function);
 }
 
 fn replace_exit_value(
@@ -123,14 +128,8 @@ fn widen(ctx: &mut Context, se: &ScalarEvolution, phi: Inst, preheader: Block, l
     for &narrow in &family[1..] {
         let [a, b] = [0, 1].map(|index| ctx.operand(narrow, index)).map(|it| this.widened(ctx, it));
         let opcode = ctx[narrow].opcode;
-        let wide = Emitter::new(ctx, &se.layout, narrow).insert(
-            opcode,
-            ty,
-            &[a, b],
-            sign.no_wrap_flag(),
-            Detail::None,
-        );
-        this.wide.insert(narrow.into(), wide.into());
+        let wide = Unchecked::before(ctx, narrow).binary(opcode, a, b, sign.no_wrap_flag());
+        this.wide.insert(narrow.into(), wide);
     }
     for (value, from) in [(start, preheader), (next, latch)] {
         let wide = this.widened(ctx, value);
@@ -168,10 +167,9 @@ impl Widening<'_> {
     /// Of a member of the family or an invariant.
     fn widened(&mut self, ctx: &mut Context, value: Value) -> Value {
         let extension = if self.sign == Sign::Signed { Opcode::SExt } else { Opcode::ZExt };
-        *self
-            .wide
-            .entry(value)
-            .or_insert_with(|| Emitter::new(ctx, &self.se.layout, self.entry).cast(extension, value, self.ty))
+        *self.wide.entry(value).or_insert_with(|| {
+            Rewriter::new(ctx, &self.se.layout, self.entry).cast(extension, value, self.ty)
+        })
     }
 
     fn redirect_users(&mut self, ctx: &mut Context, narrow: Inst) {
@@ -197,7 +195,7 @@ impl Widening<'_> {
             return;
         };
         let ty = ctx[narrow].ty;
-        let cut = Emitter::new(ctx, &self.se.layout, before).insert(
+        let cut = Unchecked::before(ctx, before).inst(
             Opcode::Trunc,
             ty,
             &[wide],

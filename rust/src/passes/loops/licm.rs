@@ -4,15 +4,15 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::loop_simplify::{frame, simplified};
 use crate::analysis::alias::{AliasAnalysis, Footprint, Location, Mode, Reach};
 use crate::analysis::{DominatorTree, Loop, LoopInfo};
 use crate::ir::*;
-use crate::transform::available::recent_value;
-use crate::transform::emitter::Emitter;
-use crate::transform::promote::Temporaries;
+use crate::transform::cloning::is_copyable;
+use crate::transform::loop_forms::{preheader_and_latch, simplify_loops};
+use crate::transform::memory::available::{recent_value, simple_access};
+use crate::transform::rewriter::Rewriter;
 use crate::transform::simplify::is_computation;
-use crate::transform::util::{is_copyable, simple_access};
+use crate::transform::ssa::Temporaries;
 
 /// A loop with more accesses to memory is taken to touch all of it.
 const MAX_ACCESSES: usize = 256;
@@ -36,7 +36,7 @@ struct Mover<'a> {
 }
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
-    let Some((dominators, loops)) = simplified(ctx, function) else { return };
+    let Some((dominators, loops)) = simplify_loops(ctx, function) else { return };
     let mut own_blocks = FxHashMap::<Loop, Vec<Block>>::default();
     for &block in dominators.cfg().reverse_postorder() {
         loops.innermost(block).into_iter().for_each(|l| own_blocks.entry(l).or_default().push(block));
@@ -53,7 +53,9 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     for l in mover.loops.inner_first() {
         let (mut effects, blocks) = (inherited.remove(&l).unwrap_or_default(), &own_blocks[&l]);
         blocks.iter().flat_map(|&it| ctx.insts(it)).for_each(|inst| mover.note(ctx, inst, &mut effects));
-        if let Some(end) = frame(ctx, &mover.loops, l).and_then(|(preheader, _)| ctx.terminator(preheader)) {
+        if let Some(end) =
+            preheader_and_latch(ctx, &mover.loops, l).and_then(|(preheader, _)| ctx.terminator(preheader))
+        {
             let exits = mover.loops.exit_edges(ctx, l);
             mover.hoist(ctx, l, blocks, &exits, end, &mut effects);
             mover.keep_in_registers(ctx, l, &exits, end, &mut effects);
@@ -185,15 +187,15 @@ impl Mover<'_> {
             let Some((ty, align)) = self.check_group(ctx, l, exits, pointer, &group, effects) else {
                 continue;
             };
-            let slot = self.temporaries.add(ctx, self.layout, self.function, ty);
+            let slot = self.temporaries.add(ctx, self.function, ty);
             let known = recent_value(ctx, self.layout, &mut self.aliases, end, pointer, ty);
-            let mut e = Emitter::new(ctx, self.layout, end);
-            let first = known.unwrap_or_else(|| e.load(ty, pointer, align));
-            e.store(first, slot, Align::ONE);
+            let first =
+                known.unwrap_or_else(|| Rewriter::new(ctx, self.layout, end).read(ty, pointer, align));
+            Temporaries::set(ctx, slot, first, end);
             for &landing in &landings {
-                e.before = e.ctx.first_non_phi(landing).expect("a terminator");
-                let last = e.load(ty, slot, Align::ONE);
-                e.store(last, pointer, align);
+                let top = ctx.first_non_phi(landing).expect("a terminator");
+                let last = Temporaries::get(ctx, slot, ty, top);
+                Unchecked::before(ctx, top).store(last, pointer, Access::plain(align));
             }
             group.iter().for_each(|&inst| ctx.set_operand(inst, ctx.operands(inst).len() - 1, slot));
             effects.accesses.retain(|it| !self.is_temporary(ctx, it.0));

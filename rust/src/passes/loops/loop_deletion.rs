@@ -1,19 +1,22 @@
 //! Erases loops that end and have no effect, and opens those whose backedge is never taken.
 
-use super::loop_simplify::{evolution, frame};
 use crate::analysis::Loop;
 use crate::analysis::loops::only;
 use crate::analysis::scev::Solver;
 use crate::ir::*;
-use crate::transform::util::*;
+use crate::transform::cloning::is_copyable;
+use crate::transform::dead_code::{is_address_taken, remove_unreachable_blocks};
+use crate::transform::loop_forms::{preheader_and_latch, remove_backedge, simplify_loops_for_evolution};
+use crate::transform::phis::{add_incoming_like, incoming_value, remove_incoming};
+use crate::transform::ssa::uses_outside;
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
-    let Some(se) = evolution(ctx, layout, function) else { return };
+    let Some(se) = simplify_loops_for_evolution(ctx, layout, function) else { return };
     let (mut skipped, mut opened, mut last_skipped) = (Vec::new(), Vec::new(), None);
     for l in se.loops.loops() {
         let solver = se.with(ctx);
-        let Some((preheader, latch)) =
-            frame(ctx, &se.loops, l).filter(|_| last_skipped.is_none_or(|it| !se.loops.encloses(it, l)))
+        let Some((preheader, latch)) = preheader_and_latch(ctx, &se.loops, l)
+            .filter(|_| last_skipped.is_none_or(|it| !se.loops.encloses(it, l)))
         else {
             continue;
         };
@@ -34,18 +37,6 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     }
     if !skipped.is_empty() || !opened.is_empty() {
         remove_unreachable_blocks(ctx, function);
-    }
-}
-
-/// For a backedge that is never taken.
-pub fn remove_backedge(ctx: &mut Context, latch: Block, header: Block) {
-    let Some(end) = ctx.terminator(latch).filter(|&it| ctx[it].opcode == Opcode::Br) else { return };
-    let other = ctx.inst_successors(end).find(|&it| it != header);
-    if let Some(exit) = other {
-        keep_only_edge(ctx, end, exit);
-    } else {
-        (0..ctx.inst_successors(end).count()).for_each(|_| remove_incoming(ctx, header, latch));
-        replace_terminator(ctx, end, Opcode::Unreachable, &[]);
     }
 }
 

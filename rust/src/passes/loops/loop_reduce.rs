@@ -1,21 +1,21 @@
 //! Strength reduction: an address that takes a multiplication in every iteration of an innermost loop becomes
 //! a pointer that is stepped. Addresses a constant apart share one.
 
-use super::loop_simplify::{evolution, frame};
 use crate::analysis::scev::Scev;
 use crate::ir::*;
-use crate::passes::scalar::dce;
-use crate::transform::emitter::Emitter;
+use crate::transform::dead_code::erase_dead_insts;
 use crate::transform::expander::Expander;
+use crate::transform::loop_forms::{preheader_and_latch, simplify_loops_for_evolution};
+use crate::transform::rewriter::Rewriter;
 
 /// Each pointer holds a register throughout the loop.
 const MAX_POINTERS: usize = 4;
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
-    let Some(se) = evolution(ctx, layout, function) else { return };
+    let Some(se) = simplify_loops_for_evolution(ctx, layout, function) else { return };
     let (mut expander, mut changed) = (Expander::new(&se), false);
     for l in se.loops.loops().filter(|&it| se.loops.height(it) == 0) {
-        let Some((_, latch)) = frame(ctx, &se.loops, l) else { continue };
+        let Some((_, latch)) = preheader_and_latch(ctx, &se.loops, l) else { continue };
         let always_run = se.loops.blocks(l).iter().filter(|&&it| se.dominators.dominates(it, latch));
         let accesses = always_run
             .flat_map(|&it| ctx.insts(it))
@@ -37,7 +37,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
                 continue;
             }
             if let (Some(offset), Some(pointer)) = (offset.to_i64(), expander.try_expand(ctx, base, access)) {
-                let address = Emitter::new(ctx, layout, access).offset(pointer, offset, Flags::NONE);
+                let address = Rewriter::new(ctx, layout, access).offset(pointer, offset, Flags::NONE);
                 ctx.set_operand(access, index, address);
                 pointers.extend(Some(base).filter(|it| !pointers.contains(it)));
                 changed = true;
@@ -45,6 +45,6 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         }
     }
     if changed {
-        dce::run(ctx, layout, function);
+        erase_dead_insts(ctx, function);
     }
 }

@@ -3,20 +3,22 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::loop_simplify::{frame, simplified};
+use crate::analysis::loops::LOOP_HINTS;
 use crate::ir::*;
-use crate::transform::emitter::Emitter;
-use crate::transform::promote::Temporaries;
+use crate::transform::cloning::{clone_mapped, is_copyable};
+use crate::transform::edges::{keep_only_edge, merge_successor, only_predecessor, taken_edge};
+use crate::transform::loop_forms::{preheader_and_latch, simplify_loops};
+use crate::transform::phis::{incoming_value, remove_incoming};
 use crate::transform::simplify::simplify;
-use crate::transform::util::*;
+use crate::transform::ssa::{Temporaries, uses_outside};
 
 /// The most instructions, beside phis, in a header that is copied.
 const MAX_HEADER: usize = 16;
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
-    let Some((_, loops)) = simplified(ctx, function) else { return };
+    let Some((_, loops)) = simplify_loops(ctx, function) else { return };
     let candidate = |l| {
-        let (header, (preheader, latch)) = (loops.header(l), frame(ctx, &loops, l)?);
+        let (header, (preheader, latch)) = (loops.header(l), preheader_and_latch(ctx, &loops, l)?);
         let (_, then, otherwise) = ctx.match_cond_br(ctx.terminator(header)?)?;
         let body: Vec<Inst> =
             ctx.insts(header).filter(|&it| ctx[it].opcode != Opcode::Phi).take(MAX_HEADER + 1).collect();
@@ -51,7 +53,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         }
     }
     if !candidates.is_empty() {
-        simplified(ctx, function);
+        simplify_loops(ctx, function);
     }
 }
 
@@ -80,10 +82,10 @@ fn rotate(
     for &inst in &insts {
         let outside = uses_outside(ctx, inst, false, |it| it == header);
         if !outside.is_empty() {
-            let slot = temporaries.add(ctx, layout, function, ctx[inst].ty);
-            Temporaries::reload(ctx, layout, slot, &outside);
-            Emitter::new(ctx, layout, jump).store(first_turn[&inst.into()], slot, Align::ONE);
-            Emitter::new(ctx, layout, test).store(inst.into(), slot, Align::ONE);
+            let slot = temporaries.add(ctx, function, ctx[inst].ty);
+            Temporaries::reload(ctx, slot, &outside);
+            Temporaries::set(ctx, slot, first_turn[&inst.into()], jump);
+            Temporaries::set(ctx, slot, inst.into(), test);
         }
     }
     for phi in ctx.successors(header).flat_map(|it| ctx.phis(it)).collect::<SmallVec<[Inst; 8]>>() {

@@ -3,21 +3,22 @@
 
 use rustc_hash::FxHashMap;
 
-use super::loop_deletion::remove_backedge;
-use super::loop_simplify::{evolution, frame};
+use crate::analysis::loops::LOOP_HINTS;
 use crate::analysis::{Loop, LoopInfo};
 use crate::ir::*;
-use crate::transform::emitter::Emitter;
-use crate::transform::promote::Temporaries;
-use crate::transform::util::*;
+use crate::transform::cloning::{clone_blocks, is_copyable};
+use crate::transform::dead_code::{is_address_taken, remove_unreachable_blocks};
+use crate::transform::loop_forms::{preheader_and_latch, remove_backedge, simplify_loops_for_evolution};
+use crate::transform::phis::{incoming_value, remove_incoming};
+use crate::transform::ssa::{Temporaries, uses_outside};
 
 const MAX_COPIES: u64 = 16;
 const MAX_INSTRUCTIONS: u64 = 256;
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
-    let Some(se) = evolution(ctx, layout, function) else { return };
+    let Some(se) = simplify_loops_for_evolution(ctx, layout, function) else { return };
     let candidate = |l| {
-        let (_, latch) = frame(ctx, &se.loops, l).filter(|_| se.loops.height(l) == 0)?;
+        let (_, latch) = preheader_and_latch(ctx, &se.loops, l).filter(|_| se.loops.height(l) == 0)?;
         let count =
             se.as_constant(se.with(ctx).counts(l).total.exact)?.to_u64().filter(|&it| it < MAX_COPIES)?;
         let mut insts = se.loops.blocks(l).iter().flat_map(|&it| ctx.insts(it));
@@ -31,7 +32,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     let candidates: Vec<_> = se.loops.loops().filter_map(candidate).collect();
     let mut temporaries = Temporaries::default();
     for &(l, ..) in &candidates {
-        send_out_through_memory(ctx, layout, function, &se.loops, l, &mut temporaries);
+        send_out_through_memory(ctx, function, &se.loops, l, &mut temporaries);
     }
     for &(l, latch, count) in &candidates {
         unroll(ctx, function, &se.loops, l, latch, count);
@@ -45,7 +46,6 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
 /// Each copy will then set what the code after the loop reads.
 fn send_out_through_memory(
     ctx: &mut Context,
-    layout: &DataLayout,
     function: Global,
     loops: &LoopInfo,
     l: Loop,
@@ -55,9 +55,9 @@ fn send_out_through_memory(
         for inst in ctx.insts(block).collect::<Vec<_>>() {
             let outside = uses_outside(ctx, inst, false, |it| loops.contains(l, it));
             if let Some(end) = ctx.terminator(block).filter(|_| !outside.is_empty()) {
-                let slot = temporaries.add(ctx, layout, function, ctx[inst].ty);
-                Temporaries::reload(ctx, layout, slot, &outside);
-                Emitter::new(ctx, layout, end).store(inst.into(), slot, Align::ONE);
+                let slot = temporaries.add(ctx, function, ctx[inst].ty);
+                Temporaries::reload(ctx, slot, &outside);
+                Temporaries::set(ctx, slot, inst.into(), end);
             }
         }
     }

@@ -1,19 +1,8 @@
-//! Erases every instruction that no effect depends on, cycles of phis included.
-
-use rustc_hash::FxHashSet;
+//! Erases every instruction that no effect depends on.
 
 use crate::ir::*;
-use crate::transform::util::delete_together;
+use crate::transform::dead_code::erase_dead_insts;
 
 pub fn run(ctx: &mut Context, _: &DataLayout, function: Global) {
-    let (mut doubtful, mut needed): (Vec<Inst>, Vec<Inst>) =
-        ctx.function_insts(function).partition(|&inst| ctx.is_removable_if_unused(inst));
-    let mut dead: FxHashSet<Inst> = doubtful.iter().copied().collect();
-    while let Some(inst) = needed.pop() {
-        needed.extend(
-            ctx.operands(inst).iter().filter_map(|it| it.as_inst()).filter(|operand| dead.remove(operand)),
-        );
-    }
-    doubtful.retain(|inst| dead.contains(inst));
-    delete_together(ctx, &doubtful);
+    erase_dead_insts(ctx, function);
 }

@@ -4,9 +4,9 @@
 use crate::analysis::alias::{AliasAnalysis, Footprint, Location, Mode, Reach};
 use crate::analysis::pointers::{BulkWrite, object_size};
 use crate::ir::*;
-use crate::transform::available::recent_value;
-use crate::transform::slots;
-use crate::transform::util::{erase_if_dead, remove_unreachable_blocks, simple_access};
+use crate::transform::dead_code::{erase_if_dead, remove_unreachable_blocks};
+use crate::transform::memory::available::{recent_value, simple_access};
+use crate::transform::memory::slots::remove_needless_slots;
 
 /// How many later writes are remembered.
 const MAX_PENDING: usize = 32;
@@ -51,7 +51,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         }
     }
     orphans.into_iter().for_each(|it| erase_if_dead(ctx, it));
-    slots::remove_needless(ctx, layout, function);
+    remove_needless_slots(ctx, layout, function);
 }
 
 fn changes_nothing(ctx: &mut Context, layout: &DataLayout, aliases: &mut AliasAnalysis, store: Inst) -> bool {

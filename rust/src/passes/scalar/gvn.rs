@@ -9,11 +9,12 @@ use smallvec::SmallVec;
 use crate::analysis::DominatorTree;
 use crate::analysis::conditions::{Comparison, implied};
 use crate::ir::*;
-use crate::transform::available::Memory;
-use crate::transform::emitter::Emitter;
-use crate::transform::promote::Temporaries;
+use crate::transform::dead_code::{delete_together, reachable_cfg};
+use crate::transform::memory::available::{AvailableValues, simple_access};
+use crate::transform::phis::incoming_index;
+use crate::transform::rewriter::Rewriter;
 use crate::transform::simplify::{is_computation, simplify};
-use crate::transform::util::{delete_together, incoming_index, reachable_cfg, simple_access};
+use crate::transform::ssa::Temporaries;
 
 /// How many comparisons of one value are consulted, and how many parts of one condition are recorded.
 const MAX_FACTS: usize = 8;
@@ -21,7 +22,7 @@ const MAX_FACTS: usize = 8;
 struct Numbering<'a> {
     layout: &'a DataLayout,
     dominators: &'a DominatorTree,
-    memory: Memory<'a>,
+    available: AvailableValues<'a>,
     /// The latest instruction with each hash. In preorder, one that no longer dominates never will again.
     leaders: FxHashMap<u64, Inst>,
     /// What holds in the dominators of the present block.
@@ -39,7 +40,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     let mut numbering = Numbering {
         layout,
         dominators: &dominators,
-        memory: Memory::new(ctx, layout, cfg),
+        available: AvailableValues::new(ctx, layout, cfg),
         leaders: FxHashMap::default(),
         constants: FxHashMap::default(),
         comparisons: FxHashMap::default(),
@@ -69,7 +70,7 @@ impl Numbering<'_> {
             if !self.constants.is_empty() && ctx[inst].opcode != Opcode::Phi {
                 (0..ctx.operands(inst).len()).for_each(|index| self.substitute(ctx, inst, index));
             }
-            let is_event = self.memory.settle(ctx, block, position, inst);
+            let is_event = self.available.settle(ctx, block, position, inst);
             let mut value = simplify(ctx, self.layout, inst)
                 .or_else(|| self.decided(ctx, inst))
                 .or_else(|| self.leader(ctx, block, inst));
@@ -80,7 +81,7 @@ impl Numbering<'_> {
                 ctx.replace_uses(inst, value);
                 self.replaced.push(inst);
                 if is_event {
-                    self.memory.forget(block, position);
+                    self.available.forget(block, position);
                 }
             }
             position += usize::from(is_event);
@@ -204,7 +205,7 @@ impl Numbering<'_> {
         position: usize,
         load: Inst,
     ) -> Option<Value> {
-        let (sources, ty) = (self.memory.sources(ctx, block, position)?, ctx[load].ty);
+        let (sources, ty) = (self.available.sources(ctx, block, position)?, ctx[load].ty);
         let first = sources[0].1;
         let is_one = sources.iter().all(|it| it.1 == first);
         if !is_one && (ctx.is_aggregate(ty) || sources.iter().any(|it| ctx.type_of(it.1.value) != ty)) {
@@ -218,12 +219,12 @@ impl Numbering<'_> {
             }
         }
         if is_one {
-            return Some(Emitter::new(ctx, self.layout, load).cut(first.value, first.offset, ty));
+            return Some(Rewriter::new(ctx, self.layout, load).cut(first.value, first.offset, ty));
         }
-        let slot = self.temporaries.add(ctx, self.layout, function, ty);
+        let slot = self.temporaries.add(ctx, function, ty);
         for (from, source) in sources {
             let end = ctx.terminator(from?)?;
-            Emitter::new(ctx, self.layout, end).store(source.value, slot, Align::ONE);
+            Temporaries::set(ctx, slot, source.value, end);
         }
         ctx.set_operand(load, 0, slot);
         None

@@ -1,8 +1,9 @@
 //! Replaces each instruction that equals a constant, or a value that exists already.
 
 use crate::ir::*;
+use crate::transform::dead_code::{is_trivially_dead, reachable_cfg};
 use crate::transform::simplify::simplify;
-use crate::transform::util::{Worklist, is_trivially_dead, reachable_cfg};
+use crate::transform::worklist::Worklist;
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     let cfg = reachable_cfg(ctx, function);

@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 
 use crate::analysis::poison::is_well_defined;
 use crate::ir::*;
-use crate::transform::simplify::{Operation, is_foldable, simplify_operation};
-use crate::transform::util::{
-    incoming_value, keep_only_edge, remove_unreachable_blocks, replace_inst, taken_edge,
-};
+use crate::transform::dead_code::{remove_unreachable_blocks, replace_inst};
+use crate::transform::edges::{keep_only_edge, taken_edge};
+use crate::transform::phis::incoming_value;
+use crate::transform::simplify::{Computation, is_foldable, simplify_computation};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 enum State {
@@ -180,8 +180,8 @@ impl Solver<'_> {
                 State::Undefined | State::Varying => return State::Varying,
             }
         }
-        let operation = Operation::of(self.ctx, inst);
-        simplify_operation(self.ctx, self.layout, operation, &constants)
+        let computation = Computation::of(self.ctx, inst);
+        simplify_computation(self.ctx, self.layout, computation, &constants)
             .map_or(State::Varying, |it| self.state(it))
     }
 }

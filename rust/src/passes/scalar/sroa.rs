@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use crate::analysis::pointers::{Address, BulkWrite, fixed_size, is_lifetime_marker, object_size};
 use crate::ir::*;
-use crate::transform::bytes::{filled, int_of_size, load_constant, number_size};
-use crate::transform::emitter::Emitter;
-use crate::transform::promote::promote;
-use crate::transform::slots;
-use crate::transform::util::{delete_together, remove_unreachable_blocks, replace_inst, simple_access};
+use crate::transform::dead_code::{delete_together, remove_unreachable_blocks, replace_inst};
+use crate::transform::memory::available::simple_access;
+use crate::transform::memory::bytes::int_of_size;
+use crate::transform::memory::slots::remove_needless_slots;
+use crate::transform::rewriter::Rewriter;
+use crate::transform::simplify::stored::{filled, load_constant, number_size};
+use crate::transform::ssa::promote_slots;
 
 /// Promoting a slot that held the address of another frees that one for the next round.
 const MAX_ROUNDS: usize = 6;
@@ -46,10 +48,10 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         for slot in candidates {
             split(ctx, layout, slot, &mut ready);
         }
-        if ready.is_empty() && !slots::remove_needless(ctx, layout, function) {
+        if ready.is_empty() && !remove_needless_slots(ctx, layout, function) {
             return;
         }
-        promote(ctx, function, &ready);
+        promote_slots(ctx, function, &ready);
     }
 }
 
@@ -82,11 +84,13 @@ fn split(ctx: &mut Context, layout: &DataLayout, slot: Inst, ready: &mut Vec<Ins
 
     let pointer = ctx[slot].ty;
     let first = ready.len();
-    ready.extend(pieces.iter().map(|it| Emitter::new(ctx, layout, slot).alloca(pointer, it.ty, Align::ONE)));
+    ready.extend(
+        pieces.iter().map(|it| Unchecked::before(ctx, slot).stack_slot(pointer, it.ty, None, Align::ONE)),
+    );
     for touch in &touches {
         let parts: Vec<(&Piece, Value)> =
             within(&touch.bytes).map(|it| (&pieces[it], ready[first + it].into())).collect();
-        rewrite(&mut Emitter::new(ctx, layout, touch.inst), touch, &parts);
+        rewrite(&mut Rewriter::new(ctx, layout, touch.inst), touch, &parts);
     }
     leftovers.push(slot);
     delete_together(ctx, &leftovers);
@@ -165,17 +169,17 @@ fn by_members(ctx: &mut Context, layout: &DataLayout, inst: Inst) -> Option<()> 
     let (whole, align) =
         (stored.map_or(ctx[inst].ty, |it| ctx.type_of(it)), ctx[inst].detail.access()?.align);
     let (members, mut loaded) = (members(ctx, layout, whole)?, ctx.poison(whole));
-    let mut e = Emitter::new(ctx, layout, inst);
+    let mut builder = Rewriter::new(ctx, layout, inst);
     for (path, offset, ty) in members {
         let (address, align) =
-            (e.offset(pointer, offset as i64, Flags::INBOUNDS), align.min(Align::dividing(offset)));
-        let path = Detail::Indices(e.ctx.indices(&path));
+            (builder.offset(pointer, offset as i64, Flags::INBOUNDS), align.min(Align::dividing(offset)));
+
         if let Some(stored) = stored {
-            let member = e.emit(Opcode::ExtractValue, ty, &[stored], Flags::NONE, path);
-            e.store(member, address, align);
+            let member = builder.extract_value(ty, stored, &path);
+            builder.store(member, address, Access::plain(align));
         } else {
-            let member = e.load(ty, address, align);
-            loaded = e.emit(Opcode::InsertValue, whole, &[loaded, member], Flags::NONE, path);
+            let member = builder.read(ty, address, align);
+            loaded = builder.insert_value(loaded, member, &path);
         }
     }
     replace_inst(ctx, inst, loaded);
@@ -243,42 +247,42 @@ fn check_bulk(
     Some(())
 }
 
-fn rewrite(e: &mut Emitter, touch: &Touch, parts: &[(&Piece, Value)]) {
-    let (inst, bulk) = (touch.inst, BulkWrite::of(e.ctx, touch.inst));
+fn rewrite(builder: &mut Rewriter, touch: &Touch, parts: &[(&Piece, Value)]) {
+    let (inst, bulk) = (touch.inst, BulkWrite::of(builder.ctx, touch.inst));
     let mut loaded = Vec::new();
     for &(piece, slot) in parts {
         let offset = piece.bytes.start - touch.bytes.start;
         // The other side of a copy.
-        let far = |e: &mut Emitter, index: usize| {
-            let promised = e
+        let far = |builder: &mut Rewriter, index: usize| {
+            let promised = builder
                 .ctx
                 .find_call_attr(inst, |it| it.param(index), AttrKind::Alignment)
                 .and_then(Attribute::int);
             let align = Align::dividing(promised.unwrap_or(1)).min(Align::dividing(offset));
-            (e.offset(e.ctx.operand(inst, index), offset as i64, Flags::INBOUNDS), align)
+            (builder.offset(builder.ctx.operand(inst, index), offset as i64, Flags::INBOUNDS), align)
         };
         if !touch.writes {
-            let value = e.load(piece.ty, slot, Align::ONE);
+            let value = builder.read(piece.ty, slot, Align::ONE);
             loaded.push(value);
             if bulk.is_some() {
-                let (address, align) = far(e, 0);
-                e.store(value, address, align);
+                let (address, align) = far(builder, 0);
+                builder.store(value, address, Access::plain(align));
             }
             continue;
         }
         let value = match bulk {
-            None => e.cut(e.ctx.operand(inst, 0), offset, piece.ty),
-            Some(bulk) if !bulk.copies => filled(e.ctx, bulk.source, piece.ty).expect("checked"),
+            None => builder.cut(builder.ctx.operand(inst, 0), offset, piece.ty),
+            Some(bulk) if !bulk.copies => filled(builder.ctx, bulk.source, piece.ty).expect("checked"),
             Some(_) => {
-                let (address, align) = far(e, 1);
-                e.load(piece.ty, address, align)
+                let (address, align) = far(builder, 1);
+                builder.read(piece.ty, address, align)
             }
         };
-        e.store(value, slot, Align::ONE);
+        builder.store(value, slot, Access::plain(Align::ONE));
     }
     if let (Some(ty), false) = (touch.ty, touch.writes) {
-        let value = e.join(&loaded, ty);
-        e.ctx.replace_uses(inst, value);
+        let value = builder.join(&loaded, ty);
+        builder.ctx.replace_uses(inst, value);
     }
-    e.ctx.delete_inst(inst);
+    builder.ctx.delete_inst(inst);
 }

@@ -1,14 +1,14 @@
 //! Identities of the binary operators.
 
-use super::Operation;
+use super::Computation;
 use crate::analysis::conditions::implied;
 use crate::analysis::known_bits::{bits_of, is_subset, sign_bits};
 use crate::ir::Opcode::*;
 use crate::ir::*;
 use crate::num::{Float, Int};
 
-pub fn simplify(ctx: &mut Context, operation: Operation, lhs: Value, rhs: Value) -> Option<Value> {
-    let Operation { opcode, ty, flags, .. } = operation;
+pub fn simplify(ctx: &mut Context, computation: Computation, lhs: Value, rhs: Value) -> Option<Value> {
+    let Computation { opcode, ty, flags, .. } = computation;
     let (lhs, rhs) = if opcode.is_commutative() && lhs.is_constant() { (rhs, lhs) } else { (lhs, rhs) };
     if opcode.class() == OpcodeClass::FloatBinary {
         return with_float(ctx, opcode, flags, lhs, rhs);

@@ -5,25 +5,26 @@
 
 mod binary;
 mod compare;
+pub mod stored;
 
 use smallvec::SmallVec;
 
-use super::bytes::load_constant;
 use crate::analysis::known_bits::{bits_of, sign_bits};
 use crate::analysis::poison::is_well_defined;
 use crate::ir::fold::fold;
 use crate::ir::*;
+use crate::transform::simplify::stored::load_constant;
 
 /// An instruction without its operands.
 #[derive(Clone, Copy, Debug)]
-pub struct Operation {
+pub struct Computation {
     pub opcode: Opcode,
     pub ty: Type,
     pub flags: Flags,
     pub detail: Detail,
 }
 
-impl Operation {
+impl Computation {
     #[inline]
     pub fn of(ctx: &Context, inst: Inst) -> Self {
         let InstData { opcode, ty, flags, detail, .. } = ctx[inst];
@@ -64,7 +65,7 @@ pub fn simplify(ctx: &mut Context, layout: &DataLayout, inst: Inst) -> Option<Va
         simplify_phi(ctx, inst)
     } else if is_foldable(ctx, inst) {
         let operands: SmallVec<[Value; 4]> = SmallVec::from_slice(ctx.operands(inst));
-        simplify_operation(ctx, layout, Operation::of(ctx, inst), &operands)
+        simplify_computation(ctx, layout, Computation::of(ctx, inst), &operands)
     } else {
         None
     };
@@ -72,13 +73,13 @@ pub fn simplify(ctx: &mut Context, layout: &DataLayout, inst: Inst) -> Option<Va
 }
 
 /// For a foldable operation.
-pub fn simplify_operation(
+pub fn simplify_computation(
     ctx: &mut Context,
     layout: &DataLayout,
-    operation: Operation,
+    computation: Computation,
     operands: &[Value],
 ) -> Option<Value> {
-    let Operation { opcode, ty, flags, detail } = operation;
+    let Computation { opcode, ty, flags, detail } = computation;
     if opcode == Opcode::Load {
         return load_constant(ctx, layout, operands[0], 0, ty);
     }
@@ -93,13 +94,13 @@ pub fn simplify_operation(
         return Some(ctx.poison(ty));
     }
     match (opcode, operands, detail) {
-        (_, &[lhs, rhs], _) if opcode.is_binary() => binary::simplify(ctx, operation, lhs, rhs),
+        (_, &[lhs, rhs], _) if opcode.is_binary() => binary::simplify(ctx, computation, lhs, rhs),
         (_, &[lhs, rhs], Detail::ICmp(predicate)) => {
             compare::simplify(ctx, layout, ty, (predicate, lhs, rhs))
         }
         (_, _, Detail::FCmp(FloatPredicate::False)) => Some(ctx.zero(ty)),
         (_, _, Detail::FCmp(FloatPredicate::True)) => Some(ctx.const_i64(ty, 1)),
-        (_, &[source], _) if opcode.is_cast() => simplify_cast(ctx, layout, operation, source),
+        (_, &[source], _) if opcode.is_cast() => simplify_cast(ctx, layout, computation, source),
         (Opcode::FNeg, &[source], _) => ctx.match_unary(source, Opcode::FNeg),
         (Opcode::Freeze, &[source], _) => is_well_defined(ctx, source).then_some(source),
         (Opcode::Select, &[condition, then, otherwise], _) => {
@@ -140,11 +141,11 @@ pub fn simplify_phi(ctx: &mut Context, phi: Inst) -> Option<Value> {
 fn simplify_cast(
     ctx: &mut Context,
     layout: &DataLayout,
-    operation: Operation,
+    computation: Computation,
     source: Value,
 ) -> Option<Value> {
     use Opcode::*;
-    let Operation { opcode, ty, .. } = operation;
+    let Computation { opcode, ty, .. } = computation;
     if ctx.type_of(source) == ty {
         return Some(source);
     }

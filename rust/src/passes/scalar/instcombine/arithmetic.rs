@@ -4,90 +4,100 @@ use crate::analysis::known_bits::bits_of;
 use crate::ir::Opcode::*;
 use crate::ir::*;
 use crate::num::Int;
-use crate::transform::emitter::Emitter;
+use crate::transform::rewriter::Rewriter;
 
-pub fn combine(e: &mut Emitter, inst: Inst) -> Option<Value> {
-    let (InstData { opcode, flags, .. }, &[a, b]) = (e.ctx[inst].clone(), e.ctx.operands(inst)) else {
+pub fn combine(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
+    let (InstData { opcode, flags, .. }, &[a, b]) = (builder.ctx[inst].clone(), builder.ctx.operands(inst))
+    else {
         return None;
     };
-    match (opcode, e.ctx.as_uniform_int(b)) {
-        (Add | Sub, _) if e.ctx.lane_width(a) == Some(1) => Some(e.binary(Xor, a, b)),
-        (Mul, _) if e.ctx.lane_width(a) == Some(1) => Some(e.binary(And, a, b)),
-        (Add, Some(constant)) => add_constant(e, a, constant, flags),
-        (Add, None) => [(a, b), (b, a)]
-            .into_iter()
-            .find_map(|(x, y)| e.ctx.match_neg(y).map(|negated| e.binary(Sub, x, negated))),
-        (Sub, Some(constant)) => {
-            Some(e.with_int(Add, a, constant.neg(), (flags & Flags::NSW).when(!constant.is_signed_min())))
+    match (opcode, builder.ctx.as_uniform_int(b)) {
+        (Add | Sub, _) if builder.ctx.lane_width(a) == Some(1) => {
+            Some(builder.binary(Xor, a, b, Flags::NONE))
         }
-        (Sub, None) => subtract(e, a, b),
-        (Mul, Some(constant)) => scale(e, a, constant, flags),
-        (Mul, None) => e.ctx.match_neg(a).zip(e.ctx.match_neg(b)).map(|(x, y)| e.binary(Mul, x, y)),
-        (_, divisor) => divide(e, opcode, flags, a, b, divisor),
+        (Mul, _) if builder.ctx.lane_width(a) == Some(1) => Some(builder.binary(And, a, b, Flags::NONE)),
+        (Add, Some(constant)) => add_constant(builder, a, constant, flags),
+        (Add, None) => [(a, b), (b, a)].into_iter().find_map(|(x, y)| {
+            builder.ctx.match_neg(y).map(|negated| builder.binary(Sub, x, negated, Flags::NONE))
+        }),
+        (Sub, Some(constant)) => Some(builder.binary_int(
+            Add,
+            a,
+            constant.neg(),
+            (flags & Flags::NSW).when(!constant.is_signed_min()),
+        )),
+        (Sub, None) => subtract(builder, a, b),
+        (Mul, Some(constant)) => scale(builder, a, constant, flags),
+        (Mul, None) => builder
+            .ctx
+            .match_neg(a)
+            .zip(builder.ctx.match_neg(b))
+            .map(|(x, y)| builder.binary(Mul, x, y, Flags::NONE)),
+        (_, divisor) => divide(builder, opcode, flags, a, b, divisor),
     }
 }
 
-fn add_constant(e: &mut Emitter, x: Value, constant: Int, flags: Flags) -> Option<Value> {
-    let ctx = &*e.ctx;
+fn add_constant(builder: &mut Rewriter, x: Value, constant: Int, flags: Flags) -> Option<Value> {
+    let ctx = &*builder.ctx;
     if let Some((inner, first)) = ctx.match_with_int(x, Add) {
         let exact = Flags::NSW.when(!first.sadd_overflows(&constant))
             | Flags::NUW.when(!first.uadd_overflows(&constant));
-        return Some(e.with_int(Add, inner, first.add(&constant), flags & ctx.flags_of(x) & exact));
+        return Some(builder.binary_int(Add, inner, first.add(&constant), flags & ctx.flags_of(x) & exact));
     }
     if let Some((minuend, taken)) = ctx.match_binary(x, Sub)
         && let Some(minuend) = ctx.as_uniform_int(minuend)
     {
-        return Some(e.subtract_from(minuend.add(&constant), taken));
+        return Some(builder.subtract_from(minuend.add(&constant), taken));
     }
     let inverted = ctx.match_not(x)?;
-    Some(e.subtract_from(constant.sub(&Int::one(constant.width())), inverted))
+    Some(builder.subtract_from(constant.sub(&Int::one(constant.width())), inverted))
 }
 
-fn subtract(e: &mut Emitter, a: Value, b: Value) -> Option<Value> {
-    let ctx = &*e.ctx;
+fn subtract(builder: &mut Rewriter, a: Value, b: Value) -> Option<Value> {
+    let ctx = &*builder.ctx;
     if let Some(minuend) = ctx.as_uniform_int(a) {
         if let Some((x, addend)) = ctx.match_with_int(b, Add) {
-            return Some(e.subtract_from(minuend.sub(&addend), x));
+            return Some(builder.subtract_from(minuend.sub(&addend), x));
         }
         if let Some((inner, x)) = ctx.match_binary(b, Sub)
             && let Some(inner) = ctx.as_uniform_int(inner)
         {
-            return Some(e.with_int(Add, x, minuend.sub(&inner), Flags::NONE));
+            return Some(builder.binary_int(Add, x, minuend.sub(&inner), Flags::NONE));
         }
         if let Some((x, y)) = ctx.match_binary(b, Sub).filter(|_| minuend.is_zero() && ctx.has_one_use(b)) {
-            return Some(e.binary(Sub, y, x));
+            return Some(builder.binary(Sub, y, x, Flags::NONE));
         }
         if let Some(x) = ctx.match_not(b) {
-            return Some(e.with_int(Add, x, minuend.add(&Int::one(minuend.width())), Flags::NONE));
+            return Some(builder.binary_int(Add, x, minuend.add(&Int::one(minuend.width())), Flags::NONE));
         }
-        return minuend.is_all_ones().then(|| e.not(b));
+        return minuend.is_all_ones().then(|| builder.not(b));
     }
     if let Some(negated) = ctx.match_neg(b) {
-        return Some(e.binary(Add, a, negated));
+        return Some(builder.binary(Add, a, negated, Flags::NONE));
     }
     if let Some(rest) =
         ctx.match_partner(b, Add, a).or(ctx.match_binary(a, Sub).filter(|it| it.0 == b).map(|it| it.1))
     {
-        return Some(e.neg(rest));
+        return Some(builder.neg(rest));
     }
     let (x, y) = ctx.match_binary(a, Add)?;
     let (kept, other) = [(x, y), (y, x)]
         .into_iter()
         .find_map(|(shared, kept)| Some((kept, ctx.match_partner(b, Add, shared)?)))?;
-    Some(e.binary(Sub, kept, other))
+    Some(builder.binary(Sub, kept, other, Flags::NONE))
 }
 
-fn scale(e: &mut Emitter, x: Value, factor: Int, flags: Flags) -> Option<Value> {
-    let ctx = &*e.ctx;
+fn scale(builder: &mut Rewriter, x: Value, factor: Int, flags: Flags) -> Option<Value> {
+    let ctx = &*builder.ctx;
     let shifted =
         || ctx.match_shift(x, Shl).map(|(inner, amount)| (inner, Int::one(factor.width()).shl(amount)));
     if let Some((inner, first)) = ctx.match_with_int(x, Mul).or_else(shifted) {
         let exact = Flags::NSW.when(!first.smul_overflows(&factor) && !first.is_signed_min())
             | Flags::NUW.when(!first.umul_overflows(&factor));
-        return Some(e.with_int(Mul, inner, first.mul(&factor), flags & ctx.flags_of(x) & exact));
+        return Some(builder.binary_int(Mul, inner, first.mul(&factor), flags & ctx.flags_of(x) & exact));
     }
     if factor.is_power_of_two() {
-        return Some(e.shift(
+        return Some(builder.shift(
             Shl,
             x,
             factor.trailing_zeros(),
@@ -95,37 +105,39 @@ fn scale(e: &mut Emitter, x: Value, factor: Int, flags: Flags) -> Option<Value> 
         ));
     }
     if let Some(negated) = ctx.match_neg(x) {
-        return Some(e.with_int(Mul, negated, factor.neg(), Flags::NONE));
+        return Some(builder.binary_int(Mul, negated, factor.neg(), Flags::NONE));
     }
-    factor.is_all_ones().then(|| e.neg(x))
+    factor.is_all_ones().then(|| builder.neg(x))
 }
 
 fn divide(
-    e: &mut Emitter,
+    builder: &mut Rewriter,
     opcode: Opcode,
     flags: Flags,
     a: Value,
     b: Value,
     divisor: Option<Int>,
 ) -> Option<Value> {
-    let ctx = &*e.ctx;
+    let ctx = &*builder.ctx;
     let power = divisor.as_ref().filter(|it| it.is_power_of_two()).map(Int::trailing_zeros);
     match (opcode, power) {
-        (UDiv, Some(power)) => Some(e.shift(LShr, a, power, flags)),
-        (URem, Some(_)) => divisor.map(|it| e.with_int(And, a, it.sub(&Int::one(it.width())), Flags::NONE)),
-        (SDiv, _) if divisor.as_ref().is_some_and(Int::is_all_ones) => Some(e.neg(a)),
-        (SRem, _) if divisor.as_ref().is_some_and(Int::is_all_ones) => Some(e.ctx.zero(ctx.type_of(a))),
+        (UDiv, Some(power)) => Some(builder.shift(LShr, a, power, flags)),
+        (URem, Some(_)) => {
+            divisor.map(|it| builder.binary_int(And, a, it.sub(&Int::one(it.width())), Flags::NONE))
+        }
+        (SDiv, _) if divisor.as_ref().is_some_and(Int::is_all_ones) => Some(builder.neg(a)),
+        (SRem, _) if divisor.as_ref().is_some_and(Int::is_all_ones) => Some(builder.ctx.zero(ctx.type_of(a))),
         (SDiv, Some(power)) if flags == Flags::EXACT && !divisor.as_ref()?.is_negative() => {
-            Some(e.shift(AShr, a, power, flags))
+            Some(builder.shift(AShr, a, power, flags))
         }
         (SDiv | SRem, _) => {
             let is_unsigned = bits_of(ctx, b).is_non_negative() && bits_of(ctx, a).is_non_negative();
-            is_unsigned.then(|| e.flagged(if opcode == SDiv { UDiv } else { URem }, a, b, flags))
+            is_unsigned.then(|| builder.binary(if opcode == SDiv { UDiv } else { URem }, a, b, flags))
         }
         _ => {
-            let (ty, (ZExt, x, y)) = (ctx.type_of(a), e.narrow_pair(a, b)?) else { return None };
-            let narrow = e.flagged(opcode, x, y, flags);
-            Some(e.cast(ZExt, narrow, ty))
+            let (ty, (ZExt, x, y)) = (ctx.type_of(a), builder.narrow_pair(a, b)?) else { return None };
+            let narrow = builder.binary(opcode, x, y, flags);
+            Some(builder.cast(ZExt, narrow, ty))
         }
     }
 }

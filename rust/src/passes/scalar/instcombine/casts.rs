@@ -4,17 +4,17 @@ use super::bitwise::demand;
 use crate::analysis::known_bits::{bits_of, low_mask, sign_bits};
 use crate::ir::Opcode::*;
 use crate::ir::*;
-use crate::transform::emitter::Emitter;
+use crate::transform::rewriter::Rewriter;
 
 const MAX_DEPTH: u32 = 5;
 
-impl Emitter<'_> {
+impl Rewriter<'_> {
     /// `value` as `extension` would make it from the type of `like`: its source, or a constant that fits.
     pub(super) fn unextended(&mut self, value: Value, extension: Opcode, like: Value) -> Option<Value> {
         let (ctx, width) = (&*self.ctx, self.ctx.lane_width(like)?);
         if let Some(constant) = ctx.as_uniform_int(value) {
             let needed = if extension == SExt { constant.signed_bits() } else { constant.unsigned_bits() };
-            return (needed <= width).then(|| self.int(like, constant.resize_unsigned(width)));
+            return (needed <= width).then(|| self.int_like(like, constant.resize_unsigned(width)));
         }
         let (own, source) = ctx.match_extension(value)?;
         (ctx.type_of(source) == ctx.type_of(like)
@@ -30,21 +30,21 @@ impl Emitter<'_> {
     }
 }
 
-pub fn combine(e: &mut Emitter, inst: Inst) -> Option<Value> {
-    let (ctx, InstData { opcode, ty, .. }) = (&*e.ctx, e.ctx[inst].clone());
+pub fn combine(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
+    let (ctx, InstData { opcode, ty, .. }) = (&*builder.ctx, builder.ctx[inst].clone());
     let source = ctx.operand(inst, 0);
     let (from, to) = (ctx.lane_width(source)?, ctx.scalar_bits(ty));
     match (opcode, ctx.match_extension(source), ctx.match_unary(source, Trunc)) {
-        (Trunc, Some((extension, original)), _) => Some(e.resize(extension, original, ty)),
-        (Trunc, _, Some(original)) => Some(e.cast(Trunc, original, ty)),
+        (Trunc, Some((extension, original)), _) => Some(builder.resize(extension, original, ty)),
+        (Trunc, _, Some(original)) => Some(builder.cast(Trunc, original, ty)),
         (Trunc, ..)
             if saving(ctx, source, to, 0).is_some_and(|saved| saved >= 0) && ctx.has_one_use(source) =>
         {
-            Some(narrowed(e, source, ty, 0))
+            Some(narrowed(builder, source, ty, 0))
         }
-        (Trunc, ..) => demand(e, inst, &low_mask(from, to)),
+        (Trunc, ..) => demand(builder, inst, &low_mask(from, to)),
         (_, Some((inner, original)), _) if inner == opcode || inner == ZExt => {
-            Some(e.cast(inner, original, ty))
+            Some(builder.cast(inner, original, ty))
         }
         (_, _, Some(original)) => {
             let lost = ctx.lane_width(original)? - from;
@@ -53,15 +53,15 @@ pub fn combine(e: &mut Emitter, inst: Inst) -> Option<Value> {
             } else {
                 sign_bits(ctx, original) > lost
             } {
-                return Some(e.resize(opcode, original, ty));
+                return Some(builder.resize(opcode, original, ty));
             }
             if opcode == ZExt && ctx.type_of(original) == ty {
-                return Some(e.with_int(And, original, low_mask(to, from), Flags::NONE));
+                return Some(builder.binary_int(And, original, low_mask(to, from), Flags::NONE));
             }
             None
         }
         (SExt, ..) if bits_of(ctx, source).is_non_negative() => {
-            Some(e.emit(ZExt, ty, &[source], Flags::NNEG, Detail::None))
+            Some(builder.build(ZExt, ty, &[source], Flags::NNEG, Detail::None))
         }
         _ => None,
     }
@@ -95,20 +95,20 @@ fn saving(ctx: &Context, value: Value, width: u32, depth: u32) -> Option<i32> {
     Some(narrowable(ctx, value, width, depth)?.iter().map(of_operand).sum())
 }
 
-fn narrowed(e: &mut Emitter, value: Value, ty: Type, depth: u32) -> Value {
-    let ctx = &*e.ctx;
+fn narrowed(builder: &mut Rewriter, value: Value, ty: Type, depth: u32) -> Value {
+    let ctx = &*builder.ctx;
     if let Some((extension, source)) =
         ctx.match_extension(value).or(ctx.match_unary(value, Trunc).map(|it| (ZExt, it)))
     {
-        return e.resize(extension, source, ty);
+        return builder.resize(extension, source, ty);
     }
     let (Some(&[a, b]), Some(inst)) = (narrowable(ctx, value, ctx.scalar_bits(ty), depth), value.as_inst())
     else {
-        return e.cast(Trunc, value, ty);
+        return builder.cast(Trunc, value, ty);
     };
-    let [a, b] = [a, b].map(|it| narrowed(e, it, ty, depth + 1));
-    match e.ctx[inst].opcode {
-        Select => e.select(e.ctx.operand(inst, 0), a, b),
-        opcode => e.binary(opcode, a, b),
+    let [a, b] = [a, b].map(|it| narrowed(builder, it, ty, depth + 1));
+    match builder.ctx[inst].opcode {
+        Select => builder.select(builder.ctx.operand(inst, 0), a, b),
+        opcode => builder.binary(opcode, a, b, Flags::NONE),
     }
 }

@@ -8,21 +8,22 @@ use crate::analysis::loops::only;
 use crate::analysis::poison::is_well_defined;
 use crate::ir::Opcode::*;
 use crate::ir::*;
-use crate::transform::emitter::Emitter;
-use crate::transform::simplify::{Operation, is_computation, simplify_operation};
-use crate::transform::util::{drop_branch_weights, insert_phi};
+use crate::transform::edges::drop_branch_weights;
+use crate::transform::phis::{insert_phi, merge_values};
+use crate::transform::rewriter::Rewriter;
+use crate::transform::simplify::{Computation, is_computation, simplify_computation};
 
 /// Longer phis are not looked through.
 const MAX_ENTRIES: usize = 16;
 
-pub fn branch(e: &mut Emitter, inst: Inst) -> Option<Value> {
-    let inverted = e.ctx.match_not(e.ctx.match_cond_br(inst)?.0)?;
-    e.ctx.set_operand(inst, 0, inverted);
-    e.ctx.swap_successors(inst).ok().map(|()| inst.into())
+pub fn branch(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
+    let inverted = builder.ctx.match_not(builder.ctx.match_cond_br(inst)?.0)?;
+    builder.ctx.set_operand(inst, 0, inverted);
+    builder.ctx.swap_successors(inst).ok().map(|()| inst.into())
 }
 
-pub fn select(e: &mut Emitter, inst: Inst) -> Option<Value> {
-    let (ctx, ty) = (&*e.ctx, e.ctx[inst].ty);
+pub fn select(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
+    let (ctx, ty) = (&*builder.ctx, builder.ctx[inst].ty);
     let (condition, then, otherwise) = ctx.match_select(inst.into())?;
     let inner = |value| ctx.match_select(value).filter(|it| it.0 == condition);
     let plainer = match (ctx.match_not(condition), inner(then), inner(otherwise)) {
@@ -32,8 +33,8 @@ pub fn select(e: &mut Emitter, inst: Inst) -> Option<Value> {
         _ => None,
     };
     if let Some(operands) = plainer {
-        e.ctx.set_operands(inst, &operands);
-        drop_branch_weights(e.ctx, inst);
+        builder.ctx.set_operands(inst, &operands);
+        drop_branch_weights(builder.ctx, inst);
         return Some(inst.into());
     }
     ctx.lane_width(then).filter(|_| ctx.vector_shape(ty) == ctx.vector_shape(ctx.type_of(condition)))?;
@@ -43,13 +44,14 @@ pub fn select(e: &mut Emitter, inst: Inst) -> Option<Value> {
         let is_free = ctx.has_one_use(condition)
             && condition.as_inst().is_some_and(|it| matches!(ctx[it].opcode, ICmp | FCmp));
         (!is_inverted || is_free || set.width() == 1).then_some(())?;
-        let truth = if is_inverted { e.not(condition) } else { condition };
-        return Some(e.cast(extension, truth, ty));
+        let truth = if is_inverted { builder.not(condition) } else { condition };
+        return Some(builder.cast(extension, truth, ty));
     }
     for (truth, opcode) in [(true, And), (false, Or)] {
         if let Some((a, b)) = ctx.match_logical(inst.into(), truth) {
             let is_safe = is_well_defined(ctx, b);
-            return compare::merge(e, opcode, a, b, true).or_else(|| is_safe.then(|| e.binary(opcode, a, b)));
+            return compare::merge(builder, opcode, a, b, true)
+                .or_else(|| is_safe.then(|| builder.binary(opcode, a, b, Flags::NONE)));
         }
     }
     let predicate = predicate_between(
@@ -57,12 +59,12 @@ pub fn select(e: &mut Emitter, inst: Inst) -> Option<Value> {
         then,
         otherwise,
     )?;
-    e.min_or_max(predicate, then, otherwise)
+    builder.min_or_max(predicate, then, otherwise)
 }
 
 /// A phi of one operation, used nowhere else, becomes that operation on a phi.
-pub fn phi(e: &mut Emitter, phi: Inst) -> Option<Value> {
-    let (ctx, block) = (&*e.ctx, e.ctx[phi].block?);
+pub fn phi(builder: &mut Rewriter, phi: Inst) -> Option<Value> {
+    let (ctx, block) = (&*builder.ctx, builder.ctx[phi].block?);
     let first = ctx
         .incoming(phi)
         .next()?
@@ -86,54 +88,57 @@ pub fn phi(e: &mut Emitter, phi: Inst) -> Option<Value> {
     only(parts.iter().map(|it| &ctx.operands(it.0)[1..]))
         .filter(|rest| rest.iter().all(|it| it.is_constant()))?;
     let before = ctx.first_non_phi(block).filter(|&it| !ctx[it].opcode.is_eh_pad())?;
-    let (mut operands, operation) =
-        (SmallVec::<[Value; 2]>::from_slice(ctx.operands(first)), Operation::of(ctx, first));
-    let flags = parts.iter().fold(operation.flags, |all, it| all & ctx[it.0].flags);
-    let merged = insert_phi(e.ctx, block, ctx.type_of(operands[0]));
-    parts.into_iter().for_each(|(part, from)| e.ctx.push_incoming(merged, e.ctx.operand(part, 0), from));
-    (operands[0], e.before) = (merged.into(), before);
-    Some(e.insert(opcode, operation.ty, &operands, flags, operation.detail).into())
+    let (mut operands, computation) =
+        (SmallVec::<[Value; 2]>::from_slice(ctx.operands(first)), Computation::of(ctx, first));
+    let flags = parts.iter().fold(computation.flags, |all, it| all & ctx[it.0].flags);
+    let merged = insert_phi(builder.ctx, block, ctx.type_of(operands[0]));
+    parts
+        .into_iter()
+        .for_each(|(part, from)| builder.ctx.push_incoming(merged, builder.ctx.operand(part, 0), from));
+    (operands[0], builder.before) = (merged.into(), before);
+    Some(builder.inst(opcode, computation.ty, &operands, flags, computation.detail).into())
 }
 
 /// An operation whose one variable operand is a choice between constants becomes a choice between its results.
-pub fn distribute(e: &mut Emitter, inst: Inst) -> Option<Value> {
-    let (ctx, operation) = (&*e.ctx, Operation::of(e.ctx, inst));
+pub fn distribute(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
+    let (ctx, computation) = (&*builder.ctx, Computation::of(builder.ctx, inst));
     let is_lanewise =
-        is_computation(operation.opcode) && !matches!(operation.opcode, Select | Freeze | GetElementPtr);
+        is_computation(computation.opcode) && !matches!(computation.opcode, Select | Freeze | GetElementPtr);
     let mut variables = ctx.operands(inst).iter().enumerate().filter(|it| is_lanewise && !it.1.is_constant());
     let (index, &chosen) = variables.next().filter(|_| variables.next().is_none())?;
     let (choice, mut operands) = (chosen.as_inst()?, SmallVec::<[Value; 3]>::from_slice(ctx.operands(inst)));
-    let mut result = |e: &mut Emitter, constant: Value| {
+    let mut result = |builder: &mut Rewriter, constant: Value| {
         operands[index] = Some(constant).filter(|it| it.is_constant())?;
-        simplify_operation(e.ctx, e.layout, operation, &operands)
-            .filter(|it| it.as_constant().is_some_and(|it| !matches!(e.ctx[it].kind, ConstantKind::Expr(_))))
+        simplify_computation(builder.ctx, builder.layout, computation, &operands).filter(|it| {
+            it.as_constant().is_some_and(|it| !matches!(builder.ctx[it].kind, ConstantKind::Expr(_)))
+        })
     };
     let (condition, then, otherwise) = match (ctx[choice].opcode, ctx.operands(choice)) {
-        (Select, &[condition, then, otherwise]) if ctx.has_one_use(chosen) || operation.opcode == ICmp => {
+        (Select, &[condition, then, otherwise]) if ctx.has_one_use(chosen) || computation.opcode == ICmp => {
             (condition, then, otherwise)
         }
         (opcode @ (ZExt | SExt), &[condition])
-            if ctx.type_of(condition) == Type::I1 && !operation.opcode.is_cast() =>
+            if ctx.type_of(condition) == Type::I1 && !computation.opcode.is_cast() =>
         {
             let ty = ctx[choice].ty;
-            (condition, e.ctx.const_i64(ty, if opcode == ZExt { 1 } else { -1 }), e.ctx.zero(ty))
+            (condition, builder.ctx.const_i64(ty, if opcode == ZExt { 1 } else { -1 }), builder.ctx.zero(ty))
         }
         (Phi, entries) if ctx.has_one_use(chosen) && entries.len() <= 2 * MAX_ENTRIES => {
             let (block, entries): (_, SmallVec<[_; 4]>) =
                 (ctx[choice].block?, ctx.incoming(choice).collect());
             let results: SmallVec<[_; 4]> = entries
                 .into_iter()
-                .map(|(value, from)| Some((result(e, value)?, from)))
+                .map(|(value, from)| Some((result(builder, value)?, from)))
                 .collect::<Option<_>>()?;
-            let phi = insert_phi(e.ctx, block, operation.ty);
-            results.into_iter().for_each(|(value, from)| e.ctx.push_incoming(phi, value, from));
-            return Some(phi.into());
+            return Some(merge_values(builder.ctx, block, computation.ty, &results));
         }
         _ => return None,
     };
     // A poison condition spoils all of a `select`, but only one part of what these give.
-    (!matches!(operation.opcode, InsertValue | InsertElement | ShuffleVector)).then_some(())?;
-    let (then, otherwise) =
-        (result(e, then).filter(|_| e.ctx.type_of(condition) == Type::I1)?, result(e, otherwise)?);
-    Some(e.select(condition, then, otherwise))
+    (!matches!(computation.opcode, InsertValue | InsertElement | ShuffleVector)).then_some(())?;
+    let (then, otherwise) = (
+        result(builder, then).filter(|_| builder.ctx.type_of(condition) == Type::I1)?,
+        result(builder, otherwise)?,
+    );
+    Some(builder.select(condition, then, otherwise))
 }

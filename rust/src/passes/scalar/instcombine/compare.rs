@@ -6,21 +6,25 @@ use crate::ir::IntPredicate::*;
 use crate::ir::Opcode::*;
 use crate::ir::*;
 use crate::num::Int;
-use crate::transform::emitter::Emitter;
+use crate::transform::rewriter::Rewriter;
 
-pub fn combine(e: &mut Emitter, inst: Inst) -> Option<Value> {
-    let (predicate, a, b) = e.ctx.match_icmp(inst.into())?;
-    e.ctx.lane_width(a)?;
+pub fn combine(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
+    let (predicate, a, b) = builder.ctx.match_icmp(inst.into())?;
+    builder.ctx.lane_width(a)?;
     for (predicate, a, b) in [(predicate, a, b), (predicate.swapped(), b, a)] {
-        if let Some((extension, x)) = e.ctx.match_extension(a)
-            && let Some(y) = e.unextended(b, extension, x)
+        if let Some((extension, x)) = builder.ctx.match_extension(a)
+            && let Some(y) = builder.unextended(b, extension, x)
         {
-            return Some(e.icmp(if extension == ZExt { predicate.unsigned() } else { predicate }, x, y));
+            return Some(builder.icmp(
+                if extension == ZExt { predicate.unsigned() } else { predicate },
+                x,
+                y,
+            ));
         }
     }
-    let ctx = &*e.ctx;
+    let ctx = &*builder.ctx;
     if let Some(constant) = ctx.as_uniform_int(b) {
-        return against_constant(e, predicate, a, constant);
+        return against_constant(builder, predicate, a, constant);
     }
     // Of two extensions of one kind from different types, the wider can go.
     if let (Some((first, x)), Some((second, y))) = (ctx.match_extension(a), ctx.match_extension(b))
@@ -34,24 +38,29 @@ pub fn combine(e: &mut Emitter, inst: Inst) -> Option<Value> {
             (second, ctx.type_of(y), first)
         };
         if wider == narrower || narrower == ZExt {
-            let (x, y) = (e.cast(first, x, ty), e.cast(second, y, ty));
-            return Some(e.icmp(if wider == ZExt { predicate.unsigned() } else { predicate }, x, y));
+            let (x, y) = (builder.cast(first, x, ty), builder.cast(second, y, ty));
+            return Some(builder.icmp(if wider == ZExt { predicate.unsigned() } else { predicate }, x, y));
         }
     }
     let cancels = |sum, x| [Add, Xor].into_iter().find_map(|opcode| ctx.match_partner(sum, opcode, x));
     let rest = cancels(a, b).or_else(|| cancels(b, a)).filter(|_| predicate.is_equality())?;
-    Some(e.icmp_int(predicate, rest, Int::zero(ctx.lane_width(rest)?)))
+    Some(builder.icmp_int(predicate, rest, Int::zero(ctx.lane_width(rest)?)))
 }
 
-fn against_constant(e: &mut Emitter, predicate: IntPredicate, x: Value, constant: Int) -> Option<Value> {
-    let (ctx, width) = (&*e.ctx, constant.width());
+fn against_constant(
+    builder: &mut Rewriter,
+    predicate: IntPredicate,
+    x: Value,
+    constant: Int,
+) -> Option<Value> {
+    let (ctx, width) = (&*builder.ctx, constant.width());
     let region = Region::satisfying(predicate, &constant)?;
     if width == 1 {
-        return Some(if region.first.is_one() { x } else { e.not(x) });
+        return Some(if region.first.is_one() { x } else { builder.not(x) });
     }
     let (plain, bound) = plainest(&region, predicate.is_signed())?;
     if (plain, &bound) != (predicate, &constant) {
-        return Some(e.icmp_int(plain, x, bound));
+        return Some(builder.icmp_int(plain, x, bound));
     }
     if let Some((inner, addend)) = ctx.match_with_int(x, Add) {
         let is_exact = match () {
@@ -62,31 +71,32 @@ fn against_constant(e: &mut Emitter, predicate: IntPredicate, x: Value, constant
             _ => ctx.flags_of(x).contains(Flags::NUW) && !constant.usub_overflows(&addend),
         };
         // An induction variable is best compared after its step.
-        return (is_exact && ctx.has_one_use(x)).then(|| e.icmp_int(predicate, inner, constant.sub(&addend)));
+        return (is_exact && ctx.has_one_use(x))
+            .then(|| builder.icmp_int(predicate, inner, constant.sub(&addend)));
     }
     if !predicate.is_equality() {
         let is_unsigned =
             predicate.is_signed() && !constant.is_negative() && bits_of(ctx, x).is_non_negative();
-        return is_unsigned.then(|| e.icmp_int(predicate.unsigned(), x, constant));
+        return is_unsigned.then(|| builder.icmp_int(predicate.unsigned(), x, constant));
     }
     if let Some((inner, mask)) = ctx.match_with_int(x, Xor) {
-        return Some(e.icmp_int(predicate, inner, constant.xor(&mask)));
+        return Some(builder.icmp_int(predicate, inner, constant.xor(&mask)));
     }
     if let Some((minuend, inner)) = ctx.match_binary(x, Sub)
         && let Some(minuend) = ctx.as_uniform_int(minuend)
     {
-        return Some(e.icmp_int(predicate, inner, minuend.sub(&constant)));
+        return Some(builder.icmp_int(predicate, inner, minuend.sub(&constant)));
     }
     constant.is_zero().then_some(())?;
     if let Some((a, b)) = ctx.match_binary(x, Sub).or(ctx.match_binary(x, Xor)).filter(|_| ctx.has_one_use(x))
     {
-        return Some(e.icmp(predicate, a, b));
+        return Some(builder.icmp(predicate, a, b));
     }
     if let Some((inner, _)) = ctx.match_with_int(x, Mul).filter(|it| it.1.bit(0)) {
-        return Some(e.icmp_int(predicate, inner, constant));
+        return Some(builder.icmp_int(predicate, inner, constant));
     }
     let (inner, amount) = ctx.match_shift(x, LShr).filter(|it| ctx.has_one_use(x) && it.1 > 0)?;
-    Some(e.icmp_int(if predicate == Eq { Ult } else { Uge }, inner, Int::one(width).shl(amount)))
+    Some(builder.icmp_int(if predicate == Eq { Ult } else { Uge }, inner, Int::one(width).shl(amount)))
 }
 
 /// The one comparison with a constant that tests for `region`: an equality if possible, and else strict.
@@ -110,8 +120,8 @@ fn plainest(region: &Region, prefers_signed: bool) -> Option<(IntPredicate, Int)
 
 /// One comparison for the `and`, `or` or `xor` of two. If `is_lazy`, poison in `b` must not spread, so only
 /// comparisons of the same operands merge.
-pub fn merge(e: &mut Emitter, opcode: Opcode, a: Value, b: Value, is_lazy: bool) -> Option<Value> {
-    let ctx = &*e.ctx;
+pub fn merge(builder: &mut Rewriter, opcode: Opcode, a: Value, b: Value, is_lazy: bool) -> Option<Value> {
+    let ctx = &*builder.ctx;
     let (first, second) = (ctx.match_icmp(a)?, ctx.match_icmp(b)?);
     if let Some(other) = predicate_between(second, first.1, first.2) {
         let (x, y) = (orderings(first.0), orderings(other));
@@ -123,7 +133,7 @@ pub fn merge(e: &mut Emitter, opcode: Opcode, a: Value, b: Value, is_lazy: bool)
         return IntPredicate::ALL
             .iter()
             .find(|&&it| orderings(it) == joint)
-            .map(|&it| e.icmp(it, first.1, first.2));
+            .map(|&it| builder.icmp(it, first.1, first.2));
     }
     (opcode != Xor
         && ctx.has_one_use(a)
@@ -135,8 +145,8 @@ pub fn merge(e: &mut Emitter, opcode: Opcode, a: Value, b: Value, is_lazy: bool)
     let [p, q] = [first.0, second.0].map(|it| if opcode == And { it } else { it.inverse() });
     if first.1 != second.1 {
         (!is_lazy && (p, q) == (Eq, Eq) && bounds.iter().all(Int::is_zero)).then_some(())?;
-        let any = e.binary(Or, first.1, second.1);
-        return Some(e.icmp(first.0, any, first.2));
+        let any = builder.binary(Or, first.1, second.1, Flags::NONE);
+        return Some(builder.icmp(first.0, any, first.2));
     }
     let (x, y) = (Region::satisfying(p, &bounds[0])?, Region::satisfying(q, &bounds[1])?);
     let both = x.overlap(&y).or_else(|| {
@@ -147,8 +157,8 @@ pub fn merge(e: &mut Emitter, opcode: Opcode, a: Value, b: Value, is_lazy: bool)
     })?;
     let region = if opcode == And { both } else { both.complement() };
     if let Some((predicate, bound)) = plainest(&region, false) {
-        return Some(e.icmp_int(predicate, first.1, bound));
+        return Some(builder.icmp_int(predicate, first.1, bound));
     }
-    let moved = e.with_int(Add, first.1, region.first.neg(), Flags::NONE);
-    Some(e.icmp_int(Ule, moved, region.span()))
+    let moved = builder.binary_int(Add, first.1, region.first.neg(), Flags::NONE);
+    Some(builder.icmp_int(Ule, moved, region.span()))
 }

@@ -13,18 +13,18 @@ mod memory;
 use crate::analysis::alias::AliasAnalysis;
 use crate::analysis::known_bits::bits_of;
 use crate::ir::*;
-use crate::passes::scalar::dce;
-use crate::transform::emitter::Emitter;
+use crate::transform::dead_code::{erase_dead_insts, is_trivially_dead, reachable_cfg};
+use crate::transform::memory::slots::remove_needless_slots;
+use crate::transform::rewriter::Rewriter;
 use crate::transform::simplify::simplify;
-use crate::transform::slots;
-use crate::transform::util::{Worklist, is_trivially_dead, reachable_cfg};
+use crate::transform::worklist::Worklist;
 
 /// Rules that undid each other would otherwise never end.
 const VISITS_PER_INSTRUCTION: usize = 24;
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     let cfg = reachable_cfg(ctx, function);
-    slots::remove_needless(ctx, layout, function);
+    remove_needless_slots(ctx, layout, function);
     let (mut work, mut aliases) = (Worklist::of_function(ctx, &cfg), AliasAnalysis::new());
     for _ in 0..VISITS_PER_INSTRUCTION * work.waiting() {
         let Some(inst) = work.pop(ctx) else { break };
@@ -38,7 +38,9 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         }
         let (previous, operands) =
             (ctx[inst].previous, [0, 1].map(|index| ctx.operands(inst).get(index).copied()));
-        let Some(value) = combine(&mut Emitter::new(ctx, layout, inst), &mut aliases, inst) else { continue };
+        let Some(value) = combine(&mut Rewriter::new(ctx, layout, inst), &mut aliases, inst) else {
+            continue;
+        };
         let mut made = std::iter::successors(ctx[inst].previous, |&it| ctx[it].previous)
             .take_while(|&it| Some(it) != previous)
             .collect::<Vec<_>>();
@@ -55,40 +57,40 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         }
         made.into_iter().for_each(|it| work.push(it));
     }
-    dce::run(ctx, layout, function);
-    if slots::remove_needless(ctx, layout, function) {
-        dce::run(ctx, layout, function);
+    erase_dead_insts(ctx, function);
+    if remove_needless_slots(ctx, layout, function) {
+        erase_dead_insts(ctx, function);
     }
 }
 
 /// What is to stand for `inst`, which is `inst` itself if it was changed in place.
-fn combine(e: &mut Emitter, aliases: &mut AliasAnalysis, inst: Inst) -> Option<Value> {
+fn combine(builder: &mut Rewriter, aliases: &mut AliasAnalysis, inst: Inst) -> Option<Value> {
     use Opcode::*;
-    let InstData { opcode, ty, .. } = e.ctx[inst];
+    let InstData { opcode, ty, .. } = builder.ctx[inst];
     if opcode.is_binary() || matches!(opcode, ICmp | FCmp) {
-        let (lhs, rhs) = (e.ctx.operand(inst, 0), e.ctx.operand(inst, 1));
+        let (lhs, rhs) = (builder.ctx.operand(inst, 0), builder.ctx.operand(inst, 1));
         if lhs.is_constant() && !rhs.is_constant() && (opcode.is_commutative() || !opcode.is_binary()) {
-            return e.ctx.swap_operands(inst).ok().map(|()| inst.into());
+            return builder.ctx.swap_operands(inst).ok().map(|()| inst.into());
         }
     }
     if (opcode.class() == OpcodeClass::IntBinary || opcode == Trunc)
-        && let Some(constant) = bits_of(e.ctx, inst.into()).as_constant()
+        && let Some(constant) = bits_of(builder.ctx, inst.into()).as_constant()
     {
-        return Some(e.ctx.const_int(ty, constant));
+        return Some(builder.ctx.const_int(ty, constant));
     }
     let rewritten = match opcode {
-        Add | Sub | Mul | UDiv | SDiv | URem | SRem => arithmetic::combine(e, inst),
-        And | Or | Xor => bitwise::logic(e, inst),
-        Shl | LShr | AShr => bitwise::shift(e, inst),
-        Trunc | ZExt | SExt => casts::combine(e, inst),
-        ICmp => compare::combine(e, inst),
-        Select => choices::select(e, inst),
-        Phi => choices::phi(e, inst),
-        Br => choices::branch(e, inst),
-        GetElementPtr => memory::address(e, inst),
-        Load => memory::load(e, aliases, inst),
-        Call => memory::call(e, inst),
+        Add | Sub | Mul | UDiv | SDiv | URem | SRem => arithmetic::combine(builder, inst),
+        And | Or | Xor => bitwise::logic(builder, inst),
+        Shl | LShr | AShr => bitwise::shift(builder, inst),
+        Trunc | ZExt | SExt => casts::combine(builder, inst),
+        ICmp => compare::combine(builder, inst),
+        Select => choices::select(builder, inst),
+        Phi => choices::phi(builder, inst),
+        Br => choices::branch(builder, inst),
+        GetElementPtr => memory::address(builder, inst),
+        Load => memory::load(builder, aliases, inst),
+        Call => memory::call(builder, inst),
         _ => None,
     };
-    rewritten.or_else(|| choices::distribute(e, inst))
+    rewritten.or_else(|| choices::distribute(builder, inst))
 }

@@ -3,9 +3,12 @@
 use smallvec::SmallVec;
 
 use super::Simplifier;
+use crate::analysis::loops::LOOP_HINTS;
 use crate::ir::*;
-use crate::transform::emitter::Emitter;
-use crate::transform::util::*;
+use crate::transform::dead_code::erase_if_dead;
+use crate::transform::edges::{drop_branch_weights, is_only_way_in, merge_successor, replace_terminator};
+use crate::transform::phis::{add_incoming_like, incoming_index, incoming_value, remove_incoming};
+use crate::transform::rewriter::Rewriter;
 
 /// How many instructions may run where they did not before, and how many selects may take a branch's place.
 const MAX_SPECULATED: usize = 3;
@@ -16,8 +19,9 @@ type Insts = SmallVec<[Inst; 4]>;
 
 /// All but the terminator of a block that only `from` leads to, if it is cheap and harmless to run anyway.
 fn speculable(ctx: &Context, block: Block, from: Block) -> Option<Insts> {
-    (block != from && only_predecessor(ctx, block) == Some(from) && !is_address_taken(ctx, block))
-        .then_some(())?;
+    if !is_only_way_in(ctx, from, block) {
+        return None;
+    }
     let insts: Insts =
         ctx.insts(block).take(MAX_SPECULATED + 1).filter(|&it| !ctx[it].opcode.is_terminator()).collect();
     let is_cheap = |&inst: &Inst| match ctx[inst].opcode {
@@ -81,7 +85,7 @@ impl Simplifier<'_> {
         }
         hoist(ctx, &insts, branch);
         for (phi, a, b) in differing {
-            let chosen = Emitter::new(ctx, self.layout, branch).select(condition, a, b);
+            let chosen = Rewriter::new(ctx, self.layout, branch).select(condition, a, b);
             ends.iter().for_each(|&end| {
                 incoming_index(ctx, phi, end)
                     .into_iter()
@@ -115,12 +119,15 @@ impl Simplifier<'_> {
                 ))
             })?;
         hoist(ctx, &insts, branch);
-        let mut e = Emitter::new(ctx, self.layout, branch);
+        let mut builder = Rewriter::new(ctx, self.layout, branch);
         let (second, to_common) =
-            (e.ctx.operand(second_branch, 0), e.ctx.operand(second_branch, 1) == common.into());
-        let decided = e.ctx.const_bool(to_common);
-        let both =
-            if then == inner { e.select(first, second, decided) } else { e.select(first, decided, second) };
+            (builder.ctx.operand(second_branch, 0), builder.ctx.operand(second_branch, 1) == common.into());
+        let decided = builder.ctx.const_bool(to_common);
+        let both = if then == inner {
+            builder.select(first, second, decided)
+        } else {
+            builder.select(first, decided, second)
+        };
         ctx.set_operand(second_branch, 0, both);
         drop_branch_weights(ctx, second_branch);
         remove_incoming(ctx, common, block);

@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 
 use super::Simplifier;
+use crate::analysis::loops::LOOP_HINTS;
 use crate::ir::fold::compare_ints;
 use crate::ir::*;
-use crate::transform::util::*;
+use crate::transform::phis::{incoming_value, remove_incoming};
 
 /// The edges into a block, as terminators and operand indices, if all can be led elsewhere.
 fn edges_into(ctx: &Context, block: Block) -> Option<SmallVec<[(Inst, usize); 4]>> {

@@ -7,9 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ir::*;
-use crate::transform::emitter::Emitter;
+use crate::transform::dead_code::{is_address_taken, reachable_cfg, remove_unreachable_blocks, replace_inst};
+use crate::transform::edges::{
+    drop_branch_weights, keep_only_edge, merge_successor, replace_terminator, taken_edge,
+};
+use crate::transform::phis::remove_incoming;
+use crate::transform::rewriter::Rewriter;
 use crate::transform::simplify::simplify_phi;
-use crate::transform::util::*;
 
 const MAX_ROUNDS: usize = 8;
 /// How many neighbours of a changed block are looked at again in the same round.
@@ -158,7 +162,7 @@ impl Simplifier<'_> {
         (!dropped.is_empty() || kept.len() == 1).then_some(())?;
         dropped.iter().for_each(|_| remove_incoming(ctx, default, block));
         if let [(case, target)] = kept[..] {
-            let is_equal = Emitter::new(ctx, self.layout, switch).icmp(IntPredicate::Eq, condition, case);
+            let is_equal = Rewriter::new(ctx, self.layout, switch).icmp(IntPredicate::Eq, condition, case);
             replace_terminator(ctx, switch, Opcode::Br, &[is_equal, target.into(), default.into()]);
         } else {
             let cases = kept.into_iter().flat_map(|(case, target)| [case, target.into()]);

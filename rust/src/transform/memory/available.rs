@@ -3,11 +3,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::bytes::{filled, load_constant, number_size};
 use crate::analysis::Cfg;
 use crate::analysis::alias::{AliasAnalysis, Footprint, Location, Mode, Reach};
-use crate::analysis::pointers::BulkWrite;
+use crate::analysis::pointers::{BulkWrite, fixed_size};
 use crate::ir::*;
+use crate::transform::edges::only_predecessor;
+use crate::transform::simplify::stored::{filled, load_constant, number_size};
 
 /// How many accesses and blocks one search passes.
 const MAX_STEPS: usize = 300;
@@ -34,26 +35,26 @@ enum Finding {
     Found(Source),
 }
 
-pub struct Memory<'a> {
+pub struct AvailableValues<'a> {
     layout: &'a DataLayout,
     cfg: &'a Cfg,
     aliases: AliasAnalysis,
     events: FxHashMap<Block, Vec<Event>>,
 }
 
-pub fn is_event(ctx: &Context, inst: Inst) -> bool {
+fn is_event(ctx: &Context, inst: Inst) -> bool {
     ctx[inst].opcode == Opcode::Load || ctx.may_write_memory(inst)
 }
 
 fn is_plain_load(ctx: &Context, inst: Inst) -> bool {
-    super::util::simple_access(ctx, inst, Opcode::Load).is_some()
+    simple_access(ctx, inst, Opcode::Load).is_some()
 }
 
 fn reach_of(ctx: &Context, layout: &DataLayout, inst: Inst) -> Reach {
     Reach::of(ctx, layout, inst, if is_plain_load(ctx, inst) { Mode::Read } else { Mode::Write })
 }
 
-impl<'a> Memory<'a> {
+impl<'a> AvailableValues<'a> {
     /// No instruction may be erased while it lives.
     pub fn new(ctx: &Context, layout: &'a DataLayout, cfg: &'a Cfg) -> Self {
         let of_block = |block| {
@@ -182,14 +183,10 @@ pub fn recent_value(
     ty: Type,
 ) -> Option<Value> {
     const MAX_RECENT: usize = 12;
-    let wanted = Footprint::new(
-        ctx,
-        layout,
-        Location { pointer, size: crate::analysis::pointers::fixed_size(ctx, layout, ty) },
-    );
+    let wanted = Footprint::new(ctx, layout, Location { pointer, size: fixed_size(ctx, layout, ty) });
     let mut at = inst;
     for _ in 0..MAX_RECENT {
-        at = ctx[at].previous.or_else(|| ctx[super::util::only_predecessor(ctx, ctx[at].block?)?].last)?;
+        at = ctx[at].previous.or_else(|| ctx[only_predecessor(ctx, ctx[at].block?)?].last)?;
         if ctx[at].opcode != Opcode::Load && !ctx.may_write_memory(at) {
             continue;
         }
@@ -200,4 +197,10 @@ pub fn recent_value(
         }
     }
     None
+}
+
+/// The access of a `load` or `store` that is neither volatile nor atomic.
+#[inline]
+pub fn simple_access(ctx: &Context, inst: Inst, opcode: Opcode) -> Option<Access> {
+    ctx[inst].detail.access().filter(|access| ctx[inst].opcode == opcode && access.is_simple())
 }

@@ -1,8 +1,8 @@
 //! Stack slots that need not exist: those never read, and copies of constants.
 
-use super::util::{delete_together, erase_if_dead};
 use crate::analysis::pointers::{BulkWrite, is_lifetime_marker, object_size};
 use crate::ir::*;
+use crate::transform::dead_code::{delete_together, erase_if_dead};
 
 /// All that is done with a slot whose address goes nowhere else.
 #[derive(Default)]
@@ -36,7 +36,7 @@ fn usage(ctx: &Context, slot: Inst) -> Option<Usage> {
 }
 
 /// The function must have no unreachable code. Returns whether any slot went.
-pub fn remove_needless(ctx: &mut Context, layout: &DataLayout, function: Global) -> bool {
+pub fn remove_needless_slots(ctx: &mut Context, layout: &DataLayout, function: Global) -> bool {
     let slots: Vec<Inst> =
         ctx.function_insts(function).filter(|&it| ctx[it].opcode == Opcode::Alloca).collect();
     let (mut orphans, mut changed) = (Vec::new(), false);

@@ -1,56 +1,67 @@
-//! Stack slots to SSA values, after Cytron et al. (1991), with the semi-pruned phis of Briggs et al. (1998).
+//! SSA form: stack slots to values, after Cytron et al. (1991), with the semi-pruned phis of Briggs et al. (1998).
 //!
 //! Passes that copy or reroute code use it too: they put values in `Temporaries`, and promote those at the end.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::emitter::Emitter;
+use super::dead_code::{delete_together, replace_inst};
+use super::phis::insert_phi;
 use super::simplify::simplify_phi;
-use super::util::{Worklist, delete_together, insert_phi, replace_inst};
+use super::worklist::Worklist;
 use crate::analysis::DominatorTree;
 use crate::ir::*;
 
 /// Slots that hold values while the control flow changes. One that is never set holds poison.
 #[derive(Default)]
-pub struct Temporaries(Vec<Inst>, FxHashSet<Value>);
+pub struct Temporaries {
+    slots: Vec<Inst>,
+    addresses: FxHashSet<Value>,
+}
 
 impl Temporaries {
-    pub fn add(&mut self, ctx: &mut Context, layout: &DataLayout, function: Global, ty: Type) -> Value {
+    pub fn add(&mut self, ctx: &mut Context, function: Global, ty: Type) -> Value {
         let first = ctx.function_insts(function).next().expect("a body");
-        let slot = Emitter::new(ctx, layout, first).alloca(Type::PTR, ty, Align::ONE);
-        self.0.push(slot);
-        self.1.insert(slot.into());
+        let slot = Unchecked::before(ctx, first).stack_slot(Type::PTR, ty, None, Align::ONE);
+        self.slots.push(slot);
+        self.addresses.insert(slot.into());
         slot.into()
     }
 
     pub fn contains(&self, pointer: Value) -> bool {
-        self.1.contains(&pointer)
+        self.addresses.contains(&pointer)
+    }
+
+    pub fn set(ctx: &mut Context, slot: Value, value: Value, before: Inst) {
+        Unchecked::before(ctx, before).store(value, slot, Access::default());
+    }
+
+    pub fn get(ctx: &mut Context, slot: Value, ty: Type, before: Inst) -> Value {
+        Unchecked::before(ctx, before).load(ty, slot, Access::default()).into()
     }
 
     /// Makes each of these operands load `slot`. A phi's operand is loaded at the end of its block.
-    pub fn reload(ctx: &mut Context, layout: &DataLayout, slot: Value, operands: &[(Inst, usize)]) {
+    pub fn reload(ctx: &mut Context, slot: Value, operands: &[(Inst, usize)]) {
         let mut on_edges = FxHashMap::default();
         for &(user, index) in operands {
             let ty = ctx.type_of(ctx.operand(user, index));
             let edge = (ctx[user].opcode == Opcode::Phi)
                 .then(|| ctx.terminator(ctx.operand(user, index + 1).as_block()?))
                 .flatten();
-            let mut load = |before| Emitter::new(ctx, layout, before).load(ty, slot, Align::ONE);
             let value = match edge {
-                Some(end) => *on_edges.entry(end).or_insert_with(|| load(end)),
-                None => load(user),
+                Some(end) => *on_edges.entry(end).or_insert_with(|| Self::get(ctx, slot, ty, end)),
+                None => Self::get(ctx, slot, ty, user),
             };
             ctx.set_operand(user, index, value);
         }
     }
 
     pub fn promote(self, ctx: &mut Context, function: Global) {
-        promote_with(ctx, function, &self.0, Context::poison);
+        promote_with(ctx, function, &self.slots, Context::poison);
     }
 }
 
 /// Each slot may only be loaded and stored, as its own type.
-pub fn promote(ctx: &mut Context, function: Global, slots: &[Inst]) {
+pub fn promote_slots(ctx: &mut Context, function: Global, slots: &[Inst]) {
     promote_with(ctx, function, slots, Context::undef);
 }
 
@@ -164,4 +175,20 @@ fn prune(ctx: &mut Context, mut phis: Vec<Inst>) {
             work.replace(ctx, inst, value);
         }
     }
+}
+
+/// The operands that use `inst` in a block that `is_inside` refuses. A phi's use lies on its edge, or with
+/// `phis_at_home` in its own block.
+pub fn uses_outside(
+    ctx: &Context,
+    inst: Inst,
+    phis_at_home: bool,
+    is_inside: impl Fn(Block) -> bool,
+) -> Vec<(Inst, usize)> {
+    let operands = ctx.uses(inst).filter_map(|slot| Some((ctx.user(slot).as_inst()?, ctx.use_index(slot))));
+    let place = |&(user, index): &(Inst, usize)| match ctx[user].opcode {
+        Opcode::Phi if !phis_at_home => ctx[user].block.and(ctx.operand(user, index + 1).as_block()),
+        _ => ctx[user].block,
+    };
+    operands.filter(|it| place(it).is_some_and(|block| !is_inside(block))).collect()
 }

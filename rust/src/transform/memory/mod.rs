@@ -1,0 +1,5 @@
+//! Edits that rest on what memory holds.
+
+pub mod available;
+pub mod bytes;
+pub mod slots;

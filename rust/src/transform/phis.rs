@@ -1,0 +1,54 @@
+//! The entries of phis. A phi has one for each edge, so a predecessor may come twice.
+
+use smallvec::SmallVec;
+
+use crate::ir::*;
+
+/// A phi without entries, at the top of `block`.
+pub fn insert_phi(ctx: &mut Context, block: Block, ty: Type) -> Inst {
+    let top = ctx[block].first.map_or(Position::End(block), Position::Before);
+    Unchecked::new(ctx, top).phi(ty)
+}
+
+/// A phi with these entries, at the top of `block`.
+pub fn merge_values(ctx: &mut Context, block: Block, ty: Type, entries: &[(Value, Block)]) -> Value {
+    let phi = insert_phi(ctx, block, ty);
+    entries.iter().for_each(|&(value, from)| ctx.push_incoming(phi, value, from));
+    phi.into()
+}
+
+/// The operand that holds a phi's value for an edge from `from`. The phi and the block's uses are searched
+/// in step, since either can be long.
+pub fn incoming_index(ctx: &Context, phi: Inst, from: Block) -> Option<usize> {
+    let entries = ctx.operands(phi).chunks_exact(2).enumerate();
+    entries.zip(ctx.uses(from)).find_map(|((entry, pair), slot)| {
+        if pair[1] == from.into() {
+            return Some(2 * entry);
+        }
+        (ctx.user(slot) == phi.into()).then(|| ctx.use_index(slot) - 1)
+    })
+}
+
+pub fn incoming_value(ctx: &Context, phi: Inst, from: Block) -> Option<Value> {
+    incoming_index(ctx, phi, from).map(|index| ctx.operand(phi, index))
+}
+
+/// Takes the entries of one edge out of the phis of `block`. The last entry moves into the gap.
+pub fn remove_incoming(ctx: &mut Context, block: Block, from: Block) {
+    for phi in ctx.phis(block).collect::<SmallVec<[Inst; 8]>>() {
+        if let Some(index) = incoming_index(ctx, phi, from) {
+            let last = ctx.operands(phi).len() - 2;
+            for offset in 0..2 {
+                ctx.set_operand(phi, index + offset, ctx.operand(phi, last + offset));
+            }
+            ctx.truncate_operands(phi, last);
+        }
+    }
+}
+
+/// Gives the phis of `block` an entry for `new` with the values that they take from `like`.
+pub fn add_incoming_like(ctx: &mut Context, block: Block, new: Block, like: Block) {
+    for phi in ctx.phis(block).collect::<SmallVec<[Inst; 8]>>() {
+        incoming_value(ctx, phi, like).into_iter().for_each(|value| ctx.push_incoming(phi, value, new));
+    }
+}
