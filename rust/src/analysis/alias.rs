@@ -40,12 +40,12 @@ pub struct Footprint {
     pub address: Address,
     pub size: Option<u64>,
     pub object: Value,
-    provenance: Provenance,
+    kind: ObjectKind,
 }
 
 /// What kind of value an object is.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-enum Provenance {
+enum ObjectKind {
     /// Within the function only pointers derived from it reach it: an `alloca`, or `noalias`.
     Local,
     Global,
@@ -59,7 +59,7 @@ impl Footprint {
     pub fn new(ctx: &Context, layout: &DataLayout, Location { pointer, size }: Location) -> Self {
         let address = Address::of(ctx, layout, pointer);
         let object = underlying_object(ctx, address.base);
-        Self { address, size, object, provenance: provenance(ctx, object) }
+        Self { address, size, object, kind: object_kind(ctx, object) }
     }
 
     /// How many bytes into this one `other` starts, if it lies wholly inside.
@@ -69,32 +69,32 @@ impl Footprint {
     }
 }
 
-fn provenance(ctx: &Context, object: Value) -> Provenance {
+fn object_kind(ctx: &Context, object: Value) -> ObjectKind {
     match object.kind() {
         ValueKind::Global(global) => match ctx[global].props.kind {
-            GlobalKind::Variable | GlobalKind::Function => Provenance::Global,
-            GlobalKind::Alias | GlobalKind::IFunc => Provenance::Outside,
+            GlobalKind::Variable | GlobalKind::Function => ObjectKind::Global,
+            GlobalKind::Alias | GlobalKind::IFunc => ObjectKind::Outside,
         },
         ValueKind::Argument(argument) => {
             let ArgumentData { function: Some(function), index, .. } = ctx[argument] else {
-                return Provenance::Unknown;
+                return ObjectKind::Unknown;
             };
             let has = |kind| ctx.has_attr(ctx.attributes_of(function).param(index as usize), kind);
             if has(AttrKind::NoAlias) || has(AttrKind::ByVal) {
-                Provenance::Local
+                ObjectKind::Local
             } else {
-                Provenance::Argument
+                ObjectKind::Argument
             }
         }
         ValueKind::Inst(inst) => match ctx[inst].opcode {
-            Opcode::Alloca => Provenance::Local,
+            Opcode::Alloca => ObjectKind::Local,
             Opcode::Call if ctx.find_call_attr(inst, |list| list.ret, AttrKind::NoAlias).is_some() => {
-                Provenance::Local
+                ObjectKind::Local
             }
-            Opcode::Load | Opcode::Call | Opcode::Invoke | Opcode::IntToPtr => Provenance::Outside,
-            _ => Provenance::Unknown,
+            Opcode::Load | Opcode::Call | Opcode::Invoke | Opcode::IntToPtr => ObjectKind::Outside,
+            _ => ObjectKind::Unknown,
         },
-        _ => Provenance::Unknown,
+        _ => ObjectKind::Unknown,
     }
 }
 
@@ -194,8 +194,8 @@ impl AliasAnalysis {
 
     #[inline]
     fn are_apart(&mut self, ctx: &Context, a: &Footprint, b: &Footprint) -> bool {
-        use Provenance::*;
-        match (a.provenance, b.provenance) {
+        use ObjectKind::*;
+        match (a.kind, b.kind) {
             (Local, Local | Global | Argument) | (Global, Global) => true,
             (Local, Outside) => self.is_private(ctx, a),
             _ => false,
@@ -250,7 +250,7 @@ impl AliasAnalysis {
 
     /// Whether the object is local, and no copy of its address ever leaves the function's registers.
     pub fn is_private(&mut self, ctx: &Context, footprint: &Footprint) -> bool {
-        footprint.provenance == Provenance::Local
+        footprint.kind == ObjectKind::Local
             && !*self.escapes.entry(footprint.object).or_insert_with(|| escapes(ctx, footprint.object))
     }
 }

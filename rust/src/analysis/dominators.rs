@@ -110,6 +110,7 @@ impl DominatorTree {
         let Some(definition) = value.as_inst().filter(|_| ctx[user].opcode == Opcode::Phi) else {
             return self.dominates_inst(ctx, value, user);
         };
+        // A phi's operands are pairs of a value and a block.
         let Some(from) = ctx.operands(user).get(index | 1).and_then(|it| it.as_block()) else { return false };
         let is_its_own_edge =
             || ctx[definition].block == Some(from) && normal_target(ctx, definition) == ctx[user].block;

@@ -176,36 +176,35 @@ fn bits_at(ctx: &Context, value: Value, depth: u32) -> KnownBits {
 
 fn inst_bits(ctx: &Context, inst: Inst, width: u32, depth: u32) -> Option<KnownBits> {
     let InstData { opcode, flags, .. } = ctx[inst];
-    let operand = |index| bits_at(ctx, ctx.operand(inst, index), depth);
+    let of = |value| bits_at(ctx, value, depth);
     // Where one unknown operand hides everything, the other need not be searched.
-    let informative =
-        |index| Some(operand(index)).filter(|bits| !(bits.zeros.is_zero() && bits.ones.is_zero()));
-    Some(match opcode {
-        Opcode::Add | Opcode::Sub | Opcode::Xor => {
-            KnownBits::binary(opcode, flags, informative(0)?, operand(1))
+    let informative = |value| Some(of(value)).filter(|bits| !(bits.zeros.is_zero() && bits.ones.is_zero()));
+    Some(match (opcode, ctx.operands(inst)) {
+        (Opcode::Add | Opcode::Sub | Opcode::Xor, &[lhs, rhs]) => {
+            KnownBits::binary(opcode, flags, informative(lhs)?, of(rhs))
         }
-        _ if opcode.class() == OpcodeClass::IntBinary => {
-            KnownBits::binary(opcode, flags, operand(0), operand(1))
+        (_, &[lhs, rhs]) if opcode.class() == OpcodeClass::IntBinary => {
+            KnownBits::binary(opcode, flags, of(lhs), of(rhs))
         }
-        Opcode::Trunc => operand(0).map(|bits| bits.resize_unsigned(width)),
-        Opcode::SExt => operand(0).map(|bits| bits.resize_signed(width)),
-        Opcode::ZExt => {
-            let narrow = operand(0);
+        (Opcode::Trunc, &[source]) => of(source).map(|bits| bits.resize_unsigned(width)),
+        (Opcode::SExt, &[source]) => of(source).map(|bits| bits.resize_signed(width)),
+        (Opcode::ZExt, &[source]) => {
+            let narrow = of(source);
             let zeros = narrow.zeros.not().resize_unsigned(width).not();
             KnownBits { zeros, ones: narrow.ones.resize_unsigned(width) }
         }
-        Opcode::Select => informative(1)?.either(&operand(2)),
-        Opcode::Freeze if is_well_defined(ctx, ctx.operand(inst, 0)) => operand(0),
-        Opcode::Phi => {
+        (Opcode::Select, &[_, then, otherwise]) => informative(then)?.either(&of(otherwise)),
+        (Opcode::Freeze, &[value]) if is_well_defined(ctx, value) => of(value),
+        (Opcode::Phi, _) => {
             let entries = phi_values(ctx, inst)?.map(|value| bits_at(ctx, value, depth.max(MAX_DEPTH - 1)));
             entries.reduce(|a, b| a.either(&b))?
         }
-        Opcode::Call => match ctx.called_intrinsic(inst)? {
-            Intrinsic::Ctpop | Intrinsic::Ctlz | Intrinsic::Cttz => {
+        (Opcode::Call, _) => match (ctx.called_intrinsic(inst)?, ctx.call_args(inst)) {
+            (Intrinsic::Ctpop | Intrinsic::Ctlz | Intrinsic::Cttz, _) => {
                 KnownBits::with_zeros(low_mask(width, width.ilog2() + 1).not())
             }
-            Intrinsic::Smin | Intrinsic::Smax | Intrinsic::Umin | Intrinsic::Umax => {
-                informative(0)?.either(&operand(1))
+            (Intrinsic::Smin | Intrinsic::Smax | Intrinsic::Umin | Intrinsic::Umax, &[lhs, rhs]) => {
+                informative(lhs)?.either(&of(rhs))
             }
             _ => return None,
         },
@@ -225,30 +224,27 @@ pub fn sign_bits(ctx: &Context, value: Value) -> u32 {
 fn sign_bits_at(ctx: &Context, value: Value, depth: u32) -> u32 {
     let width = ctx.scalar_bits(ctx.type_of(value));
     let by_structure = value.as_inst().filter(|_| depth < MAX_DEPTH).and_then(|inst| {
-        let operand = |index| sign_bits_at(ctx, ctx.operand(inst, index), depth + 1);
-        let least = |first, second| match operand(first) {
+        let of = |value| sign_bits_at(ctx, value, depth + 1);
+        let least = |first, second| match of(first) {
             1 => 1,
-            count => count.min(operand(second)),
+            count => count.min(of(second)),
         };
-        let source_width = || ctx.scalar_bits(ctx.type_of(ctx.operand(inst, 0)));
-        let amount = || ctx.as_uniform_int(ctx.operand(inst, 1))?.to_shift_amount();
-        Some(match ctx[inst].opcode {
-            Opcode::SExt => operand(0) + (width - source_width()),
-            Opcode::Trunc => operand(0).saturating_sub(source_width() - width),
-            Opcode::AShr => operand(0) + amount().unwrap_or(0),
-            Opcode::Shl => operand(0).saturating_sub(amount()?),
-            Opcode::SRem => operand(0),
-            Opcode::And
-                if ctx.operand(inst, 1).is_constant()
-                    && !bits_of(ctx, ctx.operand(inst, 1)).ones.is_negative() =>
-            {
+        let width_of = |value| ctx.scalar_bits(ctx.type_of(value));
+        let amount = |value| ctx.as_uniform_int(value)?.to_shift_amount();
+        Some(match (ctx[inst].opcode, ctx.operands(inst)) {
+            (Opcode::SExt, &[source]) => of(source) + (width - width_of(source)),
+            (Opcode::Trunc, &[source]) => of(source).saturating_sub(width_of(source) - width),
+            (Opcode::AShr, &[lhs, rhs]) => of(lhs) + amount(rhs).unwrap_or(0),
+            (Opcode::Shl, &[lhs, rhs]) => of(lhs).saturating_sub(amount(rhs)?),
+            (Opcode::SRem, &[lhs, _]) => of(lhs),
+            (Opcode::And, &[_, mask]) if mask.is_constant() && !bits_of(ctx, mask).ones.is_negative() => {
                 return None;
             }
-            Opcode::And | Opcode::Or | Opcode::Xor => least(0, 1),
-            Opcode::Add | Opcode::Sub => least(0, 1) - 1,
-            Opcode::Mul => (operand(0) + operand(1)).saturating_sub(width + 1),
-            Opcode::Select => least(1, 2),
-            Opcode::Phi => {
+            (Opcode::And | Opcode::Or | Opcode::Xor, &[lhs, rhs]) => least(lhs, rhs),
+            (Opcode::Add | Opcode::Sub, &[lhs, rhs]) => least(lhs, rhs) - 1,
+            (Opcode::Mul, &[lhs, rhs]) => (of(lhs) + of(rhs)).saturating_sub(width + 1),
+            (Opcode::Select, &[_, then, otherwise]) => least(then, otherwise),
+            (Opcode::Phi, _) => {
                 let deeper = (depth + 1).max(MAX_DEPTH - 1);
                 phi_values(ctx, inst)?.map(|value| sign_bits_at(ctx, value, deeper)).min()?
             }

@@ -7,11 +7,14 @@ struct Facts {
     /// The argument from which on it writes through none.
     first_read_only: Option<usize>,
     writes_to_stdout: bool,
+    /// Of a variable that points to a standard `FILE`.
+    descriptor: Option<u8>,
 }
 
 fn facts(name: &[u8]) -> Facts {
     let reads_from = |first| Facts { first_read_only: Some(first), ..Facts::default() };
     let printing = |facts| Facts { writes_to_stdout: true, ..facts };
+    let stream = |descriptor| Facts { descriptor: Some(descriptor), ..Facts::default() };
     match name {
         b"atof" | b"atoi" | b"atol" | b"fopen" | b"write" => reads_from(0),
         b"bcmp" | b"memchr" | b"memcmp" => reads_from(0),
@@ -21,8 +24,11 @@ fn facts(name: &[u8]) -> Facts {
         b"fprintf" | b"snprintf" | b"sprintf" => reads_from(1),
         b"printf" | b"puts" => printing(reads_from(0)),
         b"putchar" | b"vprintf" | b"wprintf" | b"__printf_chk" => printing(Facts::default()),
-        // The stream itself: glibc's name, Darwin's, and `std::cout` and `std::wcout`.
-        b"stdout" | b"__stdoutp" | b"_ZSt4cout" | b"_ZSt5wcout" => printing(Facts::default()),
+        // `std::cout` and `std::wcout`
+        b"_ZSt4cout" | b"_ZSt5wcout" => printing(Facts::default()),
+        // The second names are Darwin's.
+        b"stdout" | b"__stdoutp" => printing(stream(1)),
+        b"stderr" | b"__stderrp" => stream(2),
         _ => Facts::default(),
     }
 }
@@ -35,4 +41,9 @@ pub fn only_reads(name: &[u8], argument: usize) -> bool {
 /// Whether code that uses this function or variable may leave output in the buffer of C's `stdout`.
 pub fn writes_to_stdout(name: &[u8]) -> bool {
     facts(name).writes_to_stdout
+}
+
+/// The file descriptor behind the variable `stdout` or `stderr`.
+pub fn standard_stream(name: &[u8]) -> Option<u8> {
+    facts(name).descriptor
 }

@@ -213,8 +213,7 @@ impl LoopInfo {
     /// The only block outside the loop that enters it, if it does nothing else.
     pub fn preheader(&self, ctx: &Context, l: Loop) -> Option<Block> {
         let block = only(ctx.predecessors(self.header(l)).filter(|&it| !self.contains(l, it)))?;
-        let branch = ctx.terminator(block)?;
-        (ctx[branch].opcode == Opcode::Br && ctx.operands(branch).len() == 1).then_some(block)
+        ctx.match_jump(ctx.terminator(block)?).is_some().then_some(block)
     }
 
     /// Each edge that leaves the loop, in the order of `blocks`.

@@ -11,7 +11,8 @@ impl Context {
 
     #[inline]
     pub fn match_binary(&self, value: Value, opcode: Opcode) -> Option<(Value, Value)> {
-        self.match_inst(value, opcode).map(|inst| (self.operand(inst, 0), self.operand(inst, 1)))
+        let &[lhs, rhs] = self.operands(self.match_inst(value, opcode)?) else { return None };
+        Some((lhs, rhs))
     }
 
     /// `x op C`
@@ -38,30 +39,25 @@ impl Context {
     /// The operand of a cast or of `fneg`.
     #[inline]
     pub fn match_unary(&self, value: Value, opcode: Opcode) -> Option<Value> {
-        self.match_inst(value, opcode).map(|inst| self.operand(inst, 0))
+        let &[operand] = self.operands(self.match_inst(value, opcode)?) else { return None };
+        Some(operand)
     }
 
     /// A `zext` or `sext`, and its operand.
     #[inline]
     pub fn match_extension(&self, value: Value) -> Option<(Opcode, Value)> {
-        let inst = value.as_inst()?;
-        let opcode = self[inst].opcode;
-        matches!(opcode, Opcode::ZExt | Opcode::SExt).then(|| (opcode, self.operand(inst, 0)))
+        let Cast { opcode, source } = self.as_cast(value)?;
+        matches!(opcode, Opcode::ZExt | Opcode::SExt).then_some((opcode, source))
     }
 
     #[inline]
     pub fn match_icmp(&self, value: Value) -> Option<(IntPredicate, Value, Value)> {
-        let inst = value.as_inst()?;
-        let Detail::ICmp(predicate) = self[inst].detail else { return None };
-        Some((predicate, self.operand(inst, 0), self.operand(inst, 1)))
+        self.as_icmp(value).map(|it| (it.predicate, it.lhs, it.rhs))
     }
 
     #[inline]
     pub fn match_select(&self, value: Value) -> Option<(Value, Value, Value)> {
-        let &[condition, then, otherwise] = self.operands(self.match_inst(value, Opcode::Select)?) else {
-            return None;
-        };
-        Some((condition, then, otherwise))
+        self.as_select(value).map(|it| (it.condition, it.then, it.otherwise))
     }
 
     /// Two `i1`s that are both `truth` exactly when `value` is: an `and` for true and an `or` for false, as
@@ -69,7 +65,7 @@ impl Context {
     pub fn match_logical(&self, value: Value, truth: bool) -> Option<(Value, Value)> {
         let plain = self.match_binary(value, if truth { Opcode::And } else { Opcode::Or });
         let short = || {
-            let (condition, then, otherwise) = self.match_select(value)?;
+            let Select { condition, then, otherwise } = self.as_select(value)?;
             let (kept, fixed) = if truth { (then, otherwise) } else { (otherwise, then) };
             (self.as_int(fixed)?.is_one() != truth).then_some((condition, kept))
         };
@@ -103,12 +99,7 @@ impl Context {
     /// The condition and the two targets of a conditional `br`.
     #[inline]
     pub fn match_cond_br(&self, inst: Inst) -> Option<(Value, Block, Block)> {
-        match (self[inst].opcode, self.operands(inst)) {
-            (Opcode::Br, &[condition, then, otherwise]) => {
-                Some((condition, then.as_block()?, otherwise.as_block()?))
-            }
-            _ => None,
-        }
+        self.as_branch(inst).map(|it| (it.condition, it.then, it.otherwise))
     }
 
     /// The target of an unconditional `br`.

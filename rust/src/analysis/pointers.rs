@@ -15,23 +15,22 @@ pub fn fixed_size(ctx: &Context, layout: &DataLayout, ty: Type) -> Option<u64> {
 
 /// The bytes of an `alloca` with a constant count, or of a variable whose definition is final.
 pub fn object_size(ctx: &Context, layout: &DataLayout, object: Value) -> Option<u64> {
-    let (ty, count) = match object.kind() {
-        ValueKind::Inst(inst) => {
-            let alloca = ctx.as_alloca(inst)?;
-            (alloca.allocated, ctx.as_int(alloca.count)?.to_u64()?)
-        }
+    let size = match object.kind() {
+        ValueKind::Inst(inst) => ctx.alloca_size(inst, layout)?,
         ValueKind::Global(global) => {
             let props = &ctx[global].props;
             let is_final = props.kind == GlobalKind::Variable
                 && !ctx.is_declaration(global)
                 && !props.linkage.is_interposable()
                 && props.linkage != Linkage::Appending;
-            (is_final.then_some(props.value_type)?, 1)
+            if !is_final || fixed_size(ctx, layout, props.value_type).is_none() {
+                return None;
+            }
+            layout.size_of(ctx, props.value_type)
         }
         _ => return None,
     };
-    fixed_size(ctx, layout, ty)?;
-    layout.size_of(ctx, ty).checked_mul(count).filter(|&size| size <= i64::MAX as u64)
+    (size <= i64::MAX as u64).then_some(size)
 }
 
 /// As `Context::as_gep`, for one that gives a single pointer.
@@ -53,17 +52,15 @@ impl Address {
     pub fn of(ctx: &Context, layout: &DataLayout, pointer: Value) -> Self {
         let mut address = Self::at(ctx, layout, pointer);
         for _ in 0..MAX_STEPS {
-            if address.step(ctx, layout).is_none() {
-                break;
-            }
+            let Some(deeper) = address.through_gep(ctx, layout) else { break };
+            address = deeper;
         }
         address
     }
 
     /// Looks through one `getelementptr` only.
     pub fn of_gep(ctx: &Context, layout: &DataLayout, gep: Value) -> Option<Self> {
-        let mut address = Self::at(ctx, layout, gep);
-        address.step(ctx, layout).map(|()| address)
+        Self::at(ctx, layout, gep).through_gep(ctx, layout)
     }
 
     fn at(ctx: &Context, layout: &DataLayout, base: Value) -> Self {
@@ -80,7 +77,8 @@ impl Address {
         self.terms.iter().map(|&(index, _)| index).chain([self.base])
     }
 
-    fn step(&mut self, ctx: &Context, layout: &DataLayout) -> Option<()> {
+    /// The same address, from the base of the `getelementptr` that is the base now.
+    fn through_gep(&self, ctx: &Context, layout: &DataLayout) -> Option<Self> {
         let gep = scalar_gep(ctx, self.base)?;
         if self.bits > 64 || self.terms.len() + gep.indices.len() >= MAX_STEPS {
             return None;
@@ -98,8 +96,7 @@ impl Address {
             }
         }
         next.offset = next.offset << (64 - self.bits) >> (64 - self.bits);
-        *self = next;
-        Some(())
+        Some(next)
     }
 
     fn add_index(&mut self, ctx: &Context, mut index: Value, mut scale: i64) {

@@ -22,8 +22,12 @@ fn is_defined_at(ctx: &Context, value: Value, depth: u32) -> bool {
         ValueKind::Global(_) | ValueKind::Block(_) | ValueKind::Md(_) => true,
         ValueKind::Constant(constant) => match &ctx[constant].kind {
             ConstantKind::Undef | ConstantKind::Poison | ConstantKind::Expr(_) => false,
-            ConstantKind::Aggregate | ConstantKind::Splat => all(ctx.constant_operands(constant)),
-            _ => true,
+            ConstantKind::Aggregate | ConstantKind::Splat | ConstantKind::PtrAuth => {
+                all(ctx.constant_operands(constant))
+            }
+            ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Data(_) => true,
+            ConstantKind::Null | ConstantKind::None | ConstantKind::Zero | ConstantKind::InlineAsm(_) => true,
+            ConstantKind::BlockAddress | ConstantKind::DsoLocalEquivalent | ConstantKind::NoCfi => true,
         },
         ValueKind::Argument(argument) => ctx[argument].function.is_some_and(|function| {
             ctx.has_attr(ctx.attributes_of(function).param(ctx[argument].index as usize), AttrKind::NoUndef)
@@ -46,6 +50,8 @@ fn adds_no_poison(ctx: &Context, inst: Inst) -> bool {
             Shl | LShr | AShr => ctx.match_shift(inst.into(), ctx[inst].opcode).is_some(),
             Trunc | ZExt | SExt | UiToFp | SiToFp | FpTrunc | FpExt | BitCast | PtrToInt => true,
             ICmp | FCmp | FNeg | Select | Phi | GetElementPtr | ExtractValue | InsertValue => true,
-            opcode => opcode.is_binary(),
+            Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor => true,
+            FAdd | FSub | FMul | FDiv | FRem => true,
+            _ => false,
         }
 }

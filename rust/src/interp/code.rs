@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::cell::{Cell, Lane};
-use super::shape::Shape;
+use super::lane_map::LaneMap;
 use super::shortcut::Shortcut;
 use crate::ir::fold::Operation;
 use crate::ir::{CallingConvention, Flags, Inst, RmwOperation, Value};
@@ -69,7 +69,7 @@ pub(super) struct Term {
     pub stride: u64,
 }
 
-pub(super) struct Gep {
+pub(super) struct Indexing {
     pub result: Operand,
     pub base: Operand,
     pub lanes: u32,
@@ -103,7 +103,7 @@ pub(super) enum Role {
 
 pub(super) struct Argument {
     pub reg: Reg,
-    pub shape: Arc<Shape>,
+    pub lane_map: Arc<LaneMap>,
     /// The size and alignment of a `byval` argument.
     pub by_value: Option<(u64, u64)>,
 }
@@ -114,11 +114,11 @@ pub(super) enum Target {
     Pointer(Reg),
 }
 
-pub(super) struct Call {
+pub(super) struct Invocation {
     pub target: Target,
     pub arguments: Box<[Argument]>,
     pub result: Reg,
-    pub result_shape: Arc<Shape>,
+    pub result_lane_map: Arc<LaneMap>,
     pub convention: CallingConvention,
 }
 
@@ -172,7 +172,7 @@ pub(super) enum Step {
     Freeze {
         to: Reg,
         from: Reg,
-        shape: Arc<Shape>,
+        lane_map: Arc<LaneMap>,
     },
     BitCast {
         to: Operand,
@@ -192,11 +192,11 @@ pub(super) enum Step {
         index: Operand,
         lanes: u32,
     },
-    Gep(Gep),
+    Gep(Indexing),
     /// Breaking a promise makes the value poison, in place, or is undefined.
     Check {
         reg: Reg,
-        shape: Arc<Shape>,
+        lane_map: Arc<LaneMap>,
         promises: Box<Promises>,
         role: Role,
     },
@@ -216,20 +216,20 @@ pub(super) enum Step {
     Load {
         to: Reg,
         pointer: Reg,
-        shape: Arc<Shape>,
+        lane_map: Arc<LaneMap>,
         align: u64,
     },
     Store {
         from: Reg,
         pointer: Reg,
-        shape: Arc<Shape>,
+        lane_map: Arc<LaneMap>,
         align: u64,
     },
     Update {
         to: Reg,
         pointer: Reg,
         value: Operand,
-        shape: Arc<Shape>,
+        lane_map: Arc<LaneMap>,
         align: u64,
         operation: RmwOperation,
     },
@@ -244,7 +244,7 @@ pub(super) enum Step {
     VaArg {
         to: Reg,
         list: Reg,
-        shape: Arc<Shape>,
+        lane_map: Arc<LaneMap>,
     },
     Effect {
         effect: Effect,
@@ -252,7 +252,7 @@ pub(super) enum Step {
         arguments: [Reg; 3],
         lanes: u32,
     },
-    Call(Call),
+    Call(Invocation),
     Return {
         from: Reg,
         cells: u32,

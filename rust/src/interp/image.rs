@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::cell::{Cell, Lane};
 use super::choices::Choices;
-use super::code::{Call, Code};
+use super::code::{Code, Invocation};
 use super::execute::access::{read_value, write_value};
+use super::lane_map::{LaneMap, LaneMaps};
 use super::leaf::{Leaf, Observed, import, observe};
 use super::library::LibraryFunction;
 use super::memory::{Access, Memory};
-use super::shape::{Shape, Shapes};
 use super::stop::{Outcome, unsupported};
 use super::varargs::VaList;
 use super::world::World;
@@ -29,8 +29,8 @@ pub(super) enum Body {
 pub(super) struct Callee {
     pub global: Global,
     pub name: String,
-    pub parameters: Vec<Arc<Shape>>,
-    pub result: Arc<Shape>,
+    pub parameters: Vec<Arc<LaneMap>>,
+    pub result: Arc<LaneMap>,
     pub is_variadic: bool,
     pub convention: CallingConvention,
     pub body: Body,
@@ -38,9 +38,9 @@ pub(super) struct Callee {
 
 impl Callee {
     /// Why `call` may not call this function.
-    pub fn refusal(&self, call: &Call) -> Option<String> {
-        let lanes = || call.arguments.iter().map(|argument| argument.shape.only_lane());
-        let (result, ignores_result) = (call.result_shape.only_lane(), call.result_shape.cells == 0);
+    pub fn refusal(&self, call: &Invocation) -> Option<String> {
+        let lanes = || call.arguments.iter().map(|argument| argument.lane_map.only_lane());
+        let (result, ignores_result) = (call.result_lane_map.only_lane(), call.result_lane_map.cells == 0);
         let fits = match &self.body {
             Body::Library(function) => {
                 (ignores_result || result.is_some()) && function.accepts(result, lanes())
@@ -64,8 +64,8 @@ impl Callee {
                         .parameters
                         .iter()
                         .zip(&call.arguments)
-                        .all(|(wanted, given)| wanted.ty == given.shape.ty)
-                    && (ignores_result || call.result_shape.ty == self.result.ty)
+                        .all(|(wanted, given)| wanted.ty == given.lane_map.ty)
+                    && (ignores_result || call.result_lane_map.ty == self.result.ty)
             }
         };
         if !fits {
@@ -106,10 +106,10 @@ impl Image {
     }
 
     pub fn read_global(&self, ctx: &Context, global: Global, memory: &mut Memory) -> Outcome<Vec<Observed>> {
-        self.with_variable(ctx, global, memory, |pointer, shape, world| {
-            let mut cells = vec![Cell::ZERO; shape.cells as usize];
-            read_value(world.locate(pointer, shape.size, 1, Access::Read)?, shape, &mut cells, world);
-            Ok(observe(&cells, shape, world.memory, world.choices))
+        self.with_variable(ctx, global, memory, |pointer, lane_map, world| {
+            let mut cells = vec![Cell::ZERO; lane_map.cells as usize];
+            read_value(world.locate(pointer, lane_map.size, 1, Access::Read)?, lane_map, &mut cells, world);
+            Ok(observe(&cells, lane_map, world.memory, world.choices))
         })
     }
 
@@ -121,10 +121,10 @@ impl Image {
         lanes: &[Leaf],
         memory: &mut Memory,
     ) -> Outcome<()> {
-        self.with_variable(ctx, global, memory, |pointer, shape, world| {
-            let (place, mut lent) = (world.locate(pointer, shape.size, 1, Access::Write)?, Vec::new());
-            let cells = import(lanes, shape.lanes().map(|(lane, _)| lane), world.memory, &mut lent)?;
-            write_value(place, shape, &cells, world);
+        self.with_variable(ctx, global, memory, |pointer, lane_map, world| {
+            let (place, mut lent) = (world.locate(pointer, lane_map.size, 1, Access::Write)?, Vec::new());
+            let cells = import(lanes, lane_map.lanes().map(|(lane, _)| lane), world.memory, &mut lent)?;
+            write_value(place, lane_map, &cells, world);
             for earlier in world.memory.stored_buffers.insert(global, lent).unwrap_or_default() {
                 world.memory.release(earlier);
             }
@@ -137,15 +137,15 @@ impl Image {
         ctx: &Context,
         global: Global,
         memory: &mut Memory,
-        access: impl FnOnce(Cell, &Shape, &mut World) -> Outcome<T>,
+        access: impl FnOnce(Cell, &LaneMap, &mut World) -> Outcome<T>,
     ) -> Outcome<T> {
         let layout = ctx.layout_of(global);
-        let (Some(&pointer), Ok(shape)) =
-            (self.addresses.get(&global), Shapes::new(ctx, layout).of(ctx[global].props.value_type))
+        let (Some(&pointer), Ok(lane_map)) =
+            (self.addresses.get(&global), LaneMaps::new(ctx, layout).of(ctx[global].props.value_type))
         else {
             return unsupported("reading or writing this global variable as one value");
         };
         let (choices, output) = (&mut Choices::default(), &mut Vec::new());
-        access(pointer, &shape, &mut World { memory, choices, output, va_list: self.va_list })
+        access(pointer, &lane_map, &mut World { memory, choices, output, va_list: self.va_list })
     }
 }

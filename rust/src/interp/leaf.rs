@@ -3,8 +3,8 @@
 use super::cell::{Cell, Lane, Provenance};
 use super::choices::{Arbitrary, Choices};
 use super::execute::lanes::{put_scalar, settle, to_scalar};
+use super::lane_map::LaneMap;
 use super::memory::{HostBuffer, Memory};
-use super::shape::Shape;
 use super::stop::{Outcome, unsupported};
 use crate::ir::fold::Scalar;
 use crate::num::{Float, Int};
@@ -71,11 +71,11 @@ pub(super) fn import(
 
 pub(super) fn observe(
     value: &[Cell],
-    shape: &Shape,
+    lane_map: &LaneMap,
     memory: &mut Memory,
     choices: &mut Choices,
 ) -> Vec<Observed> {
-    let lanes = shape.lanes().map(|(lane, at)| {
+    let lanes = lane_map.lanes().map(|(lane, at)| {
         let cells = settle(&value[at], lane, choices);
         let leaf = match to_scalar(&cells, lane) {
             Scalar::Poison => Leaf::Poison,

@@ -9,6 +9,7 @@ mod choices;
 mod code;
 mod execute;
 mod image;
+mod lane_map;
 mod leaf;
 mod library;
 mod load;
@@ -16,7 +17,6 @@ mod memory;
 pub mod refine;
 mod report;
 mod run;
-mod shape;
 mod shortcut;
 mod stop;
 #[cfg(test)]

@@ -2,9 +2,9 @@
 
 use super::cell::{Cell, Lane};
 use super::execute::lanes::to_scalar;
+use super::lane_map::{LaneMap, LaneMaps};
 use super::memory::Memory;
 use super::run::Run;
-use super::shape::{Shape, Shapes};
 use crate::ir::fold::Scalar;
 use crate::ir::{Context, Inst, Value};
 use crate::text::{SlotCache, print_name, print_value};
@@ -61,11 +61,11 @@ fn show_operands<'a>(
     slots: &mut SlotCache,
 ) -> Vec<String> {
     let Some(module) = ctx.module_of(inst) else { return Vec::new() };
-    let mut shapes = Shapes::new(ctx, &ctx[module].props.data_layout);
+    let mut lane_maps = LaneMaps::new(ctx, &ctx[module].props.data_layout);
     let variables = ctx.operands(inst).iter().filter(|value| !value.is_constant());
     let mut shown: Vec<String> = variables
         .filter_map(|&value| {
-            let content = show_value(cells_of(value)?, &*shapes.of(ctx.type_of(value)).ok()?, memory);
+            let content = show_value(cells_of(value)?, &*lane_maps.of(ctx.type_of(value)).ok()?, memory);
             Some(format!("{} = {content}", lossy(print_name(ctx, value, slots))))
         })
         .take(SHOWN)
@@ -74,10 +74,10 @@ fn show_operands<'a>(
     shown
 }
 
-fn show_value(cells: &[Cell], shape: &Shape, memory: &Memory) -> String {
-    let mut lanes = shape.lanes().map(|(lane, at)| show_lane(&cells[at], lane, memory));
+fn show_value(cells: &[Cell], lane_map: &LaneMap, memory: &Memory) -> String {
+    let mut lanes = lane_map.lanes().map(|(lane, at)| show_lane(&cells[at], lane, memory));
     let shown = lanes.by_ref().take(SHOWN).collect::<Vec<_>>().join(", ");
-    match shape.only_lane() {
+    match lane_map.only_lane() {
         Some(_) => shown,
         None => format!("({shown}{})", if lanes.next().is_some() { ", ..." } else { "" }),
     }

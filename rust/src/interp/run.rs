@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::cell::{Cell, Lane, Provenance, mask};
 use super::choices::{Arbitrary, Choices};
-use super::code::{Argument, Call, Code, Compute, Operand, Step, Target};
+use super::code::{Argument, Code, Compute, Invocation, Operand, Step, Target};
 use super::execute::access::write_value;
 use super::execute::{Flow, Stack, execute};
 use super::image::{Body, Image};
@@ -50,7 +50,7 @@ pub struct Run<'a> {
     fuel: u64,
     executed: u64,
     /// The call that the host is to answer.
-    pending: Option<&'a Call>,
+    pending: Option<&'a Invocation>,
     /// Whether events carry values. If not, they are read from the registers, with all their marks.
     is_observed: bool,
     /// The registers of the result, once the run has returned.
@@ -79,7 +79,8 @@ impl<'a> Run<'a> {
     pub fn start(&mut self, function: Global, arguments: &[Leaf], memory: &mut Memory) -> Outcome<()> {
         let (index, code) = self.image.definition(function)?;
         memory.seed = self.choices.seed();
-        let lanes = self.image.callees[index as usize].parameters.iter().flat_map(|shape| shape.lanes());
+        let lanes =
+            self.image.callees[index as usize].parameters.iter().flat_map(|lane_map| lane_map.lanes());
         let cells = import(arguments, lanes.map(|(lane, _)| lane), memory, &mut self.lent)?;
         let base = self.push_frame(index, code, 0, Cell::ZERO)?;
         self.registers[base..base + cells.len()].copy_from_slice(&cells);
@@ -100,7 +101,7 @@ impl<'a> Run<'a> {
     }
 
     /// Steps past the call that the last event asked for. Its result is to go in the frame's registers.
-    pub(super) fn take_pending(&mut self) -> Option<(&'a Call, &mut [Cell])> {
+    pub(super) fn take_pending(&mut self) -> Option<(&'a Invocation, &mut [Cell])> {
         let (call, frame) = (self.pending.take()?, self.stack.frames.last_mut()?);
         frame.pc += 1;
         Some((call, &mut self.registers[frame.registers.clone()]))
@@ -109,9 +110,10 @@ impl<'a> Run<'a> {
     /// Gives the result of the call that the last event asked for.
     pub fn answer(&mut self, result: &[Leaf], memory: &mut Memory) -> Outcome<()> {
         let Some(call) = self.pending else { return Ok(()) };
-        let cells = import(result, call.result_shape.lanes().map(|(lane, _)| lane), memory, &mut self.lent)?;
+        let cells =
+            import(result, call.result_lane_map.lanes().map(|(lane, _)| lane), memory, &mut self.lent)?;
         if let Some((_, registers)) = self.take_pending() {
-            registers[call.result_shape.span(call.result)].copy_from_slice(&cells);
+            registers[call.result_lane_map.span(call.result)].copy_from_slice(&cells);
         }
         Ok(())
     }
@@ -244,11 +246,11 @@ impl<'a> Run<'a> {
                 self.returned = value;
                 return Some(Vec::new());
             }
-            let shape = &self.image.callees[function as usize].result;
-            return Some(observe(&self.registers[value], shape, memory, &mut self.choices));
+            let lane_map = &self.image.callees[function as usize].result;
+            return Some(observe(&self.registers[value], lane_map, memory, &mut self.choices));
         };
         if let Step::Call(call) = &self.image.code(caller.function).steps[caller.pc]
-            && call.result_shape.cells > 0
+            && call.result_lane_map.cells > 0
         {
             self.registers.copy_within(value, caller.registers.start + call.result as usize);
         }
@@ -256,7 +258,7 @@ impl<'a> Run<'a> {
         None
     }
 
-    fn call(&mut self, call: &'a Call, memory: &mut Memory) -> Outcome<Option<Event>> {
+    fn call(&mut self, call: &'a Invocation, memory: &mut Memory) -> Outcome<Option<Event>> {
         let image = self.image;
         let caller = self.stack.frames.last().map_or(0..0, |frame| frame.registers.clone());
         let first_slot = self.stack.slot_count();
@@ -278,7 +280,7 @@ impl<'a> Run<'a> {
                 };
                 let mut to = self.push_frame(index, code, first_slot, variadic)?;
                 for argument in fixed {
-                    for from in argument.shape.span(argument.reg) {
+                    for from in argument.lane_map.span(argument.reg) {
                         self.registers[to] = self.registers[caller.start + from];
                         to += 1;
                     }
@@ -298,7 +300,7 @@ impl<'a> Run<'a> {
                 return Ok(Some(Event::Call {
                     function: callee.global,
                     arguments,
-                    result: call.result_shape.ty,
+                    result: call.result_lane_map.ty,
                 }));
             }
         }
@@ -323,8 +325,8 @@ fn may_be_slow(step: &Step) -> bool {
         Step::Compute(it) => {
             it.lanes > MANY || it.operands[0].lane.width().max(it.result.lane.width()) > 64 * 4
         }
-        Step::Load { shape, .. } | Step::Store { shape, .. } | Step::Freeze { shape, .. } => {
-            shape.cells > MANY
+        Step::Load { lane_map, .. } | Step::Store { lane_map, .. } | Step::Freeze { lane_map, .. } => {
+            lane_map.cells > MANY
         }
         Step::Move(it) => it.cells > MANY,
         Step::Alloca { size, .. } => *size > 1 << 16,
@@ -333,7 +335,7 @@ fn may_be_slow(step: &Step) -> bool {
     }
 }
 
-fn resolve(image: &Image, pointer: Cell, call: &Call, world: &mut World) -> Outcome<u32> {
+fn resolve(image: &Image, pointer: Cell, call: &Invocation, world: &mut World) -> Outcome<u32> {
     world.choices.rest_on(pointer.arbitrary());
     match (pointer.flaw(), world.memory.starting_at(pointer)) {
         (Some(flaw), _) => undefined(format!("a call through a pointer that is {flaw}")),
@@ -348,7 +350,7 @@ fn resolve(image: &Image, pointer: Cell, call: &Call, world: &mut World) -> Outc
 fn spill(arguments: &[Argument], regs: &[Cell], stack: &mut Stack, world: &mut World) -> Outcome<Cell> {
     let (mut offsets, mut size, mut align) = (SmallVec::<[u64; 8]>::new(), 0u64, 16);
     for argument in arguments {
-        let layout = argument.by_value.unwrap_or((argument.shape.size, argument.shape.align));
+        let layout = argument.by_value.unwrap_or((argument.lane_map.size, argument.lane_map.align));
         let (start, end) = argument_span(size, layout.0.min(1 << 40), layout.1, world.pointer_bytes());
         offsets.push(start);
         (size, align) = (end, align.max(layout.1));
@@ -356,14 +358,14 @@ fn spill(arguments: &[Argument], regs: &[Cell], stack: &mut Stack, world: &mut W
     let area = stack.allocate(size, align, world.memory)?;
     let place = world.locate(area, size, 1, Access::Write)?;
     for (argument, offset) in arguments.iter().zip(offsets) {
-        let (value, at) = (&regs[argument.shape.span(argument.reg)], place.plus(offset as usize));
-        match (argument.by_value, argument.shape.only_lane()) {
+        let (value, at) = (&regs[argument.lane_map.span(argument.reg)], place.plus(offset as usize));
+        match (argument.by_value, argument.lane_map.only_lane()) {
             (Some((size, _)), _) => {
                 world.copy(Cell { bits: area.bits + offset, ..area }, value[0], size, false)?
             }
             // As C would promote it.
             (_, Some(Lane::Int(..32))) => world.memory.write_lane(at, Lane::Int(32), value),
-            _ => write_value(at, &argument.shape, value, world),
+            _ => write_value(at, &argument.lane_map, value, world),
         }
     }
     Ok(area)
@@ -371,7 +373,7 @@ fn spill(arguments: &[Argument], regs: &[Cell], stack: &mut Stack, world: &mut W
 
 fn call_library(
     function: &LibraryFunction,
-    call: &Call,
+    call: &Invocation,
     regs: &mut [Cell],
     stack: &mut Stack,
     world: &mut World,
@@ -382,7 +384,7 @@ fn call_library(
         function.is_counted() && fixed.last().is_some_and(|it| regs[it.reg as usize] == Cell::ZERO);
     for argument in fixed {
         let cell = regs[argument.reg as usize];
-        let is_pointer = argument.shape.only_lane().is_some_and(Lane::is_pointer);
+        let is_pointer = argument.lane_map.only_lane().is_some_and(Lane::is_pointer);
         // Where a pointer leads doesn't depend on its address.
         let deciding = if is_pointer { cell.with_provenance(Provenance::NONE) } else { cell };
         if !touches_nothing {
@@ -394,19 +396,22 @@ fn call_library(
         arguments.push(spill(extra, regs, stack, world)?);
     }
     let result = (function.body)(world, &arguments)?;
-    if let Some(lane) = call.result_shape.only_lane() {
+    if let Some(lane) = call.result_lane_map.only_lane() {
         regs[call.result as usize] = Cell { bits: result.bits & mask(lane.width()), ..result };
     }
     Ok(())
 }
 
-fn math_step(intrinsic: &'static LaneIntrinsic, call: &Call) -> Step {
-    let Some(lane) = call.result_shape.only_lane() else { return Step::Nothing };
+fn math_step(intrinsic: &'static LaneIntrinsic, call: &Invocation) -> Step {
+    let Some(lane) = call.result_lane_map.only_lane() else { return Step::Nothing };
     let result = Operand { reg: call.result, lane, is_vector: false };
     let mut operands = [result; 3];
     for (operand, argument) in operands.iter_mut().zip(&call.arguments) {
-        *operand =
-            Operand { reg: argument.reg, lane: argument.shape.only_lane().unwrap_or(lane), is_vector: false };
+        *operand = Operand {
+            reg: argument.reg,
+            lane: argument.lane_map.only_lane().unwrap_or(lane),
+            is_vector: false,
+        };
     }
     let (operation, count) = (Operation::Intrinsic(intrinsic), call.arguments.len() as u8);
     Step::Compute(Compute { operation, flags: Flags::NONE, lanes: 1, result, count, operands })
@@ -414,10 +419,14 @@ fn math_step(intrinsic: &'static LaneIntrinsic, call: &Call) -> Step {
 
 fn observe_arguments(arguments: &[Argument], regs: &[Cell], world: &mut World) -> Vec<(Type, Vec<Observed>)> {
     let arguments = arguments.iter().map(|argument| {
-        let lanes =
-            observe(&regs[argument.shape.span(argument.reg)], &argument.shape, world.memory, world.choices);
+        let lanes = observe(
+            &regs[argument.lane_map.span(argument.reg)],
+            &argument.lane_map,
+            world.memory,
+            world.choices,
+        );
         world.choices.rest_on(lanes.iter().map(Observed::rests_on).collect());
-        (argument.shape.ty, lanes)
+        (argument.lane_map.ty, lanes)
     });
     arguments.collect()
 }

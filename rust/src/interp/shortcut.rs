@@ -6,9 +6,9 @@
 use std::cmp::Ordering;
 
 use super::cell::{Cell, Lane, mask, sign_extend};
-use super::code::{Code, Compute, Gep, Promises, Reg, Step};
+use super::code::{Code, Compute, Indexing, Promises, Reg, Step};
+use super::lane_map::LaneMap;
 use super::memory::Memory;
-use super::shape::Shape;
 use crate::ir::fold::{Operation, holds};
 use crate::ir::{Flags, Opcode};
 use crate::num::FloatFormat;
@@ -57,19 +57,22 @@ impl Shortcut {
             Step::Select { to, condition, then, otherwise, lanes: 1, cells: 1 } => {
                 plain(Kind::Select, to, condition, then, otherwise)
             }
-            Step::Freeze { to, from, ref shape } if shape.cells == 1 => plain(Kind::Defined, to, from, 0, 0),
-            Step::Check { reg, ref shape, ref promises, .. }
-                if shape.cells == 1 && **promises == (Promises { noundef: true, ..Promises::default() }) =>
+            Step::Freeze { to, from, ref lane_map } if lane_map.cells == 1 => {
+                plain(Kind::Defined, to, from, 0, 0)
+            }
+            Step::Check { reg, ref lane_map, ref promises, .. }
+                if lane_map.cells == 1
+                    && **promises == (Promises { noundef: true, ..Promises::default() }) =>
             {
                 plain(Kind::Defined, reg, reg, 0, 0)
             }
             Step::Compute(ref compute) => of_compute(compute),
             Step::Gep(ref gep) => of_gep(gep),
-            Step::Load { to, pointer, ref shape, align } if memory => {
-                access_kind(shape, false).and_then(|kind| plain(kind, to, pointer, 0, (align - 1) as u32))
+            Step::Load { to, pointer, ref lane_map, align } if memory => {
+                access_kind(lane_map, false).and_then(|kind| plain(kind, to, pointer, 0, (align - 1) as u32))
             }
-            Step::Store { from, pointer, ref shape, align } if memory => {
-                access_kind(shape, true).and_then(|kind| plain(kind, 0, pointer, from, (align - 1) as u32))
+            Step::Store { from, pointer, ref lane_map, align } if memory => {
+                access_kind(lane_map, true).and_then(|kind| plain(kind, 0, pointer, from, (align - 1) as u32))
             }
             Step::Jump { edge } => plain(Kind::Jump, 0, 0, edge, 0),
             Step::Branch { condition, then, otherwise } => plain(Kind::Branch, 0, condition, then, otherwise),
@@ -79,8 +82,8 @@ impl Shortcut {
     }
 }
 
-fn access_kind(shape: &Shape, is_store: bool) -> Option<Kind> {
-    let lane = shape.only_lane()?;
+fn access_kind(lane_map: &LaneMap, is_store: bool) -> Option<Kind> {
+    let lane = lane_map.only_lane()?;
     let (load, store) = match lane.width() {
         64 if lane.is_pointer() => (Kind::LoadPointer, Kind::Store8),
         _ if lane.is_pointer() => return None,
@@ -93,7 +96,7 @@ fn access_kind(shape: &Shape, is_store: bool) -> Option<Kind> {
     Some(if is_store { store } else { load })
 }
 
-fn of_gep(gep: &Gep) -> Option<Shortcut> {
+fn of_gep(gep: &Indexing) -> Option<Shortcut> {
     let [term] = &gep.terms[..] else { return None };
     let fits = gep.lanes == 1 && gep.index_width == 64 && term.index.lane.width() <= 64;
     fits.then_some(Shortcut {
@@ -295,7 +298,10 @@ fn attempt(
         Kind::CheckedSub => checked!(wrapping_sub, checked_sub, 64 - width),
         Kind::CheckedMul => checked!(wrapping_mul, checked_mul, 0),
         Kind::Shl => numbers!(|a, b| {
-            let result = (b < width.into()).then(|| a << b & mask(width))?;
+            if b >= width.into() {
+                return None;
+            }
+            let result = a << b & mask(width);
             keeps(a, result >> b, signed(a), signed(result) >> b).then_some(result)
         }),
         Kind::LShr => numbers!(|a, b| shifts_right(a, b).then(|| a >> b)),

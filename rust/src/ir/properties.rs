@@ -24,7 +24,21 @@ impl Linkage {
 
     /// Whether another definition, with another meaning, may take this one's place.
     pub fn is_interposable(self) -> bool {
-        matches!(self, Self::LinkOnce | Self::Weak | Self::Common | Self::ExternWeak)
+        use Linkage::*;
+        match self {
+            LinkOnce | Weak | Common | ExternWeak => true,
+            External | Private | Internal | AvailableExternally | LinkOnceOdr | WeakOdr | Appending => false,
+        }
+    }
+
+    /// Whether the symbol may be missing, which makes its address null.
+    pub fn may_be_null(self) -> bool {
+        use Linkage::*;
+        match self {
+            ExternWeak => true,
+            External | Private | Internal | AvailableExternally | Common | Appending => false,
+            LinkOnce | LinkOnceOdr | Weak | WeakOdr => false,
+        }
     }
 
     pub fn is_discardable_if_unused(self) -> bool {

@@ -51,9 +51,10 @@ impl Verifier<'_> {
                 "a load or inttoptr that gives a pointer",
             ),
             b"nofree" => (opcode == IntToPtr && ctx.is_pointer(ty), "an inttoptr that gives a pointer"),
-            b"captures" => {
-                (opcode == Store && ctx.is_pointer(ctx.type_of(ctx.operand(inst, 0))), "stores of a pointer")
-            }
+            b"captures" => (
+                ctx.as_store(inst).is_some_and(|it| ctx.is_pointer(ctx.type_of(it.value))),
+                "stores of a pointer",
+            ),
             b"memprof" | b"callsite" | b"callee_type" | b"alloc_token" => (opcode.is_call(), "calls"),
             _ => return Ok(()),
         };

@@ -134,7 +134,9 @@ impl Verifier<'_> {
                 let is_barred = kind == ByVal && ctx.type_facts(pointee).barred_from_stack;
                 require!(!is_barred, "{} cannot be on the stack", pointee);
             }
-            Attribute::Int(Alignment, bytes) => drop(Align::new(bytes)?),
+            Attribute::Int(Alignment, bytes) => {
+                Align::new(bytes)?;
+            }
             Attribute::Int(NoFPClass, classes) => {
                 require!(
                     (1..=FloatClasses::ALL.0).contains(&classes),

@@ -166,8 +166,8 @@ impl Verifier<'_> {
         let ctx = self.ctx;
         let InstData { opcode, ty, detail, .. } = ctx[inst];
         match (opcode, detail) {
-            (Opcode::PtrToAddr, _) => {
-                self.layout.check_address_width(ctx, ctx.type_of(ctx.operand(inst, 0)), ty)?
+            (Opcode::PtrToAddr, _) if let Some(cast) = ctx.as_cast(inst) => {
+                self.layout.check_address_width(ctx, ctx.type_of(cast.source), ty)?
             }
             (Opcode::Select, _) => {
                 require!(!is_token_like(ctx, ty), "a select cannot be of type {}", ty);
@@ -184,7 +184,7 @@ impl Verifier<'_> {
                     allocated
                 );
                 if swifterror {
-                    let is_single = ctx.as_int(ctx.operand(inst, 0)).is_some_and(|count| count.is_one());
+                    let is_single = ctx.as_alloca(inst).is_some_and(|alloca| ctx.is_one_value(alloca.count));
                     require!(ctx.is_pointer(allocated) && is_single, "a swifterror alloca holds one pointer");
                     self.check_swifterror_uses(inst.into())?;
                 }
@@ -201,7 +201,7 @@ impl Verifier<'_> {
             let index = ctx.use_index(each);
             let is_allowed = match ctx[user].opcode {
                 Opcode::Load => true,
-                Opcode::Store => index == 1,
+                Opcode::Store => index == Store::POINTER,
                 Opcode::Call | Opcode::Invoke => {
                     index >= ctx.call_args(user).len() || self.argument_has(user, index, AttrKind::SwiftError)
                 }

@@ -80,9 +80,9 @@ fn strip(ctx: &Context, value: Value, skips_offset: impl Fn(Flags, &[Value]) -> 
             }
             _ => return None,
         };
-        match opcode {
-            Opcode::BitCast | Opcode::AddrSpaceCast => Some(operands[0]),
-            Opcode::GetElementPtr if skips_offset(flags, &operands[1..]) => Some(operands[0]),
+        match (opcode, operands) {
+            (Opcode::BitCast | Opcode::AddrSpaceCast, &[source]) => Some(source),
+            (Opcode::GetElementPtr, &[base, ref indices @ ..]) if skips_offset(flags, indices) => Some(base),
             _ => None,
         }
     };

@@ -19,7 +19,7 @@ struct Nesting {
 impl Nesting {
     fn new(ctx: &Context, pads: &[Inst]) -> Self {
         let nodes: FxHashMap<Value, u32> = pads.iter().map(|&pad| pad.into()).zip(1..).collect();
-        let parent = |&pad: &Inst| nodes.get(&ctx.operand(pad, 0)).copied().unwrap_or(0);
+        let parent = |&pad: &Inst| nodes.get(&ctx.parent_pad(pad)).copied().unwrap_or(0);
         let edges = Edges::from_pairs(pads.len() + 1, pads.iter().map(parent).zip(1..));
         Self { tree: Dominance::new(&edges, &edges.reversed(), 0), nodes }
     }
@@ -39,16 +39,8 @@ impl Verifier<'_> {
         self.ctx.first_non_phi(block).filter(|&inst| self.ctx[inst].opcode.is_eh_pad())
     }
 
-    /// `None` if the instruction unwinds to the caller, or never does.
-    fn unwind_block(&self, inst: Inst) -> Option<Block> {
-        let data = &self.ctx[inst];
-        let unwinds = matches!(data.opcode, Invoke | CleanupRet)
-            || data.detail == Detail::CatchSwitch { unwinds: true };
-        self.ctx.inst_successors(inst).next_back().filter(|_| unwinds)
-    }
-
     pub(super) fn check_invoke(&self, invoke: Inst) -> Result<()> {
-        let Some(block) = self.unwind_block(invoke) else { return Ok(()) };
+        let Some(block) = self.ctx.unwind_block(invoke) else { return Ok(()) };
         require!(self.pad_of(block).is_some(), "the unwind block {} does not start with a pad", block);
         Ok(())
     }
@@ -56,7 +48,7 @@ impl Verifier<'_> {
     /// A pad, `resume`, `catchret` or `cleanupret`.
     pub(super) fn check_handling(&self, body: &mut Body, inst: Inst) -> Result<()> {
         let ctx = self.ctx;
-        let (opcode, operands) = (ctx[inst].opcode, ctx.operands(inst));
+        let opcode = ctx[inst].opcode;
         let has_personality = ctx.global_operand(body.function, GlobalSlot::Personality).is_some();
         require!(has_personality, "{} needs a function with a personality", opcode);
         if let Some(block) = ctx[inst].block.filter(|_| opcode.is_eh_pad()) {
@@ -66,25 +58,28 @@ impl Verifier<'_> {
             self.check_entries(inst, block)?;
         }
         if matches!(opcode, Resume | LandingPad) {
-            let ty = if opcode == Resume { ctx.type_of(operands[0]) } else { ctx[inst].ty };
+            let ty = match (opcode, ctx.operands(inst)) {
+                (Resume, &[exception]) => ctx.type_of(exception),
+                _ => ctx[inst].ty,
+            };
             let first = *body.exception_type.get_or_insert(ty);
             require!(ty == first, "the exceptions of this function are of type {}, not {}", first, ty);
+            return if opcode == LandingPad { self.check_clauses(inst) } else { Ok(()) };
         }
-        let from = |kind| has_opcode(ctx, operands[0], kind);
+        let parent = ctx.parent_pad(inst);
+        let from = |kind| has_opcode(ctx, parent, kind);
         let (is_fit, wanted) = match opcode {
-            Resume => return Ok(()),
-            LandingPad => return self.check_clauses(inst),
             CatchPad => (from(CatchSwitch), "a catchswitch"),
             CatchRet => (from(CatchPad), "a catchpad"),
             CleanupRet => (from(CleanupPad), "a cleanuppad"),
             _ => (
-                from(CatchPad) || from(CleanupPad) || ctx.is_zero(operands[0]),
+                from(CatchPad) || from(CleanupPad) || ctx.is_zero(parent),
                 "a catchpad, a cleanuppad or none",
             ),
         };
-        require!(is_fit, "{} needs {}, got {}", opcode, wanted, operands[0]);
+        require!(is_fit, "{} needs {}, got {}", opcode, wanted, parent);
         let starts_with = |block| self.pad_of(block).map(|pad| ctx[pad].opcode);
-        let unwind = self.unwind_block(inst);
+        let unwind = ctx.unwind_block(inst);
         if let Some(block) = unwind {
             let is_fit = starts_with(block).is_some_and(|it| it != LandingPad);
             require!(is_fit, "the unwind block {} does not start with a cleanuppad or catchswitch", block);
@@ -126,9 +121,9 @@ impl Verifier<'_> {
     fn check_entries(&self, pad: Inst, block: Block) -> Result<()> {
         let ctx = self.ctx;
         for entry in self.entries(block) {
-            let unwinds_here = self.unwind_block(entry) == Some(block);
+            let unwinds_here = ctx.unwind_block(entry) == Some(block);
             let is_fit = match (ctx[pad].opcode, ctx[entry].opcode) {
-                (CatchPad, _) => ctx.operand(pad, 0) == entry.into() && !unwinds_here,
+                (CatchPad, _) => ctx.parent_pad(pad) == entry.into() && !unwinds_here,
                 (_, Invoke) => unwinds_here && ctx.inst_successors(entry).next() != Some(block),
                 (LandingPad, _) => false,
                 _ => unwinds_here,
@@ -179,7 +174,7 @@ impl Verifier<'_> {
                 Invoke => {
                     self.bundle(entry, b"funclet").and_then(<[_]>::first).map_or(0, |&it| nesting.node(it))
                 }
-                CleanupRet => nesting.node(ctx.operand(entry, 0)),
+                CleanupRet => nesting.node(ctx.parent_pad(entry)),
                 _ => nesting.node(entry),
             };
             require!(
@@ -205,13 +200,13 @@ impl Verifier<'_> {
         exits: &mut FxHashMap<Inst, Option<Inst>>,
     ) -> Result<()> {
         let ctx = self.ctx;
-        let target = |inst: Inst| self.unwind_block(inst).and_then(|block| self.pad_of(block));
+        let target = |inst: Inst| ctx.unwind_block(inst).and_then(|block| self.pad_of(block));
         let mut agreed = match ctx[pad].opcode {
             CatchSwitch => {
                 exits.insert(pad, target(pad));
                 return Ok(());
             }
-            CatchPad => ctx.operand(pad, 0).as_inst().map(target),
+            CatchPad => ctx.parent_pad(pad).as_inst().map(target),
             _ => None,
         };
         for user in ctx.users(pad).filter_map(Value::as_inst).filter(|&user| ctx[user].block.is_some()) {

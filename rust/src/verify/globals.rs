@@ -48,7 +48,8 @@ impl Verifier<'_> {
             Linkage::Common => kind == GlobalKind::Variable,
             Linkage::ExternWeak => is_declaration || kind == GlobalKind::Variable,
             Linkage::AvailableExternally => kind != GlobalKind::IFunc,
-            _ => true,
+            Linkage::External | Linkage::Private | Linkage::Internal => true,
+            Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::Weak | Linkage::WeakOdr => true,
         };
         require!(suits, "this {} of type {} cannot have {} linkage", kind.name(), value_type, linkage.name());
         Ok(())

@@ -26,7 +26,7 @@ impl Verifier<'_> {
                 known.map_or_else(|| ctx.name(callee).starts_with(b"llvm.wasm."), may_be_invoked)
             }
             Opcode::CallBr => ctx.name(callee) == b"llvm.amdgcn.kill",
-            _ => true,
+            opcode => opcode == Opcode::Call,
         };
         require!(may_branch, "{} cannot be the callee of {}", callee, ctx[call].opcode);
         let Some(intrinsic) = known else { return Ok(()) };
@@ -140,7 +140,7 @@ impl Verifier<'_> {
                     let is_static = |it: Inst| {
                         matches!(ctx[it].detail, Detail::Alloca { inalloca: false, .. })
                             && ctx[it].block == entry
-                            && ctx.as_int(ctx.operand(it, 0)).is_some()
+                            && ctx.as_alloca(it).is_some_and(|alloca| ctx.as_int(alloca.count).is_some())
                     };
                     let is_fit = strip_pointer_casts(ctx, arg).as_inst().is_some_and(is_static);
                     require!(is_fit, "expected an alloca of fixed size in the entry block, got {}", arg);
@@ -187,7 +187,7 @@ impl Verifier<'_> {
         for user in ctx.users(setup).filter_map(Value::as_inst) {
             match ctx.called_intrinsic(user) {
                 Some(CallPreallocatedArg) => {
-                    let is_fit = self.number(ctx.operand(user, 1)).is_some_and(|index| index < count);
+                    let is_fit = matches!(*ctx.call_args(user), [_, index] if self.number(index).is_some_and(|it| it < count));
                     require!(is_fit, "expected a constant index below {} in: {}", count, user);
                 }
                 Some(CallPreallocatedTeardown) => {}

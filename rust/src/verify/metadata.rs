@@ -62,7 +62,9 @@ impl<'a> Verifier<'a> {
                         if node.kind != NodeKind::DIArgList {
                             self.report(self.check_element(child, locations));
                         }
-                        pending.extend(self.seen_metadata.insert(child).then_some(child));
+                        if self.seen_metadata.insert(child) {
+                            pending.push(child);
+                        }
                     }
                 }
                 &Metadata::Value(value) if value.is_constant() => {

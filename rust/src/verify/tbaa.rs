@@ -106,7 +106,9 @@ impl Verifier<'_> {
         };
         let read = |member: &[Field]| {
             let is_whole = member.len() == stride && member[1..].iter().all(|&it| self.integer(it).is_some());
-            self.tuple(member[0]).filter(|_| is_whole)?;
+            if !is_whole || self.tuple(member[0]).is_none() {
+                return None;
+            }
             Some((self.integer(member[1])?.low_u64(), member[0]))
         };
         list.chunks(stride).map(read).collect()

@@ -53,12 +53,12 @@ impl Solver<'_> {
     pub(super) fn count_comparison(&self, (predicate, lhs, rhs): Comparison, exit: Exit) -> Count {
         let seen = |value| self.at_scope(self.address(self.of(value)), self.loops.innermost(exit.block));
         let (a, b) = (seen(lhs), seen(rhs));
-        match () {
-            _ if !a.is_computed() || !b.is_computed() || self.bits(a) > MAX_BITS => Count::UNKNOWN,
-            _ if self.is_invariant(a, exit.l) => {
-                self.count_relation((predicate.swapped(), b, a), Some(rhs), exit)
-            }
-            _ => self.count_relation((predicate, a, b), Some(lhs), exit),
+        if !a.is_computed() || !b.is_computed() || self.bits(a) > MAX_BITS {
+            Count::UNKNOWN
+        } else if self.is_invariant(a, exit.l) {
+            self.count_relation((predicate.swapped(), b, a), Some(rhs), exit)
+        } else {
+            self.count_relation((predicate, a, b), Some(lhs), exit)
         }
     }
 
@@ -182,7 +182,10 @@ impl Solver<'_> {
             let is_harmless = is_flagged
                 && exit.is_finite
                 && (sign == Sign::Signed || self.range(stride).is_non_negative());
-            stride = is_harmless.then(|| self.max(Sign::Signed, stride, self.number(stride, 1)))?;
+            if !is_harmless {
+                return None;
+            }
+            stride = self.max(Sign::Signed, stride, self.number(stride, 1));
         }
         let (strides, bounds) =
             (self.range_at_entry(stride, l).signed, self.range_at_entry(bound, l).get(sign));
@@ -239,10 +242,12 @@ impl Solver<'_> {
         {
             return self.udiv(self.offset(distance(previous, bound), -1), stride);
         }
-        let end = match () {
-            _ if has_begun || self.holds_at((approach.before(false), start, bound), header) => bound,
-            _ if upward => self.max(sign, bound, start),
-            _ => self.min(sign, bound, start),
+        let end = if has_begun || self.holds_at((approach.before(false), start, bound), header) {
+            bound
+        } else if upward {
+            self.max(sign, bound, start)
+        } else {
+            self.min(sign, bound, start)
         };
         let distance = distance(start, end);
         let rounded = self

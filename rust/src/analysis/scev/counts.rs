@@ -108,14 +108,14 @@ impl Solver<'_> {
     fn count_exit(&self, exit: Exit) -> Count {
         let (ctx, stays) = (self.ctx, |block| self.loops.contains(exit.l, block));
         let Some(terminator) = ctx.terminator(exit.block) else { return Count::UNKNOWN };
-        if let Some((condition, then, _)) = ctx.match_cond_br(terminator) {
+        if let Some(Branch { condition, then, .. }) = ctx.as_branch(terminator) {
             return self.count_condition(condition, stays(then), exit, MAX_LOGIC);
         }
-        if ctx[terminator].opcode == Opcode::Switch
-            && ctx.operand(terminator, 1).as_block().is_some_and(stays)
+        if let Some(switch) = ctx.as_switch(terminator)
+            && stays(switch.default)
             && let Some((case, _)) = only(ctx.cases(terminator).filter(|&(_, target)| !stays(target)))
         {
-            return self.count_comparison((IntPredicate::Ne, ctx.operand(terminator, 0), case), exit);
+            return self.count_comparison((IntPredicate::Ne, switch.condition, case), exit);
         }
         Count::UNKNOWN
     }
@@ -158,11 +158,15 @@ impl Solver<'_> {
                 self.count_condition(if is_neutral { other } else { known }, stays, exit, depth - 1)
             }
             None if let Some([a, b]) = ctx.match_logical(condition, stays).map(parts) => self.earlier(a, b),
-            None if let Some([a, b]) = ctx.match_logical(condition, !stays).map(parts) => match () {
-                _ if a.never || b.never => Count::NEVER,
-                _ if a.exact == b.exact && a.exact.is_computed() => a,
-                _ => Count::UNKNOWN,
-            },
+            None if let Some([a, b]) = ctx.match_logical(condition, !stays).map(parts) => {
+                if a.never || b.never {
+                    Count::NEVER
+                } else if a.exact == b.exact && a.exact.is_computed() {
+                    a
+                } else {
+                    Count::UNKNOWN
+                }
+            }
             None => self.count_overflow(condition, stays, exit).unwrap_or(Count::UNKNOWN),
         };
         if count.exact.is_computed() || count.never {
@@ -176,10 +180,7 @@ impl Solver<'_> {
     fn count_overflow(&self, condition: Value, stays: bool, exit: Exit) -> Option<Count> {
         use Intrinsic::*;
         let ctx = self.ctx;
-        let call = ctx
-            .match_unary(condition, Opcode::ExtractValue)
-            .filter(|_| condition.as_inst().is_some_and(|it| ctx.indices_of(it) == [1]))?
-            .as_inst()?;
+        let call = ctx.as_extract_value(condition).filter(|it| it.path == [1])?.aggregate.as_inst()?;
         let (sign, adds) = match ctx.called_intrinsic(call)? {
             UaddWithOverflow => (Sign::Unsigned, true),
             SaddWithOverflow => (Sign::Signed, true),
@@ -187,14 +188,14 @@ impl Solver<'_> {
             SsubWithOverflow => (Sign::Signed, false),
             _ => return None,
         };
-        let amount = ctx.as_int(ctx.operand(call, 1))?;
+        let &[varying, amount] = ctx.call_args(call) else { return None };
+        let amount = ctx.as_int(amount)?;
         let rises = adds != (sign == Sign::Signed && amount.is_negative());
         let end = if rises { sign.greatest(amount.width()) } else { sign.least(amount.width()) };
         let last_safe = self.constant(if adds { end.sub(amount) } else { end.add(amount) });
         let beyond = if sign == Sign::Signed { IntPredicate::Sgt } else { IntPredicate::Ugt };
         let overflows = if rises { beyond } else { beyond.swapped() };
-        let relation =
-            (if stays { overflows } else { overflows.inverse() }, self.of(ctx.operand(call, 0)), last_safe);
+        let relation = (if stays { overflows } else { overflows.inverse() }, self.of(varying), last_safe);
         Some(self.count_relation(relation, None, exit))
     }
 }

@@ -35,8 +35,8 @@ impl Solver<'_> {
             );
             if entry == Some(parent)
                 && cfg.predecessors(child).len() <= MAX_BLOCKS
-                && let Some((condition, then, otherwise)) =
-                    ctx.terminator(parent).and_then(|it| ctx.match_cond_br(it))
+                && let Some(Branch { condition, then, otherwise }) =
+                    ctx.terminator(parent).and_then(|it| ctx.as_branch(it))
                 && then != otherwise
             {
                 conditions.push((condition, child == then));
@@ -71,8 +71,9 @@ impl Solver<'_> {
             for inst in ctx.function_insts(self.function).filter(|&it| ctx[it].ty == Type::VOID) {
                 if let (Some(Intrinsic::Assume | Intrinsic::ExperimentalGuard), Some(block)) =
                     (ctx.called_intrinsic(inst), ctx[inst].block)
+                    && let &[condition, ..] = ctx.call_args(inst)
                 {
-                    found.entry(block).or_default().push(ctx.operand(inst, 0));
+                    found.entry(block).or_default().push(condition);
                 }
             }
             found

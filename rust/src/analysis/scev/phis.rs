@@ -82,7 +82,7 @@ impl Solver<'_> {
         let (ctx, block) = (self.ctx, self.ctx[phi].block?);
         let &[first, first_block, second, second_block] = ctx.operands(phi) else { return None };
         let fork = self.dominators.parent(block)?;
-        let (condition, then, otherwise) = ctx.match_cond_br(ctx.terminator(fork)?)?;
+        let Branch { condition, then, otherwise } = ctx.as_branch(ctx.terminator(fork)?)?;
         let arrives = |side: Block, from: Value| {
             from.as_block().is_some_and(|from| {
                 if side == block {
@@ -92,11 +92,14 @@ impl Solver<'_> {
                 }
             })
         };
-        let (then, otherwise) = match () {
-            _ if then == otherwise => return None,
-            _ if arrives(then, first_block) && arrives(otherwise, second_block) => (first, second),
-            _ if arrives(then, second_block) && arrives(otherwise, first_block) => (second, first),
-            _ => return None,
+        let (then, otherwise) = if then == otherwise {
+            return None;
+        } else if arrives(then, first_block) && arrives(otherwise, second_block) {
+            (first, second)
+        } else if arrives(then, second_block) && arrives(otherwise, first_block) {
+            (second, first)
+        } else {
+            return None;
         };
         let chosen = self.selection(condition, then, otherwise)?;
         self.scope(chosen).is_none_or(|it| self.dominators.strictly_dominates(it, block)).then_some(chosen)
@@ -128,10 +131,16 @@ impl Solver<'_> {
 
     fn extend_by_flags(&self, value: Value, sign: Sign, bits: u32, depth: u32) -> Option<Scev> {
         let (ctx, inst) = (self.ctx, value.as_inst()?);
-        self.loops.position(ctx[inst].block?)?;
+        if !self.is_reachable(inst) {
+            return None;
+        }
         let wide = |value| self.extend_value(value, sign, bits, depth);
         if let Some((l, start, next)) = self.induction(inst) {
-            self.as_affine(self.of(value), l).filter(|_| ctx.flags_of(next).contains(sign.no_wrap_flag()))?;
+            if self.as_affine(self.of(value), l).is_none()
+                || !ctx.flags_of(next).contains(sign.no_wrap_flag())
+            {
+                return None;
+            }
             let step = match ctx.match_partner(next, Opcode::Add, value) {
                 Some(step) => wide(step),
                 None => self.negate(wide(ctx.match_binary(next, Opcode::Sub).filter(|it| it.0 == value)?.1)),

@@ -22,15 +22,20 @@ impl Solver<'_> {
                 continue;
             }
             match (value.as_inst(), ctx.constant_kind(value)) {
-                (_, Some(ConstantKind::Int(it))) => drop(known.insert(value, Scalar::Int(it.clone()))),
-                (_, Some(ConstantKind::Float(it))) => drop(known.insert(value, Scalar::Float(*it))),
+                (_, Some(ConstantKind::Int(it))) => {
+                    known.insert(value, Scalar::Int(it.clone()));
+                }
+                (_, Some(ConstantKind::Float(it))) => {
+                    known.insert(value, Scalar::Float(*it));
+                }
                 (Some(phi), _) if let Some((own, start, next)) = self.induction(phi) => {
-                    (own == l && start.is_constant()).then(|| phis.push((value, start, next)))?;
+                    if own != l || !start.is_constant() {
+                        return None;
+                    }
+                    phis.push((value, start, next));
                     pending.extend([start, next]);
                 }
-                (Some(inst), _)
-                    if steps.len() < MAX_INSTRUCTIONS && self.loops.position(ctx[inst].block?).is_some() =>
-                {
+                (Some(inst), _) if steps.len() < MAX_INSTRUCTIONS && self.is_reachable(inst) => {
                     let (operation, operands) = self.operation_of(inst)?;
                     steps.push((inst, operation, operands));
                     pending.extend(operands);

@@ -48,9 +48,11 @@ impl Solver<'_> {
 
     /// Unreachable code may use itself, so it is never looked into.
     fn is_transparent(&self, inst: Inst) -> bool {
-        let InstData { ty, block, .. } = self.ctx[inst];
-        self.bits_of(ty).is_some_and(|bits| bits <= super::MAX_BITS)
-            && block.is_some_and(|it| self.loops.position(it).is_some())
+        self.bits_of(self.ctx[inst].ty).is_some_and(|bits| bits <= super::MAX_BITS) && self.is_reachable(inst)
+    }
+
+    pub(super) fn is_reachable(&self, inst: Inst) -> bool {
+        self.ctx[inst].block.is_some_and(|block| self.loops.position(block).is_some())
     }
 
     /// The values that `translate` will ask for, all of which dominate `inst`.
@@ -61,7 +63,8 @@ impl Solver<'_> {
             Opcode::Load => SmallVec::new(),
             Opcode::Call if ctx.called_intrinsic(inst).is_none() => SmallVec::new(),
             Opcode::Select => {
-                let compared = ctx.match_icmp(ctx.operand(inst, 0)).map(|(_, a, b)| [a, b]);
+                let comparison = ctx.as_select(inst).and_then(|select| ctx.as_icmp(select.condition));
+                let compared = comparison.map(|it| [it.lhs, it.rhs]);
                 ctx.operands(inst).iter().copied().chain(compared.into_iter().flatten()).collect()
             }
             _ => SmallVec::from_slice(self.checked_operation(inst).map_or(ctx.operands(inst), |it| it.1)),
@@ -72,10 +75,7 @@ impl Solver<'_> {
     fn checked_operation(&self, inst: Inst) -> Option<(Opcode, &[Value])> {
         use Intrinsic::*;
         let ctx = self.ctx;
-        let call = ctx
-            .match_unary(inst.into(), Opcode::ExtractValue)
-            .filter(|_| ctx.indices_of(inst) == [0])?
-            .as_inst()?;
+        let call = ctx.as_extract_value(inst).filter(|it| it.path == [0])?.aggregate.as_inst()?;
         let opcode = match ctx.called_intrinsic(call)? {
             SaddWithOverflow | UaddWithOverflow => Opcode::Add,
             SsubWithOverflow | UsubWithOverflow => Opcode::Sub,
@@ -89,34 +89,41 @@ impl Solver<'_> {
         let ctx = self.ctx;
         let InstData { opcode, ty, flags, .. } = ctx[inst];
         let (opcode, operands) = self.checked_operation(inst).unwrap_or((opcode, ctx.operands(inst)));
-        let (bits, of) = (self.bits_of(ty)?, |index: usize| self.of(operands[index]));
-        Some(match opcode {
-            _ if opcode.class() == OpcodeClass::IntBinary => {
-                self.binary(opcode, flags, operands[0], operands[1])?
+        let bits = self.bits_of(ty)?;
+        Some(match (opcode, operands) {
+            (_, &[lhs, rhs]) if opcode.class() == OpcodeClass::IntBinary => {
+                self.binary(opcode, flags, lhs, rhs)?
             }
-            Opcode::Phi => self.phi(inst)?,
-            Opcode::Trunc => self.resize(of(0), Sign::Unsigned, bits),
-            Opcode::SExt => self.extension(operands[0], Sign::Signed, bits),
-            Opcode::ZExt => {
-                let signed =
-                    flags.contains(Flags::NNEG).then(|| self.extension(operands[0], Sign::Signed, bits));
+            (Opcode::Phi, _) => self.phi(inst)?,
+            (Opcode::Trunc, &[source]) => self.resize(self.of(source), Sign::Unsigned, bits),
+            (Opcode::SExt, &[source]) => self.extension(source, Sign::Signed, bits),
+            (Opcode::ZExt, &[source]) => {
+                let signed = flags.contains(Flags::NNEG).then(|| self.extension(source, Sign::Signed, bits));
                 let signed = signed.filter(|&it| self.recurrence_loop(it).is_some());
-                signed.unwrap_or_else(|| self.extension(operands[0], Sign::Unsigned, bits))
+                signed.unwrap_or_else(|| self.extension(source, Sign::Unsigned, bits))
             }
-            Opcode::PtrToInt | Opcode::PtrToAddr => self.resize(self.address(of(0)), Sign::Unsigned, bits),
-            Opcode::BitCast if ctx.type_of(operands[0]) == ty => of(0),
-            Opcode::GetElementPtr => self.element_address(inst, bits)?,
-            Opcode::Select => self.selection(operands[0], operands[1], operands[2])?,
-            Opcode::Call => match ctx.called_intrinsic(inst)? {
-                Intrinsic::Smax => self.max(Sign::Signed, of(0), of(1)),
-                Intrinsic::Umax => self.max(Sign::Unsigned, of(0), of(1)),
-                Intrinsic::Smin => self.min(Sign::Signed, of(0), of(1)),
-                Intrinsic::Umin => self.min(Sign::Unsigned, of(0), of(1)),
-                Intrinsic::Abs => self.max(Sign::Signed, of(0), self.negate(of(0))),
-                Intrinsic::UsubSat => self.sub(of(0), self.min(Sign::Unsigned, of(0), of(1))),
-                Intrinsic::UaddSat => self.add(self.min(Sign::Unsigned, of(0), self.not(of(1))), of(1)),
-                _ => return None,
-            },
+            (Opcode::PtrToInt | Opcode::PtrToAddr, &[source]) => {
+                self.resize(self.address(self.of(source)), Sign::Unsigned, bits)
+            }
+            (Opcode::BitCast, &[source]) if ctx.type_of(source) == ty => self.of(source),
+            (Opcode::GetElementPtr, _) => self.element_address(inst, bits)?,
+            (Opcode::Select, &[condition, then, otherwise]) => self.selection(condition, then, otherwise)?,
+            (Opcode::Call, _) => self.intrinsic(ctx.called_intrinsic(inst)?, ctx.call_args(inst))?,
+            _ => return None,
+        })
+    }
+
+    fn intrinsic(&self, intrinsic: Intrinsic, args: &[Value]) -> Option<Scev> {
+        let &[first, second] = args else { return None };
+        let (a, b) = (self.of(first), self.of(second));
+        Some(match intrinsic {
+            Intrinsic::Smax => self.max(Sign::Signed, a, b),
+            Intrinsic::Umax => self.max(Sign::Unsigned, a, b),
+            Intrinsic::Smin => self.min(Sign::Signed, a, b),
+            Intrinsic::Umin => self.min(Sign::Unsigned, a, b),
+            Intrinsic::Abs => self.max(Sign::Signed, a, self.negate(a)),
+            Intrinsic::UsubSat => self.sub(a, self.min(Sign::Unsigned, a, b)),
+            Intrinsic::UaddSat => self.add(self.min(Sign::Unsigned, a, self.not(b)), b),
             _ => return None,
         })
     }
@@ -151,7 +158,8 @@ impl Solver<'_> {
                     );
                     self.resize(narrow, Sign::Signed, bits)
                 }
-                (right, _) => is_non_negative(a).then(|| self.udiv(a, power(right)))?,
+                (right, _) if is_non_negative(a) => self.udiv(a, power(right)),
+                _ => return None,
             },
             Opcode::And if bits == 1 => self.min(Sign::Unsigned, a, b),
             Opcode::Or if bits == 1 => self.max(Sign::Unsigned, a, b),
@@ -159,12 +167,14 @@ impl Solver<'_> {
                 let mask = constant.filter(|it| !it.is_zero())?;
                 let (low, end) = (mask.trailing_zeros(), mask.unsigned_bits());
                 let holes = mask.not().shl(bits - end).lshr(bits - end + low).shl(low);
-                is_subset(&holes, &bits_of(self.ctx, lhs).zeros).then(|| {
-                    if self.trailing_zeros(a) >= low {
-                        return self.low_bits(a, end);
-                    }
+                if !is_subset(&holes, &bits_of(self.ctx, lhs).zeros) {
+                    return None;
+                }
+                if self.trailing_zeros(a) >= low {
+                    self.low_bits(a, end)
+                } else {
                     self.mul(self.low_bits(self.udiv(a, power(low)), end - low), power(low))
-                })?
+                }
             }
             Opcode::Or | Opcode::Xor
                 if constant.as_ref().is_some_and(|it| it.unsigned_bits() <= self.trailing_zeros(a)) =>

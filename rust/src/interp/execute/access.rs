@@ -3,15 +3,15 @@
 use super::lanes::{compute_lane, reinterpret, settle, to_scalar};
 use crate::interp::cell::{Cell, Lane, Provenance, mask, sign_extend};
 use crate::interp::choices::Arbitrary;
-use crate::interp::code::{Addressing, Gep, Masked, Operand, Reg};
+use crate::interp::code::{Addressing, Indexing, Masked, Operand, Reg};
+use crate::interp::lane_map::{LaneMap, LaneRun};
 use crate::interp::memory::{Access, Place};
-use crate::interp::shape::{Run, Shape};
 use crate::interp::stop::Outcome;
 use crate::interp::world::World;
 use crate::ir::fold::{Operation, Scalar};
 use crate::ir::{Flags, IntPredicate, RmwOperation};
 
-pub(super) fn gep(step: &Gep, regs: &mut [Cell], world: &mut World) {
+pub(super) fn gep(step: &Indexing, regs: &mut [Cell], world: &mut World) {
     let width = u32::from(step.index_width);
     let (nusw, nuw) = (step.flags.contains(Flags::NUSW), step.flags.contains(Flags::NUW));
     let fits_signed = |value: i128| value == i128::from(sign_extend(value as u64, width));
@@ -55,13 +55,18 @@ pub(super) fn gep(step: &Gep, regs: &mut [Cell], world: &mut World) {
 }
 
 /// The bytes that a packed vector takes, as lanes.
-fn packed_bytes(run: &Run) -> (Lane, Vec<Cell>) {
+fn packed_bytes(run: &LaneRun) -> (Lane, Vec<Cell>) {
     let whole = Lane::Int(run.lane.width() * run.count);
     (whole, vec![Cell::ZERO; whole.cells()])
 }
 
-pub(in crate::interp) fn read_value(place: Place, shape: &Shape, mut out: &mut [Cell], world: &mut World) {
-    for run in &shape.runs {
+pub(in crate::interp) fn read_value(
+    place: Place,
+    lane_map: &LaneMap,
+    mut out: &mut [Cell],
+    world: &mut World,
+) {
+    for run in &lane_map.runs {
         let place = place.plus(run.offset as usize);
         let cells;
         (cells, out) = out.split_at_mut(run.cells());
@@ -77,12 +82,17 @@ pub(in crate::interp) fn read_value(place: Place, shape: &Shape, mut out: &mut [
     }
 }
 
-pub(in crate::interp) fn write_value(place: Place, shape: &Shape, mut value: &[Cell], world: &mut World) {
-    if shape.has_padding {
+pub(in crate::interp) fn write_value(
+    place: Place,
+    lane_map: &LaneMap,
+    mut value: &[Cell],
+    world: &mut World,
+) {
+    if lane_map.has_padding {
         let padding = if world.memory.has_loose_padding { Cell::POISON } else { Cell::undef(8) };
-        world.memory.fill(place, shape.size as usize, padding);
+        world.memory.fill(place, lane_map.size as usize, padding);
     }
-    for run in &shape.runs {
+    for run in &lane_map.runs {
         let place = place.plus(run.offset as usize);
         let cells;
         (cells, value) = value.split_at(run.cells());
@@ -102,20 +112,20 @@ pub(in crate::interp) fn write_value(place: Place, shape: &Shape, mut value: &[C
 pub(super) fn update(
     place: Place,
     (to, value): (Reg, Operand),
-    shape: &Shape,
+    lane_map: &LaneMap,
     operation: RmwOperation,
     regs: &mut [Cell],
     world: &mut World,
 ) -> Outcome<()> {
-    let mut new = regs[shape.span(value.reg)].to_vec();
+    let mut new = regs[lane_map.span(value.reg)].to_vec();
     if operation != RmwOperation::Xchg {
         let lane = value.lane;
-        for (old, new) in regs[shape.span(to)].chunks(lane.cells()).zip(new.chunks_mut(lane.cells())) {
+        for (old, new) in regs[lane_map.span(to)].chunks(lane.cells()).zip(new.chunks_mut(lane.cells())) {
             let inputs = [old, new].map(|cells| (settle(cells, lane, world.choices), lane));
             compute_lane(Operation::Update(operation), Flags::NONE, &inputs, lane, new, world)?;
         }
     }
-    write_value(place, shape, &new, world);
+    write_value(place, lane_map, &new, world);
     Ok(())
 }
 

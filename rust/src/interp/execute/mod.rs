@@ -9,7 +9,7 @@ pub use self::stack::STACK_LIMIT;
 pub(super) use self::stack::Stack;
 use super::cell::Cell;
 use super::choices::Arbitrary;
-use super::code::{Call, Effect, Operand, Reg, Step};
+use super::code::{Effect, Invocation, Operand, Reg, Step};
 use super::memory::{Access, Region};
 use super::stop::{Outcome, Stop, undefined};
 use super::world::World;
@@ -19,7 +19,7 @@ use crate::ir::fold::Scalar;
 pub(super) enum Flow<'a> {
     Next,
     Edge(u32),
-    Call(&'a Call),
+    Call(&'a Invocation),
     Return { from: Reg, cells: u32 },
 }
 
@@ -46,9 +46,9 @@ pub(super) fn execute<'a>(
                 );
             }
         }
-        Step::Freeze { to, from, ref shape } => {
-            regs.copy_within(shape.span(from), to as usize);
-            for (lane, at) in shape.lanes() {
+        Step::Freeze { to, from, ref lane_map } => {
+            regs.copy_within(lane_map.span(from), to as usize);
+            for (lane, at) in lane_map.lanes() {
                 lanes::freeze(lane, &mut regs[to as usize..][at], world.choices);
             }
         }
@@ -77,8 +77,8 @@ pub(super) fn execute<'a>(
             }
         }
         Step::Gep(ref gep) => access::gep(gep, regs, world),
-        Step::Check { reg, ref shape, ref promises, role } => {
-            promises::check(&mut regs[shape.span(reg)], shape, promises, role, world)?;
+        Step::Check { reg, ref lane_map, ref promises, role } => {
+            promises::check(&mut regs[lane_map.span(reg)], lane_map, promises, role, world)?;
         }
         Step::Alloca { to, count, size, align, alive } => {
             let mut total = size;
@@ -100,19 +100,19 @@ pub(super) fn execute<'a>(
             world.copy(copy, regs[reg as usize], size, false)?;
             regs[reg as usize] = copy;
         }
-        Step::Load { to, pointer, ref shape, align } if shape.size > 0 => {
-            let place = world.locate(regs[pointer as usize], shape.size, align, Access::Read)?;
-            access::read_value(place, shape, &mut regs[shape.span(to)], world);
+        Step::Load { to, pointer, ref lane_map, align } if lane_map.size > 0 => {
+            let place = world.locate(regs[pointer as usize], lane_map.size, align, Access::Read)?;
+            access::read_value(place, lane_map, &mut regs[lane_map.span(to)], world);
         }
-        Step::Store { from, pointer, ref shape, align } if shape.size > 0 => {
-            let place = world.locate(regs[pointer as usize], shape.size, align, Access::Write)?;
-            access::write_value(place, shape, &regs[shape.span(from)], world);
+        Step::Store { from, pointer, ref lane_map, align } if lane_map.size > 0 => {
+            let place = world.locate(regs[pointer as usize], lane_map.size, align, Access::Write)?;
+            access::write_value(place, lane_map, &regs[lane_map.span(from)], world);
         }
         Step::Load { .. } | Step::Store { .. } => {}
-        Step::Update { to, pointer, value, ref shape, align, operation } => {
-            let place = world.locate(regs[pointer as usize], shape.size, align, Access::Write)?;
-            access::read_value(place, shape, &mut regs[shape.span(to)], world);
-            access::update(place, (to, value), shape, operation, regs, world)?;
+        Step::Update { to, pointer, value, ref lane_map, align, operation } => {
+            let place = world.locate(regs[pointer as usize], lane_map.size, align, Access::Write)?;
+            access::read_value(place, lane_map, &mut regs[lane_map.span(to)], world);
+            access::update(place, (to, value), lane_map, operation, regs, world)?;
         }
         Step::Exchange { to, pointer, expected, new, align } => {
             let place =
@@ -120,10 +120,10 @@ pub(super) fn execute<'a>(
             access::exchange(place, to, expected, new, regs, world)?;
         }
         Step::Masked(ref masked) => access::masked(masked, regs, world)?,
-        Step::VaArg { to, list, ref shape } => {
+        Step::VaArg { to, list, ref lane_map } => {
             let mut cursor = world.va_cursor(regs[list as usize])?;
-            let place = world.next_argument(&mut cursor, shape.size, shape.align)?;
-            access::read_value(place, shape, &mut regs[shape.span(to)], world);
+            let place = world.next_argument(&mut cursor, lane_map.size, lane_map.align)?;
+            access::read_value(place, lane_map, &mut regs[lane_map.span(to)], world);
             world.set_va_cursor(regs[list as usize], cursor)?;
         }
         Step::Effect { effect, to, arguments, lanes } => {

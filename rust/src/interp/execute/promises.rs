@@ -4,8 +4,8 @@ use super::lanes::{settle, to_scalar};
 use crate::interp::cell::Cell;
 use crate::interp::choices::Arbitrary;
 use crate::interp::code::{Promises, Role};
+use crate::interp::lane_map::LaneMap;
 use crate::interp::memory::Access;
-use crate::interp::shape::Shape;
 use crate::interp::stop::{Outcome, undefined};
 use crate::interp::world::World;
 use crate::ir::fold::Scalar;
@@ -53,13 +53,13 @@ impl Promises {
 
 pub(super) fn check(
     value: &mut [Cell],
-    shape: &Shape,
+    lane_map: &LaneMap,
     promises: &Promises,
     role: Role,
     world: &mut World,
 ) -> Outcome<()> {
     let must_be_defined = promises.must_be_defined();
-    for (lane, at) in shape.lanes() {
+    for (lane, at) in lane_map.lanes() {
         let cells = &mut value[at];
         if must_be_defined {
             // Under other choices it might be poison.

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::function::Lowering;
 use crate::error;
-use crate::interp::code::{Argument, Call, Promises, Reg, Role, Step, Target};
-use crate::interp::shape::Shape;
+use crate::interp::code::{Argument, Invocation, Promises, Reg, Role, Step, Target};
+use crate::interp::lane_map::LaneMap;
 use crate::ir::{AttrKind, AttrSet, Attribute, Global, Inst, MdKind, Metadata, Result, Value};
 use crate::num::Int;
 
@@ -68,24 +68,30 @@ impl Lowering<'_, '_> {
     pub(super) fn check(
         &mut self,
         reg: Reg,
-        shape: &Arc<Shape>,
+        lane_map: &Arc<LaneMap>,
         promises: Promises,
         role: Role,
     ) -> Result<()> {
         if promises == Promises::default() {
             return Ok(());
         }
-        self.push(Step::Check { reg, shape: shape.clone(), promises: Box::new(promises), role })
+        self.push(Step::Check { reg, lane_map: lane_map.clone(), promises: Box::new(promises), role })
     }
 
     /// As `check`, for a value that has other uses. Returns where the checked value is.
-    fn checked(&mut self, mut reg: Reg, shape: &Arc<Shape>, promises: Promises, role: Role) -> Result<Reg> {
+    fn checked(
+        &mut self,
+        mut reg: Reg,
+        lane_map: &Arc<LaneMap>,
+        promises: Promises,
+        role: Role,
+    ) -> Result<Reg> {
         if promises.can_poison() && !promises.must_be_defined() {
-            let copy = self.scratch(shape.cells)?;
-            self.copy(copy, reg, shape.cells)?;
+            let copy = self.scratch(lane_map.cells)?;
+            self.copy(copy, reg, lane_map.cells)?;
             reg = copy;
         }
-        self.check(reg, shape, promises, role)?;
+        self.check(reg, lane_map, promises, role)?;
         Ok(reg)
     }
 
@@ -95,8 +101,8 @@ impl Lowering<'_, '_> {
         let Some(ty) = find(AttrKind::ByVal).and_then(Attribute::ty) else { return Ok(None) };
         let align = find(AttrKind::Alignment)
             .and_then(Attribute::int)
-            .unwrap_or_else(|| self.loader.shapes.align(ty));
-        Ok(Some((self.loader.shapes.stride(ty)?, align)))
+            .unwrap_or_else(|| self.loader.lane_maps.align(ty));
+        Ok(Some((self.loader.lane_maps.stride(ty)?, align)))
     }
 
     fn never_returns(&self, set: AttrSet) -> bool {
@@ -107,11 +113,11 @@ impl Lowering<'_, '_> {
         let ctx = self.loader.ctx;
         for (index, &parameter) in ctx[function].arguments.iter().enumerate() {
             let set = ctx[ctx[function].props.attributes].param(index);
-            let (reg, shape) = (self.reg(parameter.into())?, self.shape(ctx[parameter].ty)?);
+            let (reg, lane_map) = (self.reg(parameter.into())?, self.lane_map(ctx[parameter].ty)?);
             if let Some((size, align)) = self.by_value(set)? {
                 self.push(Step::CopyParameter { reg, size, align })?;
             }
-            self.check(reg, &shape, self.promised_by(set), Role::Parameter(index as u32))?;
+            self.check(reg, &lane_map, self.promised_by(set), Role::Parameter(index as u32))?;
         }
         Ok(())
     }
@@ -124,9 +130,9 @@ impl Lowering<'_, '_> {
             return self.push(Step::Undefined("a function that is marked noreturn returns"));
         }
         let Some(value) = value else { return self.push(Step::Return { from: 0, cells: 0 }) };
-        let (from, shape) = (self.reg(value)?, self.shape(ctx.type_of(value))?);
-        self.check(from, &shape, self.promised_by(attributes.ret), Role::Result)?;
-        self.push(Step::Return { from, cells: shape.cells })
+        let (from, lane_map) = (self.reg(value)?, self.lane_map(ctx.type_of(value))?);
+        self.check(from, &lane_map, self.promised_by(attributes.ret), Role::Result)?;
+        self.push(Step::Return { from, cells: lane_map.cells })
     }
 
     /// A `call`, or an `invoke` up to its branch.
@@ -142,7 +148,7 @@ impl Lowering<'_, '_> {
                 .map(|list| &ctx[list]);
         let mut arguments = SmallVec::<[Argument; 4]>::new();
         for (index, &value) in ctx.call_args(inst).iter().enumerate() {
-            let (mut reg, shape) = (self.reg(value)?, self.shape(ctx.type_of(value))?);
+            let (mut reg, lane_map) = (self.reg(value)?, self.lane_map(ctx.type_of(value))?);
             let by_value = self.by_value(lists[0].param(index))?;
             for list in lists {
                 let mut promises = self.promised_by(list.param(index));
@@ -150,22 +156,22 @@ impl Lowering<'_, '_> {
                     // It is the copy that will be aligned.
                     promises.align = 0;
                 }
-                reg = self.checked(reg, &shape, promises, Role::Argument(index as u32))?;
+                reg = self.checked(reg, &lane_map, promises, Role::Argument(index as u32))?;
             }
-            arguments.push(Argument { reg, shape, by_value });
+            arguments.push(Argument { reg, lane_map, by_value });
         }
-        let result_shape = self.shape(data.ty)?;
+        let result_lane_map = self.lane_map(data.ty)?;
         if let Some(intrinsic) = intrinsic {
             self.intrinsic(intrinsic, inst, to, &arguments)?;
         } else if callee.as_global().is_some_and(|global| ctx.name(global).starts_with(b"llvm.")) {
             return Err(error!(Unsupported, "the interpreter lacks this intrinsic"));
         } else {
             let (target, convention) = (Target::Pointer(0), site.calling_convention);
-            let call = Call {
+            let call = Invocation {
                 target,
                 arguments: arguments.into_iter().collect(),
                 result: to,
-                result_shape: result_shape.clone(),
+                result_lane_map: result_lane_map.clone(),
                 convention,
             };
             self.call_function(callee, call)?;
@@ -178,10 +184,10 @@ impl Lowering<'_, '_> {
         let mut all =
             [self.promised_by_metadata(inst), self.promised_by(lists[1].ret), self.promised_by(lists[0].ret)];
         all.sort_by_key(Promises::must_be_defined);
-        all.into_iter().try_for_each(|promises| self.check(to, &result_shape, promises, Role::Result))
+        all.into_iter().try_for_each(|promises| self.check(to, &result_lane_map, promises, Role::Result))
     }
 
-    fn call_function(&mut self, callee: Value, mut call: Call) -> Result<()> {
+    fn call_function(&mut self, callee: Value, mut call: Invocation) -> Result<()> {
         let known = match callee.as_global() {
             Some(global) => {
                 self.loader.address(global).map(|_| self.loader.image.functions.get(&global).copied())?
@@ -200,7 +206,8 @@ impl Lowering<'_, '_> {
     pub(super) fn assume_bundles(&mut self, inst: Inst) -> Result<()> {
         let ctx = self.loader.ctx;
         for (tag, operands) in ctx.bundles(inst) {
-            let number = operands.get(1).and_then(|&value| ctx.as_int(value)?.to_u64());
+            let &[subject, ref rest @ ..] = operands else { continue };
+            let number = rest.first().and_then(|&value| ctx.as_int(value)?.to_u64());
             let defined = Promises { noundef: true, ..Promises::default() };
             let promises = match (tag, operands.len(), number) {
                 (b"noundef", 1, _) => defined,
@@ -211,8 +218,8 @@ impl Lowering<'_, '_> {
                 }
                 _ => continue,
             };
-            let (reg, shape) = (self.reg(operands[0])?, self.shape(ctx.type_of(operands[0]))?);
-            self.check(reg, &shape, promises, Role::Assumed)?;
+            let (reg, lane_map) = (self.reg(subject)?, self.lane_map(ctx.type_of(subject))?);
+            self.check(reg, &lane_map, promises, Role::Assumed)?;
         }
         Ok(())
     }

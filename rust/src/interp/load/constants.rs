@@ -35,12 +35,12 @@ impl Loader<'_> {
 
     pub(super) fn constant(&mut self, value: Value) -> Result<Cells> {
         let ctx = self.ctx;
-        let shape = self.shapes.of(ctx.type_of(value))?;
-        let mut cells = Cells::from_elem(Cell::ZERO, shape.cells as usize);
+        let lane_map = self.lane_maps.of(ctx.type_of(value))?;
+        let mut cells = Cells::from_elem(Cell::ZERO, lane_map.cells as usize);
         if let Some(global) = value.as_global() {
             cells[0] = self.address(global)?;
         }
-        let Some(constant) = value.as_constant().filter(|_| shape.cells > 0) else { return Ok(cells) };
+        let Some(constant) = value.as_constant().filter(|_| lane_map.cells > 0) else { return Ok(cells) };
         let operands = ctx.constant_operands(constant);
         match &ctx[constant].kind {
             ConstantKind::Int(number) => put_scalar(&Scalar::Int(number.clone()), &mut cells),
@@ -48,7 +48,7 @@ impl Loader<'_> {
             ConstantKind::Null | ConstantKind::None | ConstantKind::Zero => {}
             ConstantKind::Poison => cells.fill(Cell::POISON),
             ConstantKind::Undef => {
-                for (lane, at) in shape.lanes() {
+                for (lane, at) in lane_map.lanes() {
                     cells[at]
                         .iter_mut()
                         .enumerate()
@@ -56,7 +56,7 @@ impl Loader<'_> {
                 }
             }
             ConstantKind::Data(bytes) => {
-                let lane = shape.runs[0].lane;
+                let lane = lane_map.runs[0].lane;
                 cells
                     .iter_mut()
                     .zip(bytes.chunks(lane.bytes()))
@@ -108,13 +108,14 @@ impl Loader<'_> {
         match (value.as_constant().map(|constant| &ctx[constant].kind), &ctx[ty].kind) {
             (Some(ConstantKind::Zero | ConstantKind::Null), _) => {}
             (Some(ConstantKind::Undef), _) => {
-                self.memory.fill(place, self.shapes.stride(ty)? as usize, Cell::undef(8))
+                self.memory.fill(place, self.lane_maps.stride(ty)? as usize, Cell::undef(8))
             }
             (Some(ConstantKind::Poison), _) => {
-                self.memory.fill(place, self.shapes.stride(ty)? as usize, Cell::POISON)
+                self.memory.fill(place, self.lane_maps.stride(ty)? as usize, Cell::POISON)
             }
             (Some(ConstantKind::Data(bytes)), &TypeKind::Array { element, .. }) => {
-                let (lane, stride) = (self.shapes.lane(element)?, self.shapes.stride(element)? as usize);
+                let (lane, stride) =
+                    (self.lane_maps.lane(element)?, self.lane_maps.stride(element)? as usize);
                 if stride == lane.bytes() && !self.memory.big_endian {
                     self.memory.write_bytes(place, bytes);
                     return Ok(());
@@ -124,20 +125,20 @@ impl Loader<'_> {
                 }
             }
             (Some(ConstantKind::Aggregate), &TypeKind::Array { element, .. }) => {
-                let stride = self.shapes.stride(element)? as usize;
+                let stride = self.lane_maps.stride(element)? as usize;
                 for (index, &part) in parts.iter().enumerate() {
                     self.initialize(place.plus(index * stride), part)?;
                 }
             }
             (Some(ConstantKind::Aggregate), TypeKind::Struct(_)) => {
                 for (index, &part) in parts.iter().enumerate() {
-                    self.initialize(place.plus(self.shapes.field_offset(ty, index) as usize), part)?;
+                    self.initialize(place.plus(self.lane_maps.field_offset(ty, index) as usize), part)?;
                 }
             }
             _ => {
-                let (cells, shape) = (self.constant(value)?, self.shapes.of(ty)?);
+                let (cells, lane_map) = (self.constant(value)?, self.lane_maps.of(ty)?);
                 self.with_world(|world| {
-                    write_value(place, &shape, &cells, world);
+                    write_value(place, &lane_map, &cells, world);
                     Ok(())
                 })?;
             }

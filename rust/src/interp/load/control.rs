@@ -87,7 +87,7 @@ impl Lowering<'_, '_> {
         let mut moves = vec![Vec::<Move>::new(); self.ways.targets.len()];
         for &block in blocks {
             for (position, phi) in ctx.phis(block).enumerate() {
-                let (to, cells) = (self.reg(phi.into())?, self.shape(ctx[phi].ty)?.cells);
+                let (to, cells) = (self.reg(phi.into())?, self.lane_map(ctx[phi].ty)?.cells);
                 for (value, from) in ctx.incoming(phi) {
                     let edge = self.ways.edges.get(&(from, block));
                     // A predecessor may be listed twice.

@@ -9,7 +9,7 @@ use crate::ensure;
 use crate::interp::cell::{Cell, Lane};
 use crate::interp::code::{Code, Move, Operand, Reg, Step};
 use crate::interp::execute::{STACK_LIMIT, Stack, execute};
-use crate::interp::shape::Shape;
+use crate::interp::lane_map::LaneMap;
 use crate::interp::shortcut::Shortcut;
 use crate::ir::{
     Constant, ConstantKind, Detail, Global, Inst, Opcode, POISON_LANE, Result, Type, TypeKind, Value,
@@ -35,7 +35,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             blocks.iter().flat_map(|&block| ctx.insts(block)).filter(|&inst| ctx[inst].ty != Type::VOID);
         for value in ctx[function].arguments.iter().map(|&it| Value::from(it)).chain(insts.map(Value::from)) {
             self.code.registers.insert(value, self.code.first_constant);
-            self.code.first_constant += self.shape(ctx.type_of(value))?.cells;
+            self.code.first_constant += self.lane_map(ctx.type_of(value))?.cells;
             self.check_frame()?;
         }
         self.receive_parameters(function)?;
@@ -68,8 +68,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
                 self.access(inst, to)?;
             }
             opcode => {
-                let indices =
-                    if let Detail::Indices(indices) = data.detail { &ctx[indices] } else { &[][..] };
+                let indices = ctx.indices_of(inst);
                 self.operation(to, (opcode, data.ty, data.flags, data.detail), ctx.operands(inst), indices)?;
             }
         }
@@ -94,15 +93,15 @@ impl<'l, 'a> Lowering<'l, 'a> {
             unreachable!("only expressions are evaluated")
         };
         let mut mask = Vec::new();
-        if expr.opcode == Opcode::ShuffleVector {
-            let lanes = lowering.loader.constant(operands[2])?;
+        if let (Opcode::ShuffleVector, [vectors @ .., picks]) = (expr.opcode, operands) {
+            let lanes = lowering.loader.constant(*picks)?;
             mask.extend(
                 lanes.iter().map(|lane| if lane.is_plain() { lane.bits as u32 } else { POISON_LANE }),
             );
-            operands = &operands[..2];
+            operands = vectors;
         }
-        let shape = lowering.shape(ty)?;
-        let to = lowering.scratch(shape.cells)?;
+        let lane_map = lowering.lane_map(ty)?;
+        let to = lowering.scratch(lane_map.cells)?;
         let detail = expr.source.map_or(Detail::None, |source| Detail::Gep { source });
         lowering.operation(to, (expr.opcode, ty, expr.flags, detail), operands, &mask)?;
         let Code { steps, constants: mut regs, .. } = lowering.code;
@@ -110,7 +109,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         lowering.loader.with_world(|world| {
             steps.iter().try_for_each(|step| execute(step, &mut regs, &mut stack, world).map(drop))
         })?;
-        Ok(Cells::from_slice(&regs[shape.span(to)]))
+        Ok(Cells::from_slice(&regs[lane_map.span(to)]))
     }
 
     fn check_frame(&self) -> Result<()> {
@@ -136,8 +135,8 @@ impl<'l, 'a> Lowering<'l, 'a> {
         if cells == 0 { Ok(()) } else { self.push(Step::Move(Move { to, from, cells })) }
     }
 
-    pub fn shape(&mut self, ty: Type) -> Result<Arc<Shape>> {
-        self.loader.shapes.of(ty)
+    pub fn lane_map(&mut self, ty: Type) -> Result<Arc<LaneMap>> {
+        self.loader.lane_maps.of(ty)
     }
 
     /// New registers, which start each call with these contents.
@@ -171,7 +170,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
     /// A scalar or vector of type `ty` at `reg`.
     pub fn typed(&self, reg: Reg, ty: Type) -> Result<Operand> {
         let is_vector = matches!(self.loader.ctx[ty].kind, TypeKind::Vector { .. });
-        Ok(Operand { reg, lane: self.loader.shapes.lane(ty)?, is_vector })
+        Ok(Operand { reg, lane: self.loader.lane_maps.lane(ty)?, is_vector })
     }
 
     pub fn operand(&mut self, value: Value) -> Result<Operand> {

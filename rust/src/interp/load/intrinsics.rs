@@ -6,7 +6,7 @@ use super::function::Lowering;
 use crate::ensure;
 use crate::interp::cell::{Cell, Lane, mask};
 use crate::interp::choices::Arbitrary;
-use crate::interp::code::{Argument, Effect, Gep, Operand, Reg, Step, Term};
+use crate::interp::code::{Argument, Effect, Indexing, Operand, Reg, Step, Term};
 use crate::ir::fold::{LaneIntrinsic, Operation};
 use crate::ir::{Flags, Inst, Intrinsic, Opcode, Result, Type};
 use crate::num::FloatFormat;
@@ -46,44 +46,21 @@ impl Lowering<'_, '_> {
                 let arguments = [arguments[0].reg, arguments[1].reg, kept];
                 return self.push(Step::Effect { effect: Effect::MaskPointer, to, arguments, lanes });
             }
-            Annotation
-            | ArithmeticFence
-            | Expect
-            | ExpectWithProbability
-            | LaunderInvariantGroup
-            | PreserveStaticOffset
-            | PtrAnnotation
-            | SsaCopy
-            | StripInvariantGroup
-            | ThreadlocalAddress => {
-                return self.copy(to, arguments[0].reg, arguments[0].shape.cells);
+            _ if intrinsic.returns_first_argument() || intrinsic == ThreadlocalAddress => {
+                return self.copy(to, arguments[0].reg, arguments[0].lane_map.cells);
             }
-            ClearCache
-            | CodeviewAnnotation
-            | DbgAssign
-            | DbgDeclare
-            | DbgLabel
-            | DbgValue
-            | Donothing
-            | ExperimentalNoaliasScopeDecl
-            | FakeUse
-            | InvariantEnd
-            | Prefetch
-            | Pseudoprobe
-            | Sideeffect
-            | VaEnd
-            | VarAnnotation => return Ok(()),
+            _ if intrinsic.is_only_a_hint() || intrinsic == ClearCache => return Ok(()),
             GetDynamicAreaOffset | InvariantStart => return self.set(to, ty, Cell::ZERO),
             GetRounding => return self.set(to, ty, Cell::exact(1)),
             AllowRuntimeCheck | AllowUbsanCheck | ExperimentalWidenableCondition => {
                 return self.set_open(to, ty, 1);
             }
-            IsConstant => {
-                let constant = ctx.operand(inst, 0).as_constant().is_some_and(|it| ctx[it].module.is_none());
+            IsConstant if let &[value] = ctx.call_args(inst) => {
+                let constant = value.as_constant().is_some_and(|it| ctx[it].module.is_none());
                 return if constant { self.set(to, ty, Cell::exact(1)) } else { self.set_open(to, ty, 0) };
             }
-            Objectsize => {
-                let least = ctx.as_int(ctx.operand(inst, 1)).is_some_and(|it| it.is_one());
+            Objectsize if let &[_, wants_least, ..] = ctx.call_args(inst) => {
+                let least = ctx.as_int(wants_least).is_some_and(|it| it.is_one());
                 return self.set_open(to, ty, if least { 0 } else { u64::MAX });
             }
             LoadRelative => return self.load_relative(to, arguments),
@@ -103,10 +80,10 @@ impl Lowering<'_, '_> {
         let mut regs = [self.scratch(1)?; 3];
         for (reg, argument) in regs.iter_mut().zip(arguments) {
             ensure!(
-                argument.shape.cells == 1,
+                argument.lane_map.cells == 1,
                 Unsupported,
                 "the interpreter takes no length of type ",
-                argument.shape.ty
+                argument.lane_map.ty
             );
             *reg = argument.reg;
         }
@@ -114,7 +91,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn argument(&self, argument: &Argument) -> Result<Operand> {
-        self.typed(argument.reg, argument.shape.ty)
+        self.typed(argument.reg, argument.lane_map.ty)
     }
 
     /// Several results are the fields of a struct.
@@ -137,14 +114,14 @@ impl Lowering<'_, '_> {
                 self.typed(to, ty)?,
                 &operands,
             )?;
-            to += self.shape(ty)?.cells;
+            to += self.lane_map(ty)?.cells;
         }
         Ok(())
     }
 
     /// Fills each cell of a scalar result.
     fn set(&mut self, to: Reg, ty: Type, cell: Cell) -> Result<()> {
-        let lane = self.loader.shapes.lane(ty)?;
+        let lane = self.loader.lane_maps.lane(ty)?;
         let from = self.literal(
             (0..lane.cells()).map(|index| Cell { bits: cell.bits & mask(lane.cell_width(index)), ..cell }),
         )?;
@@ -163,7 +140,7 @@ impl Lowering<'_, '_> {
         let (entry, distance, address) = (self.scratch(1)?, self.scratch(1)?, self.number(width, 0)?);
         let terms = smallvec::smallvec![Term { index: offset, stride: 1 }];
         let result = Operand { reg: entry, ..table };
-        self.push(Step::Gep(Gep {
+        self.push(Step::Gep(Indexing {
             result,
             base: table,
             lanes: 1,
@@ -171,8 +148,8 @@ impl Lowering<'_, '_> {
             flags: Flags::NONE,
             terms,
         }))?;
-        let shape = self.shape(Type::I32)?;
-        self.push(Step::Load { to: distance, pointer: entry, shape, align: 4 })?;
+        let lane_map = self.lane_map(Type::I32)?;
+        self.push(Step::Load { to: distance, pointer: entry, lane_map, align: 4 })?;
         let wide = Operand { reg: distance, ..address };
         let steps: [(Opcode, Operand, &[Operand]); 4] = [
             (Opcode::SExt, wide, &[Operand { lane: Lane::Int(32), ..wide }]),

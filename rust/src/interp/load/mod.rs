@@ -18,14 +18,15 @@ use super::cell::Cell;
 use super::choices::Choices;
 use super::code::Code;
 use super::image::{Body, Callee, Image};
+use super::lane_map::LaneMaps;
 use super::library::{LibraryFunction, math_function};
 use super::memory::{Access, Fill, HostBuffer, Memory, Region};
-use super::shape::Shapes;
 use super::stop::{Outcome, Stop};
 use super::varargs::VaList;
 use super::world::World;
+use crate::analysis::libcalls;
 use crate::ir::{
-    Block, Context, DataLayout, Error, Global, GlobalKind, GlobalSlot, Linkage, Module, Result, Type, Value,
+    Block, Context, DataLayout, Error, Global, GlobalKind, GlobalSlot, Module, Result, Type, Value,
 };
 use crate::{ensure, error};
 
@@ -48,7 +49,7 @@ struct Loader<'a> {
     ctx: &'a Context,
     layout: &'a DataLayout,
     imports: &'a dyn Fn(Global) -> Option<Import>,
-    shapes: Shapes<'a>,
+    lane_maps: LaneMaps<'a>,
     image: Image,
     memory: Memory,
     /// Definitions that have an address, but no code or contents yet.
@@ -69,8 +70,8 @@ pub fn load(
     imports: &dyn Fn(Global) -> Option<Import>,
 ) -> Result<(Image, Memory)> {
     let layout = &ctx[module].props.data_layout;
-    let shapes = Shapes::new(ctx, layout);
-    let pointer_width = shapes.lane(Type::PTR)?.width();
+    let lane_maps = LaneMaps::new(ctx, layout);
+    let pointer_width = lane_maps.lane(Type::PTR)?.width();
     let image = Image {
         callees: Vec::new(),
         functions: FxHashMap::default(),
@@ -83,7 +84,7 @@ pub fn load(
         ctx,
         layout,
         imports,
-        shapes,
+        lane_maps,
         image,
         memory: Memory::new(layout.is_big_endian(), pointer_width as u8),
         pending: Vec::new(),
@@ -121,7 +122,7 @@ impl Loader<'_> {
 
     fn spend(&mut self, cells: usize) -> Result<()> {
         self.code_cells += cells;
-        let fits = self.code_cells + 2 * self.shapes.runs <= CODE_LIMIT;
+        let fits = self.code_cells + 2 * self.lane_maps.runs <= CODE_LIMIT;
         ensure!(
             fits,
             Unsupported,
@@ -200,8 +201,8 @@ impl Loader<'_> {
         self.image.callees.push(Callee {
             global,
             name,
-            parameters: signature.params.iter().map(|&ty| self.shapes.of(ty)).collect::<Result<_>>()?,
-            result: self.shapes.of(signature.ret)?,
+            parameters: signature.params.iter().map(|&ty| self.lane_maps.of(ty)).collect::<Result<_>>()?,
+            result: self.lane_maps.of(signature.ret)?,
             is_variadic: signature.vararg,
             convention: props.calling_convention,
             body,
@@ -213,7 +214,7 @@ impl Loader<'_> {
 
     fn add_variable(&mut self, global: Global) -> Result<Cell> {
         let props = &self.ctx[global].props;
-        let size = self.shapes.stride(props.value_type)?;
+        let size = self.lane_maps.stride(props.value_type)?;
         self.global_bytes = self.global_bytes.saturating_add(size);
         ensure!(
             self.global_bytes <= GLOBALS_LIMIT,
@@ -239,7 +240,7 @@ impl Loader<'_> {
 
     fn link_variable(&mut self, global: Global) -> Result<Cell> {
         let name = self.name(global);
-        let descriptor = match ((self.imports)(global), name.as_str()) {
+        let descriptor = match ((self.imports)(global), libcalls::standard_stream(name.as_bytes())) {
             (Some(Import::Buffer(buffer)), _) => {
                 return Ok(loaded(self.memory.borrow_buffers(&[buffer], &mut Vec::new()))?[0]);
             }
@@ -247,9 +248,8 @@ impl Loader<'_> {
                 return Err(error!(Link, global, " is a variable, but a callable was given"));
             }
             (Some(Import::Foreign), _) => return Err(foreign(global)),
-            (None, "stdout" | "__stdoutp") => 1,
-            (None, "stderr" | "__stderrp") => 2,
-            (None, _) => return self.missing(global),
+            (None, Some(descriptor)) => descriptor,
+            (None, None) => return self.missing(global),
         };
         self.with_world(|world| {
             let (lane, size) = (world.pointer_lane(), world.pointer_bytes());
@@ -262,7 +262,7 @@ impl Loader<'_> {
     }
 
     fn missing(&self, global: Global) -> Result<Cell> {
-        let is_weak = self.ctx[global].props.linkage == Linkage::ExternWeak;
+        let is_weak = self.ctx[global].props.linkage.may_be_null();
         ensure!(
             is_weak,
             Link,

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use super::function::Lowering;
 use crate::error;
 use crate::interp::cell::{Cell, mask, sign_extend};
-use crate::interp::code::{Compute, Gep, Operand, Reg, Role, Step, Term};
+use crate::interp::code::{Compute, Indexing, Operand, Reg, Role, Step, Term};
 use crate::ir::fold::Operation;
-use crate::ir::{Detail, Flags, Inst, Intrinsic, Opcode, Result, Type, TypeKind, Value};
+use crate::ir::{Detail, Flags, Gep, GepStep, Inst, Intrinsic, Opcode, Result, Type, Value};
 
 impl Lowering<'_, '_> {
     /// What instructions and constant expressions share. `indices` is a path or a shuffle's mask.
@@ -19,7 +19,7 @@ impl Lowering<'_, '_> {
         indices: &[u32],
     ) -> Result<()> {
         let ctx = self.loader.ctx;
-        let shape = self.shape(ty)?;
+        let lane_map = self.lane_map(ty)?;
         let step = match (opcode, detail, operands) {
             (_, Detail::ICmp(predicate), _) => {
                 return self.lanewise(Operation::ICmp(predicate), flags, to, ty, operands);
@@ -27,11 +27,13 @@ impl Lowering<'_, '_> {
             (_, Detail::FCmp(predicate), _) => {
                 return self.lanewise(Operation::FCmp(predicate), flags, to, ty, operands);
             }
-            (_, Detail::Gep { source }, _) => Step::Gep(self.gep(to, ty, source, flags, operands)?),
+            (_, Detail::Gep { source }, &[base, ref indices @ ..]) => {
+                Step::Gep(self.gep(to, ty, Gep { source, base, indices }, flags)?)
+            }
             (Opcode::BitCast, _, &[value]) => {
                 let (from, to) = (self.operand(value)?, self.typed(to, ty)?);
                 if from.lane == to.lane {
-                    return self.copy(to.reg, from.reg, shape.cells);
+                    return self.copy(to.reg, from.reg, lane_map.cells);
                 }
                 Step::BitCast { to, from, bits: u64::from(to.lane.width()) * u64::from(self.lanes(ty)) }
             }
@@ -48,23 +50,23 @@ impl Lowering<'_, '_> {
                     then,
                     otherwise,
                     lanes,
-                    cells: shape.cells / lanes,
+                    cells: lane_map.cells / lanes,
                 })?;
                 return self.apply_fast_math(to, ty, flags);
             }
-            (Opcode::Freeze, _, &[value]) => Step::Freeze { to, from: self.reg(value)?, shape },
+            (Opcode::Freeze, _, &[value]) => Step::Freeze { to, from: self.reg(value)?, lane_map },
             (Opcode::ExtractElement, _, &[vector, index]) => {
                 let lanes = self.lanes(ctx.type_of(vector));
                 let vector = self.operand(vector)?;
                 match self.known_lane(index, lanes) {
-                    Some(lane) => return self.copy(to, vector.single(lane).reg, shape.cells),
+                    Some(lane) => return self.copy(to, vector.single(lane).reg, lane_map.cells),
                     None => Step::ExtractLane { to, vector, index: self.operand(index)?, lanes },
                 }
             }
             (Opcode::InsertElement, _, &[vector, value, index]) => {
                 let (old, from, vector, lanes) =
                     (self.reg(vector)?, self.reg(value)?, self.typed(to, ty)?, self.lanes(ty));
-                self.copy(to, old, shape.cells)?;
+                self.copy(to, old, lane_map.cells)?;
                 match self.known_lane(index, lanes) {
                     Some(lane) => {
                         return self.copy(vector.single(lane).reg, from, vector.lane.cells() as u32);
@@ -75,14 +77,14 @@ impl Lowering<'_, '_> {
             (Opcode::ShuffleVector, ..) => return self.shuffle(to, operands, indices.iter().copied()),
             (Opcode::ExtractValue, _, &[aggregate]) => {
                 let from = self.reg(aggregate)?
-                    + self.loader.shapes.cells_before(ctx.type_of(aggregate), indices)?;
-                return self.copy(to, from, shape.cells);
+                    + self.loader.lane_maps.cells_before(ctx.type_of(aggregate), indices)?;
+                return self.copy(to, from, lane_map.cells);
             }
             (Opcode::InsertValue, _, &[aggregate, value]) => {
                 let (old, from, cells) =
-                    (self.reg(aggregate)?, self.reg(value)?, self.shape(ctx.type_of(value))?.cells);
-                let part = to + self.loader.shapes.cells_before(ty, indices)?;
-                self.copy(to, old, shape.cells)?;
+                    (self.reg(aggregate)?, self.reg(value)?, self.lane_map(ctx.type_of(value))?.cells);
+                let part = to + self.loader.lane_maps.cells_before(ty, indices)?;
+                self.copy(to, old, lane_map.cells)?;
                 return self.copy(part, from, cells);
             }
             _ => return Err(error!(Unsupported, "the interpreter cannot run ", opcode)),
@@ -134,7 +136,7 @@ impl Lowering<'_, '_> {
         if flags.is_empty() {
             return Ok(());
         }
-        for run in &self.shape(ty)?.runs {
+        for run in &self.lane_map(ty)?.runs {
             let value = Operand { reg, lane: run.lane, is_vector: true };
             self.compute(Operation::Identity, flags, run.count, value, &[value])?;
             reg += run.cells() as u32;
@@ -142,27 +144,21 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
-    fn gep(&mut self, to: Reg, ty: Type, source: Type, flags: Flags, operands: &[Value]) -> Result<Gep> {
-        let ctx = self.loader.ctx;
-        let width = self.loader.layout.index_bits(ctx.address_space(ty).unwrap_or(0));
-        let (mut terms, mut indexed) = (SmallVec::<[Term; 1]>::new(), None::<Type>);
+    fn gep(&mut self, to: Reg, ty: Type, gep: Gep, flags: Flags) -> Result<Indexing> {
+        let (ctx, layout) = (self.loader.ctx, self.loader.layout);
+        let width = layout.index_bits(ctx.address_space(ty).unwrap_or(0));
+        let unsupported = || error!(Unsupported, "the interpreter has no values of type ", gep.source);
+        let mut terms = SmallVec::<[Term; 1]>::new();
         // Small constant steps forward add up to one term: between its ends no flag can break.
         let mut forward = 0;
-        for &index in &operands[1..] {
-            let known = ctx.as_uniform_int(index);
-            let (stride, count) = match indexed.map(|ty| (ty, &ctx[ty].kind)) {
-                Some((ty, TypeKind::Struct(body))) => {
-                    let field = known.map_or(0, |field| field.low_u64() as usize);
-                    indexed = Some(body.fields[field]);
-                    (self.loader.shapes.field_offset(ty, field), Some(1))
-                }
-                outer => {
-                    let element = outer.map_or(source, |(_, kind)| kind.parts().next().unwrap_or(source));
-                    indexed = Some(element);
-                    let count =
-                        known.and_then(|it| it.to_i64()).filter(|&it| it == sign_extend(it as u64, width));
-                    (self.loader.shapes.stride(element)?, count.and_then(|count| u64::try_from(count).ok()))
-                }
+        let count_of = |index| {
+            let count = ctx.as_uniform_int(index)?.to_i64()?;
+            u64::try_from(count).ok().filter(|&it| sign_extend(it, width) == count)
+        };
+        for step in gep.steps(ctx, layout).ok_or_else(unsupported)? {
+            let (count, stride) = match step {
+                GepStep::Field { offset } => (Some(1), offset),
+                GepStep::Element { index, stride, .. } => (count_of(index), stride),
             };
             let sum = count.and_then(|count| count.checked_mul(stride)?.checked_add(forward));
             if let Some(sum) = sum.filter(|&sum| sum <= mask(width) / 2) {
@@ -172,14 +168,17 @@ impl Lowering<'_, '_> {
             if forward > 0 {
                 terms.push(Term { index: self.number(64, std::mem::take(&mut forward))?, stride: 1 });
             }
-            let index = if count == Some(1) { self.number(64, 1)? } else { self.operand(index)? };
+            let index = match step {
+                GepStep::Element { index, .. } if count != Some(1) => self.operand(index)?,
+                _ => self.number(64, 1)?,
+            };
             terms.push(Term { index, stride });
         }
         if forward > 0 || terms.is_empty() {
             terms.push(Term { index: self.number(64, forward)?, stride: 1 });
         }
-        let (result, base) = (self.typed(to, ty)?, self.operand(operands[0])?);
-        Ok(Gep { result, base, lanes: self.lanes(ty), index_width: width as u8, flags, terms })
+        let (result, base) = (self.typed(to, ty)?, self.operand(gep.base)?);
+        Ok(Indexing { result, base, lanes: self.lanes(ty), index_width: width as u8, flags, terms })
     }
 
     /// Lane `n` of the result is the lane that `picks` gives, among those of all `vectors`, or poison.
@@ -206,32 +205,32 @@ impl Lowering<'_, '_> {
 
     pub(super) fn access(&mut self, inst: Inst, to: Reg) -> Result<()> {
         let ctx = self.loader.ctx;
-        let (data, shape) = (&ctx[inst], self.shape(ctx[inst].ty)?);
+        let (data, lane_map) = (&ctx[inst], self.lane_map(ctx[inst].ty)?);
         let align = data.detail.access().map_or(1, |access| access.align.bytes());
         let step = match (data.opcode, data.detail, ctx.operands(inst)) {
             (_, Detail::Alloca { allocated, align, .. }, &[count]) => {
                 let starts = |user: Value| {
                     user.as_inst().and_then(|it| ctx.called_intrinsic(it)) == Some(Intrinsic::LifetimeStart)
                 };
-                let (size, alive) = (self.loader.shapes.stride(allocated)?, !ctx.users(inst).any(starts));
+                let (size, alive) = (self.loader.lane_maps.stride(allocated)?, !ctx.users(inst).any(starts));
                 Step::Alloca { to, count: self.operand(count)?, size, align: align.bytes(), alive }
             }
             (Opcode::Load, _, &[pointer]) => {
                 let pointer = self.reg(pointer)?;
-                self.push(Step::Load { to, pointer, shape: shape.clone(), align })?;
-                return self.check(to, &shape, self.promised_by_metadata(inst), Role::Result);
+                self.push(Step::Load { to, pointer, lane_map: lane_map.clone(), align })?;
+                return self.check(to, &lane_map, self.promised_by_metadata(inst), Role::Result);
             }
             (Opcode::Store, _, &[value, pointer]) => Step::Store {
                 from: self.reg(value)?,
                 pointer: self.reg(pointer)?,
-                shape: self.shape(ctx.type_of(value))?,
+                lane_map: self.lane_map(ctx.type_of(value))?,
                 align,
             },
             (_, Detail::AtomicRmw { operation, .. }, &[pointer, value]) => Step::Update {
                 to,
                 pointer: self.reg(pointer)?,
                 value: self.operand(value)?,
-                shape,
+                lane_map,
                 align,
                 operation,
             },
@@ -242,8 +241,10 @@ impl Lowering<'_, '_> {
                 new: self.reg(new)?,
                 align,
             },
-            (Opcode::VaArg, _, &[list]) => Step::VaArg { to, list: self.reg(list)?, shape },
-            _ => Step::Nothing,
+            (Opcode::VaArg, _, &[list]) => Step::VaArg { to, list: self.reg(list)?, lane_map },
+            // There is only one thread.
+            (Opcode::Fence, ..) => Step::Nothing,
+            (opcode, ..) => return Err(error!(Unsupported, "the interpreter cannot run ", opcode)),
         };
         self.push(step)
     }

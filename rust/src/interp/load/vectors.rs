@@ -24,7 +24,7 @@ impl Lowering<'_, '_> {
         }
         let lanes = self.lanes(ty);
         let (count, len) =
-            (values.len() as u32, arguments.first().map_or(0, |first| self.lanes(first.shape.ty)));
+            (values.len() as u32, arguments.first().map_or(0, |first| self.lanes(first.lane_map.ty)));
         let immediate = values
             .last()
             .and_then(|&value| ctx.as_int(value)?.to_u64())
@@ -45,12 +45,12 @@ impl Lowering<'_, '_> {
             VectorInsert => {
                 let (whole, part) = (self.typed(to, ty)?, &arguments[1]);
                 ensure!(
-                    immediate + self.lanes(part.shape.ty) <= lanes,
+                    immediate + self.lanes(part.lane_map.ty) <= lanes,
                     Unsupported,
                     "the part lies outside the vector"
                 );
-                self.copy(to, arguments[0].reg, arguments[0].shape.cells)?;
-                self.copy(whole.single(immediate as usize).reg, part.reg, part.shape.cells)
+                self.copy(to, arguments[0].reg, arguments[0].lane_map.cells)?;
+                self.copy(whole.single(immediate as usize).reg, part.reg, part.lane_map.cells)
             }
             _ if name.starts_with("llvm.vector.interleave") => {
                 self.shuffle(to, values, (0..lanes).map(|lane| lane % count * len + lane / count))
@@ -60,7 +60,7 @@ impl Lowering<'_, '_> {
                 self.shuffle(to, values, (0..parts as u32).flat_map(|part| (part..len).step_by(parts)))
             }
             Stepvector => {
-                let (steps, cells) = (self.steps(self.typed(to, ty)?, lanes)?, self.shape(ty)?.cells);
+                let (steps, cells) = (self.steps(self.typed(to, ty)?, lanes)?, self.lane_map(ty)?.cells);
                 self.copy(to, steps.reg, cells)
             }
             GetActiveLaneMask => {
@@ -109,7 +109,7 @@ impl Lowering<'_, '_> {
         arguments: &[Argument],
     ) -> Result<()> {
         let last = &arguments[arguments.len() - 1];
-        let (vector, lanes) = (self.argument(last)?, self.lanes(last.shape.ty) as usize);
+        let (vector, lanes) = (self.argument(last)?, self.lanes(last.lane_map.ty) as usize);
         self.copy(result.reg, arguments[0].reg, result.lane.cells() as u32)?;
         for lane in 2 - arguments.len()..lanes {
             self.compute(operation, flags, 1, result, &[result, vector.single(lane)])?;
@@ -123,10 +123,10 @@ impl Lowering<'_, '_> {
         let is_store = ctx[inst].ty == Type::VOID;
         let (at, value) = if is_store { (1, &arguments[0]) } else { (0, &arguments[2]) };
         if !is_store {
-            self.copy(to, value.reg, value.shape.cells)?;
+            self.copy(to, value.reg, value.lane_map.cells)?;
         }
-        let lanes = self.lanes(value.shape.ty);
-        let value = self.typed(if is_store { value.reg } else { to }, value.shape.ty)?;
+        let lanes = self.lanes(value.lane_map.ty);
+        let value = self.typed(if is_store { value.reg } else { to }, value.lane_map.ty)?;
         ensure!(value.lane.width() % 8 == 0, Unsupported, "the lanes of a masked access must be whole bytes");
         let attributes = ctx[ctx.site_of(inst).attributes].param(at);
         let align = ctx.find_attr(attributes, AttrKind::Alignment).and_then(Attribute::int).unwrap_or(1);

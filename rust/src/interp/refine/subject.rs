@@ -7,8 +7,8 @@ use crate::error;
 use crate::interp::cell::{Cell, Lane, Provenance, mask};
 use crate::interp::choices::{Arbitrary, Choices, scramble};
 use crate::interp::execute::lanes::put_scalar;
+use crate::interp::lane_map::LaneMap;
 use crate::interp::memory::{Access, Fill, Region};
-use crate::interp::shape::Shape;
 use crate::interp::{Event, Image, Import, Memory, Outcome, Run, Stop, load};
 use crate::ir::{Context, Error, Global, Result};
 use crate::text::render;
@@ -69,9 +69,9 @@ impl<'a> Subject<'a> {
 
     /// Each lane of the parameters, with its parameter's index.
     pub fn parameters(&self) -> Vec<(usize, Lane)> {
-        let shapes = &self.image.callees[self.image.functions[&self.function] as usize].parameters;
-        let lanes = shapes.iter().enumerate();
-        lanes.flat_map(|(index, shape)| shape.lanes().map(move |(lane, _)| (index, lane))).collect()
+        let lane_maps = &self.image.callees[self.image.functions[&self.function] as usize].parameters;
+        let lanes = lane_maps.iter().enumerate();
+        lanes.flat_map(|(index, lane_map)| lane_map.lanes().map(move |(lane, _)| (index, lane))).collect()
     }
 
     /// Gives nothing if the run met one of the interpreter's limits.
@@ -94,8 +94,8 @@ impl<'a> Subject<'a> {
         };
         if ending == Ending::Returned {
             let mut result = Row::default();
-            let shape = &self.image.callees[self.image.functions[&self.function] as usize].result;
-            extend(&mut result, shape, &run.registers[run.returned.clone()], &visible);
+            let lane_map = &self.image.callees[self.image.functions[&self.function] as usize].result;
+            extend(&mut result, lane_map, &run.registers[run.returned.clone()], &visible);
             state.push((Part::Result, result));
             for &(part, pointer, size) in &visible {
                 if !matches!(part, Part::Buffer(index) if input.buffers[index].promise.is_discarded) {
@@ -127,24 +127,31 @@ impl<'a> Subject<'a> {
             if let Some(unknown) = self.search.unknown.iter().find(|it| it.name == name && it.is_visible) {
                 let mut row = Row::default();
                 for argument in &call.arguments {
-                    extend(&mut row, &argument.shape, &registers[argument.shape.span(argument.reg)], visible);
+                    extend(
+                        &mut row,
+                        &argument.lane_map,
+                        &registers[argument.lane_map.span(argument.reg)],
+                        visible,
+                    );
                 }
                 calls.push((Part::Call(name), row));
                 if calls.len() < MOST_SNAPSHOTS {
                     for &(part, pointer, size) in &self.variables {
                         calls.push((part, contents(pointer, size.min(BUFFER_BYTES), memory)?));
                     }
-                    let pointers =
-                        call.arguments.iter().filter(|it| it.shape.only_lane().is_some_and(Lane::is_pointer));
+                    let pointers = call
+                        .arguments
+                        .iter()
+                        .filter(|it| it.lane_map.only_lane().is_some_and(Lane::is_pointer));
                     for argument in pointers.filter(|_| unknown.reads_arguments) {
                         calls.push((Part::Pointee(name), pointee(registers[argument.reg as usize], memory)));
                     }
                 }
             }
             let number = name.iter().fold(input.answers, |hash, &byte| scramble(hash ^ u64::from(byte)));
-            let result = &mut registers[call.result_shape.span(call.result)];
+            let result = &mut registers[call.result_lane_map.span(call.result)];
             result.fill(Cell::ZERO);
-            for (lane, at) in call.result_shape.lanes().filter(|(lane, _)| !lane.is_pointer()) {
+            for (lane, at) in call.result_lane_map.lanes().filter(|(lane, _)| !lane.is_pointer()) {
                 result[at.start].bits = number >> (input.answers % 64) & mask(lane.cell_width(0));
             }
         }
@@ -195,8 +202,8 @@ fn pointee(pointer: Cell, memory: &mut Memory) -> Row {
 }
 
 /// Adds a value's lanes. A pointer becomes the number of the visible object and an offset, if it has one.
-fn extend(row: &mut Row, shape: &Shape, value: &[Cell], visible: &[(Part, Cell, u64)]) {
-    for (lane, at) in shape.lanes() {
+fn extend(row: &mut Row, lane_map: &LaneMap, value: &[Cell], visible: &[(Part, Cell, u64)]) {
+    for (lane, at) in lane_map.lanes() {
         row.lanes.push(lane);
         row.cells.extend(value[at].iter().map(|&cell| {
             if !lane.is_pointer() || cell.provenance() == Provenance::NONE {

@@ -30,12 +30,22 @@ pub enum AttrSuits {
     Floats,
 }
 
+/// What follows when a parameter or a result is not what its attribute claims.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum AttrBreach {
+    /// The attribute is about what a function does, or how a value is passed.
+    NoClaim,
+    Poison,
+    /// Undefined behaviour.
+    Undefined,
+}
+
 const FUNCTION: u8 = 1;
 const PARAMETER: u8 = 2;
 const RETURN: u8 = 4;
 
 macro_rules! attribute_kinds {
-    ($($kind:ident $name:literal $payload:ident $suits:ident [$($place:ident)+],)+) => {
+    ($($kind:ident $name:literal $payload:ident $suits:ident $breach:ident [$($place:ident)+],)+) => {
         /// Every attribute that LLVM knows by a keyword, in the order it prints them.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
         pub enum AttrKind {
@@ -44,8 +54,8 @@ macro_rules! attribute_kinds {
 
         impl AttrKind {
             pub const ALL: &[AttrKind] = &[$(Self::$kind,)+];
-            const ROWS: &[(&str, AttrPayload, AttrSuits, u8)] =
-                &[$(($name, AttrPayload::$payload, AttrSuits::$suits, $($place)|+),)+];
+            const ROWS: &[(&str, AttrPayload, AttrSuits, u8, AttrBreach)] =
+                &[$(($name, AttrPayload::$payload, AttrSuits::$suits, $($place)|+, AttrBreach::$breach),)+];
 
             pub fn from_name(name: &[u8]) -> Option<Self> {
                 match str::from_utf8(name).ok()? {
@@ -58,107 +68,107 @@ macro_rules! attribute_kinds {
 }
 
 attribute_kinds! {
-    AllocAlign "allocalign" None Integer [PARAMETER],
-    AllocatedPointer "allocptr" None Pointer [PARAMETER],
-    AlwaysInline "alwaysinline" None Any [FUNCTION],
-    Builtin "builtin" None Any [FUNCTION],
-    Cold "cold" None Any [FUNCTION],
-    Convergent "convergent" None Any [FUNCTION],
-    CoroDestroyOnlyWhenComplete "coro_only_destroy_when_complete" None Any [FUNCTION],
-    CoroElideSafe "coro_elide_safe" None Any [FUNCTION],
-    DeadOnReturn "dead_on_return" None Pointer [PARAMETER],
-    DeadOnUnwind "dead_on_unwind" None Pointer [PARAMETER],
-    DisableSanitizerInstrumentation "disable_sanitizer_instrumentation" None Any [FUNCTION],
-    FnRetThunkExtern "fn_ret_thunk_extern" None Any [FUNCTION],
-    Hot "hot" None Any [FUNCTION],
-    HybridPatchable "hybrid_patchable" None Any [FUNCTION],
-    ImmArg "immarg" None Any [PARAMETER],
-    InReg "inreg" None Any [PARAMETER RETURN],
-    InlineHint "inlinehint" None Any [FUNCTION],
-    JumpTable "jumptable" None Any [FUNCTION],
-    MinSize "minsize" None Any [FUNCTION],
-    MustProgress "mustprogress" None Any [FUNCTION],
-    Naked "naked" None Any [FUNCTION],
-    Nest "nest" None Pointer [PARAMETER],
-    NoAlias "noalias" None Pointer [PARAMETER RETURN],
-    NoBuiltin "nobuiltin" None Any [FUNCTION],
-    NoCallback "nocallback" None Any [FUNCTION],
-    NoCfCheck "nocf_check" None Any [FUNCTION],
-    NoCreateUndefOrPoison "nocreateundeforpoison" None Any [FUNCTION],
-    NoDivergenceSource "nodivergencesource" None Any [FUNCTION],
-    NoDuplicate "noduplicate" None Any [FUNCTION],
-    NoExt "noext" None Any [PARAMETER RETURN],
-    NoFree "nofree" None Any [FUNCTION PARAMETER],
-    NoImplicitFloat "noimplicitfloat" None Any [FUNCTION],
-    NoInline "noinline" None Any [FUNCTION],
-    NoMerge "nomerge" None Any [FUNCTION],
-    NoProfile "noprofile" None Any [FUNCTION],
-    NoRecurse "norecurse" None Any [FUNCTION],
-    NoRedZone "noredzone" None Any [FUNCTION],
-    NoReturn "noreturn" None Any [FUNCTION],
-    NoSanitizeBounds "nosanitize_bounds" None Any [FUNCTION],
-    NoSanitizeCoverage "nosanitize_coverage" None Any [FUNCTION],
-    NoSync "nosync" None Any [FUNCTION],
-    NoUndef "noundef" None NonVoid [PARAMETER RETURN],
-    NoUnwind "nounwind" None Any [FUNCTION],
-    NonLazyBind "nonlazybind" None Any [FUNCTION],
-    NonNull "nonnull" None Pointer [PARAMETER RETURN],
-    NullPointerIsValid "null_pointer_is_valid" None Any [FUNCTION],
-    OptForFuzzing "optforfuzzing" None Any [FUNCTION],
-    OptimizeForDebugging "optdebug" None Any [FUNCTION],
-    OptimizeForSize "optsize" None Any [FUNCTION],
-    OptimizeNone "optnone" None Any [FUNCTION],
-    PresplitCoroutine "presplitcoroutine" None Any [FUNCTION],
-    ReadNone "readnone" None Pointer [PARAMETER],
-    ReadOnly "readonly" None Pointer [PARAMETER],
-    Returned "returned" None Any [PARAMETER],
-    ReturnsTwice "returns_twice" None Any [FUNCTION],
-    SExt "signext" None Integer [PARAMETER RETURN],
-    SafeStack "safestack" None Any [FUNCTION],
-    SanitizeAddress "sanitize_address" None Any [FUNCTION],
-    SanitizeAllocToken "sanitize_alloc_token" None Any [FUNCTION],
-    SanitizeHWAddress "sanitize_hwaddress" None Any [FUNCTION],
-    SanitizeMemTag "sanitize_memtag" None Any [FUNCTION],
-    SanitizeMemory "sanitize_memory" None Any [FUNCTION],
-    SanitizeNumericalStability "sanitize_numerical_stability" None Any [FUNCTION],
-    SanitizeRealtime "sanitize_realtime" None Any [FUNCTION],
-    SanitizeRealtimeBlocking "sanitize_realtime_blocking" None Any [FUNCTION],
-    SanitizeThread "sanitize_thread" None Any [FUNCTION],
-    SanitizeType "sanitize_type" None Any [FUNCTION],
-    ShadowCallStack "shadowcallstack" None Any [FUNCTION],
-    SkipProfile "skipprofile" None Any [FUNCTION],
-    Speculatable "speculatable" None Any [FUNCTION],
-    SpeculativeLoadHardening "speculative_load_hardening" None Any [FUNCTION],
-    StackProtect "ssp" None Any [FUNCTION],
-    StackProtectReq "sspreq" None Any [FUNCTION],
-    StackProtectStrong "sspstrong" None Any [FUNCTION],
-    StrictFP "strictfp" None Any [FUNCTION],
-    SwiftAsync "swiftasync" None Any [PARAMETER],
-    SwiftError "swifterror" None Pointer [PARAMETER],
-    SwiftSelf "swiftself" None Any [PARAMETER],
-    WillReturn "willreturn" None Any [FUNCTION],
-    Writable "writable" None Pointer [PARAMETER],
-    WriteOnly "writeonly" None Any [PARAMETER],
-    ZExt "zeroext" None Integer [PARAMETER RETURN],
-    ByRef "byref" Type Pointer [PARAMETER],
-    ByVal "byval" Type Pointer [PARAMETER],
-    ElementType "elementtype" Type Pointer [PARAMETER],
-    InAlloca "inalloca" Type Pointer [PARAMETER],
-    Preallocated "preallocated" Type Pointer [FUNCTION PARAMETER],
-    StructRet "sret" Type Pointer [PARAMETER],
-    Alignment "align" Int Pointers [PARAMETER RETURN],
-    AllocKind "allockind" Int Any [FUNCTION],
-    AllocSize "allocsize" Int Any [FUNCTION],
-    Captures "captures" Int Pointer [PARAMETER],
-    Dereferenceable "dereferenceable" Int Pointer [PARAMETER RETURN],
-    DereferenceableOrNull "dereferenceable_or_null" Int Pointer [PARAMETER RETURN],
-    Memory "memory" Int Any [FUNCTION],
-    NoFPClass "nofpclass" Int Floats [PARAMETER RETURN],
-    StackAlignment "alignstack" Int Any [FUNCTION PARAMETER RETURN],
-    UWTable "uwtable" Int Any [FUNCTION],
-    VScaleRange "vscale_range" Int Any [FUNCTION],
-    Range "range" Range Integers [PARAMETER RETURN],
-    Initializes "initializes" RangeList Pointer [PARAMETER],
+    AllocAlign "allocalign" None Integer NoClaim [PARAMETER],
+    AllocatedPointer "allocptr" None Pointer NoClaim [PARAMETER],
+    AlwaysInline "alwaysinline" None Any NoClaim [FUNCTION],
+    Builtin "builtin" None Any NoClaim [FUNCTION],
+    Cold "cold" None Any NoClaim [FUNCTION],
+    Convergent "convergent" None Any NoClaim [FUNCTION],
+    CoroDestroyOnlyWhenComplete "coro_only_destroy_when_complete" None Any NoClaim [FUNCTION],
+    CoroElideSafe "coro_elide_safe" None Any NoClaim [FUNCTION],
+    DeadOnReturn "dead_on_return" None Pointer NoClaim [PARAMETER],
+    DeadOnUnwind "dead_on_unwind" None Pointer NoClaim [PARAMETER],
+    DisableSanitizerInstrumentation "disable_sanitizer_instrumentation" None Any NoClaim [FUNCTION],
+    FnRetThunkExtern "fn_ret_thunk_extern" None Any NoClaim [FUNCTION],
+    Hot "hot" None Any NoClaim [FUNCTION],
+    HybridPatchable "hybrid_patchable" None Any NoClaim [FUNCTION],
+    ImmArg "immarg" None Any NoClaim [PARAMETER],
+    InReg "inreg" None Any NoClaim [PARAMETER RETURN],
+    InlineHint "inlinehint" None Any NoClaim [FUNCTION],
+    JumpTable "jumptable" None Any NoClaim [FUNCTION],
+    MinSize "minsize" None Any NoClaim [FUNCTION],
+    MustProgress "mustprogress" None Any NoClaim [FUNCTION],
+    Naked "naked" None Any NoClaim [FUNCTION],
+    Nest "nest" None Pointer NoClaim [PARAMETER],
+    NoAlias "noalias" None Pointer NoClaim [PARAMETER RETURN],
+    NoBuiltin "nobuiltin" None Any NoClaim [FUNCTION],
+    NoCallback "nocallback" None Any NoClaim [FUNCTION],
+    NoCfCheck "nocf_check" None Any NoClaim [FUNCTION],
+    NoCreateUndefOrPoison "nocreateundeforpoison" None Any NoClaim [FUNCTION],
+    NoDivergenceSource "nodivergencesource" None Any NoClaim [FUNCTION],
+    NoDuplicate "noduplicate" None Any NoClaim [FUNCTION],
+    NoExt "noext" None Any NoClaim [PARAMETER RETURN],
+    NoFree "nofree" None Any NoClaim [FUNCTION PARAMETER],
+    NoImplicitFloat "noimplicitfloat" None Any NoClaim [FUNCTION],
+    NoInline "noinline" None Any NoClaim [FUNCTION],
+    NoMerge "nomerge" None Any NoClaim [FUNCTION],
+    NoProfile "noprofile" None Any NoClaim [FUNCTION],
+    NoRecurse "norecurse" None Any NoClaim [FUNCTION],
+    NoRedZone "noredzone" None Any NoClaim [FUNCTION],
+    NoReturn "noreturn" None Any NoClaim [FUNCTION],
+    NoSanitizeBounds "nosanitize_bounds" None Any NoClaim [FUNCTION],
+    NoSanitizeCoverage "nosanitize_coverage" None Any NoClaim [FUNCTION],
+    NoSync "nosync" None Any NoClaim [FUNCTION],
+    NoUndef "noundef" None NonVoid Undefined [PARAMETER RETURN],
+    NoUnwind "nounwind" None Any NoClaim [FUNCTION],
+    NonLazyBind "nonlazybind" None Any NoClaim [FUNCTION],
+    NonNull "nonnull" None Pointer Poison [PARAMETER RETURN],
+    NullPointerIsValid "null_pointer_is_valid" None Any NoClaim [FUNCTION],
+    OptForFuzzing "optforfuzzing" None Any NoClaim [FUNCTION],
+    OptimizeForDebugging "optdebug" None Any NoClaim [FUNCTION],
+    OptimizeForSize "optsize" None Any NoClaim [FUNCTION],
+    OptimizeNone "optnone" None Any NoClaim [FUNCTION],
+    PresplitCoroutine "presplitcoroutine" None Any NoClaim [FUNCTION],
+    ReadNone "readnone" None Pointer NoClaim [PARAMETER],
+    ReadOnly "readonly" None Pointer NoClaim [PARAMETER],
+    Returned "returned" None Any NoClaim [PARAMETER],
+    ReturnsTwice "returns_twice" None Any NoClaim [FUNCTION],
+    SExt "signext" None Integer NoClaim [PARAMETER RETURN],
+    SafeStack "safestack" None Any NoClaim [FUNCTION],
+    SanitizeAddress "sanitize_address" None Any NoClaim [FUNCTION],
+    SanitizeAllocToken "sanitize_alloc_token" None Any NoClaim [FUNCTION],
+    SanitizeHWAddress "sanitize_hwaddress" None Any NoClaim [FUNCTION],
+    SanitizeMemTag "sanitize_memtag" None Any NoClaim [FUNCTION],
+    SanitizeMemory "sanitize_memory" None Any NoClaim [FUNCTION],
+    SanitizeNumericalStability "sanitize_numerical_stability" None Any NoClaim [FUNCTION],
+    SanitizeRealtime "sanitize_realtime" None Any NoClaim [FUNCTION],
+    SanitizeRealtimeBlocking "sanitize_realtime_blocking" None Any NoClaim [FUNCTION],
+    SanitizeThread "sanitize_thread" None Any NoClaim [FUNCTION],
+    SanitizeType "sanitize_type" None Any NoClaim [FUNCTION],
+    ShadowCallStack "shadowcallstack" None Any NoClaim [FUNCTION],
+    SkipProfile "skipprofile" None Any NoClaim [FUNCTION],
+    Speculatable "speculatable" None Any NoClaim [FUNCTION],
+    SpeculativeLoadHardening "speculative_load_hardening" None Any NoClaim [FUNCTION],
+    StackProtect "ssp" None Any NoClaim [FUNCTION],
+    StackProtectReq "sspreq" None Any NoClaim [FUNCTION],
+    StackProtectStrong "sspstrong" None Any NoClaim [FUNCTION],
+    StrictFP "strictfp" None Any NoClaim [FUNCTION],
+    SwiftAsync "swiftasync" None Any NoClaim [PARAMETER],
+    SwiftError "swifterror" None Pointer NoClaim [PARAMETER],
+    SwiftSelf "swiftself" None Any NoClaim [PARAMETER],
+    WillReturn "willreturn" None Any NoClaim [FUNCTION],
+    Writable "writable" None Pointer NoClaim [PARAMETER],
+    WriteOnly "writeonly" None Any NoClaim [PARAMETER],
+    ZExt "zeroext" None Integer NoClaim [PARAMETER RETURN],
+    ByRef "byref" Type Pointer NoClaim [PARAMETER],
+    ByVal "byval" Type Pointer NoClaim [PARAMETER],
+    ElementType "elementtype" Type Pointer NoClaim [PARAMETER],
+    InAlloca "inalloca" Type Pointer NoClaim [PARAMETER],
+    Preallocated "preallocated" Type Pointer NoClaim [FUNCTION PARAMETER],
+    StructRet "sret" Type Pointer NoClaim [PARAMETER],
+    Alignment "align" Int Pointers Poison [PARAMETER RETURN],
+    AllocKind "allockind" Int Any NoClaim [FUNCTION],
+    AllocSize "allocsize" Int Any NoClaim [FUNCTION],
+    Captures "captures" Int Pointer NoClaim [PARAMETER],
+    Dereferenceable "dereferenceable" Int Pointer Undefined [PARAMETER RETURN],
+    DereferenceableOrNull "dereferenceable_or_null" Int Pointer Undefined [PARAMETER RETURN],
+    Memory "memory" Int Any NoClaim [FUNCTION],
+    NoFPClass "nofpclass" Int Floats Poison [PARAMETER RETURN],
+    StackAlignment "alignstack" Int Any NoClaim [FUNCTION PARAMETER RETURN],
+    UWTable "uwtable" Int Any NoClaim [FUNCTION],
+    VScaleRange "vscale_range" Int Any NoClaim [FUNCTION],
+    Range "range" Range Integers Poison [PARAMETER RETURN],
+    Initializes "initializes" RangeList Pointer NoClaim [PARAMETER],
 }
 
 impl AttrKind {
@@ -172,6 +182,10 @@ impl AttrKind {
 
     pub fn suits(self) -> AttrSuits {
         Self::ROWS[self as usize].2
+    }
+
+    pub fn breach(self) -> AttrBreach {
+        Self::ROWS[self as usize].4
     }
 
     pub fn fits_function(self) -> bool {
@@ -191,7 +205,7 @@ impl AttrKind {
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Attribute {
     Flag(AttrKind),
-    /// Alignments are in bytes; `attribute_payload` packs the payloads that aren't plain numbers.
+    /// Alignments are in bytes; `payload.rs` packs the payloads that aren't plain numbers.
     Int(AttrKind, u64),
     Type(AttrKind, Type),
     /// `range`: lower bound, and exclusive upper bound of the same width. It may wrap.

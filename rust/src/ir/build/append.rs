@@ -71,10 +71,16 @@ impl Context {
         let value = held.id();
         let ty = if let Some(inst) = value.as_inst() {
             let InstData { block, ty, .. } = self[held.with_id(inst).live(self)?];
-            (block == Some(end.block) || self[block?].function == Some(end.function)).then_some(ty)?
+            if block != Some(end.block) && self[block?].function != Some(end.function) {
+                return None;
+            }
+            ty
         } else if let Some(argument) = value.as_argument() {
             let ArgumentData { function, ty, .. } = self[held.with_id(argument).live(self)?];
-            (function == Some(end.function)).then_some(ty)?
+            if function != Some(end.function) {
+                return None;
+            }
+            ty
         } else {
             self.type_if_usable(end, held)?
         };
@@ -84,8 +90,8 @@ impl Context {
     #[inline(never)]
     fn type_if_usable(&self, end: &OpenEnd, held: Held<Value>) -> Option<Type> {
         let value = held.live(self)?;
-        self.check_visible(value, end.function).ok()?;
-        (!matches!(self.constant_kind(value), Some(ConstantKind::InlineAsm(_)))).then(|| self.type_of(value))
+        let is_asm = matches!(self.constant_kind(value), Some(ConstantKind::InlineAsm(_)));
+        (!is_asm && self.check_visible(value, end.function).is_ok()).then(|| self.type_of(value))
     }
 
     /// As `Builder::inst`, compiled into its caller. The opcode allows the flags.
@@ -121,9 +127,13 @@ impl Context {
         flags: Flags,
         detail: Detail,
     ) -> Option<Type> {
-        self.check_neighbours(opcode, end.block, self[end.block].last, None).ok()?;
-        self.check_roles_in(end.function, opcode, values).ok()?;
-        self.known_result_type(opcode, given, values, flags, detail).filter(|_| opcode != Opcode::PtrToAddr)
+        let fits_here = self.check_neighbours(opcode, end.block, self[end.block].last, None).is_ok()
+            && self.check_roles_in(end.function, opcode, values).is_ok();
+        // The rule of `ptrtoaddr` needs the data layout.
+        if !fits_here || opcode == Opcode::PtrToAddr {
+            return None;
+        }
+        self.known_result_type(opcode, given, values, flags, detail)
     }
 
     /// What `checked_type` gives, where the ids of built-in scalar types already show it.

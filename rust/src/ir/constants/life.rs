@@ -35,9 +35,9 @@ impl Context {
     /// The one value in every lane of a constant vector.
     pub fn splat_value(&mut self, value: Value) -> Option<Value> {
         use ConstantKind::{Poison, Splat, Undef, Zero};
-        self.vector_shape(self.type_of(value))?;
-        matches!(self.constant_kind(value)?, Splat | Zero | Undef | Poison)
-            .then(|| self.constant_element(value, 0))?
+        let is_vector = self.vector_shape(self.type_of(value)).is_some();
+        let is_uniform = matches!(self.constant_kind(value), Some(Splat | Zero | Undef | Poison));
+        if is_vector && is_uniform { self.constant_element(value, 0) } else { None }
     }
 
     /// `None` for a scalar, an expression or a scalable vector.

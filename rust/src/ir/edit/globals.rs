@@ -19,7 +19,8 @@ impl GlobalProps {
         let fits = match linkage {
             Linkage::Common | Linkage::Appending => kind == Variable,
             Linkage::ExternWeak => matches!(kind, Variable | Function),
-            _ => true,
+            Linkage::External | Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => true,
+            Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::Weak | Linkage::WeakOdr => true,
         };
         ensure!(fits, Value, "no ", kind.name(), " can have ", linkage.name(), " linkage");
         let exposed = self.visibility != Visibility::Default || self.dll_storage.is_some();

@@ -5,12 +5,12 @@
 //! complete, are left to the verifier, since a series of edits has to pass through states that break them.
 
 mod annotations;
+mod checked_replace;
 mod erase;
 mod fields;
 mod globals;
 mod moves;
 mod operands;
 mod replace;
-mod replacing;
 mod split;
 mod symbols;

@@ -128,7 +128,7 @@ impl Context {
     }
 
     fn check_new_case(&self, switch: Inst, case: Value) -> Result<()> {
-        let ty = self.type_of(self.operand(switch, 0));
+        let ty = self.type_of(self.operand(switch, Switch::CONDITION));
         let valid = self.type_of(case) == ty && self.as_int(case).is_some();
         ensure!(valid, Type, "switch: expected a constant ", ty, " as a case, got ", case);
         ensure!(

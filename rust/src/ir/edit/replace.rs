@@ -11,7 +11,7 @@ impl Context {
     pub fn replace_uses(&mut self, from: impl Into<Value>, to: impl Into<Value>) {
         let (from, to) = (from.into(), to.into());
         if from != to {
-            while let Some(slot) = { self.uses(from).next() } {
+            while let Some(slot) = self.first_use(from) {
                 self.set_use(slot, to);
             }
             self.redirect_metadata(from, to);

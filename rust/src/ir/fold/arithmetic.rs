@@ -56,10 +56,12 @@ impl Folder<'_> {
             Mul if is_odd(a) || is_odd(b) => self.ctx.undef(ty),
             _ if both || matches!(opcode, Add | Sub | Xor) => self.ctx.undef(ty),
             Or => self.ctx.const_i64(ty, -1),
-            _ => match self.ctx.float_format(self.ctx.scalar_type(ty)) {
-                Some(format) => self.ctx.const_float(ty, Float::nan(format)),
-                None => self.ctx.zero(ty),
-            },
+            And | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr => self.ctx.zero(ty),
+            FAdd | FSub | FMul | FDiv | FRem => {
+                let format = self.ctx.float_format(self.ctx.scalar_type(ty))?;
+                self.ctx.const_float(ty, Float::nan(format))
+            }
+            _ => return None,
         })
     }
 
@@ -155,7 +157,7 @@ impl Folder<'_> {
             .as_global()
             .filter(|&it| matches!(ctx[it].props.kind, GlobalKind::Variable | GlobalKind::Function))?;
         if ctx.is_zero(b) && !predicate.is_signed() {
-            let is_nonnull = ctx[global].props.linkage != Linkage::ExternWeak && ctx[global].ty == Type::PTR;
+            let is_nonnull = !ctx[global].props.linkage.may_be_null() && ctx[global].ty == Type::PTR;
             return is_nonnull.then(|| compare_ints(predicate, &Int::one(1), &Int::zero(1)));
         }
         let differ =

@@ -36,6 +36,13 @@ impl Context {
         self.operand(call, self.operands(call).len() - 1)
     }
 
+    /// Whether this use is what a call calls, and not one of its arguments.
+    #[inline]
+    pub fn is_callee(&self, slot: Use) -> bool {
+        let call = self.user(slot).as_inst().filter(|&inst| self[inst].opcode.is_call());
+        call.is_some_and(|call| self.use_index(slot) + 1 == self.operands(call).len())
+    }
+
     /// The function that a direct call names, if the call has that function's type. `None` for any other
     /// instruction too.
     #[inline]

@@ -1,4 +1,6 @@
 //! What an instruction may do beside giving its value. Each answer is LLVM's, or a more cautious one.
+//!
+//! No `match` on the opcode has a wildcard arm, so that a new opcode is not taken to be harmless.
 
 use crate::ir::attributes::payload::MemoryEffects;
 use crate::ir::*;
@@ -28,7 +30,9 @@ impl Context {
                 MemoryEffects::UNKNOWN
             }
             Call | Invoke | CallBr => self.call_memory(inst),
-            _ => MemoryEffects::NONE,
+            pure_opcodes!() | UDiv | SDiv | URem | SRem | Phi | Alloca => MemoryEffects::NONE,
+            Ret | Br | Switch | IndirectBr | Unreachable => MemoryEffects::NONE,
+            LandingPad | Resume | CatchSwitch | CleanupPad | CleanupRet => MemoryEffects::NONE,
         }
     }
 
@@ -78,7 +82,8 @@ impl Context {
 
     /// An intrinsic that was declared without its attributes, which the table then supplies.
     fn bare_intrinsic(&self, function: Global) -> Option<Intrinsic> {
-        self.attributes_of(function).function.is_empty().then(|| Intrinsic::from_name(self.name(function)))?
+        let is_bare = self.attributes_of(function).function.is_empty();
+        if is_bare { Intrinsic::from_name(self.name(function)) } else { None }
     }
 
     /// Whether the call or its callee has this function attribute.
@@ -95,24 +100,30 @@ impl Context {
 
     /// Whether an exception may leave the function here.
     pub fn may_throw(&self, inst: Inst) -> bool {
-        match (self[inst].opcode, self[inst].detail) {
-            (Opcode::Call, _) => !self.call_has(inst, AttrKind::NoUnwind),
-            (Opcode::Resume, _) => true,
-            (Opcode::CleanupRet, _) => self.unwind_block(inst).is_none(),
-            (_, Detail::CatchSwitch { unwinds }) => !unwinds,
-            (Opcode::Invoke, _) => {
+        use Opcode::*;
+        match self[inst].opcode {
+            Call => !self.call_has(inst, AttrKind::NoUnwind),
+            Resume => true,
+            CleanupRet | CatchSwitch => self.unwind_block(inst).is_none(),
+            Invoke => {
                 let pad = self.unwind_block(inst).and_then(|block| self.first_non_phi(block));
-                pad.is_some_and(|pad| {
-                    let catches_all = |&clause: &Value| match self[self.type_of(clause)].kind {
-                        TypeKind::Array { len, .. } => len == 0,
-                        _ => self.is_zero(clause),
-                    };
-                    self[pad].detail == (Detail::LandingPad { cleanup: false })
-                        && !self.operands(pad).iter().any(catches_all)
-                })
+                pad.is_some_and(|pad| self.may_be_passed_over(pad))
             }
-            _ => false,
+            pure_opcodes!() | UDiv | SDiv | URem | SRem | Phi => false,
+            Alloca | Load | Store | Fence | CmpXchg | AtomicRmw | VaArg => false,
+            Ret | Br | Switch | IndirectBr | CallBr | Unreachable => false,
+            LandingPad | CatchPad | CleanupPad | CatchRet => false,
         }
+    }
+
+    /// Whether this is a `landingpad` that some exceptions do not stop at.
+    fn may_be_passed_over(&self, pad: Inst) -> bool {
+        let catches_all = |&clause: &Value| match self[self.type_of(clause)].kind {
+            TypeKind::Array { len, .. } => len == 0,
+            _ => self.is_zero(clause),
+        };
+        self[pad].detail == (Detail::LandingPad { cleanup: false })
+            && !self.operands(pad).iter().any(catches_all)
     }
 
     /// Where an `invoke`, `catchswitch` or `cleanupret` unwinds to; `None` for the caller.
@@ -124,9 +135,15 @@ impl Context {
 
     /// Whether it is sure to finish, if only by an exception.
     pub fn will_return(&self, inst: Inst) -> bool {
-        match self[inst].detail {
-            Detail::Call { .. } => self.call_has(inst, AttrKind::WillReturn),
-            detail => !detail.access().is_some_and(|access| access.volatile),
+        use Opcode::*;
+        match self[inst].opcode {
+            Call | Invoke | CallBr => self.call_has(inst, AttrKind::WillReturn),
+            Load | Store | Fence | CmpXchg | AtomicRmw => {
+                self[inst].detail.access().is_some_and(|access| !access.volatile)
+            }
+            pure_opcodes!() | UDiv | SDiv | URem | SRem | Phi | Alloca | VaArg => true,
+            Ret | Br | Switch | IndirectBr | Unreachable => true,
+            LandingPad | Resume | CatchSwitch | CatchPad | CatchRet | CleanupPad | CleanupRet => true,
         }
     }
 
@@ -143,7 +160,7 @@ impl Context {
         match self.called_function(inst).and_then(|callee| Intrinsic::from_name(self.name(callee))) {
             Some(Intrinsic::Stacksave | Intrinsic::LaunderInvariantGroup) => true,
             Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
-                self.call_args(inst).last().is_some_and(|&pointer| self.is_undef_or_poison(pointer))
+                matches!(*self.call_args(inst), [.., pointer] if self.is_undef_or_poison(pointer))
             }
             Some(Intrinsic::Assume) => matches!(*self.operands(inst), [truth, _] if self.is_one_value(truth)),
             _ => !self.has_side_effects(inst),
@@ -153,34 +170,37 @@ impl Context {
     /// Whether running it where it would not have run is harmless, once `drop_ub_promises` has been applied.
     pub fn is_safe_to_speculate(&self, inst: Inst) -> bool {
         use Opcode::*;
-        let number = |index| self.as_uniform_int(self.operand(inst, index));
         match self[inst].opcode {
-            UDiv | URem => number(1).is_some_and(|divisor| !divisor.is_zero()),
-            SDiv | SRem => number(1).is_some_and(|divisor| {
-                !divisor.is_zero()
-                    && (!divisor.is_all_ones() || number(0).is_some_and(|it| !it.is_signed_min()))
-            }),
+            pure_opcodes!() => true,
+            UDiv | URem | SDiv | SRem => self.as_binary(inst).is_some_and(|it| self.is_safe_division(it)),
             Load => self.is_safe_load(inst),
             Call => self.callee_has(inst, AttrKind::Speculatable),
             Alloca | Store | Fence | CmpXchg | AtomicRmw | VaArg | Phi => false,
-            opcode => !opcode.is_terminator() && !opcode.is_eh_pad(),
+            Ret | Br | Switch | IndirectBr | Invoke | CallBr | Unreachable => false,
+            LandingPad | Resume | CatchSwitch | CatchPad | CatchRet | CleanupPad | CleanupRet => false,
         }
     }
 
-    fn is_safe_load(&self, load: Inst) -> bool {
+    fn is_safe_division(&self, Binary { opcode, lhs, rhs }: Binary) -> bool {
+        let Some(divisor) = self.as_uniform_int(rhs) else { return false };
+        let may_overflow = matches!(opcode, Opcode::SDiv | Opcode::SRem)
+            && divisor.is_all_ones()
+            && self.as_uniform_int(lhs).is_none_or(|dividend| dividend.is_signed_min());
+        !divisor.is_zero() && !may_overflow
+    }
+
+    fn is_safe_load(&self, inst: Inst) -> bool {
         use AttrKind::{SanitizeAddress, SanitizeHWAddress, SanitizeThread};
-        let (Some(function), Some(access)) = (self.function_of(load), self[load].detail.access()) else {
-            return false;
-        };
-        let (layout, ty) = (self.layout_of(function), self[load].ty);
+        let (Some(function), Some(load)) = (self.function_of(inst), self.as_load(inst)) else { return false };
+        let layout = self.layout_of(function);
         let watched = |kind| self.has_attr(self.attributes_of(function).function, kind);
-        self.is_unordered(load)
-            && !self.is_scalable(ty)
+        self.is_unordered(inst)
+            && !self.is_scalable(load.ty)
             && ![SanitizeAddress, SanitizeHWAddress, SanitizeThread].into_iter().any(watched)
             && self.is_dereferenceable(
-                self.operand(load, 0),
-                layout.store_size(self, ty),
-                access.align,
+                load.pointer,
+                layout.store_size(self, load.ty),
+                load.access.align,
                 layout,
             )
     }
@@ -241,7 +261,7 @@ impl Context {
             }
             ValueKind::Global(global) => {
                 let GlobalProps { kind, value_type, linkage, align, .. } = self[global].props;
-                let exists = kind == GlobalKind::Variable && linkage != Linkage::ExternWeak;
+                let exists = kind == GlobalKind::Variable && !linkage.may_be_null();
                 let align = align.unwrap_or_else(|| layout.align_of(self, value_type));
                 exists.then(|| (layout.store_size(self, value_type), align))
             }
@@ -251,8 +271,8 @@ impl Context {
 
     /// The bytes that an `alloca` takes, if they are a constant.
     pub fn alloca_size(&self, alloca: Inst, layout: &DataLayout) -> Option<u64> {
-        let Detail::Alloca { allocated, .. } = self[alloca].detail else { return None };
-        let count = self.as_int(self.operand(alloca, 0))?.to_u64()?;
+        let Alloca { allocated, count, .. } = self.as_alloca(alloca)?;
+        let count = self.as_int(count)?.to_u64()?;
         let size = layout.size_of(self, allocated).saturating_mul(count);
         (size < u64::MAX && !self.is_scalable(allocated)).then_some(size)
     }

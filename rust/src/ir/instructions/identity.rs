@@ -76,20 +76,17 @@ impl Context {
 
     /// Drops whatever could make the result poison when the operands are not.
     pub fn drop_poison_flags(&mut self, inst: Inst) {
-        use AttrKind::{Alignment, NoFPClass, NonNull, Range};
         self.retain_flags(inst, Flags::FAST - Flags::NNAN - Flags::NINF);
         self.retain_attachments(inst, |_, (kind, _)| !POISON_KINDS.contains(kind));
-        self.drop_call_attributes(inst, &[Range, Alignment, NonNull, NoFPClass], &[]);
+        self.drop_call_attributes(inst, AttrBreach::Poison);
     }
 
     /// Drops the promises whose breach is undefined behaviour, since they may hold only where `inst` is now.
     pub fn drop_ub_promises(&mut self, inst: Inst) {
-        use AttrKind::{Dereferenceable, DereferenceableOrNull, NoUndef};
         self.retain_attachments(inst, |_, (kind, _)| {
             POISON_KINDS.contains(kind) || HINT_KINDS.contains(kind)
         });
-        let kinds = [NoUndef, Dereferenceable, DereferenceableOrNull];
-        self.drop_call_attributes(inst, &kinds, &kinds);
+        self.drop_call_attributes(inst, AttrBreach::Undefined);
     }
 
     fn retain_flags(&mut self, inst: Inst, kept: Flags) {
@@ -107,18 +104,21 @@ impl Context {
         }
     }
 
-    fn drop_call_attributes(&mut self, inst: Inst, of_result: &[AttrKind], of_arguments: &[AttrKind]) {
+    fn drop_call_attributes(&mut self, inst: Inst, breach: AttrBreach) {
         let old = self.site_of(inst).attributes;
         if old.is_empty() {
             return;
         }
         let mut list = self[old].clone();
-        let mut strip = |set: &mut AttrSet, kinds: &[AttrKind]| {
-            let kept = self[*set].iter().filter(|it| it.kind().is_none_or(|kind| !kinds.contains(&kind)));
+        let mut strip = |set: &mut AttrSet| {
+            let kept = self[*set].iter().filter(|it| it.kind().is_none_or(|kind| kind.breach() != breach));
             *set = self.attr_set(kept.cloned().collect());
         };
-        strip(&mut list.ret, of_result);
-        list.params.iter_mut().for_each(|set| strip(set, of_arguments));
+        strip(&mut list.ret);
+        // As in LLVM, what makes an argument poison stays.
+        if breach == AttrBreach::Undefined {
+            list.params.iter_mut().for_each(strip);
+        }
         let new = self.attr_list(list);
         if new != old {
             self.edit_call_site(inst, |site| site.attributes = new);

@@ -16,5 +16,6 @@ pub use calling_convention::CallingConvention;
 pub use detail::*;
 pub use flags::Flags;
 pub use gep::{Gep, GepOffset, GepStep};
+pub(crate) use opcode::pure_opcodes;
 pub use opcode::{Opcode, OpcodeClass};
 pub use views::*;

@@ -101,6 +101,24 @@ opcodes! {
     Freeze "freeze" Other NONE,
 }
 
+/// A pattern for the opcodes that only compute a value from their operands, and never have undefined behaviour.
+/// With it a `match` needs no wildcard arm, so a new opcode has to be placed.
+#[rustfmt::skip]
+macro_rules! pure_opcodes {
+    () => {
+        Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl | Opcode::LShr | Opcode::AShr
+            | Opcode::And | Opcode::Or | Opcode::Xor
+            | Opcode::FNeg | Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv | Opcode::FRem
+            | Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::FpTrunc | Opcode::FpExt
+            | Opcode::FpToUi | Opcode::FpToSi | Opcode::UiToFp | Opcode::SiToFp
+            | Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr | Opcode::BitCast | Opcode::AddrSpaceCast
+            | Opcode::GetElementPtr | Opcode::ICmp | Opcode::FCmp | Opcode::Select | Opcode::Freeze
+            | Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector
+            | Opcode::ExtractValue | Opcode::InsertValue
+    };
+}
+pub(crate) use pure_opcodes;
+
 impl Opcode {
     #[inline]
     pub fn class(self) -> OpcodeClass {

@@ -8,7 +8,7 @@ use crate::ir::*;
 use crate::{ensure, error};
 
 /// A result type, which may not be interned yet.
-enum Shape {
+enum Inferred {
     Known(Type),
     Vector {
         element: Type,
@@ -32,9 +32,9 @@ impl Context {
         detail: Detail,
     ) -> Result<Type> {
         match self.infer(opcode, given, operands, flags, detail).map_err(|error| error.within(opcode))? {
-            Shape::Known(ty) => Ok(ty),
-            Shape::Vector { element, len, scalable } => self.vector_type(element, len.into(), scalable),
-            Shape::WithSuccess(ty) => self.struct_type(&[ty, Type::I1], false),
+            Inferred::Known(ty) => Ok(ty),
+            Inferred::Vector { element, len, scalable } => self.vector_type(element, len.into(), scalable),
+            Inferred::WithSuccess(ty) => self.struct_type(&[ty, Type::I1], false),
         }
     }
 
@@ -47,7 +47,7 @@ impl Context {
         flags: Flags,
         detail: Detail,
     ) -> Option<Type> {
-        if let Ok(Shape::Known(ty)) = self.infer(opcode, given, operands, flags, detail) {
+        if let Ok(Inferred::Known(ty)) = self.infer(opcode, given, operands, flags, detail) {
             Some(ty)
         } else {
             None
@@ -65,11 +65,11 @@ impl Context {
         let InstData { opcode, ty, .. } = self[inst];
         let same =
             match self.infer(opcode, ty, operands, flags, detail).map_err(|error| error.within(opcode))? {
-                Shape::Known(known) => known == ty,
-                Shape::Vector { element, len, scalable } => {
+                Inferred::Known(known) => known == ty,
+                Inferred::Vector { element, len, scalable } => {
                     self[ty].kind == TypeKind::Vector { element, len, scalable }
                 }
-                Shape::WithSuccess(first) => {
+                Inferred::WithSuccess(first) => {
                     self.struct_body(ty).is_some_and(|it| *it.fields == [first, Type::I1])
                 }
             };
@@ -90,15 +90,15 @@ impl Context {
         operands: &[Value],
         flags: Flags,
         detail: Detail,
-    ) -> Result<Shape> {
-        let shape = self.infer_shape(opcode, given, operands, detail)?;
+    ) -> Result<Inferred> {
+        let inferred = self.infer_without_flags(opcode, given, operands, detail)?;
         if !flags.is_empty() {
             if !opcode.allowed_flags().contains(flags) {
                 let words = |flags: Flags| flags.separate_words().collect::<Vec<_>>().join(", ");
                 let (allowed, wrong) = (words(opcode.allowed_flags()), words(flags - opcode.allowed_flags()));
                 return Err(error!(Value, "expected flags among {", allowed, "}, got ", wrong));
             }
-            if let (Opcode::Phi | Opcode::Select | Opcode::Call, &Shape::Known(ty)) = (opcode, &shape) {
+            if let (Opcode::Phi | Opcode::Select | Opcode::Call, &Inferred::Known(ty)) = (opcode, &inferred) {
                 ensure!(
                     self.takes_fast_math(ty),
                     Type,
@@ -107,11 +107,17 @@ impl Context {
                 );
             }
         }
-        Ok(shape)
+        Ok(inferred)
     }
 
     #[inline(always)]
-    fn infer_shape(&self, opcode: Opcode, given: Type, operands: &[Value], detail: Detail) -> Result<Shape> {
+    fn infer_without_flags(
+        &self,
+        opcode: Opcode,
+        given: Type,
+        operands: &[Value],
+        detail: Detail,
+    ) -> Result<Inferred> {
         use Opcode::*;
         let ty = match (opcode, operands, detail) {
             (_, &[lhs, rhs], _) if opcode.class() == OpcodeClass::IntBinary => {
@@ -192,7 +198,7 @@ impl Context {
                     "expected monotonic, acquire or seq_cst on failure, got ",
                     failure.name()
                 );
-                return Ok(Shape::WithSuccess(ty));
+                return Ok(Inferred::WithSuccess(ty));
             }
             (AtomicRmw, &[pointer, value], Detail::AtomicRmw { access, operation }) => {
                 let ty = self.type_of(value);
@@ -253,7 +259,7 @@ impl Context {
                 Type::VOID
             }
         };
-        Ok(Shape::Known(ty))
+        Ok(Inferred::Known(ty))
     }
 
     /// The terminators that give no value.
@@ -263,9 +269,9 @@ impl Context {
             (Ret | Unreachable, []) | (Ret, [_]) => Ok(()),
             (Resume, &[value]) => self.expect_data(value).map(drop),
             (Br, [_]) => self.expect_blocks(operands),
-            (Br, &[condition, _, _]) => {
+            (Br, &[condition, then, otherwise]) => {
                 self.expect(condition, self.type_of(condition) == Type::I1, "i1 as the condition")?;
-                self.expect_blocks(&operands[1..])
+                self.expect_blocks(&[then, otherwise])
             }
             (Switch, &[condition, default, ref cases @ ..]) if cases.len().is_multiple_of(2) => {
                 let ty =
@@ -359,7 +365,7 @@ impl Context {
     }
 
     #[inline(always)]
-    fn infer_gep(&self, source: Type, base: Value, indices: &[Value]) -> Result<Shape> {
+    fn infer_gep(&self, source: Type, base: Value, indices: &[Value]) -> Result<Inferred> {
         let pointer = self.type_of(base);
         self.expect(base, self.address_space(pointer).is_some(), "a pointer as the base")?;
         if !indices.is_empty() {
@@ -414,7 +420,7 @@ impl Context {
         })
     }
 
-    fn infer_shuffle(&self, lhs: Value, rhs: Value, mask: &[u32]) -> Result<Shape> {
+    fn infer_shuffle(&self, lhs: Value, rhs: Value, mask: &[u32]) -> Result<Inferred> {
         let ty = self.same_type(lhs, rhs)?;
         let (len, scalable) =
             self.vector_shape(ty).ok_or_else(|| error!(Type, "expected vectors, got ", lhs))?;
@@ -425,7 +431,7 @@ impl Context {
         }
         let uniform = [0, POISON_LANE].iter().any(|only| mask.iter().all(|lane| lane == only));
         ensure!(!scalable || uniform, Value, "the mask of a scalable vector is all zero or all poison");
-        Ok(Shape::Vector { element: self.scalar_type(ty), len: mask.len() as u32, scalable })
+        Ok(Inferred::Vector { element: self.scalar_type(ty), len: mask.len() as u32, scalable })
     }
 
     /// Those that have a parameter are of its type.
@@ -496,8 +502,8 @@ impl Context {
     }
 
     #[inline]
-    fn lanes_of(&self, like: Type, element: Type) -> Shape {
-        self.vector_shape(like).map_or(Shape::Known(element), |(len, scalable)| Shape::Vector {
+    fn lanes_of(&self, like: Type, element: Type) -> Inferred {
+        self.vector_shape(like).map_or(Inferred::Known(element), |(len, scalable)| Inferred::Vector {
             element,
             len,
             scalable,

@@ -224,6 +224,13 @@ impl Context {
         self.as_branch(terminator).map(|branch| branch.condition).or_else(of_switch)
     }
 
+    /// The token that a `catchswitch`, `catchpad` or `cleanuppad` is within, or that a `catchret` or
+    /// `cleanupret` leaves.
+    #[inline]
+    pub fn parent_pad(&self, inst: Inst) -> Value {
+        self.operand(inst, 0)
+    }
+
     #[inline]
     pub fn as_extract_value(&self, value: impl Into<Value>) -> Option<ExtractValue<'_>> {
         let (data, operands) = self.parts_of(value.into(), Opcode::ExtractValue)?;

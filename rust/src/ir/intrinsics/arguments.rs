@@ -15,7 +15,7 @@ const ROUNDING_MODES: [&str; 6] = [
 const EXCEPTION_MODES: [&str; 3] = ["fpexcept.ignore", "fpexcept.maytrap", "fpexcept.strict"];
 
 /// A call whose arguments have the intrinsic's types.
-struct Call<'a> {
+struct IntrinsicCall<'a> {
     ctx: &'a Context,
     intrinsic: Intrinsic,
     args: &'a [Value],
@@ -35,7 +35,7 @@ impl Context {
             let is_number = self.as_int(arg).is_some() || self.as_float(arg).is_some();
             ensure!(is_number, Value, "expected a constant number as argument ", index, ", got ", arg);
         }
-        let call = Call { ctx: self, intrinsic, args, result };
+        let call = IntrinsicCall { ctx: self, intrinsic, args, result };
         call.check_numbers()?;
         call.check_conversion()?;
         call.check_memory(layout)?;
@@ -54,7 +54,7 @@ impl Context {
     }
 }
 
-impl Call<'_> {
+impl IntrinsicCall<'_> {
     fn type_of(&self, index: usize) -> Type {
         self.ctx.type_of(self.args[index])
     }

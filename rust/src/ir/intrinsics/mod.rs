@@ -203,6 +203,22 @@ impl Intrinsic {
         stated.unwrap_or(MemoryEffects::UNKNOWN)
     }
 
+    /// Whether running it only passes its first argument on.
+    pub fn returns_first_argument(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, Annotation | PtrAnnotation | Expect | ExpectWithProbability | SsaCopy)
+            || matches!(self, ArithmeticFence | PreserveStaticOffset)
+            || matches!(self, LaunderInvariantGroup | StripInvariantGroup)
+    }
+
+    /// Whether it has no result, and running it does nothing that a program could see or be checked for.
+    pub fn is_only_a_hint(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, DbgAssign | DbgDeclare | DbgLabel | DbgValue | CodeviewAnnotation | VarAnnotation)
+            || matches!(self, Donothing | FakeUse | Sideeffect | Prefetch | Pseudoprobe)
+            || matches!(self, ExperimentalNoaliasScopeDecl | InvariantEnd | VaEnd)
+    }
+
     /// Whether the argument at `index` must be a plain constant (`immarg`).
     pub fn takes_immediate(self, index: usize) -> bool {
         self.value_facts(index + 1).contains(&Fact::Is(AttrKind::ImmArg))

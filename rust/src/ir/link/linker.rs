@@ -191,7 +191,7 @@ impl Importer<'_> {
             Common => is_weak_for_linker(our_linkage),
             Weak | WeakOdr => matches!(our_linkage, LinkOnce | LinkOnceOdr),
             LinkOnce | LinkOnceOdr => false,
-            _ => {
+            External | Private | Internal | Appending | ExternWeak => {
                 ensure!(is_weak_for_linker(our_linkage), Link, "both modules define ", ours);
                 true
             }

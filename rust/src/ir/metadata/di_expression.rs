@@ -5,13 +5,13 @@ use crate::ir::Field;
 
 /// One operation, named without `DW_OP_`; the name is empty when the code is unknown.
 #[derive(Clone, Copy, Debug)]
-pub struct Operation<'a> {
+pub struct DwarfOperation<'a> {
     pub name: &'static str,
     /// Fewer than it takes, when the expression ends early.
     pub arguments: &'a [Field],
 }
 
-impl Operation<'_> {
+impl DwarfOperation<'_> {
     pub fn argument(&self, index: usize) -> Option<u64> {
         self.arguments.get(index)?.int()
     }
@@ -30,14 +30,14 @@ fn argument_count(name: &str) -> usize {
     }
 }
 
-pub fn operations(mut fields: &[Field]) -> impl Iterator<Item = Operation<'_>> {
+pub fn operations(mut fields: &[Field]) -> impl Iterator<Item = DwarfOperation<'_>> {
     std::iter::from_fn(move || {
         let (code, rest) = fields.split_first()?;
         let word = code.int().and_then(|code| Vocabulary::Operation.word(code));
         let name = word.map_or("", |word| &word[Vocabulary::Operation.prefix().len()..]);
         let arguments;
         (arguments, fields) = rest.split_at(argument_count(name).min(rest.len()));
-        Some(Operation { name, arguments })
+        Some(DwarfOperation { name, arguments })
     })
 }
 
@@ -46,7 +46,7 @@ pub fn is_valid(fields: &[Field]) -> bool {
     let mut rest = operations(fields).peekable();
     rest.next_if(|first| first.name == "LLVM_arg" && first.argument(0) == Some(0));
     let mut at_start = true;
-    while let Some(operation @ Operation { name, arguments }) = rest.next() {
+    while let Some(operation @ DwarfOperation { name, arguments }) = rest.next() {
         if arguments.len() != argument_count(name) {
             return false;
         }

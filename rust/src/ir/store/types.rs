@@ -265,9 +265,15 @@ impl Context {
         let hash_of = |&ty: &Type| FxBuildHasher.hash_one(&self.types[ty].kind);
         match (self.types[ty].kind.struct_name(), listed) {
             (Some([]), _) => {}
-            (Some(name), true) => drop(self.struct_names.insert(name.into(), ty)),
-            (Some(name), false) => drop(self.struct_names.remove(name)),
-            (None, true) => drop(self.literal_types.insert_unique(hash_of(&ty), ty, hash_of)),
+            (Some(name), true) => {
+                self.struct_names.insert(name.into(), ty);
+            }
+            (Some(name), false) => {
+                self.struct_names.remove(name);
+            }
+            (None, true) => {
+                self.literal_types.insert_unique(hash_of(&ty), ty, hash_of);
+            }
             (None, false) => {
                 if let Ok(entry) = self.literal_types.find_entry(hash_of(&ty), |&it| it == ty) {
                     entry.remove();

@@ -330,7 +330,7 @@ impl Context {
     }
 
     #[inline]
-    fn first_use(&self, value: Value) -> Option<Use> {
+    pub(in crate::ir) fn first_use(&self, value: Value) -> Option<Use> {
         match value.kind() {
             ValueKind::Inst(id) => self.insts[id].first_use,
             ValueKind::Constant(id) => self.constants[id].first_use,

@@ -18,7 +18,8 @@ enum Constraint {
 /// `earlier` are the constraints before it, one of which an input may be tied to by number.
 fn constraint(text: &[u8], earlier: &[Constraint]) -> Option<Constraint> {
     let (kind, mut codes) = match text {
-        [b'~', codes @ ..] => (codes.starts_with(b"{").then_some(Constraint::Clobber)?, codes),
+        [b'~', codes @ ..] if codes.starts_with(b"{") => (Constraint::Clobber, codes),
+        [b'~', ..] => return None,
         [b'=', b'*', codes @ ..] => (Constraint::IndirectOutput, codes),
         [b'=', codes @ ..] => (Constraint::Output, codes),
         [b'!', codes @ ..] => (Constraint::Label, codes),

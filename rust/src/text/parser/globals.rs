@@ -245,7 +245,8 @@ impl<'a> Parser<'a, '_> {
             Linkage::External => true,
             Linkage::ExternWeak => !has_body,
             Linkage::Common | Linkage::Appending => false,
-            _ => has_body,
+            Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => has_body,
+            Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::Weak | Linkage::WeakOdr => has_body,
         };
         if !suits && !self.verbatim {
             let noun = if has_body { "definition" } else { "declaration" };

@@ -44,7 +44,7 @@ impl Parser<'_, '_> {
     pub(super) fn store(&mut self, draft: &mut Draft) -> Parsed<()> {
         let (atomic, volatile) = (self.eat_word("atomic"), self.eat_word("volatile"));
         self.operands(2, draft)?;
-        let ty = self.ctx.type_of(draft.operands[0]);
+        let ty = self.ctx.type_of(draft.operands[Store::VALUE]);
         self.access(ty, atomic, volatile).map(|access| draft.detail = Detail::Access(access))
     }
 

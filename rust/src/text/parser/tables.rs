@@ -67,7 +67,9 @@ impl<T: Copy> Numbered<T> {
     pub fn remove(&mut self, number: u32) {
         match self.dense.get_mut(number as usize) {
             Some(entry) => *entry = None,
-            None => drop(self.sparse.remove(&number)),
+            None => {
+                self.sparse.remove(&number);
+            }
         }
     }
 }

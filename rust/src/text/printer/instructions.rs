@@ -305,12 +305,13 @@ impl Printer<'_> {
     /// After a `gc.relocate`, LLVM names the base and derived pointers.
     fn relocation_comment(&mut self, operands: &[Value]) {
         let ctx = self.ctx;
-        if !ctx.name(operands[3]).starts_with(b"llvm.experimental.gc.relocate") {
+        let &[token, base, derived, callee, ..] = operands else { return };
+        if !ctx.name(callee).starts_with(b"llvm.experimental.gc.relocate") {
             return;
         }
-        let live = ctx.statepoint_of(operands[0]).map(|statepoint| ctx.statepoint_values(statepoint));
+        let live = ctx.statepoint_of(token).map(|statepoint| ctx.statepoint_values(statepoint));
         self.put(" ; (");
-        self.list(&operands[1..3], |this, &index| {
+        self.list(&[base, derived], |this, &index| {
             let index = ctx.as_int(index).and_then(|index| index.to_u64());
             match live.map(|live| live.get(index? as usize)) {
                 Some(Some(&pointer)) => this.operand(pointer),

@@ -73,7 +73,7 @@ impl SlotCache {
         let locals = &mut self.locals;
         match value.kind() {
             ValueKind::Inst(inst) => {
-                locals.number(ctx, ctx[ctx[inst].block?].function?);
+                locals.number(ctx, ctx.function_of(inst)?);
                 (ctx[inst].ty != Type::VOID).then(|| locals.insts[inst.index()])
             }
             ValueKind::Argument(argument) => {

@@ -67,11 +67,11 @@ impl Cursor {
         let (after, branch) = (join.after.get(ctx)?, branch.get(ctx)?);
         let untouched = self.spot == join.spot()
             && ctx[after].first.map(|first| ctx.hold(first)) == join.resume
-            && ctx.operand(branch, 2) == after.into();
+            && ctx.as_branch(branch).is_some_and(|branch| branch.otherwise == after);
         let function = ctx[after].function.filter(|_| untouched).ok_or_else(misplaced)?;
         let otherwise = ctx.add_block(function, b"else", Some(after));
         self.variables.seal(ctx, otherwise);
-        ctx.set_operand(branch, 2, otherwise);
+        ctx.set_operand(branch, Branch::OTHERWISE, otherwise);
         self.spot = Spot::End(ctx.hold(otherwise));
         self.push(Form::Else(join));
         Ok(())

@@ -135,8 +135,7 @@ impl Cursor {
             }
             make(builder, limbo)
         })?;
-        if let Some(alloca) = value.as_inst() {
-            let count = ctx.operand(alloca, 0);
+        if let (Some(alloca), Some(Alloca { count, .. })) = (value.as_inst(), ctx.as_alloca(value)) {
             if count.as_inst().is_some() {
                 ctx.delete_inst(alloca);
                 return Err(error!(

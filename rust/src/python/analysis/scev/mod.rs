@@ -43,14 +43,14 @@ fn spell(state: &mut State, se: &ScalarEvolution, e: Scev) -> String {
 }
 
 /// One call's view of the analysis.
-struct Call<'a> {
+struct Query<'a> {
     owner: &'a PyScalarEvolution,
     state: &'a State,
     snapshot: &'a Snapshot,
     solver: Solver<'a>,
 }
 
-impl Call<'_> {
+impl Query<'_> {
     fn get(&self, e: ScevArg) -> Result<Scev> {
         e.resolve(self.owner, self.snapshot)
     }
@@ -128,10 +128,10 @@ impl PyScalarEvolution {
         &self.loop_info.get().0
     }
 
-    fn make<'py>(slf: &Bound<'py, Self>, work: impl FnOnce(&Call) -> Result<Scev>) -> Reply<'py> {
+    fn make<'py>(slf: &Bound<'py, Self>, work: impl FnOnce(&Query) -> Result<Scev>) -> Reply<'py> {
         let owner = slf.get();
         let found = owner.analyses().with(slf.py(), Mode::Read, |state, snapshot| {
-            Ok(snapshot.found(work(&Call {
+            Ok(snapshot.found(work(&Query {
                 owner,
                 state,
                 snapshot,

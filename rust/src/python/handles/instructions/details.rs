@@ -124,12 +124,9 @@ fields! { PyGetElementPtr:
 
 facts! { PyGetElementPtr:
     /// The type that its result points to.
-    result_element_type(ctx, inst) => match ctx[inst].detail {
-        Detail::Gep { source } => ctx.indexed_type(source, &ctx.operands(inst)[1..]).ok(),
-        _ => None,
-    };
+    result_element_type(ctx, inst) => ctx.as_gep(inst).and_then(|gep| ctx.indexed_type(gep.source, gep.indices).ok());
     /// The type of its `pointer`.
-    pointer_operand_type(ctx, inst) => ctx.type_of(ctx.operand_at(inst, 0));
+    pointer_operand_type(ctx, inst) => ctx.type_of(ctx.operand_at(inst, Gep::BASE));
     /// The address space of its `pointer` and its result.
     address_space(ctx, inst) => ctx.address_space(ctx[inst].ty);
     /// The operands after its `pointer`.

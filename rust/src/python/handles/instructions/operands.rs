@@ -169,16 +169,16 @@ facts! { PyReturn:
 
 facts! { PyBranch:
     /// `None` if it always jumps.
-    condition(ctx, inst) => (ctx.operands(inst).len() == 3).then(|| ctx.operand_at(inst, 0));
+    condition(ctx, inst) => ctx.condition_of(inst);
     /// Whether it has a condition and two successors.
-    is_conditional(ctx, inst) => ctx.operands(inst).len() == 3;
+    is_conditional(ctx, inst) => ctx.as_branch(inst).is_some();
 }
 
 setters! { PyBranch:
     set_condition(ctx, inst, value: Arg) => {
         let condition = ctx.get(&value)?;
-        ensure!(ctx.operands(inst).len() == 3, Value, "expected a conditional branch, got ", inst);
-        ctx.checked_set_operand(inst, 0, condition)
+        ensure!(ctx.as_branch(inst).is_some(), Value, "expected a conditional branch, got ", inst);
+        ctx.checked_set_operand(inst, Branch::CONDITION, condition)
     };
 }
 
@@ -195,13 +195,13 @@ facts! { PySwitch:
 actions! { PySwitch:
     /// Adds a case. Phis are left as they are.
     add_case(ctx, inst, value, block) => {
-        let condition = ctx.operand_at(inst, 0);
+        let condition = ctx.operand_at(inst, Switch::CONDITION);
         let (case, block) = (like(ctx, condition, inst, &value)?, ctx.get(&block)?);
         ctx.add_case(inst, case, block)
     };
     /// Removes a case. Phis are left as they are.
     remove_case(ctx, inst, value) => {
-        let condition = ctx.operand_at(inst, 0);
+        let condition = ctx.operand_at(inst, Switch::CONDITION);
         like(ctx, condition, inst, &value).and_then(|case| ctx.remove_case(inst, case))
     };
 }

@@ -36,8 +36,7 @@ impl Plan {
 fn only_calls(ctx: &Context, function: Global) -> Option<Vec<(Inst, Type)>> {
     let call = |slot| {
         let inst = ctx.user(slot).as_inst()?;
-        let Detail::Call { function_type, .. } = ctx[inst].detail else { return None };
-        (ctx.use_index(slot) + 1 == ctx.operands(inst).len()).then_some((inst, function_type))
+        ctx.is_callee(slot).then_some((inst, ctx.as_call(inst)?.function_type))
     };
     ctx.uses(function).map(call).collect()
 }

@@ -47,8 +47,12 @@ impl Change {
         match self {
             Self::None => {}
             Self::Appended(types) => items.extend(types.iter().map(added)),
-            Self::Alignment { index, .. } => drop(items.remove(index)),
-            Self::Lifetime => drop(items.remove(0)),
+            Self::Alignment { index, .. } => {
+                items.remove(index);
+            }
+            Self::Lifetime => {
+                items.remove(0);
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ const VALUE_LIMIT: u64 = 1 << 20;
 
 /// Lanes of one type, evenly spaced in memory.
 #[derive(Clone, Copy)]
-pub(super) struct Run {
+pub(super) struct LaneRun {
     pub offset: u64,
     pub lane: Lane,
     pub count: u32,
@@ -24,7 +24,7 @@ pub(super) struct Run {
     pub stride: u64,
 }
 
-impl Run {
+impl LaneRun {
     pub fn cells(&self) -> usize {
         self.count as usize * self.lane.cells()
     }
@@ -43,18 +43,18 @@ impl Run {
     }
 }
 
-pub(super) struct Shape {
+pub(super) struct LaneMap {
     pub ty: Type,
     pub cells: u32,
     /// The bytes that a store writes.
     pub size: u64,
     pub align: u64,
     pub has_padding: bool,
-    pub runs: SmallVec<[Run; 1]>,
+    pub runs: SmallVec<[LaneRun; 1]>,
     is_scalar: bool,
 }
 
-impl Shape {
+impl LaneMap {
     /// The registers of a value that starts at `reg`.
     #[inline]
     pub fn span(&self, reg: Reg) -> Range<usize> {
@@ -77,18 +77,18 @@ impl Shape {
     }
 }
 
-/// The shapes of one module's types.
-pub(super) struct Shapes<'a> {
+/// The lane maps of one module's types.
+pub(super) struct LaneMaps<'a> {
     ctx: &'a Context,
     layout: &'a DataLayout,
-    known: FxHashMap<Type, Arc<Shape>>,
-    /// How many runs the known shapes have in all.
+    known: FxHashMap<Type, Arc<LaneMap>>,
+    /// How many runs the known lane maps have in all.
     pub runs: usize,
 }
 
-impl<'a> Shapes<'a> {
+impl<'a> LaneMaps<'a> {
     pub fn new(ctx: &'a Context, layout: &'a DataLayout) -> Self {
-        Shapes { ctx, layout, known: FxHashMap::default(), runs: 0 }
+        LaneMaps { ctx, layout, known: FxHashMap::default(), runs: 0 }
     }
 
     /// The lane of a scalar or of a vector.
@@ -122,19 +122,19 @@ impl<'a> Shapes<'a> {
         self.layout.offset_of(self.ctx, ty, index as u64)
     }
 
-    pub fn of(&mut self, ty: Type) -> Result<Arc<Shape>> {
-        if let Some(shape) = self.known.get(&ty) {
-            return Ok(shape.clone());
+    pub fn of(&mut self, ty: Type) -> Result<Arc<LaneMap>> {
+        if let Some(lane_map) = self.known.get(&ty) {
+            return Ok(lane_map.clone());
         }
-        let shape = Arc::new(self.build(ty)?);
-        self.runs += shape.runs.len();
-        self.known.insert(ty, shape.clone());
-        Ok(shape)
+        let lane_map = Arc::new(self.build(ty)?);
+        self.runs += lane_map.runs.len();
+        self.known.insert(ty, lane_map.clone());
+        Ok(lane_map)
     }
 
-    fn build(&mut self, ty: Type) -> Result<Shape> {
+    fn build(&mut self, ty: Type) -> Result<LaneMap> {
         let ctx = self.ctx;
-        let mut shape = Shape {
+        let mut lane_map = LaneMap {
             ty,
             cells: 0,
             size: 0,
@@ -144,16 +144,16 @@ impl<'a> Shapes<'a> {
             is_scalar: false,
         };
         match ctx[ty].kind {
-            TypeKind::Void | TypeKind::Token | TypeKind::Metadata => return Ok(shape),
+            TypeKind::Void | TypeKind::Token | TypeKind::Metadata => return Ok(lane_map),
             TypeKind::Array { element, len } => {
                 let (item, stride) = (self.of(element)?, self.stride(element)?);
                 check_size(ty, len.saturating_mul(item.cells.into()))?;
                 match item.only_lane() {
                     _ if item.cells == 0 || len == 0 => {}
-                    Some(lane) => shape.runs.push(Run { offset: 0, lane, count: len as u32, stride }),
-                    None => (0..len).for_each(|index| shape.runs.extend(runs_at(&item, index * stride))),
+                    Some(lane) => lane_map.runs.push(LaneRun { offset: 0, lane, count: len as u32, stride }),
+                    None => (0..len).for_each(|index| lane_map.runs.extend(runs_at(&item, index * stride))),
                 }
-                shape.size = self.stride(ty)?;
+                lane_map.size = self.stride(ty)?;
             }
             TypeKind::Struct(ref body) if !body.opaque => {
                 let mut cells = 0;
@@ -161,25 +161,25 @@ impl<'a> Shapes<'a> {
                     let field = self.of(field)?;
                     cells += u64::from(field.cells);
                     check_size(ty, cells)?;
-                    shape.runs.extend(runs_at(&field, self.field_offset(ty, index)));
+                    lane_map.runs.extend(runs_at(&field, self.field_offset(ty, index)));
                 }
-                shape.size = self.stride(ty)?;
+                lane_map.size = self.stride(ty)?;
             }
             ref kind => {
                 let lane = self.lane(ty)?;
                 let len = if let TypeKind::Vector { len, .. } = *kind { Some(len) } else { None };
                 let is_packed = len.is_some() && lane.width() % 8 != 0;
                 let stride = if is_packed { 0 } else { lane.bytes() as u64 };
-                let run = Run { offset: 0, lane, count: len.unwrap_or(1), stride };
+                let run = LaneRun { offset: 0, lane, count: len.unwrap_or(1), stride };
                 check_size(ty, run.cells() as u64)?;
-                (shape.size, shape.is_scalar) = (run.bytes(), len.is_none());
-                shape.runs.push(run);
+                (lane_map.size, lane_map.is_scalar) = (run.bytes(), len.is_none());
+                lane_map.runs.push(run);
             }
         }
-        shape.cells = shape.runs.iter().map(|run| run.cells() as u32).sum();
-        shape.align = self.align(ty);
-        shape.has_padding = shape.runs.iter().map(Run::bytes).sum::<u64>() < shape.size;
-        Ok(shape)
+        lane_map.cells = lane_map.runs.iter().map(|run| run.cells() as u32).sum();
+        lane_map.align = self.align(ty);
+        lane_map.has_padding = lane_map.runs.iter().map(LaneRun::bytes).sum::<u64>() < lane_map.size;
+        Ok(lane_map)
     }
 
     /// How many cells of an aggregate come before the part at `path`.
@@ -204,8 +204,8 @@ impl<'a> Shapes<'a> {
     }
 }
 
-fn runs_at(part: &Shape, offset: u64) -> impl Iterator<Item = Run> {
-    part.runs.iter().map(move |run| Run { offset: offset + run.offset, ..*run })
+fn runs_at(part: &LaneMap, offset: u64) -> impl Iterator<Item = LaneRun> {
+    part.runs.iter().map(move |run| LaneRun { offset: offset + run.offset, ..*run })
 }
 
 fn check_size(ty: Type, cells: u64) -> Result<()> {
