@@ -1,4 +1,4 @@
-//! Recognising the shape of a value. A constant here is an integer, or a vector of one integer.
+//! Recognising how a value is computed. A constant here is an integer, or a vector of one integer.
 
 use crate::ir::*;
 use crate::num::Int;

@@ -96,9 +96,10 @@ pub fn all_uses_with<State: Copy>(
     while let Some((pointer, state)) = next {
         for slot in ctx.uses(pointer) {
             merged_uses += usize::from(!merges.is_empty());
-            let Some(user) = ctx.user(slot).as_inst().filter(|_| merged_uses <= MAX_MERGED_USES) else {
+            if merged_uses > MAX_MERGED_USES {
                 return false;
-            };
+            }
+            let Some(user) = ctx.user(slot).as_inst() else { return false };
             let usage = PointerUse::of(ctx, user, ctx.use_index(slot));
             match judge(user, usage, state) {
                 Verdict::Accept => {}

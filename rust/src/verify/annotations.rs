@@ -14,7 +14,11 @@ pub fn annotate(
     ctx.atomically(|ctx| {
         edit(ctx)?;
         let mut faults = faults(ctx, owner);
-        faults.pop().filter(|_| faults.len() >= earlier).map_or(Ok(()), |fault| Err(fault.error))
+        let has_more = faults.len() > earlier;
+        match faults.pop() {
+            Some(fault) if has_more => Err(fault.error),
+            _ => Ok(()),
+        }
     })
 }
 

@@ -47,8 +47,9 @@ impl Solver<'_> {
         }
         conditions.reverse();
         let (mut guards, mut budget) = (Guards::new(), 4 * MAX_GUARDS);
-        while let Some((condition, holds)) =
-            conditions.pop().filter(|_| guards.len() < MAX_GUARDS && budget > 0)
+        while guards.len() < MAX_GUARDS
+            && budget > 0
+            && let Some((condition, holds)) = conditions.pop()
         {
             budget -= 1;
             if let Some((a, b)) = ctx.match_logical(condition, holds) {

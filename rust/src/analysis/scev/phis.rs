@@ -18,7 +18,10 @@ impl Sign {
 impl Solver<'_> {
     /// The loop that a phi heads, its value on entry, and its value for the next iteration.
     pub fn induction(&self, phi: Inst) -> Option<(Loop, Value, Value)> {
-        let l = self.loops.headed_by(self.ctx[phi].block?).filter(|_| self.ctx[phi].opcode == Opcode::Phi)?;
+        if self.ctx[phi].opcode != Opcode::Phi {
+            return None;
+        }
+        let l = self.loops.headed_by(self.ctx[phi].block?)?;
         let from = |inside| {
             only(
                 self.ctx.incoming(phi).filter(|&(_, it)| self.loops.contains(l, it) == inside).map(|it| it.0),

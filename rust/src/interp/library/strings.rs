@@ -78,8 +78,9 @@ pub(super) fn named(name: &str) -> Option<LibraryFunction> {
         }),
         "bzero" => function("v:pn", |w, args| w.fill(args[0], Cell::ZERO, args[1].bits).map(|()| Cell::ZERO)),
         "memcmp" | "bcmp" => function("i:ppn", |world, args| {
-            for &pointer in args[..2].iter().filter(|_| args[2].bits > 0) {
-                world.locate(pointer, args[2].bits, 1, Access::Read)?;
+            if args[2].bits > 0 {
+                world.locate(args[0], args[2].bits, 1, Access::Read)?;
+                world.locate(args[1], args[2].bits, 1, Access::Read)?;
             }
             compare(world, args, args[2].bits, false, |byte| byte)
         }),

@@ -1,6 +1,7 @@
 //! Constructors that give each constant its one canonical form, and the readers that see through it.
 
-mod life;
+mod destroy;
+mod questions;
 
 use std::sync::Arc;
 

@@ -48,7 +48,9 @@ impl Context {
         let kind = self.md_kind(name);
         match owner.kind() {
             ValueKind::Inst(inst) => {
-                md.iter().filter(|_| kind == MdKind::DBG).try_for_each(|&md| self.check_location(md))?;
+                if let (MdKind::DBG, Some(location)) = (kind, md) {
+                    self.check_location(location)?;
+                }
                 self.set_attachment(inst, kind, md);
             }
             ValueKind::Global(global) => {

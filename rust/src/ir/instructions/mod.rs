@@ -1,4 +1,6 @@
 //! What an instruction is: its opcode, its parts, its type and its effects.
+//!
+//! `opcode.rs` has the table and the order of operands, and `views.rs` and `gep.rs` read operands by name.
 
 mod calling_convention;
 mod calls;

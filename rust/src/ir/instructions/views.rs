@@ -231,6 +231,11 @@ impl Context {
         self.operand(inst, 0)
     }
 
+    /// The path of an `extractvalue` or `insertvalue`, or the mask of a `shufflevector`.
+    pub fn indices_of(&self, inst: Inst) -> &[u32] {
+        &self[if let Detail::Indices(indices) = self[inst].detail { indices } else { Indices::EMPTY }]
+    }
+
     #[inline]
     pub fn as_extract_value(&self, value: impl Into<Value>) -> Option<ExtractValue<'_>> {
         let (data, operands) = self.parts_of(value.into(), Opcode::ExtractValue)?;

@@ -201,7 +201,10 @@ pub struct PyLoop {
 
 /// A loop as an argument.
 #[derive(Clone, Copy)]
-pub struct LoopArg(Held<Block>, usize);
+pub struct LoopArg {
+    header: Held<Block>,
+    context_address: usize,
+}
 
 impl<'a, 'py> FromPyObject<'a, 'py> for LoopArg {
     type Error = PyErr;
@@ -214,11 +217,11 @@ impl<'a, 'py> FromPyObject<'a, 'py> for LoopArg {
 impl LoopArg {
     pub fn resolve(self, state: &State, se: &ScalarEvolution) -> Result<Loop> {
         ensure!(
-            self.1 == state.address,
+            self.context_address == state.address,
             ContextMismatch,
             "expected a loop of this context, got one of another"
         );
-        let header = self.0.get(state)?;
+        let header = self.header.get(state)?;
         ensure!(
             state[header].function.is_none_or(|it| it == se.function),
             Value,
@@ -265,7 +268,7 @@ impl PyLoopInfo {
 
 impl PyLoop {
     fn as_arg(&self) -> LoopArg {
-        LoopArg(self.header, self.info.get().0.function.context.get().address())
+        LoopArg { header: self.header, context_address: self.info.get().0.function.context.get().address() }
     }
 
     fn ask<'py, T: Capture>(
@@ -350,7 +353,7 @@ impl PyLoop {
     }
 
     fn __eq__(&self, other: &Self) -> bool {
-        (self.header, self.as_arg().1) == (other.header, other.as_arg().1)
+        (self.header, self.as_arg().context_address) == (other.header, other.as_arg().context_address)
     }
 
     fn __hash__(&self) -> u64 {

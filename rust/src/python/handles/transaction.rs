@@ -44,7 +44,9 @@ fn end_innermost(state: &mut State, accept: bool) {
     } else {
         state.revert()
     }
-    state.owner = state.owner.filter(|_| state.transaction_depth() > 0);
+    if state.transaction_depth() == 0 {
+        state.owner = None;
+    }
 }
 
 #[pymethods]

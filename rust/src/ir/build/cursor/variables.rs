@@ -185,7 +185,9 @@ impl Variables {
                 .ok_or_else(|| error!(Stale, "the value that a variable was set to was erased or undone")),
             Some(Definition::Found(found)) => {
                 let mut passed = Vec::new();
-                while let Some(&next) = self.replaced.get(found).filter(|_| found.live(ctx).is_none()) {
+                while found.live(ctx).is_none()
+                    && let Some(&next) = self.replaced.get(found)
+                {
                     passed.push(std::mem::replace(found, next));
                 }
                 self.replaced.extend(passed.into_iter().map(|phi| (phi, *found)));

@@ -32,7 +32,10 @@ pub struct Found {
 
 /// An expression as an argument, with the address of its analysis.
 #[derive(Clone, Copy)]
-pub struct ScevArg(Found, usize);
+pub struct ScevArg {
+    found: Found,
+    owner_address: usize,
+}
 
 impl<'a, 'py> FromPyObject<'a, 'py> for ScevArg {
     type Error = PyErr;
@@ -45,16 +48,16 @@ impl<'a, 'py> FromPyObject<'a, 'py> for ScevArg {
 impl ScevArg {
     pub fn resolve(self, owner: &PyScalarEvolution, snapshot: &Snapshot) -> Result<Scev> {
         ensure!(
-            self.1 == std::ptr::from_ref(owner).addr(),
+            self.owner_address == std::ptr::from_ref(owner).addr(),
             Value,
             "expected an expression of this ScalarEvolution, got one of another"
         );
         ensure!(
-            self.0.serial == snapshot.serial,
+            self.found.serial == snapshot.serial,
             Stale,
             "the function has changed since this expression was made"
         );
-        Ok(self.0.e)
+        Ok(self.found.e)
     }
 }
 
@@ -113,7 +116,7 @@ kinds! {
 
 impl PyScev {
     fn as_arg(&self) -> ScevArg {
-        ScevArg(self.found, std::ptr::from_ref(self.parent.get()).addr())
+        ScevArg { found: self.found, owner_address: std::ptr::from_ref(self.parent.get()).addr() }
     }
 
     fn with<T>(

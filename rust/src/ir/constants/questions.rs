@@ -1,4 +1,4 @@
-//! Questions about constants, and their end: destroying and collecting them.
+//! Questions about a constant, and its other forms: elements, bytes, an instruction.
 
 use crate::ir::*;
 use crate::num::{Float, Int};
@@ -81,36 +81,6 @@ impl Context {
         };
         let lanes: Vec<Value> = mask.into_iter().map(lane).collect();
         if self.is_scalable(ty) { self.const_splat(ty, lanes[0]) } else { self.const_aggregate(ty, &lanes) }
-    }
-
-    /// The path of an `extractvalue` or `insertvalue`, or the mask of a `shufflevector`.
-    pub fn indices_of(&self, inst: Inst) -> &[u32] {
-        &self[if let Detail::Indices(indices) = self[inst].detail { indices } else { Indices::EMPTY }]
-    }
-
-    /// Frees a constant and those built on it, unless code, a global or metadata holds any of them.
-    pub fn destroy_constant(&mut self, value: Value) -> Result<()> {
-        let constant = value
-            .as_constant()
-            .ok_or_else(|| error!(Value, "the global ", Part::Name(value), " is not destroyed but erased"))?;
-        for doomed in self.constants_built_on([value]).into_iter().chain([constant]) {
-            ensure!(!self.is_named_by_metadata(doomed), InUse, doomed, " is still used by metadata");
-        }
-        self.erase([constant])
-    }
-
-    /// Frees every constant that no code, global or metadata holds, and counts them.
-    pub fn collect_constants(&mut self) -> usize {
-        let mut pending: Vec<Constant> = self.all_constants().collect();
-        let mut freed = 0;
-        while let Some(constant) = pending.pop() {
-            if self.is_live(constant) && !self.is_used(constant) && !self.is_named_by_metadata(constant) {
-                pending.extend(self.constant_operands(constant).iter().filter_map(|it| it.as_constant()));
-                self.delete_constant(constant);
-                freed += 1;
-            }
-        }
-        freed
     }
 
     /// Whether it is a splat that LLVM would hold as packed data.
