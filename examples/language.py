@@ -15,6 +15,7 @@
 Numbers are 64-bit integers. An array lives until its function returns, a parameter written `a[]` takes one,
 and `len(a)` is its length. Run `python language.py FILE`, or give no file for the REPL, where functions
 last for the session and variables for one input. The compiler makes one pass, building IR as it parses.
+Each input is a program of its own, which calls the functions of earlier ones directly.
 """
 
 import argparse
@@ -55,12 +56,14 @@ class Array(NamedTuple):
 
 
 class Compiler:
-    """Adds the functions in `source` to a module, and its other statements to a function `main.input`."""
+    """Adds the functions in `source` to `module`, and its other statements to a function `main.input`."""
 
-    def __init__(self, module: irpy.Module, source: str) -> None:
+    def __init__(self, module: irpy.Module, earlier: irpy.Module, source: str) -> None:
         self.module = module
+        self.earlier = earlier
         self.ctx = module.context
         self.i64 = self.ctx.i64
+        self.turns = module.add_global("turns", self.i64, initializer=0, linkage="internal")
         lines = enumerate(source.splitlines(), 1)
         self.tokens = [(token, number) for number, line in lines for token in TOKEN.findall(line) if token]
         self.position = 0
@@ -112,13 +115,11 @@ class Compiler:
 
     def function(self) -> None:
         name = self.name()
-        if f"fn.{name}" in self.module:
+        if f"fn.{name}" in self.module or f"fn.{name}" in self.earlier:
             raise self.error(f"'{name}' is already defined")
         parameters = self.listed(lambda: (self.name(), self.accept("[") and bool(self.expect("]"))))
         types = [ty for _, is_array in parameters for ty in ([self.ctx.ptr] * is_array + [self.i64])]
-        f = self.module.add_function(
-            f"fn.{name}", self.ctx.function_type(self.i64, types), linkage="internal"
-        )
+        f = self.module.add_function(f"fn.{name}", self.ctx.function_type(self.i64, types))
         outer = self.b, self.scopes
         self.b, self.scopes = irpy.Builder(f.add_block("entry")), [{}]
         args = iter(f.args)
@@ -150,7 +151,7 @@ class Compiler:
 
     def poll(self) -> None:
         """Python sees Ctrl-C only when it runs, so a loop calls it now and then."""
-        b, counter = self.b, self.module.global_variable("turns")
+        b, counter = self.b, self.turns
         turns = b.add(b.load(self.i64, counter), 1)
         b.store(turns, counter)
         with b.if_(b.icmp("eq", b.and_(turns, 2**20 - 1), 0)):
@@ -289,6 +290,8 @@ class Compiler:
         return b.load(self.i64, self.element(found)) if self.peek() == "[" else found
 
     def call(self, name: str) -> irpy.Value:
+        if f"fn.{name}" in self.earlier:
+            self.module.declare(f"fn.{name}", self.earlier.function(f"fn.{name}").function_type)
         if f"fn.{name}" not in self.module:
             raise self.error(f"unknown function '{name}'")
         callee = self.module.function(f"fn.{name}")
@@ -332,18 +335,36 @@ def bad_length(length: int) -> None:
 class Session:
     def __init__(self, backend: irpy.Backend = "cranelift", show: Callable[[int], object] = print) -> None:
         self.module = irpy.Module("session")
-        self.module.add_global("turns", self.module.context.i64, initializer=0, linkage="internal")
         self.backend = backend
-        self.symbols = {"show": show, "poll": lambda: None, "bad_index": bad_index, "bad_length": bad_length}
+        self.symbols: dict[str, object] = {
+            "show": show,
+            "poll": lambda: None,
+            "bad_index": bad_index,
+            "bad_length": bad_length,
+        }
 
     def run(self, source: str) -> None:
-        # If the input has a mistake, the transaction takes back all that was built from it.
-        with self.module.context.transaction():
-            main = Compiler(self.module, source).main
-            symbols = {name: value for name, value in self.symbols.items() if name in self.module}
-            program = irpy.compile(self.module, backend=self.backend, symbols=symbols)
+        # An input with a mistake adds nothing to the session.
+        unit = irpy.Module("input", context=self.module.context)
+        try:
+            main = Compiler(unit, self.module, source).main
+            program = self.compile(unit)
             main.erase()
+            self.module.link(unit)
+        finally:
+            unit.erase()
         program["main.input"]()
+
+    def compile(self, unit: irpy.Module) -> irpy.Program:
+        if self.backend == "interpreter":
+            # Each interpreted program has a memory of its own, so no array could pass from one to another.
+            whole = unit.clone()
+            whole.link(self.module)
+            return irpy.compile(whole, backend="interpreter", symbols=self.symbols)
+        needed = {f.name: self.symbols[f.name] for f in unit.functions if f.name in self.symbols}
+        program = irpy.compile(unit, backend=self.backend, symbols=needed)
+        self.symbols.update({name: program[name] for name in program if name != "main.input"})
+        return program
 
     def try_to_run(self, source: str) -> bool:
         try:

@@ -22,7 +22,8 @@ LANES = 840  # Divisible by every interleaving factor.
 ACCESSES = ["none", "read", "write", "readwrite"]
 LOCATIONS = ["argmem", "inaccessiblemem", "errnomem", "other", "target_mem0", "target_mem1"]
 KINDS = {
-    word: kind for kind, word in re.findall(r'^ +(\w+) "(\w+)" ', (IR / "attributes/mod.rs").read_text(), re.M)
+    word: kind
+    for kind, word in re.findall(r'^ +(\w+) "(\w+)" ', (IR / "attributes/mod.rs").read_text(), re.M)
 }
 
 

@@ -23,6 +23,7 @@ from ._core import (
     CleanupPad,
     CleanupReturn,
     CompiledFunction,
+    CompiledVariable,
     Constant,
     ConstantAggregateZero,
     ConstantArray,
@@ -135,13 +136,14 @@ from ._errors import (
 # These need `typing`, which takes several times as long to import as all the rest. They come on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._compiling import compile, emit_object, load_program, lower
     from ._debug_info import source_location
     from ._diagnostic import Diagnostic
     from ._files import load
     from ._known_bits import KnownBits, known_bits
     from ._optimize import default_passes, optimize
     from ._pictures import Drawing
-    from ._running import Globals, Run, compile, emit_object
+    from ._running import Globals, Run
     from ._words import (
         AtomicOperation,
         Backend,
@@ -154,6 +156,7 @@ if TYPE_CHECKING:
         Opcode,
         Ordering,
         Pass,
+        Stage,
         TailKind,
         ThreadLocalMode,
         UnnamedAddr,
@@ -163,9 +166,10 @@ else:
 
     def __getattr__(name):
         if name in __all__:
-            for (
-                home
-            ) in "_words _running _optimize _files _diagnostic _known_bits _debug_info _pictures".split():
+            homes = (
+                "_words _files _compiling _running _optimize _diagnostic _known_bits _debug_info _pictures"
+            )
+            for home in homes.split():
                 members = vars(__import__(home, globals(), level=1))
                 if name in members:
                     return globals().setdefault(name, members[name])
@@ -201,6 +205,7 @@ __all__ = [
     "CleanupReturn",
     "ComdatKind",
     "CompiledFunction",
+    "CompiledVariable",
     "Constant",
     "ConstantAggregateZero",
     "ConstantArray",
@@ -298,6 +303,7 @@ __all__ = [
     "ScalarEvolution",
     "Select",
     "ShuffleVector",
+    "Stage",
     "StaleHandleError",
     "Store",
     "StructType",
@@ -328,6 +334,8 @@ __all__ = [
     "emit_object",
     "known_bits",
     "load",
+    "load_program",
+    "lower",
     "optimize",
     "parse",
     "source_location",

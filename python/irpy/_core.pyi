@@ -2045,6 +2045,16 @@ class Program:
     @property
     def globals(self) -> Globals:
         """The exported variables by name. They can be read, and written unless they are constant."""
+    def variable(self, name: str) -> CompiledVariable:
+        """An exported variable, to give to another program in `symbols=`. The interpreter shares none of
+        its own.
+        """
+    def save(self, path: Path) -> None:
+        """Writes it, as it was when new, to a file for `load_program`. The file is replaced whole or not
+        at all.
+
+        The file holds neither the symbols nor the libraries.
+        """
     def __getitem__(self, name: str, /) -> CompiledFunction: ...
     def __contains__(self, name: object, /) -> bool: ...
     def __iter__(self) -> Iterator[str]: ...
@@ -2075,17 +2085,39 @@ class CompiledFunction:
         it. `choices` is a seed that decides them: 0 takes zeros, 1 all ones, and any other a mixture.
         """
 
+@final
+class CompiledVariable:
+    """A variable of a `Program`, which it keeps alive. Give it in `symbols=`, and both programs see one
+    variable.
+    """
+    @property
+    def name(self) -> str:
+        """Its name in the module."""
+    @property
+    def program(self) -> Program:
+        """The program that it belongs to."""
+
 def _compile(
     module: Module,
-    backend: Backend,
-    opt_level: int,
-    checked: bool,
-    release_gil: bool,
-    fuel: int | None,
-    symbols: list[tuple[str, object]],
+    settings: tuple[Backend, int, bool, bool, int | None],
+    symbols: dict[str, object],
     libraries: list[str],
+    cache: object,
+    print_after: list[str],
 ) -> Program: ...
-def _object_code(module: Module, triple: str | None, opt_level: int) -> bytes: ...
+def _load_program(content: bytes, symbols: dict[str, object], libraries: list[str], name: str) -> Program: ...
+def _object_code(
+    module: Module,
+    backend: str,
+    triple: str | None,
+    cpu: str,
+    features: str,
+    opt_level: int,
+    print_after: list[str],
+) -> bytes: ...
+def _lower(module: Module, names: list[str], opt_level: int) -> Module: ...
+def _host_features() -> list[str]: ...
+def _assume_host_layout(module: Module) -> None: ...
 
 __version__: str
 

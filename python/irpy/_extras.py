@@ -20,8 +20,11 @@ def require(module: str, feature: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        extra, requirement = _EXTRAS[module]
-        raise MissingExtraError(
-            f"{feature} needs {module}: run `pip install {requirement}`, "
-            f"or install irpy with the extra [{extra}]"
-        ) from error
+        raise missing(module, feature) from error
+
+
+def missing(module: str, feature: str) -> MissingExtraError:
+    extra, requirement = _EXTRAS[module]
+    return MissingExtraError(
+        f"{feature} needs {module}: run `pip install {requirement}`, or install irpy with the extra [{extra}]"
+    )

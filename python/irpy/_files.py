@@ -9,6 +9,8 @@ from ._core import Context, Module, parse
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
+DRAFT_PREFIX = ".irpy-"
+
 
 def load(path: Path, *, context: Context | None = None) -> Module:
     """Read the LLVM text in a file into `context`, or a fresh one. The module is not verified."""
@@ -17,8 +19,11 @@ def load(path: Path, *, context: Context | None = None) -> Module:
         return parse(file.read(), context=context, name=name)
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """Give a file this content, or else leave it as it was. Its mode stays, and so does a link to it."""
+def replace_file(path: Path, content: bytes, *, is_durable: bool = True) -> None:
+    """Give a file this content, or else leave it as it was. Its mode stays, and so does a link to it.
+
+    With `is_durable`, that holds across a power cut too.
+    """
     name = os.fsdecode(path)
     try:
         mode = os.stat(name).st_mode
@@ -26,7 +31,7 @@ def replace_file(path: Path, content: bytes) -> None:
         mode = None
     try:
         if mode is None or stat.S_ISREG(mode):
-            _swap_in(os.path.realpath(name), content, mode)
+            _swap_in(os.path.realpath(name), content, mode, is_durable)
         else:
             # A device or a pipe must not be replaced.
             with open(name, "wb") as file:
@@ -35,15 +40,16 @@ def replace_file(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, name) from None
 
 
-def _swap_in(target: str, content: bytes, mode: int | None) -> None:
-    draft = os.path.join(os.path.dirname(target), f".irpy-{os.urandom(8).hex()}")
+def _swap_in(target: str, content: bytes, mode: int | None, is_durable: bool) -> None:
+    draft = os.path.join(os.path.dirname(target), DRAFT_PREFIX + os.urandom(8).hex())
     try:
         with open(draft, "xb") as file:
             if mode is not None:
                 os.chmod(draft, stat.S_IMODE(mode))
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            if is_durable:
+                os.fsync(file.fileno())
         os.replace(draft, target)
     except BaseException:
         with contextlib.suppress(OSError):

@@ -1,99 +1,11 @@
-"""Compiling modules to callables and to object files."""
+"""What a running program needs of Python: its variables, its output, its end and its ctypes prototypes."""
 
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, get_args
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
-from . import _core
-from ._core import Module, Program
-from ._errors import IRTypeError, IRValueError, UnsupportedError
-from ._files import replace_file
-from ._words import Backend
-
-
-def compile(
-    module: Module,
-    *,
-    backend: Backend = "cranelift",
-    opt_level: int = 2,
-    checked: bool = True,
-    symbols: Mapping[str, object] | None = None,
-    libraries: Iterable[str | os.PathLike[str]] = (),
-    release_gil: bool = False,
-    fuel: int | None = None,
-) -> Program:
-    """Verify `module` and compile a copy of it.
-
-    `checked` turns division by zero, `unreachable`, `llvm.trap` and stack overflow into `Trap`. What the
-    module only declares comes from `symbols` (callables, ctypes functions and buffers), then from the shared
-    `libraries`, then from the C library. With `release_gil`, other threads run during a call.
-
-    The interpreter runs the module as it is written, whatever `opt_level` and `checked` say, and `fuel`
-    limits each of its calls to so many instructions.
-    """
-    _check_common(module, opt_level)
-    if backend not in get_args(Backend):
-        raise IRValueError(f"unknown backend {backend!r}; expected one of {', '.join(get_args(Backend))}")
-    for name, flag in (("checked", checked), ("release_gil", release_gil)):
-        if not isinstance(flag, bool):
-            raise IRTypeError(f"expected a bool as {name}, got {type(flag).__name__}")
-    if symbols is None:
-        symbols = {}
-    if not isinstance(symbols, Mapping) or not all(isinstance(name, str) for name in symbols):
-        raise IRTypeError("expected a mapping whose keys are names as symbols")
-    paths = _paths(libraries)
-    if backend == "interpreter" and paths:
-        raise UnsupportedError("the interpreter cannot call into shared libraries; give callables as symbols")
-    if fuel is not None:
-        _check_fuel(fuel, backend)
-    return _core._compile(
-        module, backend, opt_level, checked, release_gil, fuel, list(symbols.items()), paths
-    )
-
-
-def emit_object(
-    module: Module, path: str | os.PathLike[str], *, triple: str | None = None, opt_level: int = 2
-) -> None:
-    """Verify `module` and write it, atomically, as an object file that a C compiler links.
-
-    `triple` is an x86-64 or AArch64 target: by default the module's, or else this machine's. The code is
-    position-independent and has no guards.
-    """
-    replace_file(path, object_code(module, triple, opt_level))
-
-
-def object_code(module: Module, triple: str | None, opt_level: int) -> bytes:
-    _check_common(module, opt_level)
-    if not isinstance(triple, str | None):
-        raise IRTypeError(f"expected a str as triple, got {type(triple).__name__}")
-    return _core._object_code(module, triple, opt_level)
-
-
-def _check_common(module: object, opt_level: object) -> None:
-    if not isinstance(module, Module):
-        raise IRTypeError(f"expected a Module, got {type(module).__name__}")
-    if not isinstance(opt_level, int) or isinstance(opt_level, bool):
-        raise IRTypeError(f"expected an int as opt_level, got {type(opt_level).__name__}")
-    if not 0 <= opt_level <= 2:
-        raise IRValueError(f"expected an opt_level of 0, 1 or 2, got {opt_level}")
-
-
-def _check_fuel(fuel: object, backend: Backend) -> None:
-    if not isinstance(fuel, int) or isinstance(fuel, bool):
-        raise IRTypeError(f"expected an int as fuel, got {type(fuel).__name__}")
-    if not 0 <= fuel < 2**64:
-        raise IRValueError(f"expected fuel from 0 to 2**64 - 1, got {fuel}")
-    if backend != "interpreter":
-        raise IRValueError('only backend="interpreter" takes fuel')
-
-
-def _paths(libraries: object) -> list[str]:
-    if isinstance(libraries, Iterable) and not isinstance(libraries, str | bytes):
-        paths = list(libraries)
-        if all(isinstance(path, str | bytes | os.PathLike) for path in paths):
-            return [os.fsdecode(path) for path in paths]
-    raise IRTypeError("expected a list of paths as libraries")
+from ._core import Program
+from ._errors import UnsupportedError
 
 
 class Run(NamedTuple):

@@ -74,3 +74,8 @@ Pass = Literal[
     "globaldce",
 ]
 """A built-in pass."""
+Stage = Literal[
+    "layout", "hints", "thread-locals", "support", "imports", "traps", "frames", "stack", "entries",
+    "optimize", "legalize", "odd-vectors", "names",
+]  # fmt: skip
+"""A step on the way from a module to machine code."""

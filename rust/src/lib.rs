@@ -4,6 +4,8 @@ pub mod num;
 
 pub mod ir;
 
+pub mod target;
+
 pub mod analysis;
 pub mod text;
 
@@ -17,6 +19,12 @@ pub mod interp;
 
 #[cfg(feature = "codegen")]
 pub mod compile;
+
+#[cfg(feature = "codegen")]
+pub mod runtime;
+
+#[cfg(feature = "codegen")]
+pub mod engine;
 
 #[cfg(feature = "python")]
 mod python;

@@ -125,7 +125,7 @@ def test_language_repl_survives_mistakes():
     ]
     result = run("language", stdin="\n".join(lines))
     assert result.stdout.startswith("144\n10\n")
-    assert "define internal i64 @fn.square(" in result.stdout
+    assert "define i64 @fn.square(" in result.stdout
     errors = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
     expected = ("unknown name 'y'", "zero", "index 3 is outside", "stack")
     assert all(part in error for part, error in zip(expected, errors, strict=True))

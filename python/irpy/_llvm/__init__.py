@@ -1,62 +1,63 @@
-"""The LLVM tier: optimises and loads a module that is already verified, guarded and given its entry points.
+"""The LLVM tier: text goes to a worker process, and an object comes back.
 
-llvmlite ends the process on several mistakes. Each program therefore gets its own LLVM context, target
-machine, pass manager and JIT; links through ORC, which reports a missing symbol and keeps imports private;
-and is first tried in another process if LLVM might refuse to generate code for it.
+Only the worker imports llvmlite, so LLVM's aborts end no user's process and its library meets no other copy.
 """
 
-import re
+import importlib.util
+from pathlib import Path
+from typing import cast
 
-from irpy._errors import LinkError
-from irpy._extras import require
-
-require("llvmlite", 'backend="llvm"')
-
-import llvmlite.binding as llvm
-
-from irpy._llvm import machine, rehearsal, runtime
+from irpy._errors import MissingExtraError, UnsupportedError
+from irpy._extras import missing
+from irpy._llvm import client
 
 
-class Library:
-    """Keeps a program's code and data alive."""
+def version() -> bytes:
+    """What tells the installed llvmlite from any other; empty if there is none. It is not imported."""
+    try:
+        spec = importlib.util.find_spec("llvmlite")
+    except (ImportError, ValueError):
+        return b""
+    if spec is None or spec.origin is None:
+        return b""
+    numbers = Path(spec.origin).with_name("_version.py")
+    return numbers.read_bytes() if numbers.is_file() else spec.origin.encode(errors="surrogateescape")
 
-    def __init__(self, text: str, opt_level: int, imports: dict[str, int], export: str) -> None:
-        """Compile `text` against `imports`. `address` is then that of the global `export`."""
-        if rehearsal.is_needed(text):
-            rehearsal.run(text, opt_level)
-        self._text = text
-        self._opt_level = opt_level
-        builder = llvm.JITLibraryBuilder()
-        if " thread_local" in text:
-            # Only code that the JIT generates itself keeps thread-local data in a way that it can link.
-            with machine.optimized(text, opt_level) as (module, _):
-                builder.add_ir(str(module))
-            imports = runtime.all_helpers() | imports
-        else:
-            image = machine.object_code(text, opt_level)
-            builder.add_object_img(image)
-            imports = runtime.helpers_for(image) | imports
-        for name, address in imports.items():
-            builder.import_symbol(name, address)
-        builder.export_symbol(export)
-        builder.add_current_process()
-        self._jit = machine.new_jit()
-        try:
-            self._tracker = builder.link(self._jit, "program")
-        except RuntimeError as error:
-            raise LinkError(f"the LLVM backend can't link the module: {error}") from None
-        self.address = int(self._tracker[export])
 
-    def __del__(self) -> None:
-        # The tracker refers to the JIT, so it must go first, even when the collector frees a cycle.
-        for name in ("_tracker", "_jit"):
-            if part := self.__dict__.pop(name, None):
-                part.close()
+def _ask(task: str, *arguments: object) -> object:
+    if not version():
+        raise missing("llvmlite", 'backend="llvm"')
+    return client.ask(task, arguments)
 
-    def assembly(self, name: str) -> str:
-        with machine.optimized(self._text, self._opt_level) as (module, target):
-            text: str = target.emit_assembly(module)
-        found = re.search(
-            rf'^"?_?{re.escape(name)}(?:\.own)?"?:.*?(?=^\.?Lfunc_end)', text, re.MULTILINE | re.DOTALL
-        )
-        return found[0] if found else text
+
+def is_usable() -> bool:
+    try:
+        data_layout("x86_64-unknown-linux-gnu", "", "")
+    except MissingExtraError:
+        return False
+    return True
+
+
+def explain_refusal(error: Exception) -> Exception:
+    """The error for a saved program that Cranelift could not compile in LLVM's place."""
+    if not isinstance(error, UnsupportedError):
+        return error
+    return missing("llvmlite", f"This program must be compiled again, and {error}. That")
+
+
+def program_object(text: bytes, opt_level: int) -> bytes:
+    """For irpy's loader, on this processor."""
+    return cast(bytes, _ask("program_object", text, opt_level))
+
+
+def program_assembly(text: bytes, opt_level: int, functions: list[str]) -> list[str]:
+    return cast(list[str], _ask("program_assembly", text, opt_level, functions))
+
+
+def data_layout(triple: str, cpu: str, features: str) -> str:
+    """Raises for a target that LLVM writes no objects for."""
+    return cast(str, _ask("data_layout", triple, cpu, features))
+
+
+def file_object(text: bytes, opt_level: int, triple: str, cpu: str, features: str) -> bytes:
+    return cast(bytes, _ask("file_object", text, opt_level, triple, cpu, features))

@@ -1,76 +1,156 @@
-"""LLVM's optimiser and code generator, set up for the host's processor."""
+"""LLVM's optimiser and code generators. Only the worker imports this; a `RuntimeError` is a refusal."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from irpy._errors import UnsupportedError
+from irpy._llvm import bfloat, targets
+from irpy._llvm.targets import Target
+
+if llvm.llvm_version_info[0] < 22:
+    raise ImportError(f"this llvmlite has LLVM {llvm.llvm_version_info[0]}, and irpy writes LLVM 22")
+
+llvm.initialize_all_targets()
+llvm.initialize_all_asmprinters()
+llvm.initialize_native_asmparser()
 
 _ATTRIBUTE_GROUP = re.compile(r"^attributes #\d+ = \{.*", re.MULTILINE)
 _PROCESSOR = re.compile(r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"')
+_FEATURES = re.compile(r'(?<= "target-features"=")[^"]*')
+_FEATURE_LIST = re.compile(r"[+-][\w.-]+(,[+-][\w.-]+)*", re.ASCII)
+_FUNCTION = re.compile(r'^"?([^\s#.][^\n]*?|\.[^\n]*?\.own)"?:.*?(?=^\.Lfunc_end)', re.MULTILINE | re.DOTALL)
 
 
-@cache
-def _host() -> tuple[Any, str, str]:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    llvm.initialize_native_asmparser()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    features = llvm.get_host_cpu_features()
-    # Their conversion to `bfloat` flushes subnormal numbers to zero.
-    features.update({name: False for name in ("avx512bf16", "avxneconvert") if name in features})
-    return target, llvm.get_host_cpu_name(), features.flatten()
-
-
-def new_jit() -> Any:
-    _host()
-    # JITLink puts a program's code and data side by side, so they always reach each other.
-    return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
-
-
-def _for_host(text: str) -> str:
-    # A processor named by the front end would hold each function to its instruction set.
-    return _ATTRIBUTE_GROUP.sub(lambda group: _PROCESSOR.sub(' "host"', group[0]), text)
-
-
-@contextmanager
-def optimized(text: str, opt_level: int) -> Iterator[tuple[Any, Any]]:
-    """The optimised module, and a target machine that can emit it once."""
-    target, cpu, features = _host()
-    with (
-        llvm.create_context() as context,
-        target.create_target_machine(cpu, features, opt_level, reloc="pic", codemodel="small") as machine,
-        _parse(_for_host(text), context) as module,
-    ):
-        module.triple = machine.triple
-        module.data_layout = str(machine.target_data)
-        if opt_level:
-            _run_passes(module, machine, opt_level)
-        yield module, machine
-
-
-def object_code(text: str, opt_level: int) -> bytes:
-    with optimized(text, opt_level) as (module, machine):
+def program_object(text: bytes, opt_level: int) -> bytes:
+    with _optimized(_for_loader(text), opt_level, _host()) as (module, machine):
         return bytes(machine.emit_object(module))
 
 
-def _parse(text: str, context: Any) -> Any:
-    module = None
+def program_assembly(text: bytes, opt_level: int, functions: list[str]) -> list[str]:
+    with _optimized(_for_loader(text), opt_level, _host()) as (module, machine):
+        whole: str = machine.emit_assembly(module)
+    parts = {found[1]: found[0] for found in _FUNCTION.finditer(whole)}
+    return [parts.get(name, whole).replace(".own", "").replace(".given", "") for name in functions]
+
+
+def data_layout(triple: str, cpu: str, features: str) -> str:
+    with _optimized("define void @f() { ret void }", 0, _target(triple, cpu, features)) as (module, machine):
+        with _refusing(f"writes no objects for {triple!r}"):
+            machine.emit_object(module)
+        return str(machine.target_data)
+
+
+def file_object(text: bytes, opt_level: int, triple: str, cpu: str, features: str) -> bytes:
+    def choose_processor(group: str) -> str:
+        if cpu:
+            return _without_processor(group)
+        return _FEATURES.sub(lambda own: ",".join(filter(None, [own[0], features])), group)
+
+    source = _edit_attributes(_decode(text), choose_processor)
+    with _optimized(source, opt_level, _target(triple, cpu, features)) as (module, machine):
+        return bytes(machine.emit_object(module))
+
+
+def _decode(text: bytes) -> str:
+    # Only the comment with the module's name has bytes that are not escaped.
+    return text.decode(errors="replace").replace("\0", " ")
+
+
+def _edit_attributes(text: str, edit: Callable[[str], str]) -> str:
+    return _ATTRIBUTE_GROUP.sub(lambda group: edit(group[0]), text)
+
+
+def _without_processor(group: str) -> str:
+    # A processor named by the front end would hold each function to its instruction set.
+    # Something takes its place, as no group may be empty.
+    return _PROCESSOR.sub(' "any-processor"', group)
+
+
+def _for_loader(text: bytes) -> str:
+    source = _edit_attributes(_decode(text), _without_processor)
+    return (
+        source + bfloat.helpers(is_x86=_host().triple.startswith("x86_64")) if "bfloat" in source else source
+    )
+
+
+@cache
+def _host() -> Target:
+    features = llvm.get_host_cpu_features()
+    # Their conversion to `bfloat` flushes subnormal numbers to zero.
+    features.update({name: False for name in ("avx512bf16", "avxneconvert") if name in features})
+    triple = llvm.get_process_triple()
+    # The loader reads ELF on every system.
+    suffix = "" if llvm.get_object_format(triple) == "ELF" else "-elf"
+    return Target(triple + suffix, llvm.get_host_cpu_name(), features.flatten())
+
+
+def _target(triple: str, cpu: str, features: str) -> Target:
+    if not re.fullmatch(r"[\w.-]+", triple, re.ASCII) or llvm.get_triple_parts(triple).Arch == "unknown":
+        raise RuntimeError(f"has no target {triple!r}; expected one such as riscv64-linux-gnu")
+    if not re.fullmatch(r"[\w.-]*", cpu, re.ASCII) or cpu == "help":
+        raise RuntimeError(f"has no cpu {cpu!r}")
+    if features and (not _FEATURE_LIST.fullmatch(features) or "help" in features):
+        raise RuntimeError(f"expected features such as '+avx2,-fma', got {features!r}")
+    if cpu == "native":
+        if llvm.get_triple_parts(triple).Arch != llvm.get_triple_parts(_host().triple).Arch:
+            raise RuntimeError(f"has no native cpu for {triple!r}, which is not this machine's architecture")
+        cpu, features = _host().cpu, ",".join(filter(None, [_host().features, features]))
+    return targets.usual(_long_form(triple), cpu, features)
+
+
+def _long_form(triple: str) -> str:
+    """LLVM's back ends read a triple by position, so `riscv64-linux-gnu` would have no system."""
+    architecture, *words = triple.split("-")
+    parts = llvm.get_triple_parts(triple)
+
+    def with_version(part: str) -> str:
+        return next((word for word in words if word.startswith(part)), part)
+
+    last = [with_version(parts.Env)] if parts.Env != "unknown" else []
+    last += [word for word in words[-1:] if word in ("elf", "macho", "coff")]
+    return "-".join([architecture, parts.Vendor, with_version(parts.OS), *last])
+
+
+@contextmanager
+def _refusing(what: str) -> Iterator[None]:
     try:
-        module = llvm.parse_assembly(text, context)
-        module.verify()
+        yield
     except RuntimeError as error:
-        if module is not None:
-            module.close()
-        raise UnsupportedError(f"the LLVM backend rejects the module: {error}") from None
-    return module
+        raise RuntimeError(f"{what}: {error}") from None
+
+
+def _create_machine(target: Target, opt_level: int) -> Any:
+    with _refusing(f"has no target {target.triple!r}"):
+        return llvm.Target.from_triple(target.triple).create_target_machine(
+            target.cpu,
+            target.features,
+            opt_level,
+            reloc="pic" if targets.is_position_independent(target.triple) else "static",
+            codemodel="default",
+            abiname=target.abi,
+        )
+
+
+@contextmanager
+def _optimized(text: str, opt_level: int, target: Target) -> Iterator[tuple[Any, Any]]:
+    """The optimised module, and a target machine that can emit it once."""
+    with llvm.create_context() as context, _create_machine(target, opt_level) as machine:
+        with _refusing("rejects the module"):
+            module = llvm.parse_assembly(text, context)
+        with module:
+            module.triple, module.data_layout = target.triple, str(machine.target_data)
+            with _refusing("rejects the module"):
+                module.verify()
+            _run_passes(module, machine, opt_level)
+            yield module, machine
 
 
 def _run_passes(module: Any, machine: Any, opt_level: int) -> None:
+    """Level 0 has passes too: those that lower coroutines, for one."""
     with llvm.create_pipeline_tuning_options(opt_level) as tuning:
         tuning.loop_vectorization = tuning.slp_vectorization = opt_level >= 2
         with llvm.create_pass_builder(machine, tuning) as builder:

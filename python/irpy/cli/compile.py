@@ -1,13 +1,14 @@
 """Compile a module to an object file that a C compiler links.
 
-The code is position-independent and has no guards.
+The code has no guards.
 """
 
 import argparse
 import sys
+from typing import get_args
 
 import irpy
-from irpy._running import object_code
+from irpy._compiling import object_code
 from irpy.cli._files import BadInput, add_input, add_output, read_module, write_output
 
 
@@ -19,6 +20,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--triple", help="such as aarch64-unknown-linux-gnu; by default the module's, or else this machine's"
     )
+    parser.add_argument(
+        "--backend", choices=["cranelift", "llvm"], default="cranelift", help="default: cranelift"
+    )
+    parser.add_argument("--cpu", help="for llvm: such as x86-64-v3, or native")
+    parser.add_argument("--features", help="for llvm: such as +avx2,-fma")
+    parser.add_argument(
+        "--print-after",
+        action="append",
+        default=[],
+        choices=get_args(irpy.Stage),
+        metavar="STAGE",
+        help="print the IR after this stage, on standard error; may be repeated",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -26,8 +40,9 @@ def run(args: argparse.Namespace) -> int:
     if args.output == "-" and sys.stdout is not None and sys.stdout.isatty():
         args.usage_error("an object file is not for a terminal: give -o FILE")
     try:
-        code = object_code(read_module(args.file), args.triple, args.opt_level)
-    except irpy.UnsupportedError as error:
+        target = args.triple, args.cpu, args.features
+        code = object_code(read_module(args.file), args.backend, *target, args.opt_level, args.print_after)
+    except (irpy.UnsupportedError, irpy.IRValueError) as error:
         raise BadInput(f"{args.file}: error: {error}") from None
     write_output(args.output, code)
     return 0

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import irpy
+from irpy import _core
 from irpy._extras import require
 from irpy.testing._failures import PassFailure
 from irpy.testing._judging import AnyPass, Judge, symptom
@@ -154,5 +155,5 @@ def _checked_seeds(seeds: Iterable[irpy.Module]) -> list[irpy.Module]:
     for copy in copies:
         copy.verify()
         # So that an outside command and the interpreter agree on sizes.
-        copy.data_layout = str(copy.data_layout) or irpy.Module().data_layout
+        _core._assume_host_layout(copy)
     return copies

@@ -119,8 +119,7 @@ def _isolated(function: irpy.Function) -> irpy.Function:
         )
     function.module.verify()
     module = function.module.clone()
-    if not str(module.data_layout):
-        module.data_layout = irpy.Module().data_layout
+    _core._assume_host_layout(module)
     copy = (
         module.function(function.name)
         if function.name

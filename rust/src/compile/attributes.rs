@@ -2,6 +2,12 @@
 
 use crate::ir::*;
 
+/// Those that change how a value is passed.
+pub const PASSING: [AttrKind; 7] = {
+    use AttrKind::*;
+    [SExt, ZExt, ByVal, StructRet, InReg, Nest, SwiftSelf]
+};
+
 /// A direct call has its callee's attributes beside its own.
 #[derive(Clone, Copy)]
 pub struct Attributes<'a> {
@@ -63,14 +69,12 @@ pub fn without(ctx: &mut Context, set: AttrSet, kinds: &[AttrKind]) -> AttrSet {
 
 /// The attributes of a function or a call that a caller and its callee must agree on.
 pub fn of_passing(ctx: &mut Context, owner: Value, parameter_count: usize) -> AttrList {
-    use AttrKind::*;
-    let kinds = [SExt, ZExt, ByVal, StructRet, InReg, Nest, SwiftSelf];
     let set = |ctx: &mut Context, index: Option<usize>| {
         let attributes = Attributes::of(ctx, owner);
         let find = |kind| index.map_or_else(|| attributes.result(kind), |it| attributes.parameter(it, kind));
         // The alignment of a copy is part of how it is passed.
-        let align = find(ByVal).and(find(Alignment));
-        let found = kinds.into_iter().filter_map(find).chain(align).cloned().collect();
+        let align = find(AttrKind::ByVal).and(find(AttrKind::Alignment));
+        let found = PASSING.into_iter().filter_map(find).chain(align).cloned().collect();
         ctx.attr_set(found)
     };
     let params = (0..parameter_count).map(|index| set(ctx, Some(index))).collect();

@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::call::write_bits;
 use crate::ir::*;
 use crate::num::Int;
 
@@ -73,8 +72,8 @@ pub fn gep_steps(
 
 /// The bytes that an `alloca` takes, if its count is a number.
 pub fn static_size(ctx: &Context, layout: &DataLayout, alloca: Inst) -> Option<u64> {
-    let Detail::Alloca { allocated, .. } = ctx[alloca].detail else { return None };
-    let count = ctx.as_int(ctx.operand(alloca, 0))?.to_u64().unwrap_or(u64::MAX);
+    let Alloca { allocated, count, .. } = ctx.as_alloca(alloca)?;
+    let count = ctx.as_int(count)?.to_u64().unwrap_or(u64::MAX);
     Some(layout.size_of(ctx, allocated).saturating_mul(count))
 }
 
@@ -114,6 +113,12 @@ pub fn size_and_align(ctx: &Context, variable: Global) -> (u64, u64) {
     let (layout, props) = (ctx.layout_of(variable), &ctx[variable].props);
     let natural = layout.preferred_align_of(ctx, props.value_type);
     (layout.size_of(ctx, props.value_type), props.align.map_or(natural, |it| it.max(natural)).bytes())
+}
+
+/// Whether a variable is defined, and may start as all zeros.
+pub fn is_blank(ctx: &Context, variable: Global) -> bool {
+    let initializer = ctx.global_operand(variable, GlobalSlot::Initializer);
+    initializer.is_some_and(|it| ctx.is_zero(it) || ctx.is_undef_or_poison(it))
 }
 
 /// The functions of `llvm.global_ctors` or `llvm.global_dtors` by rising priority. The list is erased.
@@ -194,6 +199,16 @@ pub fn write(
         }
     });
     relocations
+}
+
+/// Puts `value` into the zeroed bits of `bytes` that start at `first_bit`.
+pub fn write_bits(value: &Int, bytes: &mut [u8], first_bit: usize) {
+    let (start, shift) = (first_bit / 8, (first_bit % 8) as u32);
+    let width = value.width() + shift;
+    let span = &mut bytes[start..start + width.div_ceil(8) as usize];
+    let earlier_lanes = span[0];
+    value.resize_unsigned(width).shl(shift).write_le_bytes(span);
+    span[0] |= earlier_lanes;
 }
 
 /// The bits of a constant that fills a SIMD register.

@@ -1,30 +1,26 @@
-//! From IR to running code: guards, legalisation, Cranelift, and the calls that every engine shares.
+//! From a module to machine code as plain data. Nothing here knows an address of this process.
 //!
-//! Everything here works on a private copy of a verified module. `Interface` describes it to callers;
-//! `prepare` binds its symbols and adds guards and entry points; then either LLVM takes its text, or `jit`
-//! runs `legalize`, `lower` and `machine` on it. `Native` calls the result. `object` writes a file instead.
+//! `pipeline` takes a private copy of a verified module through stages from IR to IR. Then Cranelift or LLVM
+//! makes an object of it: a file for a linker, or the heart of an `Artifact` for irpy's loader.
 
+mod artifact;
 mod attributes;
-pub mod call;
 mod cranelift;
-mod data;
-mod foreign;
-mod interface;
-mod interpreted;
-mod jit;
+pub mod data;
+mod guards;
+pub mod helpers;
+mod hosting;
+pub mod interface;
 mod legalize;
-mod memory;
-mod native;
 mod object;
-mod prepare;
-mod runtime;
-mod symbols;
+mod pipeline;
+mod plan;
+mod saved;
 
-pub use foreign::ForeignEntry;
-pub use interface::{Interface, Variable};
-pub use interpreted::{Console, Interpreted, Record};
-pub use native::{Entry, Image, Native};
-pub use object::emit_object;
-pub use prepare::{Options, Prepared};
-pub use runtime::flush_c_streams;
-pub use symbols::{Symbol, Symbols};
+pub use artifact::Artifact;
+pub use hosting::names::unmarked;
+pub use hosting::{Import, ImportKind, table};
+pub use object::{ENTRY_STUB_CALL, entry_stub, object_file};
+pub use pipeline::{Lowered, Stage, lower};
+pub use plan::{Destination, Generator, Plan, Supply};
+pub use saved::{Settings, Source, StoredProgram};

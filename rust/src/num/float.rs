@@ -8,6 +8,7 @@ use rustc_apfloat::{Float as _, FloatConvert, Status, StatusAnd};
 use super::Int;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[cfg_attr(feature = "codegen", derive(serde::Serialize, serde::Deserialize))]
 pub enum FloatFormat {
     Half,
     BFloat,

@@ -1,21 +1,21 @@
 //! Runs Cranelift on each function of a legal module, on several threads if the module is large.
 
+mod isa;
 pub mod lower;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::ExternalName;
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
-use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+pub use self::isa::{host_features, host_isa, object_isa};
 use self::lower::{Environment, Target};
 use crate::error;
-use crate::ir::{Context, Global, Module, Result};
+use crate::ir::{Global, Result};
 
 /// With fewer instructions than this, a thread costs more than it saves.
 const INSTRUCTIONS_PER_THREAD: usize = 2000;
@@ -35,40 +35,6 @@ pub struct Relocation {
     pub kind: Reloc,
     pub target: Target,
     pub addend: i64,
-}
-
-pub fn finish_isa(
-    builder: isa::Builder,
-    opt_level: u8,
-    position_independent: bool,
-) -> Result<OwnedTargetIsa> {
-    let word = |on: bool| if on { "true" } else { "false" };
-    let mut flags = settings::builder();
-    for (name, value) in [
-        ("opt_level", if opt_level == 0 { "none" } else { "speed" }),
-        ("is_pic", word(position_independent)),
-        ("enable_verifier", word(cfg!(debug_assertions))),
-        ("enable_llvm_abi_extensions", "true"),
-        ("enable_multi_ret_implicit_sret", "true"),
-        ("enable_table_access_spectre_mitigation", "false"),
-        ("enable_probestack", "true"),
-        ("probestack_strategy", "inline"),
-        ("preserve_frame_pointers", "true"),
-        ("unwind_info", "false"),
-    ] {
-        flags.set(name, value).map_err(|error| error!(Internal, error.to_string()))?;
-    }
-    builder.finish(settings::Flags::new(flags)).map_err(|error| error!(Internal, error.to_string()))
-}
-
-/// Everything that happens to a module between its guards and its lowering. Returns what `legalize` does.
-pub fn make_legal(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
-    let initializer = super::legalize::legalize(ctx, module)?;
-    if cfg!(debug_assertions) {
-        let faults = crate::verify::describe(ctx, &crate::verify::verify_module(ctx, module));
-        assert!(faults.is_empty(), "legalising broke the module: {}", faults[0]);
-    }
-    Ok(initializer)
 }
 
 /// The code of `functions`, in their order, then that of the trampolines which they call.
@@ -174,10 +140,11 @@ impl<'a> Compiler<'a> {
             };
             Relocation { offset: relocation.offset, kind: relocation.kind, target, addend: relocation.addend }
         });
+        let stated = self.env.ctx[function].props.align.map_or(1, |align| align.bytes() as u32);
         Ok(Code {
             name: Target::Global(function),
             bytes: buffer.data().to_vec(),
-            align: buffer.alignment.max(self.env.isa.function_alignment().preferred),
+            align: buffer.alignment.max(self.env.isa.function_alignment().preferred).max(stated),
             relocations: relocations.collect(),
             frame_size: buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset),
         })

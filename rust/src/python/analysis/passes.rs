@@ -2,9 +2,11 @@
 
 use crate::passes::{self, Pass};
 use crate::python::prelude::*;
+use crate::target::assume_layout;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(_level_passes, module)?)?;
+    module.add_function(wrap_pyfunction!(_assume_host_layout, module)?)?;
     module.add_function(wrap_pyfunction!(_is_optimizable, module)?)?;
     module.add_function(wrap_pyfunction!(_run_passes, module)?)
 }
@@ -12,6 +14,14 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyfunction]
 fn _level_passes(opt_level: u8) -> Vec<&'static str> {
     passes::level(opt_level).iter().map(|pass| pass.name()).collect()
+}
+
+#[pyfunction]
+fn _assume_host_layout(module: &Bound<'_, PyIrModule>) -> PyResult<()> {
+    module.with(Mode::Edit, |ctx, module| {
+        assume_layout(ctx, module, DataLayout::host);
+        Ok(())
+    })
 }
 
 #[pyfunction]
@@ -25,11 +35,8 @@ fn _run_passes(target: &Bound<'_, PyAny>, names: Vec<String>) -> PyResult<()> {
         let list = names.iter().map(|name| Pass::parse(name.as_bytes())).collect::<Result<Vec<_>>>()?;
         ctx.check_no_detached_users(module, only)?;
         ctx.atomically(|ctx| {
-            // As the engines do, take a module without a layout to be for this machine.
             let own = ctx[module].props.data_layout.clone();
-            if own.as_bytes().is_empty() {
-                ctx.edit_module(module, |props| props.data_layout = DataLayout::host());
-            }
+            assume_layout(ctx, module, DataLayout::host);
             passes::run(ctx, module, only, &list)?;
             ctx.edit_module(module, |props| props.data_layout = own);
             Ok(())

@@ -29,7 +29,7 @@ fn apart<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> PyResult<T
         .map_err(|payload| Failure::from_panic(payload).raise(py))
 }
 
-fn adopt(py: Python<'_>, (ctx, module): (Context, Module)) -> Reply<'_> {
+pub fn adopt(py: Python<'_>, (ctx, module): (Context, Module)) -> Reply<'_> {
     let output = module.capture(&ctx);
     output.build(&Bound::new(py, PyContext::holding(ctx))?)
 }

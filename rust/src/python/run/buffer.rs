@@ -9,7 +9,8 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use super::convert::{Refusal, Refused};
-use crate::compile::call::{BufferType, Extent, Parameter, Pointer};
+use crate::compile::interface::{BufferType, Parameter};
+use crate::engine::{Extent, Pointer};
 use crate::python::support::errors::class_name;
 
 /// An exported buffer, which can neither move nor go away while this lives.

@@ -1,7 +1,7 @@
 //! A Python callable in the place of a declared function.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -9,11 +9,14 @@ use rustc_hash::FxHashMap;
 
 use super::buffer::View;
 use super::convert::{Converter, to_object};
-use crate::compile::call::{Callback, Datum, Signature, Stop};
-use crate::compile::flush_c_streams;
+use crate::compile::interface::Signature;
+use crate::engine::{Callback, Datum};
+use crate::runtime::{Stop, flush_c_streams};
 
 pub struct PyCallback {
     pub callable: Py<PyAny>,
+    /// Present if it is a compiled function.
+    signature: Option<Arc<Signature>>,
     takes_poison: bool,
     /// Whether the program prints through C, so that the two outputs must be kept in order.
     pub shares_output: AtomicBool,
@@ -22,8 +25,14 @@ pub struct PyCallback {
 }
 
 impl PyCallback {
-    pub fn new(callable: Py<PyAny>, takes_poison: bool) -> Self {
-        Self { callable, takes_poison, shares_output: AtomicBool::new(false), returned: Mutex::default() }
+    pub fn new(callable: Py<PyAny>, signature: Option<Arc<Signature>>, takes_poison: bool) -> Self {
+        Self {
+            callable,
+            signature,
+            takes_poison,
+            shares_output: AtomicBool::new(false),
+            returned: Mutex::default(),
+        }
     }
 
     fn run(&self, py: Python<'_>, signature: &Signature, arguments: &[Datum]) -> PyResult<Datum> {
@@ -61,5 +70,9 @@ impl Callback for PyCallback {
 
     fn report(&self, stop: Stop) {
         super::report(stop);
+    }
+
+    fn signature(&self) -> Option<&Signature> {
+        self.signature.as_deref()
     }
 }

@@ -3,9 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::compile::Console;
-use crate::compile::call::Stop;
+use crate::engine::Console;
 use crate::interp::Output;
+use crate::runtime::Stop;
 
 pub struct PythonConsole;
 

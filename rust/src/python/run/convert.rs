@@ -8,7 +8,8 @@ use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple, 
 
 use super::buffer::{self, Views};
 use super::poison;
-use crate::compile::call::{Datum, Parameter, Shape, ShapeKind};
+use crate::compile::interface::{Parameter, Shape, ShapeKind};
+use crate::engine::Datum;
 use crate::num::{Float, FloatFormat, Int};
 use crate::python::support::errors::{class_name, raise};
 

@@ -6,12 +6,13 @@ use pyo3::types::{PyFrozenSet, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::convert::{Converter, Refusal, quick_object, quick_word, to_object};
-use super::program::PyProgram;
+use super::program::{Loaded, PyProgram};
 use super::{apart, buffer, stop_to_error};
-use crate::compile::call::{Datum, Parameter, Shape, ShapeKind, Signature};
-use crate::compile::{Entry, ForeignEntry};
+use crate::compile::interface::{Parameter, Shape, ShapeKind, Signature};
+use crate::engine::{Datum, Entry, ForeignEntry};
 use crate::python::prelude::*;
 use crate::python::support::errors::raise;
+use crate::python::support::output::decode;
 
 /// The frame of a call that takes the short way.
 const QUICK_WORDS: usize = 16;
@@ -26,13 +27,13 @@ pub struct PyCompiledFunction {
     #[pyo3(get)]
     program: Py<PyProgram>,
     symbol: Text,
-    signature: Arc<Signature>,
+    pub signature: Arc<Signature>,
     prints: bool,
 }
 
 impl PyCompiledFunction {
     pub fn new(program: &Bound<'_, PyProgram>, symbol: Text, signature: Arc<Signature>) -> Self {
-        let native = program.get().loaded.native.as_ref();
+        let native = program.get().loaded.native();
         let is_word = |shape: &Shape| shape.item_count().is_none() && shape.size <= 8;
         let is_quick = signature.parameters.len() <= QUICK_WORDS
             && signature.parameters.iter().all(|parameter| is_word(&parameter.shape))
@@ -44,6 +45,11 @@ impl PyCompiledFunction {
             symbol,
             signature,
         }
+    }
+
+    /// Present if it is machine code.
+    pub fn entry(&self) -> Option<Entry> {
+        self.program.get().loaded.native()?.entry(&self.symbol)
     }
 
     #[cold]
@@ -107,7 +113,7 @@ impl PyCompiledFunction {
 
     fn call_engine<'py>(&self, arguments: &Bound<'py, PyTuple>, converter: &mut Converter) -> Reply<'py> {
         let (py, program, data) = (arguments.py(), self.program.get(), self.data(arguments, converter)?);
-        let call = || program.loaded.engine.call(&self.symbol, data);
+        let call = || program.loaded.engine().call(&self.symbol, data);
         let result = if program.release_gil { py.detach(call) } else { call() };
         to_object(py, &result.map_err(|stop| stop_to_error(py, stop))?, self.signature.unsigned_result)
     }
@@ -115,16 +121,14 @@ impl PyCompiledFunction {
     /// The address of a C function that calls this one.
     fn foreign_address(&self, py: Python<'_>) -> PyResult<usize> {
         let program = self.program.get();
-        let entry = program.loaded.native.as_ref().and_then(|native| native.entry(&self.symbol));
-        if let Some(address) =
-            entry.as_ref().and_then(Entry::bare_address).filter(|_| self.signature.has_c_convention)
-        {
+        let entry = self.entry();
+        if let Some(address) = entry.as_ref().and_then(Entry::bare_address) {
             return Ok(address);
         }
         apart(py, &mut Context::new(), |_| {
             let mut entries = program.foreign_entries.lock().unwrap_or_else(PoisonError::into_inner);
             if !entries.contains_key(&self.symbol) {
-                let (engine, signature) = (program.loaded.engine.clone(), self.signature.clone());
+                let (engine, signature) = (program.loaded.shared_engine(), self.signature.clone());
                 let made = ForeignEntry::new(engine, self.symbol.clone(), entry, signature, super::report)?;
                 entries.insert(self.symbol.clone(), made);
             }
@@ -172,7 +176,7 @@ impl PyCompiledFunction {
     #[pyo3(signature = (*args, choices = 0))]
     fn run<'py>(&self, args: &Bound<'py, PyTuple>, choices: u64) -> Reply<'py> {
         let (py, program) = (args.py(), self.program.get());
-        let Some(engine) = &program.loaded.interpreted else {
+        let Loaded::Interpreted(engine) = &program.loaded else {
             return Err(raise(py, "UnsupportedError", ("only backend=\"interpreter\" records a run",)));
         };
         if args.len() != self.signature.parameters.len() {
@@ -197,27 +201,28 @@ impl PyCompiledFunction {
     /// A ctypes function pointer, which keeps the program alive. A call through it that traps goes to
     /// `sys.unraisablehook`, and gives zero.
     #[getter]
-    fn pointer<'py>(&self, py: Python<'py>) -> Reply<'py> {
-        let Signature { parameters, result, unsigned_result, .. } = &*self.signature;
+    fn pointer<'py>(slf: &Bound<'py, Self>) -> Reply<'py> {
+        let (py, this) = (slf.py(), slf.get());
+        let Signature { parameters, result, unsigned_result, .. } = &*this.signature;
         let running = py.import("irpy._running")?;
         let parameters = parameters
             .iter()
             .map(|it| (&it.shape.text, it.unsigned, it.buffer_type.as_ref().map(|it| &it.item.text)));
         let types: Vec<_> = [(&result.text, *unsigned_result, None)].into_iter().chain(parameters).collect();
-        let pointer = running.call_method1("prototype", (types,))?.call1((self.foreign_address(py)?,))?;
-        pointer.setattr("program", &self.program)?;
+        let pointer = running.call_method1("prototype", (types,))?.call1((this.foreign_address(py)?,))?;
+        pointer.setattr("_function", slf)?;
         Ok(pointer)
     }
 
     /// Its machine code, as text.
     #[getter]
     fn assembly(&self, py: Python<'_>) -> PyResult<String> {
-        apart(py, &mut Context::new(), |_| {
-            let native = self.program.get().loaded.native.as_ref();
-            native
-                .ok_or_else(|| error!(Unsupported, "the interpreter makes no machine code"))?
-                .assembly(&self.symbol)
-        })
+        self.program.get().assembly(py, &self.symbol)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Reply<'py> {
+        let arguments = (&self.program, decode(py, &self.symbol)?);
+        Ok((py.import("operator")?.getattr("getitem")?, arguments).into_pyobject(py)?.into_any())
     }
 
     fn __repr__(&self) -> String {

@@ -2,27 +2,40 @@
 
 mod buffer;
 mod callback;
-mod compile;
 mod console;
 mod convert;
 mod function;
+mod generating;
+mod loading;
 mod poison;
 mod program;
+mod symbols;
+mod variable;
 
 use pyo3::exceptions::PySystemExit;
 
 use super::prelude::*;
-use crate::compile::call::Stop;
 use crate::python::support::errors::{Failure, raise};
+use crate::runtime::Stop;
 use crate::text::render;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<program::PyProgram>()?;
     module.add_class::<function::PyCompiledFunction>()?;
+    module.add_class::<variable::PyCompiledVariable>()?;
     module.add_class::<poison::PyPoison>()?;
     module.add("POISON", poison::poison(module.py())?)?;
-    module.add_function(wrap_pyfunction!(compile::_compile, module)?)?;
-    module.add_function(wrap_pyfunction!(compile::_object_code, module)?)
+    module.add_function(wrap_pyfunction!(loading::_compile, module)?)?;
+    module.add_function(wrap_pyfunction!(loading::_load_program, module)?)?;
+    module.add_function(wrap_pyfunction!(generating::_lower, module)?)?;
+    module.add_function(wrap_pyfunction!(_host_features, module)?)?;
+    module.add_function(wrap_pyfunction!(generating::_object_code, module)?)
+}
+
+/// What a program from the LLVM tier is taken to need of a processor.
+#[pyfunction]
+fn _host_features() -> Vec<String> {
+    crate::target::cpu::host_features().to_vec()
 }
 
 #[cold]

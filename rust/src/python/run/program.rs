@@ -1,29 +1,57 @@
 //! `Program`: the owner of a loaded module, on any engine.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use pyo3::exceptions::PyKeyError;
-use pyo3::types::{PyIterator, PyTuple};
+use pyo3::types::{PyBytes, PyIterator, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
 
 use super::buffer::Views;
-use super::callback::PyCallback;
 use super::convert::{Converter, to_object};
 use super::function::PyCompiledFunction;
-use super::stop_to_error;
-use crate::compile::call::{Engine, Shape};
-use crate::compile::{ForeignEntry, Interface, Interpreted, Native};
+use super::loading::restore;
+use super::symbols::Given;
+use super::variable::PyCompiledVariable;
+use super::{apart, stop_to_error};
+use crate::compile::interface::{Interface, Shape, Variable};
+use crate::compile::{Settings, Source, StoredProgram};
+use crate::engine::{Engine, ForeignEntry, Interpreted, Native};
 use crate::python::prelude::*;
 use crate::python::support::errors::raise;
+use crate::python::support::output::decode;
 
-pub struct Loaded {
-    pub interface: Arc<Interface>,
-    pub engine: Arc<dyn Engine>,
-    /// The same engine, if it is machine code.
-    pub native: Option<Arc<Native>>,
-    /// The same engine, if it is the interpreter.
-    pub interpreted: Option<Arc<Interpreted>>,
+pub enum Loaded {
+    /// With the module that it was made of.
+    Native(Arc<Native>, Source),
+    Interpreted(Arc<Interpreted>),
+}
+
+impl Loaded {
+    pub fn native(&self) -> Option<&Arc<Native>> {
+        if let Loaded::Native(native, _) = self { Some(native) } else { None }
+    }
+
+    pub fn engine(&self) -> &dyn Engine {
+        match self {
+            Loaded::Native(native, _) => &**native,
+            Loaded::Interpreted(interpreted) => &**interpreted,
+        }
+    }
+
+    pub fn shared_engine(&self) -> Arc<dyn Engine> {
+        match self {
+            Loaded::Native(native, _) => native.clone(),
+            Loaded::Interpreted(interpreted) => interpreted.clone(),
+        }
+    }
+
+    fn interface(&self) -> &Interface {
+        match self {
+            Loaded::Native(native, _) => &native.artifact().interface,
+            Loaded::Interpreted(interpreted) => interpreted.interface(),
+        }
+    }
 }
 
 /// A compiled module. `program["f"]` is a function of it; iterating gives their names.
@@ -32,14 +60,13 @@ pub struct PyProgram {
     /// Runs the module's destructors as it goes, so it is dropped first.
     finalizer: Option<Py<PyAny>>,
     pub loaded: Loaded,
-    /// The backend that runs it.
-    #[pyo3(get)]
-    backend: String,
+    settings: Settings,
     pub release_gil: bool,
     /// What `pointer` has made, by function.
     pub foreign_entries: Mutex<FxHashMap<Text, ForeignEntry>>,
-    callbacks: Vec<Arc<PyCallback>>,
-    _symbol_buffers: Views,
+    /// The text of each function's machine code, once one is asked for.
+    assembly: OnceLock<Vec<String>>,
+    given: Given,
     /// The buffers that Python last stored in each variable.
     stored_buffers: Mutex<FxHashMap<Text, Views>>,
 }
@@ -56,45 +83,73 @@ impl Finish {
 }
 
 impl PyProgram {
-    pub fn new(
-        py: Python<'_>,
-        loaded: Loaded,
-        backend: String,
-        release_gil: bool,
-        callbacks: Vec<Arc<PyCallback>>,
-        symbol_buffers: Views,
-    ) -> PyResult<Self> {
+    pub fn new(py: Python<'_>, loaded: Loaded, settings: Settings, given: Given) -> PyResult<Self> {
         let finalizer =
             |engine| Ok(py.import("irpy._running")?.call_method1("Finalizer", (Finish(engine),))?.unbind());
         let finalizer: Option<PyResult<_>> =
-            Some(loaded.engine.clone()).filter(|it| it.needs_finishing()).map(finalizer);
+            Some(loaded.shared_engine()).filter(|it| it.needs_finishing()).map(finalizer);
         Ok(Self {
             finalizer: finalizer.transpose()?,
+            release_gil: settings.release_gil || loaded.native().is_none(),
             loaded,
-            backend,
-            release_gil,
+            settings,
             foreign_entries: Mutex::default(),
-            callbacks,
-            _symbol_buffers: symbol_buffers,
+            assembly: OnceLock::new(),
+            given,
             stored_buffers: Mutex::default(),
         })
     }
 
     pub fn converter(&self) -> Converter {
-        Converter { takes_poison: self.loaded.native.is_none(), ..Converter::default() }
+        Converter { takes_poison: self.loaded.native().is_none(), ..Converter::default() }
+    }
+
+    /// The code is generated again for this, as the artifact holds no text.
+    pub fn assembly(&self, py: Python<'_>, function: &[u8]) -> PyResult<String> {
+        let Loaded::Native(native, source) = &self.loaded else {
+            return Err(raise(py, "UnsupportedError", ("the interpreter makes no machine code",)));
+        };
+        let artifact = native.artifact();
+        let texts = match self.assembly.get() {
+            Some(texts) => texts,
+            None => {
+                let plan = self.settings.plan(artifact.generator, artifact.supplies.clone());
+                let texts = restore(py, source)?.assembly(py, &plan)?;
+                self.assembly.get_or_init(|| texts)
+            }
+        };
+        Ok(texts[artifact.interface.functions.get_index_of(function).expect("one of its functions")].clone())
+    }
+
+    fn saved<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let (loaded, settings) = (&self.loaded, &self.settings);
+        let content = apart(py, &mut Context::new(), |_| match loaded {
+            Loaded::Native(native, source) => {
+                Ok(StoredProgram::write(source, settings, Some(native.artifact())))
+            }
+            Loaded::Interpreted(interpreted) => {
+                Ok(StoredProgram::write(&interpreted.source()?, settings, None))
+            }
+        })?;
+        Ok(PyBytes::new(py, &content))
+    }
+
+    fn find_variable(&self, name: &[u8]) -> PyResult<&Variable> {
+        self.loaded.interface().variables.get(name).ok_or_else(|| absent("variable", name))
     }
 
     fn variable_shape(&self, py: Python<'_>, name: &[u8]) -> PyResult<&Shape> {
-        let variable = self.loaded.interface.variables.get(name).ok_or_else(|| absent("variable", name))?;
-        variable.shape.as_deref().ok_or_else(|| {
-            let name = String::from_utf8_lossy(name);
-            raise(
-                py,
-                "UnsupportedError",
-                (format!("@{name} is thread-local, too large, or of a type that Python lacks"),),
-            )
-        })
+        self.find_variable(name)?.value_shape().ok_or_else(|| out_of_reach(py, name))
     }
+}
+
+fn out_of_reach(py: Python<'_>, variable: &[u8]) -> PyErr {
+    let name = String::from_utf8_lossy(variable);
+    raise(
+        py,
+        "UnsupportedError",
+        (format!("@{name} is thread-local, too large, or of a type that Python lacks"),),
+    )
 }
 
 fn absent(kind: &str, name: &[u8]) -> PyErr {
@@ -105,17 +160,14 @@ fn absent(kind: &str, name: &[u8]) -> PyErr {
 }
 
 fn names<'py, 'n>(py: Python<'py>, names: impl Iterator<Item = &'n Text>) -> PyResult<Bound<'py, PyTuple>> {
-    let decode = |name: &Text| {
-        pyo3::types::PyBytes::new(py, name).call_method1("decode", ("utf-8", "surrogateescape"))
-    };
-    PyTuple::new(py, names.map(decode).collect::<PyResult<Vec<_>>>()?)
+    PyTuple::new(py, names.map(|name| decode(py, name)).collect::<PyResult<Vec<_>>>()?)
 }
 
 #[pymethods]
 impl PyProgram {
     fn __getitem__(slf: &Bound<'_, Self>, name: Str) -> PyResult<PyCompiledFunction> {
         let signature =
-            slf.get().loaded.interface.functions.get(&*name).ok_or_else(|| absent("function", &name))?;
+            slf.get().loaded.interface().functions.get(&*name).ok_or_else(|| absent("function", &name))?;
         let signature = signature.clone().ok_or_else(|| {
             let name = String::from_utf8_lossy(&name);
             let message = format!(
@@ -127,11 +179,45 @@ impl PyProgram {
     }
 
     fn __contains__(&self, name: &Bound<'_, PyAny>) -> bool {
-        name.extract().is_ok_and(|name: Str| self.loaded.interface.functions.contains_key(&*name))
+        name.extract().is_ok_and(|name: Str| self.loaded.interface().functions.contains_key(&*name))
     }
 
     fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
-        names(py, self.loaded.interface.functions.keys())?.try_iter()
+        names(py, self.loaded.interface().functions.keys())?.try_iter()
+    }
+
+    /// The backend that runs it.
+    #[getter]
+    fn backend(&self) -> &str {
+        self.loaded.native().map_or(&self.settings.backend, |native| native.artifact().generator.name())
+    }
+
+    /// An exported variable, to give to another program in `symbols=`. The interpreter shares none of its own.
+    fn variable(slf: &Bound<'_, Self>, name: Str) -> PyResult<PyCompiledVariable> {
+        let (py, this) = (slf.py(), slf.get());
+        this.find_variable(&name)?;
+        let native = this.loaded.native().ok_or_else(|| {
+            raise(
+                py,
+                "UnsupportedError",
+                ("the interpreter can't share its variables; give both programs one buffer",),
+            )
+        })?;
+        let shared = native.variable(&name).ok_or_else(|| out_of_reach(py, &name))?;
+        Ok(PyCompiledVariable { shared, program: slf.clone().unbind(), name: decode(py, &name)?.unbind() })
+    }
+
+    /// Writes it, as it was when new, to a file for `load_program`. The file is replaced whole or not at all.
+    ///
+    /// The file holds neither the symbols nor the libraries.
+    fn save(&self, path: &Bound<'_, PyAny>) -> PyResult<()> {
+        let py = path.py();
+        py.import("irpy._files")?.call_method1("replace_file", (path, self.saved(py)?)).map(drop)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Reply<'py> {
+        let arguments = (self.saved(py)?, self.given.objects(py)?, &self.given.libraries, "<pickle>");
+        Ok((py.import("irpy._core")?.getattr("_load_program")?, arguments).into_pyobject(py)?.into_any())
     }
 
     /// The exported variables by name. They can be read, and written unless they are constant.
@@ -141,19 +227,19 @@ impl PyProgram {
     }
 
     fn _variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        names(py, self.loaded.interface.variables.keys())
+        names(py, self.loaded.interface().variables.keys())
     }
 
     fn _read<'py>(&self, py: Python<'py>, name: Str) -> Reply<'py> {
         self.variable_shape(py, &name)?;
         let datum =
-            py.detach(|| self.loaded.engine.read_global(&name)).map_err(|stop| stop_to_error(py, stop))?;
+            py.detach(|| self.loaded.engine().read_global(&name)).map_err(|stop| stop_to_error(py, stop))?;
         to_object(py, &datum, false)
     }
 
     fn _write(&self, py: Python<'_>, name: Str, value: &Bound<'_, PyAny>) -> PyResult<()> {
         let (shape, shown) = (self.variable_shape(py, &name)?, String::from_utf8_lossy(&name));
-        if self.loaded.interface.variables[&*name].is_constant {
+        if self.loaded.interface().variables[&*name].is_constant {
             return Err(raise(py, "IRValueError", (format!("@{shown} is constant"),)));
         }
         let mut converter = self.converter();
@@ -162,19 +248,19 @@ impl PyProgram {
         // The earlier views come out of the lock, since releasing one may run Python code.
         let store = || {
             let mut stored = self.stored_buffers.lock().unwrap_or_else(PoisonError::into_inner);
-            self.loaded.engine.write_global(&name, datum)?;
+            self.loaded.engine().write_global(&name, datum)?;
             Ok(stored.insert((*name).into(), converter.views))
         };
         py.detach(store).map(drop).map_err(|stop| stop_to_error(py, stop))
     }
 
     fn __repr__(&self) -> String {
-        let count = self.loaded.interface.functions.len();
-        format!("<Program of {count} function{} on {}>", if count == 1 { "" } else { "s" }, self.backend)
+        let count = self.loaded.interface().functions.len();
+        format!("<Program of {count} function{} on {}>", if count == 1 { "" } else { "s" }, self.backend())
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.finalizer)?;
-        self.callbacks.iter().try_for_each(|callback| visit.call(&callback.callable))
+        self.given.traverse(&visit)
     }
 }

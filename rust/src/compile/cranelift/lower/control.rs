@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Lowered, Lowering};
 use crate::compile::data::block_number;
-use crate::compile::runtime;
+use crate::compile::helpers;
 use crate::ir::*;
 
 pub(super) const TRAP_CODE: TrapCode = TrapCode::unwrap_user(1);
@@ -43,7 +43,7 @@ impl Lowering<'_> {
         let call = ctx[last].previous.filter(|&inst| ctx[inst].opcode == Opcode::Call);
         let callee = call.and_then(|call| ctx.operands(call).last()?.as_global());
         ctx[last].opcode == Opcode::Unreachable
-            || callee.is_some_and(|callee| ctx.name(callee) == runtime::CHECK_STACK.as_bytes())
+            || callee.is_some_and(|callee| ctx.name(callee) == helpers::CHECK_STACK.as_bytes())
     }
 
     pub(super) fn terminator(&mut self, inst: Inst) {

@@ -1,0 +1,139 @@
+"""Starts, uses and stops this process's LLVM worker."""
+
+import atexit
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from typing import cast
+
+from irpy._errors import UnsupportedError
+from irpy._extras import missing
+from irpy._llvm import messages
+
+# llvmlite leaks a little in each compile.
+_TASKS_PER_WORKER = 2000
+_LINES_QUOTED = 8
+_START = "import sys; sys.path[:] = sys.argv[2:]; import irpy._llvm.worker as w; w.serve(int(sys.argv[1]))"
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.tasks = 0
+        self._errors = tempfile.TemporaryFile(buffering=0)
+        paths = [path for path in sys.path if isinstance(path, str)]
+        try:
+            # In a session of its own, the terminal's Ctrl-C reaches only this process, which then decides.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _START, str(os.getpid()), *paths],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                start_new_session=True,
+            )
+        except OSError as error:
+            self._errors.close()
+            raise UnsupportedError(f"the LLVM backend can't start its worker process: {error}") from None
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+        _workers.add(self)
+
+    def offer(self, task: str, arguments: tuple[object, ...]) -> bool:
+        """Whether it was alive to take the task."""
+        self.tasks += 1
+        try:
+            if self._process.poll() is None:
+                messages.send(self._requests.fileno(), (task, arguments))
+                return bool(messages.receive(self._replies.fileno()))
+        except (BrokenPipeError, EOFError):
+            pass
+        return False
+
+    def reply(self) -> tuple[str, object]:
+        """The kind of its answer, and the content."""
+        try:
+            return cast(tuple[str, object], messages.receive(self._replies.fileno()))
+        except EOFError:
+            raise self.last_words() from None
+
+    def take_output(self) -> str:
+        self._errors.seek(0)
+        lines = self._errors.read().decode(errors="replace").strip().splitlines()
+        self._errors.seek(0)
+        self._errors.truncate()
+        return "\n".join(lines[-_LINES_QUOTED:])
+
+    def last_words(self) -> UnsupportedError:
+        status = self._process.wait()
+        ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return UnsupportedError(
+            f"LLVM failed, and its process ended ({ending}): {self.take_output()}".rstrip(": ")
+        )
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.forget()
+
+    def forget(self) -> None:
+        _workers.discard(self)
+        for file in (self._requests, self._replies, self._errors):
+            file.close()
+        # A forked child must not wait for its parent's worker.
+        self._process.returncode = self._process.returncode or 0
+
+
+_workers: set[_Worker] = set()
+_idle: list[_Worker] = []
+# A signal handler or a finaliser may compile while its thread waits. It then gets a second worker.
+_turn = threading.RLock()
+
+
+def ask(task: str, arguments: tuple[object, ...]) -> object:
+    with _turn:
+        worker = _idle.pop() if _idle else _Worker()
+        try:
+            while not worker.offer(task, arguments):
+                if worker.tasks == 1:
+                    raise worker.last_words()
+                worker.stop()
+                worker = _Worker()
+            kind, content = worker.reply()
+            warnings = worker.take_output()
+        except BaseException:
+            worker.stop()
+            raise
+        if _idle or kind == "missing" or worker.tasks >= _TASKS_PER_WORKER:
+            worker.stop()
+        else:
+            _idle.append(worker)
+    if kind == "missing":
+        raise missing("llvmlite", 'backend="llvm"') from ImportError(content)
+    if kind == "refused":
+        raise UnsupportedError(content)
+    # So LLVM speaks of a processor, a feature or an ABI that it does not know.
+    if "(ignoring" in warnings:
+        raise UnsupportedError(f"LLVM can't honour the target: {warnings.splitlines()[0]}")
+    return content
+
+
+@atexit.register
+def _stop_idle() -> None:
+    # One that is busy for a daemon thread ends by itself, once this process has.
+    while _idle:
+        _idle.pop().stop()
+
+
+def _forget_parents_workers() -> None:
+    global _turn
+    _turn = threading.RLock()
+    _idle.clear()
+    for worker in list(_workers):
+        worker.forget()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parents_workers)

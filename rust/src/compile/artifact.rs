@@ -1,0 +1,85 @@
+//! A compiled program as plain data, which any process of this build on a fitting machine can load.
+
+use std::sync::{Arc, LazyLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::hosting::{Import, table};
+use super::interface::{Interface, Needs};
+use super::{Generator, Lowered, Plan, Supply, cranelift, object};
+use crate::ir::{Context, Global, Module, Result, Text};
+use crate::target::cpu;
+
+#[derive(Serialize, Deserialize)]
+pub struct Artifact {
+    pub generator: Generator,
+    /// What the processor must have.
+    features: Arc<[String]>,
+    /// Relocatable ELF. It exports the table, and perhaps `table::INITIALIZER`.
+    #[serde(with = "serde_bytes")]
+    pub object: Vec<u8>,
+    pub interface: Arc<Interface>,
+    pub needs: Needs,
+    pub supplies: Vec<(Text, Supply)>,
+    /// The object's undefined symbols, but for the runtime's and the system's.
+    pub imports: Vec<Import>,
+    pub largest_frame: u64,
+    /// Whether any function reads the stack guard.
+    pub checks_stack: bool,
+    /// Whether it may write to C's standard output.
+    pub prints: bool,
+}
+
+/// What a generator may use of this machine's processor.
+pub(super) fn host_features(generator: Generator) -> Arc<[String]> {
+    static CRANELIFT: LazyLock<Arc<[String]>> = LazyLock::new(|| cranelift::host_features().into());
+    static LLVM: LazyLock<Arc<[String]>> = LazyLock::new(|| cpu::host_features().into());
+    match generator {
+        Generator::Cranelift => CRANELIFT.clone(),
+        Generator::Llvm => LLVM.clone(),
+    }
+}
+
+impl Artifact {
+    pub fn fits_this_processor(&self) -> bool {
+        let present = host_features(self.generator);
+        self.features.iter().all(|feature| present.contains(feature))
+    }
+}
+
+impl Lowered {
+    /// Runs Cranelift on the module.
+    pub fn generate(self, ctx: &Context, module: Module, plan: &Plan, needs: Needs) -> Result<Artifact> {
+        let exports = [(table::NAME, self.table), (table::INITIALIZER, self.initializer)];
+        let exports: Vec<_> =
+            exports.into_iter().filter_map(|(name, global)| Some((name, global?))).collect();
+        let (object, largest_frame) = object::image(ctx, module, plan.opt_level, &exports)?;
+        Ok(Artifact { largest_frame, ..self.with_object(object, plan, needs) })
+    }
+
+    /// For an object that was made of the module elsewhere.
+    pub fn with_object(self, object: Vec<u8>, plan: &Plan, needs: Needs) -> Artifact {
+        Artifact {
+            generator: plan.generator,
+            features: host_features(plan.generator),
+            object,
+            interface: self.interface,
+            needs,
+            supplies: plan.supplies().to_vec(),
+            imports: self.imports,
+            largest_frame: self.guard.as_ref().map_or(0, |guard| guard.largest_frame),
+            checks_stack: self.guard.is_some_and(|guard| guard.is_read),
+            prints: self.prints,
+        }
+    }
+
+    /// What each function of the interface has become.
+    pub fn exported_functions(&self, ctx: &Context) -> Vec<Global> {
+        self.table.map_or_else(Vec::new, |it| table::functions(ctx, it, &self.interface))
+    }
+
+    /// Cranelift's code for each function of the interface, as text.
+    pub fn assembly(&self, ctx: &Context, module: Module, plan: &Plan) -> Result<Vec<String>> {
+        object::assembly(ctx, module, plan.opt_level, &self.exported_functions(ctx))
+    }
+}

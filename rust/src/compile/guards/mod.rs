@@ -1,0 +1,5 @@
+//! What turns a program's mistakes into traps, and keeps its frames small.
+
+pub mod frames;
+pub mod stack;
+pub mod traps;

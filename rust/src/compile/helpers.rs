@@ -1,0 +1,54 @@
+//! What compiled code asks of the runtime, each by a name that the loader resolves.
+
+use super::attributes;
+use crate::ir::*;
+
+/// `void (ptr message)`, which does not return.
+pub const TRAP: &str = "irpy.trap";
+/// `void (ptr guard, ptr message)`, which traps if the thread's stack is nearly used up. A frame that lies within
+/// `STACK_WINDOW` bytes above the guard's first word need not ask.
+pub const CHECK_STACK: &str = "irpy.check_stack";
+pub const STACK_WINDOW: usize = 1 << 19;
+/// `ptr (ptr state, i64 size, i64 align)`. `state` is a `ptr` slot of the caller's, null at first.
+pub const ALLOCA: &str = "irpy.alloca";
+/// `void (ptr state, ptr earlier)`, which frees what was allocated since `state` held `earlier`.
+pub const RESTORE: &str = "irpy.restore";
+/// `ptr (ptr program, i64 variable, ptr initial, i64 size, i64 align)`: this thread's copy of a variable.
+pub const THREAD_LOCAL: &str = "irpy.thread_local";
+/// The variable to pass as that `program`.
+pub const THREAD_LOCALS: &str = "irpy.thread_locals";
+
+/// Calls one of the runtime's helpers, declared on first use.
+pub(super) fn call_helper(
+    b: &mut Builder<'_>,
+    name: &str,
+    result: Type,
+    arguments: &[Value],
+) -> Result<Inst> {
+    let types: Vec<Type> = arguments.iter().map(|&argument| b.ctx.type_of(argument)).collect();
+    let (ty, module) = (b.ctx.function_type(result, &types, false)?, b.module()?);
+    let helper = b.ctx.declare(module, name.as_bytes(), ty)?;
+    b.call(helper, arguments, Flags::NONE)
+}
+
+/// Gives a helper, if the module uses it, attributes for itself and for its result.
+pub(super) fn describe_helper(
+    ctx: &mut Context,
+    module: Module,
+    name: &str,
+    own: &[AttrKind],
+    result: &[AttrKind],
+) {
+    if let Some(helper) = ctx.find_global(module, name.as_bytes()) {
+        ctx.edit_attributes(helper.into(), |ctx, list| {
+            list.function = attributes::flags(ctx, own);
+            list.ret = attributes::flags(ctx, result);
+        });
+    }
+}
+
+/// A variable of the runtime's, which machine code never changes. Its name gets a suffix if it is taken.
+pub(super) fn declare_variable(ctx: &mut Context, module: Module, name: &str, ty: Type) -> Global {
+    let props = GlobalProps { constant: true, ..GlobalProps::new(GlobalKind::Variable, ty) };
+    ctx.append_global(module, name.as_bytes(), Type::PTR, props)
+}

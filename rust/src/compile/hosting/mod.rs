@@ -1,0 +1,8 @@
+//! What makes a module a program for irpy's loader: its imports, its ways in, and its thread-local data.
+
+mod imports;
+pub mod names;
+pub mod table;
+pub mod thread_locals;
+
+pub use imports::{Import, ImportKind, bind_imports, fill_stub};

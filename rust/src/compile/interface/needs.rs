@@ -1,0 +1,78 @@
+//! What a module only declares, in enough detail to check what a user gives for it.
+
+use std::cell::LazyCell;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::shapes::{Shapes, spell};
+use super::writes::Writes;
+use super::{Shape, Signature};
+use crate::compile::data::size_and_align;
+use crate::ir::*;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Needs {
+    /// In the module's order.
+    pub declared: Vec<Need>,
+    /// The names that it defines for others, which nobody may give it.
+    pub defined: Vec<Text>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Need {
+    pub name: Text,
+    /// Whether the program can't do without it.
+    pub is_required: bool,
+    /// Its type in LLVM's words.
+    pub text: String,
+    pub kind: NeedKind,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum NeedKind {
+    /// `None` where Python has no form for an argument or the result.
+    Function(Option<Signature>),
+    Variable {
+        size: u64,
+        align: u64,
+        shape: Option<Arc<Shape>>,
+        may_write: bool,
+    },
+}
+
+impl Needs {
+    pub fn new(ctx: &Context, module: Module) -> Needs {
+        let (mut needs, mut shapes) = (Needs::default(), Shapes::new(module));
+        let writes = LazyCell::new(|| Writes::new(ctx, module));
+        // The assembly may define it. If not, the loader will say so.
+        let has_assembly = !ctx[module].props.assembly.trim_ascii().is_empty();
+        let is_shared =
+            |&it: &Global| !ctx[it].props.linkage.is_local() && !ctx.name(it).starts_with(b"llvm.");
+        for global in ctx.globals(module).filter(is_shared) {
+            let (name, props) = (ctx.name(global), &ctx[global].props);
+            if !ctx.is_declaration(global) {
+                needs.defined.push(name.into());
+                continue;
+            }
+            let kind = if props.kind == GlobalKind::Function {
+                NeedKind::Function(shapes.signature(ctx, name, global.into(), props.value_type))
+            } else {
+                NeedKind::Variable {
+                    size: size_and_align(ctx, global).0,
+                    align: props.align.map_or(1, Align::bytes),
+                    shape: shapes.of(ctx, props.value_type),
+                    may_write: !props.constant && writes.may_write(global),
+                }
+            };
+            let is_required = ctx.is_used(global) && props.linkage != Linkage::ExternWeak && !has_assembly;
+            needs.declared.push(Need {
+                name: name.into(),
+                is_required,
+                text: spell(ctx, props.value_type),
+                kind,
+            });
+        }
+        needs
+    }
+}

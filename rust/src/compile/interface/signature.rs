@@ -1,0 +1,148 @@
+//! What a function takes and returns, in a form that outlives the module.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::num::FloatFormat;
+
+/// A type as a caller sees it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Shape {
+    pub kind: ShapeKind,
+    /// The bytes a value takes in memory, padding included.
+    pub size: usize,
+    /// How many Python objects a value is.
+    pub objects: u64,
+    /// How many types it is, written out.
+    pub(super) types: u32,
+    /// The type in LLVM's words, for messages.
+    pub text: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ShapeKind {
+    Void,
+    Int(u32),
+    Float(FloatFormat),
+    Pointer,
+    /// Lanes are packed bit by bit, without padding.
+    Vector(Arc<Shape>, usize),
+    Array(Arc<Shape>, usize),
+    /// Each field with its offset.
+    Struct(Vec<(usize, Arc<Shape>)>),
+}
+
+impl Shape {
+    /// The width of a scalar; 0 for anything else.
+    pub fn bits(&self) -> u32 {
+        match self.kind {
+            ShapeKind::Int(bits) => bits,
+            ShapeKind::Float(format) => format.bits(),
+            ShapeKind::Pointer => usize::BITS,
+            _ => 0,
+        }
+    }
+
+    /// How many items a vector or an aggregate has.
+    pub fn item_count(&self) -> Option<usize> {
+        match &self.kind {
+            ShapeKind::Vector(_, count) | ShapeKind::Array(_, count) => Some(*count),
+            ShapeKind::Struct(fields) => Some(fields.len()),
+            _ => None,
+        }
+    }
+
+    /// Whether the two are one type in one layout, whatever their structs are named.
+    pub fn is_like(&self, other: &Shape) -> bool {
+        use ShapeKind::*;
+        self.size == other.size
+            && match (&self.kind, &other.kind) {
+                (Void, Void) | (Pointer, Pointer) => true,
+                (Int(a), Int(b)) => a == b,
+                (Float(a), Float(b)) => a == b,
+                (Vector(a, m), Vector(b, n)) | (Array(a, m), Array(b, n)) => m == n && a.is_like(b),
+                (Struct(a), Struct(b)) => {
+                    a.len() == b.len() && a.iter().zip(b).all(|((i, a), (j, b))| i == j && a.is_like(b))
+                }
+                _ => false,
+            }
+    }
+
+    /// The shape of the item at `index`; a scalar is its own item.
+    pub fn item(&self, index: usize) -> &Shape {
+        match &self.kind {
+            ShapeKind::Vector(item, _) | ShapeKind::Array(item, _) => item,
+            ShapeKind::Struct(fields) => &fields[index].1,
+            _ => self,
+        }
+    }
+}
+
+/// The buffers that a `ptr` parameter accepts.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct BufferType {
+    /// What is left of the type once its array and vector dimensions are taken off.
+    pub item: Arc<Shape>,
+    /// The buffer's last dimensions, outermost first.
+    pub dimensions: Vec<usize>,
+    pub align: usize,
+    pub text: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Parameter {
+    /// Empty when the argument has no name.
+    pub name: String,
+    pub shape: Arc<Shape>,
+    /// Marked `zeroext`: a callback receives it as an unsigned number.
+    pub unsigned: bool,
+    /// Stands for the attributes that say how it is passed; `None` if no number can.
+    pub(super) passing: Option<u8>,
+    /// Where the argument lies in a frame.
+    pub offset: usize,
+    pub buffer_type: Option<BufferType>,
+    /// Whether the function may write through this pointer, which rules out read-only buffers.
+    pub may_write: bool,
+    /// The bytes that `byval`, `sret` or `dereferenceable` promise behind this pointer.
+    pub least_bytes: u64,
+}
+
+/// Machine code exchanges arguments through a frame: a block of memory that holds each at its
+/// offset, and afterwards the result at offset 0.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Signature {
+    pub name: String,
+    /// The function type in LLVM's words.
+    pub text: String,
+    pub parameters: Vec<Parameter>,
+    pub result: Arc<Shape>,
+    pub unsigned_result: bool,
+    pub(super) result_passing: Option<u8>,
+    pub is_variadic: bool,
+    pub has_c_convention: bool,
+    pub(super) convention: Option<u16>,
+    /// A multiple of 8, as is every offset.
+    pub frame_size: usize,
+}
+
+impl Signature {
+    /// The result's, then each parameter's.
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        std::iter::once(&*self.result).chain(self.parameters.iter().map(|parameter| &*parameter.shape))
+    }
+
+    /// Whether the two have one type, and so one frame.
+    pub fn is_like(&self, other: &Signature) -> bool {
+        (self.parameters.len(), self.is_variadic) == (other.parameters.len(), other.is_variadic)
+            && self.shapes().zip(other.shapes()).all(|(a, b)| a.is_like(b))
+    }
+
+    /// Whether two that are alike also agree on the convention, and on the attributes that change it.
+    pub fn is_passed_like(&self, other: &Signature) -> bool {
+        let agree = |a: Option<u8>, b: Option<u8>| a.is_some() && a == b;
+        self.convention == other.convention
+            && agree(self.result_passing, other.result_passing)
+            && self.parameters.iter().zip(&other.parameters).all(|(a, b)| agree(a.passing, b.passing))
+    }
+}

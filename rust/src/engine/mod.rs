@@ -1,0 +1,49 @@
+//! The three engines behind one trait: machine code from either generator, and the interpreter.
+
+mod bindings;
+mod datum;
+mod exit_handlers;
+mod foreign;
+mod interpreted;
+mod native;
+mod symbols;
+
+pub use datum::{Datum, Extent, Pointer};
+pub use foreign::ForeignEntry;
+pub use interpreted::{Console, Interpreted, Record};
+pub use native::{Entry, Native, SharedVariable};
+pub use symbols::{Symbol, Symbols};
+
+use crate::compile::interface::Signature;
+use crate::runtime::Stop;
+
+fn out_of_reach(name: &[u8]) -> Stop {
+    Stop::Unsupported(format!("@{} is out of Python's reach", String::from_utf8_lossy(name)))
+}
+
+/// A loaded module. Names are those of its exported definitions, and data fit their shapes.
+///
+/// Any thread may call, and a callback may call back in.
+pub trait Engine: Send + Sync {
+    fn call(&self, function: &[u8], arguments: Vec<Datum>) -> Result<Datum, Stop>;
+    fn read_global(&self, global: &[u8]) -> Result<Datum, Stop>;
+    fn write_global(&self, global: &[u8], value: Datum) -> Result<(), Stop>;
+    fn needs_finishing(&self) -> bool;
+
+    /// Runs the handlers that were given to `atexit`, then the global destructors.
+    fn finish(&self) -> Result<(), Stop>;
+}
+
+/// A function of the host that stands in for a declared one.
+pub trait Callback: Send + Sync {
+    /// The result fits `signature.result`.
+    fn call(&self, signature: &Signature, arguments: Vec<Datum>) -> Result<Datum, Stop>;
+
+    /// Told of a failed call that has no caller to go back to, as on a thread that C code started.
+    fn report(&self, stop: Stop);
+
+    /// The one type that it may be declared with, if it has one.
+    fn signature(&self) -> Option<&Signature> {
+        None
+    }
+}

@@ -1,0 +1,241 @@
+//! A program in machine code, whichever generator made it: calls into it, and its variables.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::thread::ThreadId;
+
+use super::bindings::Bindings;
+use super::{Datum, Engine, Extent, Symbols, out_of_reach};
+use crate::compile::interface::{Shape, Signature};
+use crate::compile::{Artifact, Generator, table};
+use crate::error;
+use crate::ir::Result;
+use crate::runtime::{self, Image, StackGuard, Stop, Watch};
+
+pub struct Native {
+    // The watch goes before the guard that it watches, and the code before what it refers to.
+    _watch: Option<Watch>,
+    image: Image,
+    pub(super) bindings: Bindings,
+    artifact: Artifact,
+    table: usize,
+    /// The address of its own stack guard, or else of a linked program's; 0 if nothing that it runs is checked.
+    guard: usize,
+    /// Of the linked programs too.
+    largest_frame: usize,
+    prints: bool,
+}
+
+/// One function of a program, which it keeps alive.
+#[derive(Clone)]
+pub struct Entry {
+    pub(super) program: Arc<Native>,
+    pub(super) function: usize,
+    pub(super) thunk: usize,
+    signature: Arc<Signature>,
+    frame_size: usize,
+}
+
+/// One variable of a program, which it keeps alive.
+#[derive(Clone)]
+pub struct SharedVariable {
+    pub(super) program: Arc<Native>,
+    pub(super) address: usize,
+    pub shape: Arc<Shape>,
+    is_constant: bool,
+}
+
+impl SharedVariable {
+    pub(super) fn extent(&self) -> Extent {
+        Extent { bytes: self.shape.size, writable: !self.is_constant }
+    }
+}
+
+impl Entry {
+    /// Calls the function on a frame that is laid out as its `Signature` says.
+    #[inline]
+    pub fn call(&self, frame: &mut [u64]) -> Result<(), Stop> {
+        assert!(size_of_val(frame) >= self.frame_size);
+        self.program.enter(self.thunk, self.function, frame.as_mut_ptr().cast())
+    }
+
+    pub(super) fn call_on_bytes(&self, frame: &mut [u8]) -> Result<(), Stop> {
+        assert!(frame.len() >= self.frame_size && frame.as_ptr().cast::<u64>().is_aligned());
+        self.program.enter(self.thunk, self.function, frame.as_mut_ptr())
+    }
+
+    /// The function's own address, if foreign code may call it with nothing in between.
+    pub fn bare_address(&self) -> Option<usize> {
+        (self.program.guard == 0 && self.signature.has_c_convention).then_some(self.function)
+    }
+
+    pub(super) fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    pub(super) fn generator(&self) -> Generator {
+        self.program.artifact.generator
+    }
+}
+
+impl Native {
+    /// `symbols` must give the artifact's supplies, and the buffers among them must outlive the result.
+    /// Nothing runs until `start`.
+    pub fn load(artifact: Artifact, symbols: Symbols) -> Result<Arc<Native>> {
+        let (image, bindings) = Bindings::load(&artifact, symbols)?;
+        let table = image
+            .export(table::NAME.as_bytes())
+            .ok_or_else(|| error!(Internal, "the object has no table"))?;
+        let linked = || bindings.linked.iter();
+        let mut native = Native {
+            _watch: None,
+            guard: linked().map(|it| it.guard).find(|&guard| guard != 0).unwrap_or(0),
+            largest_frame: linked()
+                .map(|it| it.largest_frame)
+                .fold(artifact.largest_frame as usize, usize::max),
+            prints: artifact.prints || linked().any(|it| it.prints),
+            image,
+            bindings,
+            artifact,
+            table,
+        };
+        if let own @ 1.. = native.address(table::GUARD) {
+            native.guard = own;
+            let guard = native.guard().expect("it was just set");
+            guard.set_largest_frame(native.largest_frame);
+            // SAFETY: the watch is dropped before the image.
+            native._watch = native.artifact.checks_stack.then(|| unsafe { guard.watch() });
+        }
+        let native = Arc::new(native);
+        if let Some(handlers) = &native.bindings.exit_handlers {
+            handlers.program.get_or_init(|| Arc::downgrade(&native));
+        }
+        Ok(native)
+    }
+
+    pub fn artifact(&self) -> &Artifact {
+        &self.artifact
+    }
+
+    /// Whether it may write to C's standard output.
+    pub fn prints(&self) -> bool {
+        self.prints
+    }
+
+    pub fn entry(self: &Arc<Self>, function: &[u8]) -> Option<Entry> {
+        let (signature, function, thunk) = self.find_function(function)?;
+        let frame_size = signature.frame_size;
+        Some(Entry { program: self.clone(), function, thunk, signature: signature.clone(), frame_size })
+    }
+
+    pub fn variable(self: &Arc<Self>, name: &[u8]) -> Option<SharedVariable> {
+        let (index, _, variable) = self.artifact.interface.variables.get_full(name)?;
+        let (shape, address) = (variable.shape.clone()?, self.variable_address(index));
+        Some(SharedVariable { program: self.clone(), address, shape, is_constant: variable.is_constant })
+    }
+
+    /// Finishes the variables, asks the ifuncs' resolvers, and runs the global constructors.
+    pub fn start(&self) -> Result<(), Stop> {
+        self.run_all(self.image.export(table::INITIALIZER.as_bytes()).map(|function| (function, 0)))?;
+        // SAFETY: the resolvers are this program's.
+        self.image.ifuncs.iter().try_for_each(|ifunc| unsafe { ifunc.resolve(self.guard()) })?;
+        self.run_all([(self.address(table::START), 0)])
+    }
+
+    pub(super) fn run_exit_handlers(&self, thread: Option<ThreadId>) -> Result<(), Stop> {
+        self.run_all(self.bindings.exit_handlers.iter().flat_map(|handlers| handlers.drain(thread)))
+    }
+
+    /// Calls each function that is not null with its argument.
+    fn run_all(&self, calls: impl IntoIterator<Item = (usize, usize)>) -> Result<(), Stop> {
+        let mut calls = calls.into_iter().filter(|&(function, _)| function != 0);
+        calls.try_for_each(|(function, argument)| self.enter(function, argument, std::ptr::null_mut()))
+    }
+
+    #[inline]
+    fn guard(&self) -> Option<&StackGuard> {
+        // SAFETY: null, or two aligned words in the data of this program or of one that it keeps alive.
+        unsafe { (self.guard as *const StackGuard).as_ref() }
+    }
+
+    #[inline]
+    fn enter(&self, code: usize, argument: usize, frame: *mut u8) -> Result<(), Stop> {
+        // SAFETY: `code` is this program's: a thunk with its function and frame, or a function that takes
+        // at most `argument`.
+        let outcome = unsafe { runtime::enter(code, argument, frame, self.guard()) };
+        if self.prints {
+            runtime::flush_c_streams();
+        }
+        outcome
+    }
+
+    fn address(&self, place: usize) -> usize {
+        // SAFETY: the table was made from this interface, and is aligned as pointers are.
+        unsafe { (self.table as *const usize).add(place).read() }
+    }
+
+    fn find_function(&self, function: &[u8]) -> Option<(&Arc<Signature>, usize, usize)> {
+        let (index, _, signature) = self.artifact.interface.functions.get_full(function)?;
+        let place = table::function_place(index);
+        Some((signature.as_ref()?, self.address(place), self.address(place + 1)))
+    }
+
+    fn variable_address(&self, index: usize) -> usize {
+        self.address(table::variable_place(&self.artifact.interface, index))
+    }
+
+    fn find_value(&self, name: &[u8]) -> Result<(&Shape, *mut u8), Stop> {
+        let found = self.artifact.interface.variables.get_full(name);
+        let found = found
+            .and_then(|(index, _, it)| Some((it.value_shape()?, self.variable_address(index) as *mut u8)));
+        found.ok_or_else(|| out_of_reach(name))
+    }
+}
+
+impl Engine for Native {
+    fn call(&self, function: &[u8], arguments: Vec<Datum>) -> Result<Datum, Stop> {
+        let (signature, function, thunk) =
+            self.find_function(function).ok_or_else(|| out_of_reach(function))?;
+        let mut words = vec![0u64; signature.frame_size / 8];
+        // SAFETY: words are bytes, and only this view of them is used.
+        let frame =
+            unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast::<u8>(), signature.frame_size) };
+        for (argument, parameter) in arguments.iter().zip(&signature.parameters) {
+            argument.write(&parameter.shape, &mut frame[parameter.offset..]);
+        }
+        self.enter(thunk, function, frame.as_mut_ptr())?;
+        Ok(Datum::read(&signature.result, frame))
+    }
+
+    fn read_global(&self, global: &[u8]) -> Result<Datum, Stop> {
+        let (shape, address) = self.find_value(global)?;
+        // SAFETY: the variable has this shape. It is copied first, as running code may be writing to it.
+        let copy = unsafe { std::slice::from_raw_parts(address, shape.size) }.to_vec();
+        Ok(Datum::read(shape, &copy))
+    }
+
+    fn write_global(&self, global: &[u8], value: Datum) -> Result<(), Stop> {
+        let (shape, address) = self.find_value(global)?;
+        if self.artifact.interface.variables[global].is_constant {
+            return Err(out_of_reach(global));
+        }
+        let mut bytes = vec![0; shape.size];
+        value.write(shape, &mut bytes);
+        // SAFETY: the variable has this shape, and is writable.
+        unsafe { address.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    fn needs_finishing(&self) -> bool {
+        self.address(table::FINISH) != 0 || self.bindings.exit_handlers.is_some()
+    }
+
+    fn finish(&self) -> Result<(), Stop> {
+        let outcome = self
+            .run_exit_handlers(Some(std::thread::current().id()))
+            .and_then(|()| self.run_exit_handlers(None))
+            .and_then(|()| self.run_all([(self.address(table::FINISH), 0)]));
+        self.bindings.exit_handlers.iter().for_each(|handlers| handlers.forget());
+        outcome
+    }
+}

@@ -1,0 +1,123 @@
+//! `symbols=` and `libraries=`, as an engine takes them.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use pyo3::types::{PyDict, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
+use rustc_hash::FxHashSet;
+
+use super::buffer::{self, Views};
+use super::callback::PyCallback;
+use super::function::PyCompiledFunction;
+use super::variable::PyCompiledVariable;
+use crate::compile::interface::{Needs, Shape, ShapeKind};
+use crate::engine::{Symbol, Symbols};
+use crate::python::prelude::*;
+use crate::python::support::errors::{raise, wrong_object};
+
+/// The Python objects that a program's symbols rest on.
+pub struct Given {
+    /// Pairs of a name and its object. Python frees long chains of tuples without recursing.
+    pairs: Py<PyTuple>,
+    pub libraries: Vec<OsString>,
+    pub callbacks: Vec<Arc<PyCallback>>,
+    views: Views,
+}
+
+impl Given {
+    /// Every object is checked, and only those are kept that `needs` names.
+    pub fn new(
+        objects: &Bound<'_, PyDict>,
+        libraries: Vec<OsString>,
+        needs: &Needs,
+        is_interpreted: bool,
+    ) -> PyResult<(Given, Symbols)> {
+        let py = objects.py();
+        let named: FxHashSet<&[u8]> =
+            needs.declared.iter().map(|need| &need.name).chain(&needs.defined).map(|it| &**it).collect();
+        let mut given = Given {
+            pairs: PyTuple::empty(py).unbind(),
+            libraries,
+            callbacks: Vec::new(),
+            views: Views::new(),
+        };
+        let (mut symbols, mut pairs) = (Symbols::default(), Vec::new());
+        for (key, object) in objects.copy()? {
+            let name: Str = key.extract()?;
+            let place = format!("symbols[{:?}]", String::from_utf8_lossy(&name));
+            let object = function_behind(&object)?.unwrap_or(object);
+            if !object.is_callable()
+                && !buffer::is_buffer(&object)
+                && !object.is_instance_of::<PyCompiledVariable>()
+            {
+                let expected = "expected a callable, a ctypes function, a buffer or a program's variable";
+                return Err(wrong_object(&format!("{place}: {expected}"), &object));
+            }
+            if named.contains(&*name) {
+                symbols.given.insert((*name).into(), given.convert(&object, &place, is_interpreted)?);
+                pairs.push((key, object));
+            }
+        }
+        given.pairs = PyTuple::new(py, pairs)?.unbind();
+        let mut load =
+            |_: &mut Context| given.libraries.iter().try_for_each(|path| symbols.libraries.load(path));
+        if !given.libraries.is_empty() {
+            super::apart(py, &mut Context::new(), &mut load)?;
+        }
+        Ok((given, symbols))
+    }
+
+    fn convert(&mut self, object: &Bound<'_, PyAny>, place: &str, is_interpreted: bool) -> PyResult<Symbol> {
+        let py = object.py();
+        if let Ok(variable) = object.cast::<PyCompiledVariable>() {
+            return Ok(Symbol::Variable(variable.get().shared.clone()));
+        }
+        // A ctypes function is callable too, but its buffer holds the address to call.
+        if buffer::is_buffer(object) {
+            let pointer = buffer::pointer(object, None, &mut self.views);
+            return Ok(Symbol::Address(pointer.map_err(|refusal| refusal.at(py, format_args!("{place}")))?));
+        }
+        let function = object.cast::<PyCompiledFunction>().ok().map(Bound::get);
+        if let Some((function, entry)) = function.and_then(|it| Some((it, it.entry()?))) {
+            if !is_interpreted {
+                return Ok(Symbol::Function(entry));
+            }
+            if function.signature.parameters.iter().any(|parameter| has_pointer(&parameter.shape)) {
+                let message = "machine code can't follow the interpreter's pointers; give a Python callable";
+                return Err(raise(py, "UnsupportedError", (format!("{place}: {message}"),)));
+            }
+        }
+        let signature = function.map(|function| function.signature.clone());
+        let callback = Arc::new(PyCallback::new(object.clone().unbind(), signature, is_interpreted));
+        self.callbacks.push(callback.clone());
+        Ok(Symbol::Callback(callback))
+    }
+
+    /// A new one each time, so that pickling a cycle through it never meets one that is half filled.
+    pub fn objects<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        PyDict::from_sequence(self.pairs.bind(py))
+    }
+
+    pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.pairs)?;
+        self.callbacks.iter().try_for_each(|callback| visit.call(&callback.callable))
+    }
+}
+
+/// The compiled function whose `pointer` this is.
+fn function_behind<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    if !object.is_callable() || !buffer::is_buffer(object) {
+        return Ok(None);
+    }
+    Ok(object.getattr_opt("_function")?.filter(|it| it.is_instance_of::<PyCompiledFunction>()))
+}
+
+fn has_pointer(shape: &Shape) -> bool {
+    match &shape.kind {
+        ShapeKind::Pointer => true,
+        ShapeKind::Vector(item, _) | ShapeKind::Array(item, _) => has_pointer(item),
+        ShapeKind::Struct(fields) => fields.iter().any(|(_, field)| has_pointer(field)),
+        ShapeKind::Void | ShapeKind::Int(_) | ShapeKind::Float(_) => false,
+    }
+}

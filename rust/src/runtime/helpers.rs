@@ -1,0 +1,77 @@
+//! The functions that machine code finds in irpy: those that guards call, and stand-ins for some of C's.
+
+use std::ffi::{CStr, c_char};
+
+use super::{Stop, scratch, stack, thread_locals, traps};
+use crate::compile::helpers::{ALLOCA, CHECK_STACK, RESTORE, THREAD_LOCAL, TRAP};
+
+/// The address of a helper that takes the place of anything else of that name in the process.
+pub fn helper(name: &[u8]) -> Option<usize> {
+    let address = match std::str::from_utf8(name).ok()? {
+        TRAP => trap as *const (),
+        CHECK_STACK => stack::check as *const (),
+        ALLOCA => scratch::allocate as *const (),
+        RESTORE => scratch::restore as *const (),
+        THREAD_LOCAL => thread_locals::address as *const (),
+        "abort" => abort as *const (),
+        "__assert_fail" => assertion_failed as *const (),
+        "exit" => exit as *const (),
+        "__udivti3" => divide_unsigned as *const (),
+        "__umodti3" => remainder_unsigned as *const (),
+        "__divti3" => divide_signed as *const (),
+        "__modti3" => remainder_signed as *const (),
+        _ => return None,
+    };
+    Some(address as usize)
+}
+
+/// Writes out what C's streams have buffered.
+pub fn flush_c_streams() {
+    // SAFETY: a null stream means all of them.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
+pub(super) unsafe fn text_at(text: *const c_char) -> String {
+    // SAFETY: callers pass terminated strings.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
+}
+
+unsafe extern "C" fn trap(message: *const c_char) -> ! {
+    // SAFETY: guards pass a constant string.
+    traps::raise(Stop::Trap(unsafe { text_at(message) }))
+}
+
+extern "C" fn abort() -> ! {
+    traps::raise(Stop::Trap("the program called abort".into()))
+}
+
+unsafe extern "C" fn assertion_failed(condition: *const c_char, file: *const c_char, line: u32) -> ! {
+    // SAFETY: C's `assert` passes string literals.
+    let message = unsafe { format!("{}:{line}: assertion failed: {}", text_at(file), text_at(condition)) };
+    traps::raise(Stop::Trap(message))
+}
+
+extern "C" fn exit(status: i32) -> ! {
+    if !traps::has_landing() {
+        std::process::exit(status);
+    }
+    traps::raise(Stop::Exit(status))
+}
+
+// A divisor of zero gets here only without guards, where any result will do.
+
+extern "C" fn divide_unsigned(a: u128, b: u128) -> u128 {
+    a.checked_div(b).unwrap_or(0)
+}
+
+extern "C" fn remainder_unsigned(a: u128, b: u128) -> u128 {
+    a.checked_rem(b).unwrap_or(0)
+}
+
+extern "C" fn divide_signed(a: i128, b: i128) -> i128 {
+    a.checked_div(b).unwrap_or(0)
+}
+
+extern "C" fn remainder_signed(a: i128, b: i128) -> i128 {
+    a.checked_rem(b).unwrap_or(0)
+}

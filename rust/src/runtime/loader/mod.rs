@@ -1,0 +1,281 @@
+//! Places a relocatable ELF object in this process, whichever generator made it.
+//!
+//! Constants lie with the data, where a stray write to one does not end the process.
+
+mod relocations;
+mod unwind_tables;
+
+use std::alloc::Layout;
+
+use object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, elf};
+
+use self::relocations::{Fault, Reach, STUB_SIZE};
+use self::unwind_tables::Registration;
+use super::{Pages, StackGuard, Stop, enter};
+use crate::ir::{Error, Result, Text};
+use crate::{ensure, error};
+
+/// Code reaches data by 32-bit offsets.
+const LARGEST_PART: usize = 1 << 30;
+const WORD: usize = size_of::<usize>();
+
+type File<'a> = ElfFile64<'a, LittleEndian>;
+type Section<'a> = ElfSection64<'a, 'a, LittleEndian>;
+type Symbol<'a> = ElfSymbol64<'a, 'a, LittleEndian>;
+
+/// Code and data that stay in place while this lives.
+pub struct Image {
+    // The unwinder lets go of the tables before their pages go.
+    _unwind_tables: Vec<Registration>,
+    _pages: Pages,
+    exports: Vec<(Text, usize)>,
+    /// Each must have its slot filled in before other code runs.
+    pub ifuncs: Vec<IndirectFunction>,
+}
+
+pub struct IndirectFunction {
+    /// A function that returns the address to call.
+    resolver: usize,
+    slot: usize,
+}
+
+impl IndirectFunction {
+    /// # Safety
+    /// Its image is alive.
+    pub unsafe fn resolve(&self, guard: Option<&StackGuard>) -> Result<(), Stop> {
+        extern "C" fn ask(resolver: extern "C" fn() -> usize, slot: &mut usize) {
+            *slot = resolver();
+        }
+        // SAFETY: `ask` is a thunk for this resolver and slot, and owns nothing that a trap could skip.
+        unsafe { enter(ask as *const () as usize, self.resolver, self.slot as *mut u8, guard) }
+    }
+}
+
+impl Image {
+    /// `resolve` gives the address of each symbol that the object lacks.
+    pub fn load(object: &[u8], resolve: &dyn Fn(&[u8]) -> Option<usize>) -> Result<Image> {
+        let file = File::parse(object).map_err(unreadable)?;
+        let plan = Plan::new(&file)?;
+        let pages = Pages::new(plan.code.layout()?, plan.data.layout()?)?;
+        let mut loader = Loader { code: vec![0; plan.code.size], pages, plan, ifuncs: Vec::new() };
+        let mut symbols = vec![Reach::default()];
+        for symbol in file.symbols() {
+            symbols.push(loader.place_symbol(&symbol, resolve)?);
+        }
+        let mut tables = Vec::new();
+        for section in file.sections() {
+            let Some(place) = loader.plan.sections[section.index().0] else { continue };
+            loader.copy_section(&file, &section, place, &symbols)?;
+            if is_unwind_table(&section) {
+                tables.push(loader.address(place));
+            }
+        }
+        let Loader { code, mut pages, ifuncs, .. } = loader;
+        pages.set_code(&code)?;
+        let exported = file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
+        Ok(Image {
+            exports: exported.map(|it| (name_of(&it).into(), symbols[it.index().0].address)).collect(),
+            // SAFETY: each table is relocated, the plan left zeros after it, and the image keeps its pages.
+            _unwind_tables: tables.into_iter().map(|table| unsafe { Registration::new(table) }).collect(),
+            _pages: pages,
+            ifuncs,
+        })
+    }
+
+    pub fn export(&self, name: &[u8]) -> Option<usize> {
+        self.exports.iter().find(|(known, _)| **known == *name).map(|&(_, address)| address)
+    }
+}
+
+fn unreadable(reason: object::Error) -> Error {
+    error!(Internal, format!("the loader cannot read a generator's object: {reason}"))
+}
+
+fn name_of<'a>(symbol: &Symbol<'a>) -> &'a [u8] {
+    symbol.name_bytes().unwrap_or_default()
+}
+
+fn is_unwind_table(section: &Section<'_>) -> bool {
+    section.size() > 0 && section.name() == Ok(".eh_frame")
+}
+
+fn is_ifunc(symbol: &Symbol<'_>) -> bool {
+    symbol.elf_symbol().st_type() == elf::STT_GNU_IFUNC
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    Code(usize),
+    Data(usize),
+}
+
+#[derive(Default)]
+struct Part {
+    size: usize,
+    align: usize,
+}
+
+impl Part {
+    /// The offset of a new piece.
+    fn reserve(&mut self, size: u64, align: u64) -> usize {
+        let align = align.max(1) as usize;
+        let start = self.size.checked_next_multiple_of(align).unwrap_or(usize::MAX);
+        (self.size, self.align) = (start.saturating_add(size as usize), self.align.max(align));
+        start
+    }
+
+    fn layout(&self) -> Result<Layout> {
+        let layout = Layout::from_size_align(self.size, self.align.max(1)).ok();
+        layout.filter(|it| it.size().max(it.align()) <= LARGEST_PART).ok_or_else(|| {
+            error!(
+                Unsupported,
+                "the module's code or variables take over 1 GiB, beside large ones that start as all zeros"
+            )
+        })
+    }
+}
+
+/// Where everything goes. The data starts with a slot for each symbol.
+struct Plan {
+    code: Part,
+    data: Part,
+    /// By index; `None` for a section that only tools read.
+    sections: Vec<Option<Place>>,
+    /// The offsets of the next stub, and of the word through which it jumps.
+    next_stub: (usize, usize),
+}
+
+impl Plan {
+    fn new(file: &File<'_>) -> Result<Plan> {
+        let (mut code, mut data) = (Part::default(), Part::default());
+        let stubs = file.symbols().filter(|symbol| symbol.is_undefined() || is_ifunc(symbol)).count();
+        data.reserve((WORD * file.elf_symbol_table().len()) as u64, WORD as u64);
+        let first_jump = data.reserve((WORD * stubs) as u64, WORD as u64);
+        let mut sections = vec![None; file.elf_section_table().len()];
+        for section in file.sections() {
+            let has = |flag: u32| section.elf_section_header().sh_flags(LittleEndian) & u64::from(flag) != 0;
+            ensure!(
+                !has(elf::SHF_TLS),
+                Unsupported,
+                "the loader takes no thread-local data that assembly defines"
+            );
+            let size = section.size() + if is_unwind_table(&section) { 4 } else { 0 };
+            sections[section.index().0] = match (has(elf::SHF_ALLOC), has(elf::SHF_EXECINSTR)) {
+                (false, _) => None,
+                (true, true) => Some(Place::Code(code.reserve(size, section.align()))),
+                (true, false) => Some(Place::Data(data.reserve(size, section.align()))),
+            };
+        }
+        let first_stub = code.reserve((STUB_SIZE * stubs) as u64, STUB_SIZE as u64);
+        Ok(Plan { code, data, sections, next_stub: (first_stub, first_jump) })
+    }
+}
+
+struct Loader {
+    plan: Plan,
+    pages: Pages,
+    /// The code is finished here, and then copied to its pages.
+    code: Vec<u8>,
+    ifuncs: Vec<IndirectFunction>,
+}
+
+impl Loader {
+    fn address(&self, place: Place) -> usize {
+        match place {
+            Place::Code(offset) => self.pages.code_address() + offset,
+            Place::Data(offset) => self.pages.data_address() + offset,
+        }
+    }
+
+    fn bytes_from(&mut self, place: Place) -> &mut [u8] {
+        match place {
+            Place::Code(offset) => &mut self.code[offset..],
+            Place::Data(offset) => &mut self.pages.data()[offset..],
+        }
+    }
+
+    /// Returns the word's address.
+    fn set_word(&mut self, offset: usize, value: usize) -> usize {
+        self.pages.data()[offset..][..WORD].copy_from_slice(&value.to_le_bytes());
+        self.address(Place::Data(offset))
+    }
+
+    /// Returns its address, and that of the word through which it jumps.
+    fn add_stub(&mut self, target: usize) -> Result<(usize, usize)> {
+        let (stub, jump) = self.plan.next_stub;
+        self.plan.next_stub = (stub + STUB_SIZE, jump + WORD);
+        let (address, slot) = (self.address(Place::Code(stub)), self.set_word(jump, target));
+        relocations::write_stub(&mut self.code[stub..], address, slot)
+            .map_err(|_| error!(Unsupported, "the module's code is too far from its data"))?;
+        Ok((address, slot))
+    }
+
+    fn place_symbol(
+        &mut self,
+        symbol: &Symbol<'_>,
+        resolve: &dyn Fn(&[u8]) -> Option<usize>,
+    ) -> Result<Reach> {
+        let name = name_of(symbol);
+        ensure!(
+            !symbol.is_common(),
+            Unsupported,
+            "the loader takes no common symbol that assembly defines: ",
+            name
+        );
+        let section = symbol.section_index().and_then(|index| self.plan.sections[index.0]);
+        let mut address = section.map_or(0, |it| self.address(it)).wrapping_add(symbol.address() as usize);
+        let mut stub = None;
+        if symbol.is_undefined() {
+            // Assemblers name the table of slots whether or not anything refers to it.
+            let may_be_null = symbol.is_weak() || name == b"_GLOBAL_OFFSET_TABLE_";
+            address = resolve(name)
+                .or(may_be_null.then_some(0))
+                .ok_or_else(|| error!(Link, "the machine code needs ", name, ", which this process lacks"))?;
+            stub = Some(self.add_stub(address)?.0);
+        } else if is_ifunc(symbol) {
+            let (code, slot) = self.add_stub(0)?;
+            self.ifuncs.push(IndirectFunction { resolver: std::mem::replace(&mut address, code), slot });
+        }
+        Ok(Reach { address, slot: self.set_word(WORD * symbol.index().0, address), stub })
+    }
+
+    fn copy_section(
+        &mut self,
+        file: &File<'_>,
+        section: &Section<'_>,
+        place: Place,
+        symbols: &[Reach],
+    ) -> Result<()> {
+        let (start, content) = (self.address(place), section.data().map_err(unreadable)?);
+        let bytes = &mut self.bytes_from(place)[..content.len()];
+        bytes.copy_from_slice(content);
+        for (offset, relocation) in section.relocations() {
+            let RelocationFlags::Elf { r_type: kind } = relocation.flags() else {
+                unreachable!("an ELF file")
+            };
+            let index = if let RelocationTarget::Symbol(index) = relocation.target() { index.0 } else { 0 };
+            let (offset, addend) = (offset as usize, relocation.addend());
+            relocations::apply(kind, &mut bytes[offset..], start + offset, symbols[index], addend).map_err(
+                |fault| {
+                    let name =
+                        file.symbol_by_index(object::SymbolIndex(index)).map_or(&[][..], |it| name_of(&it));
+                    match fault {
+                        Fault::TooFar => {
+                            error!(Link, name, " lies too far away for the code that refers to it")
+                        }
+                        Fault::Unknown => error!(
+                            Unsupported,
+                            "the loader lacks ELF's relocation ",
+                            kind,
+                            ", used for ",
+                            name,
+                            "; it takes position-independent code in the small code model"
+                        ),
+                    }
+                },
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,38 @@
+//! Running machine code: where it lies, what it calls in irpy, and how it stops.
+#![allow(unsafe_code)]
+
+mod fork;
+mod helpers;
+mod hook;
+mod jump;
+mod libraries;
+mod loader;
+mod pages;
+mod scratch;
+mod stack;
+mod thread_locals;
+mod traps;
+
+use std::any::Any;
+
+pub use helpers::{flush_c_streams, helper};
+pub use hook::{FrameCall, Hook};
+pub use libraries::{Libraries, system_symbol};
+pub use loader::Image;
+pub use pages::Pages;
+pub use stack::{StackGuard, Watch};
+pub use thread_locals::ThreadLocals;
+pub use traps::{at_thread_exit, enter};
+
+/// Why running code did not return.
+#[derive(Debug)]
+pub enum Stop {
+    Trap(String),
+    UndefinedBehavior(String),
+    OutOfFuel(String),
+    Unsupported(String),
+    /// The program called C's `exit`.
+    Exit(i32),
+    /// The error of a callback, to be handed to the caller as it is.
+    Host(Box<dyn Any + Send>),
+}

@@ -1,0 +1,185 @@
+//! The check that turns stack overflow into a trap.
+//!
+//! Machine code cannot cheaply read a thread's limit. So each program has one word, the start of a
+//! window of addresses known to be safe stack of some thread. A function whose frame is in the window
+//! goes on; any other asks `check`, which knows the running thread's true limit.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::ffi::c_char;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::Stop;
+use super::fork::ForkSafe;
+use super::helpers::text_at;
+use super::traps::{THREAD, raise};
+use crate::compile::helpers::STACK_WINDOW;
+
+/// Left free for the C library, callbacks and functions too small to be checked.
+const RESERVE: usize = 1 << 18;
+/// The most that is used of a stack without a limit.
+const LARGEST_STACK: usize = 1 << 30;
+/// A thread that finds itself outside a window this often moves it. Were it to do so at once, two threads in
+/// one program would spend their time taking it from each other.
+const MISSES_PER_MOVE: u32 = 1 << 10;
+
+/// The guards that machine code reads.
+static WATCHED: ForkSafe<BTreeSet<usize>> = ForkSafe::new(BTreeSet::new());
+
+/// It lies in the program's own data.
+#[repr(C)]
+pub struct StackGuard {
+    /// Machine code reads this word.
+    window: AtomicUsize,
+    /// The program's largest frame, which is in place before its function's check runs.
+    largest_frame: AtomicUsize,
+}
+
+/// While this lives, a guard's window is closed whenever it may have come to lie on another thread's stack.
+pub struct Watch(usize);
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        WATCHED.with(|guards| guards.remove(&self.0));
+    }
+}
+
+pub(super) struct ThreadStack {
+    /// All zeros until first needed.
+    bounds: Cell<Bounds>,
+    misses: Cell<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Bounds {
+    bottom: usize,
+    /// The lowest address that is safe to use.
+    limit: usize,
+    top: usize,
+}
+
+impl ThreadStack {
+    pub const fn unmeasured() -> ThreadStack {
+        ThreadStack { bounds: Cell::new(Bounds { bottom: 0, limit: 0, top: 0 }), misses: Cell::new(0) }
+    }
+
+    #[inline]
+    fn bounds(&self) -> Bounds {
+        if self.bounds.get().limit == 0 {
+            self.bounds.set(measure());
+        }
+        self.bounds.get()
+    }
+}
+
+impl StackGuard {
+    pub fn set_largest_frame(&self, bytes: usize) {
+        self.largest_frame.store(bytes, Relaxed);
+    }
+
+    /// # Safety
+    /// The guard outlives the result.
+    pub unsafe fn watch(&self) -> Watch {
+        let address = std::ptr::from_ref(self).expose_provenance();
+        WATCHED.with(|guards| guards.insert(address));
+        Watch(address)
+    }
+
+    /// Moves the window to just below the caller's frame.
+    #[inline]
+    pub(super) fn arm(&self, stack: &ThreadStack) -> Result<(), Stop> {
+        let here = stack_address();
+        let Some(room) = self.room(stack.bounds(), here) else {
+            return Err(Stop::Trap("stack overflow: too little stack is left for a call".into()));
+        };
+        self.window.store(if room >= STACK_WINDOW { here - STACK_WINDOW } else { 0 }, Relaxed);
+        Ok(())
+    }
+
+    /// The safe bytes below `here`. On a stack that is not the thread's own, 0: nothing is known.
+    #[inline]
+    fn room(&self, bounds: Bounds, here: usize) -> Option<usize> {
+        if here.wrapping_sub(bounds.bottom) > bounds.top - bounds.bottom {
+            return Some(0);
+        }
+        here.checked_sub(bounds.limit + self.largest_frame.load(Relaxed))
+    }
+
+    /// Whether there is room. A program that is only called by others gets its window here.
+    fn note_miss(&self, stack: &ThreadStack) -> bool {
+        let (bounds, here) = (stack.bounds(), stack_address());
+        let Some(room) = self.room(bounds, here) else { return false };
+        stack.misses.set((stack.misses.get() + 1) % MISSES_PER_MOVE);
+        let start = (here + STACK_WINDOW / 2).min(bounds.top).saturating_sub(STACK_WINDOW);
+        if stack.misses.get() == 0 && room > 0 && start >= here - room {
+            self.window.store(start, Relaxed);
+        }
+        true
+    }
+}
+
+pub(super) unsafe extern "C" fn check(guard: &StackGuard, message: *const c_char) {
+    if !THREAD.with(|thread| guard.note_miss(&thread.stack)) {
+        // SAFETY: guards pass a constant string.
+        raise(Stop::Trap(unsafe { text_at(message) }));
+    }
+}
+
+#[inline(always)]
+fn stack_address() -> usize {
+    let marker = 0u8;
+    (&raw const marker).addr()
+}
+
+#[cold]
+fn measure() -> Bounds {
+    let (top, size) = thread_stack().unwrap_or((stack_address(), 2 * RESERVE));
+    let size = size.min(LARGEST_STACK);
+    let bottom = top - size;
+    WATCHED.with(|guards| {
+        for &address in guards.iter() {
+            // SAFETY: the promise that was made to `watch`.
+            let window = unsafe { &(*(address as *const StackGuard)).window };
+            if (bottom.saturating_sub(STACK_WINDOW)..top).contains(&window.load(Relaxed)) {
+                window.store(0, Relaxed);
+            }
+        }
+    });
+    Bounds { bottom, limit: bottom + RESERVE.min(size / 2), top }
+}
+
+/// The top and the size of the running thread's stack.
+#[cfg(not(any(target_os = "macos", windows)))]
+fn thread_stack() -> Option<(usize, usize)> {
+    let mut attributes = std::mem::MaybeUninit::uninit();
+    let (mut bottom, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read only once filled in, and destroyed after.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
+            return None;
+        }
+        let status = libc::pthread_attr_getstack(attributes.as_ptr(), &mut bottom, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        (status == 0).then_some((bottom as usize + size, size))
+    }
+}
+
+#[cfg(target_os = "macos")]
+fn thread_stack() -> Option<(usize, usize)> {
+    // SAFETY: both only read facts of the running thread.
+    unsafe {
+        let thread = libc::pthread_self();
+        Some((libc::pthread_get_stackaddr_np(thread) as usize, libc::pthread_get_stacksize_np(thread)))
+    }
+}
+
+#[cfg(windows)]
+fn thread_stack() -> Option<(usize, usize)> {
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn GetCurrentThreadStackLimits(bottom: &mut usize, top: &mut usize);
+    }
+    let (mut bottom, mut top) = (0, 0);
+    GetCurrentThreadStackLimits(&mut bottom, &mut top);
+    Some((top, top - bottom))
+}

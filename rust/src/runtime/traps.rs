@@ -1,0 +1,97 @@
+//! How a trap gets back to the host: it jumps to the thread's innermost `enter`.
+//!
+//! No signal handler is involved, and nothing is shared between threads. The jump skips only machine
+//! code, C, and helpers that own nothing by then; host code runs `shielded` and is never skipped.
+
+use std::cell::{Cell, RefCell};
+
+use super::stack::{StackGuard, ThreadStack};
+use super::{Stop, jump, scratch, thread_locals};
+
+pub(super) struct Thread {
+    /// The stack pointer of the innermost `enter`, or 0.
+    landing: Cell<usize>,
+    /// How many blocks of dynamic `alloca` are live.
+    pub scratch_blocks: Cell<usize>,
+    pub stack: ThreadStack,
+}
+
+thread_local! {
+    pub(super) static THREAD: Thread =
+        const { Thread { landing: Cell::new(0), scratch_blocks: Cell::new(0), stack: ThreadStack::unmeasured() } };
+    static REASON: Cell<Option<Stop>> = const { Cell::new(None) };
+}
+
+/// Runs `thunk(function, frame)`, and tells why if it was stopped.
+///
+/// # Safety
+/// `thunk` is live code of that type, which suits `function` and `frame`.
+#[inline]
+pub unsafe fn enter(
+    thunk: usize,
+    function: usize,
+    frame: *mut u8,
+    guard: Option<&StackGuard>,
+) -> Result<(), Stop> {
+    THREAD.with(|thread| {
+        if let Some(guard) = guard {
+            guard.arm(&thread.stack)?;
+        }
+        let (outer, blocks) = (thread.landing.get(), thread.scratch_blocks.get());
+        // SAFETY: the caller's promise.
+        let returned = unsafe { jump::call(function, frame, thunk, thread.landing.as_ptr()) };
+        thread.landing.set(outer);
+        if returned { Ok(()) } else { Err(landed(blocks)) }
+    })
+}
+
+#[cold]
+fn landed(blocks: usize) -> Stop {
+    scratch::keep(blocks);
+    REASON.take().unwrap_or_else(|| Stop::Trap("the program stopped".into()))
+}
+
+pub(super) fn has_landing() -> bool {
+    THREAD.with(|thread| thread.landing.get() != 0)
+}
+
+/// Runs host code, across which nothing may jump.
+pub(super) fn shielded<T>(run: impl FnOnce() -> T) -> T {
+    let outer = THREAD.with(|thread| thread.landing.replace(0));
+    let result = run();
+    THREAD.with(|thread| thread.landing.set(outer));
+    result
+}
+
+/// Ends the innermost `enter`. The callers up to it must own nothing that needs dropping.
+pub(super) fn raise(stop: Stop) -> ! {
+    let landing = THREAD.with(|thread| thread.landing.get());
+    if landing == 0 {
+        eprintln!("irpy: compiled code stopped with no call to return to: {stop:?}");
+        std::process::abort();
+    }
+    REASON.set(Some(stop));
+    // SAFETY: `enter` and `shielded` keep `landing` at a live `jump::call` with no host code above it.
+    unsafe { jump::abandon(landing) }
+}
+
+struct LastWork(Vec<Box<dyn FnOnce()>>);
+
+impl Drop for LastWork {
+    fn drop(&mut self) {
+        self.0.drain(..).rev().for_each(|work| work());
+    }
+}
+
+/// Runs `work`, which may enter machine code, as this thread ends.
+pub fn at_thread_exit(work: impl FnOnce() + 'static) {
+    thread_local! {
+        static LAST_WORK: RefCell<LastWork> = const { RefCell::new(LastWork(Vec::new())) };
+    }
+    // A thread's variables go in the reverse order of their first use, so these outlast the work.
+    REASON.with(|_| ());
+    scratch::keep(usize::MAX);
+    thread_locals::prepare_thread();
+    // On a thread that is ending already, the work is left undone.
+    LAST_WORK.try_with(|last| last.borrow_mut().0.push(Box::new(work))).ok();
+}
