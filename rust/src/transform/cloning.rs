@@ -71,3 +71,8 @@ pub fn clone_blocks(
     }
     copies
 }
+
+/// Such a call must stay where it is, just before its `ret`.
+pub fn is_musttail(ctx: &Context, inst: Inst) -> bool {
+    ctx.as_call(inst).is_some_and(|call| call.tail == Some(TailKind::MustTail))
+}

@@ -23,11 +23,27 @@ pub fn is_only_way_in(ctx: &Context, from: Block, target: Block) -> bool {
 /// Where a conditional `br` or a `switch` goes when its condition is `constant`.
 pub fn taken_edge(ctx: &Context, terminator: Inst, constant: Value) -> Option<Block> {
     let int = ctx.as_int(constant)?;
-    if ctx[terminator].opcode == Opcode::Switch {
+    if let Some(switch) = ctx.as_switch(terminator) {
         let case = ctx.cases(terminator).find(|&(case, _)| case == constant);
-        return case.map(|(_, target)| target).or(ctx.operand(terminator, 1).as_block());
+        return Some(case.map_or(switch.default, |(_, target)| target));
     }
-    ctx.match_cond_br(terminator).map(|(_, then, otherwise)| if int.is_one() { then } else { otherwise })
+    ctx.as_branch(terminator).map(|branch| if int.is_one() { branch.then } else { branch.otherwise })
+}
+
+/// Makes a jump of a `br` or `switch` whose condition is a constant.
+pub fn fold_constant_branch(ctx: &mut Context, terminator: Inst) {
+    let target = ctx.condition_of(terminator).and_then(|it| taken_edge(ctx, terminator, it));
+    if let Some(target) = target {
+        keep_only_edge(ctx, terminator, target);
+    }
+}
+
+/// Leads every edge from `from` to `old` to `new` instead, and says how many there were. Phis are left as they are.
+pub fn redirect_edges(ctx: &mut Context, from: Block, old: Block, new: Block) -> usize {
+    let Some(terminator) = ctx.terminator(from) else { return 0 };
+    let indices = ctx.operand_indices(terminator, old.into());
+    indices.iter().for_each(|&index| ctx.set_operand(terminator, index, new));
+    indices.len()
 }
 
 /// For a terminator whose edges have changed.
@@ -55,9 +71,11 @@ pub fn keep_only_edge(ctx: &mut Context, terminator: Inst, target: Block) {
             remove_incoming(ctx, successor, block);
         }
     }
-    let condition = ctx.operand(terminator, 0);
+    let condition = ctx.condition_of(terminator);
     replace_terminator(ctx, terminator, Opcode::Br, &[target.into()]);
-    erase_if_dead(ctx, condition);
+    if let Some(condition) = condition {
+        erase_if_dead(ctx, condition);
+    }
 }
 
 /// Appends `target` to `block`, which jumps to it, if nothing else leads there.
@@ -66,7 +84,7 @@ pub fn merge_successor(ctx: &mut Context, block: Block, target: Block) -> Option
         return None;
     }
     while let Some(phi) = ctx[target].first.filter(|&it| ctx[it].opcode == Opcode::Phi) {
-        replace_inst(ctx, phi, ctx.operand(phi, 0));
+        replace_inst(ctx, phi, incoming_value(ctx, phi, block)?);
     }
     ctx.delete_inst(ctx.terminator(block)?);
     ctx.move_tail(ctx[target].first?, block);
@@ -94,8 +112,7 @@ pub fn funnel_edges(ctx: &mut Context, block: Block, sources: &[Block]) -> Optio
     }
     for &from in sources {
         remove_incoming(ctx, block, from);
-        let end = ctx.terminator(from)?;
-        ctx.operand_indices(end, block.into()).into_iter().for_each(|index| ctx.set_operand(end, index, new));
+        redirect_edges(ctx, from, block, new);
     }
     Some(Unchecked::new(ctx, Position::End(new)).br(block))
 }

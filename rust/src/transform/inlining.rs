@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::cloning::{clone_blocks, is_copyable};
 use super::dead_code::{is_address_taken, replace_inst};
-use super::edges::replace_terminator;
+use super::edges::{redirect_edges, replace_terminator};
 use super::phis::merge_values;
 use super::rewriter::Rewriter;
 use crate::analysis::pointers::object_size;
@@ -100,7 +100,7 @@ pub fn inline_call(ctx: &mut Context, layout: &DataLayout, caller: Global, call:
             _ => {}
         }
     }
-    ctx.terminator(head).into_iter().for_each(|jump| ctx.set_operand(jump, 0, copies[0]));
+    redirect_edges(ctx, head, rest, copies[0]);
     match results[..] {
         _ if ctx[call].ty == Type::VOID => ctx.delete_inst(call),
         [(only, _)] => replace_inst(ctx, call, only),
@@ -135,7 +135,7 @@ fn passed_argument(
     index: usize,
 ) -> Value {
     let (argument, find) =
-        (ctx.operand(call, index), |kind| ctx.find_call_attr(call, |it| it.param(index), kind));
+        (ctx.call_args(call)[index], |kind| ctx.find_call_attr(call, |it| it.param(index), kind));
     let Some(ty) = find(AttrKind::ByVal).and_then(Attribute::ty) else { return argument };
     let align = Align::dividing(find(AttrKind::Alignment).and_then(Attribute::int).unwrap_or(1))
         .max(layout.preferred_align_of(ctx, ty));

@@ -29,6 +29,11 @@ pub fn incoming_index(ctx: &Context, phi: Inst, from: Block) -> Option<usize> {
     })
 }
 
+/// The block that the value in this operand of a phi comes from.
+pub fn incoming_block(ctx: &Context, phi: Inst, index: usize) -> Option<Block> {
+    ctx.operand(phi, index + 1).as_block()
+}
+
 pub fn incoming_value(ctx: &Context, phi: Inst, from: Block) -> Option<Value> {
     incoming_index(ctx, phi, from).map(|index| ctx.operand(phi, index))
 }

@@ -5,7 +5,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dead_code::{delete_together, replace_inst};
-use super::phis::insert_phi;
+use super::phis::{incoming_block, insert_phi};
 use super::simplify::simplify_phi;
 use super::worklist::Worklist;
 use crate::analysis::DominatorTree;
@@ -44,9 +44,10 @@ impl Temporaries {
         let mut on_edges = FxHashMap::default();
         for &(user, index) in operands {
             let ty = ctx.type_of(ctx.operand(user, index));
-            let edge = (ctx[user].opcode == Opcode::Phi)
-                .then(|| ctx.terminator(ctx.operand(user, index + 1).as_block()?))
-                .flatten();
+            let edge = match ctx[user].opcode {
+                Opcode::Phi => incoming_block(ctx, user, index).and_then(|from| ctx.terminator(from)),
+                _ => None,
+            };
             let value = match edge {
                 Some(end) => *on_edges.entry(end).or_insert_with(|| Self::get(ctx, slot, ty, end)),
                 None => Self::get(ctx, slot, ty, user),
@@ -65,15 +66,15 @@ pub fn promote_slots(ctx: &mut Context, function: Global, slots: &[Inst]) {
     promote_with(ctx, function, slots, Context::undef);
 }
 
+/// The place of each slot in the list of those that are promoted.
 type Numbers = FxHashMap<Value, usize>;
 
 /// The slot that an instruction loads, or that it stores a value to.
 fn access(ctx: &Context, numbers: &Numbers, inst: Inst) -> Option<(usize, Option<Value>)> {
-    match (ctx[inst].opcode, ctx.operands(inst)) {
-        (Opcode::Load, [pointer]) => Some((*numbers.get(pointer)?, None)),
-        (Opcode::Store, [value, pointer]) => Some((*numbers.get(pointer)?, Some(*value))),
-        _ => None,
+    if let Some(store) = ctx.as_store(inst) {
+        return Some((*numbers.get(&store.pointer)?, Some(store.value)));
     }
+    Some((*numbers.get(&ctx.as_load(inst)?.pointer)?, None))
 }
 
 fn promote_with(ctx: &mut Context, function: Global, slots: &[Inst], unset: fn(&mut Context, Type) -> Value) {
@@ -83,7 +84,7 @@ fn promote_with(ctx: &mut Context, function: Global, slots: &[Inst], unset: fn(&
     let dominators = DominatorTree::new(ctx, function);
     let numbers: Numbers = slots.iter().enumerate().map(|(number, &slot)| (slot.into(), number)).collect();
     let initial = |&slot: &Inst| {
-        let Detail::Alloca { allocated, .. } = ctx[slot].detail else { unreachable!("a slot is an alloca") };
+        let allocated = ctx.as_alloca(slot).expect("a slot is an alloca").allocated;
         unset(ctx, allocated)
     };
     let mut current: Vec<Value> = slots.iter().map(initial).collect();
@@ -187,7 +188,7 @@ pub fn uses_outside(
 ) -> Vec<(Inst, usize)> {
     let operands = ctx.uses(inst).filter_map(|slot| Some((ctx.user(slot).as_inst()?, ctx.use_index(slot))));
     let place = |&(user, index): &(Inst, usize)| match ctx[user].opcode {
-        Opcode::Phi if !phis_at_home => ctx[user].block.and(ctx.operand(user, index + 1).as_block()),
+        Opcode::Phi if !phis_at_home => ctx[user].block.and(incoming_block(ctx, user, index)),
         _ => ctx[user].block,
     };
     operands.filter(|it| place(it).is_some_and(|block| !is_inside(block))).collect()

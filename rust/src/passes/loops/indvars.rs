@@ -54,14 +54,21 @@ fn replace_exit_value(
     limit: u32,
 ) -> Option<()> {
     let solver = se.with(ctx);
-    solver.bits_of(ctx[inst].ty)?;
-    let outside =
-        Some(uses_outside(ctx, inst, true, |it| se.loops.contains(l, it))).filter(|it| !it.is_empty())?;
+    let is_analysable = solver.bits_of(ctx[inst].ty).is_some();
+    if !is_analysable {
+        return None;
+    }
+    let outside = uses_outside(ctx, inst, true, |it| se.loops.contains(l, it));
+    if outside.is_empty() {
+        return None;
+    }
     // Seen from the loop itself, an inner loop has ended. Leaving from inside that one, it has not.
     let exits_directly =
         || se.loops.exit_edges(ctx, l).iter().all(|&(from, _)| se.loops.innermost(from) == Some(l));
-    let e = Some(solver.of(inst.into()))
-        .filter(|&it| se.has_recurrence(it) && (se.loops.height(l) == 0 || exits_directly()))?;
+    let e = solver.of(inst.into());
+    if !se.has_recurrence(e) || (se.loops.height(l) > 0 && !exits_directly()) {
+        return None;
+    }
     let last = solver.exit_value(e, l).computed().filter(|&it| se.size(it) <= limit)?;
     let value = expander.try_expand(ctx, last, ctx.terminator(preheader)?)?;
     outside.into_iter().for_each(|(user, index)| ctx.set_operand(user, index, value));
@@ -73,7 +80,9 @@ fn settle_comparison(ctx: &mut Context, se: &ScalarEvolution, l: Loop, inst: Ins
     let (predicate, lhs, rhs) = ctx.match_icmp(inst.into()).filter(|_| ctx[inst].ty == Type::I1)?;
     let (solver, block) = (se.with(ctx), ctx[inst].block.filter(|&it| se.loops.innermost(it) == Some(l))?);
     let [a, b] = [lhs, rhs].map(|it| solver.address(solver.of(it)));
-    (se.has_recurrence(a) || se.has_recurrence(b)).then_some(())?;
+    if !se.has_recurrence(a) && !se.has_recurrence(b) {
+        return None;
+    }
     let answer = [true, false]
         .into_iter()
         .find(|&it| solver.holds_at((if it { predicate } else { predicate.inverse() }, a, b), block))?;
@@ -93,7 +102,7 @@ struct Widening<'a> {
 }
 
 /// Whether `inst` computes in a wider type, from extended operands, the extension of its own result.
-fn commutes(ctx: &Context, inst: Inst, sign: Sign) -> bool {
+fn commutes_with_extension(ctx: &Context, inst: Inst, sign: Sign) -> bool {
     matches!(ctx[inst].opcode, Opcode::Add | Opcode::Sub | Opcode::Mul)
         && ctx[inst].flags.contains(sign.no_wrap_flag())
 }
@@ -118,29 +127,39 @@ fn widen(ctx: &mut Context, se: &ScalarEvolution, phi: Inst, preheader: Block, l
         .map(|sign| sign.no_wrap_flag().when(values.get(sign).plus(steps.get(sign)).fits(bits, sign)));
     ctx.set_flags(increment, ctx[increment].flags | proven[0] | proven[1]);
 
-    let signs = [Sign::Signed, Sign::Unsigned].into_iter().filter(|&it| commutes(ctx, increment, it));
-    let (sign, (family, ty)) = { signs }.find_map(|sign| Some((sign, family(ctx, se, l, phi, sign)?)))?;
-    family.contains(&increment).then_some(())?;
-    let mut this =
+    let mut signs =
+        [Sign::Signed, Sign::Unsigned].into_iter().filter(|&it| commutes_with_extension(ctx, increment, it));
+    let (sign, (family, ty)) =
+        signs.find_map(|sign| Some((sign, widenable_family(ctx, se, l, phi, sign)?)))?;
+    if !family.contains(&increment) {
+        return None;
+    }
+    let mut widening =
         Widening { se, l, sign, ty, entry: ctx.terminator(preheader)?, wide: FxHashMap::default() };
     let wide_phi = insert_phi(ctx, ctx[phi].block?, ty);
-    this.wide.insert(phi.into(), wide_phi.into());
+    widening.wide.insert(phi.into(), wide_phi.into());
     for &narrow in &family[1..] {
-        let [a, b] = [0, 1].map(|index| ctx.operand(narrow, index)).map(|it| this.widened(ctx, it));
-        let opcode = ctx[narrow].opcode;
+        let Binary { opcode, lhs, rhs } = ctx.as_binary(narrow)?;
+        let [a, b] = [lhs, rhs].map(|it| widening.widened(ctx, it));
         let wide = Unchecked::before(ctx, narrow).binary(opcode, a, b, sign.no_wrap_flag());
-        this.wide.insert(narrow.into(), wide);
+        widening.wide.insert(narrow.into(), wide);
     }
     for (value, from) in [(start, preheader), (next, latch)] {
-        let wide = this.widened(ctx, value);
+        let wide = widening.widened(ctx, value);
         ctx.push_incoming(wide_phi, wide, from);
     }
-    family.iter().for_each(|&narrow| this.redirect_users(ctx, narrow));
+    family.iter().for_each(|&narrow| widening.redirect_users(ctx, narrow));
     Some(())
 }
 
 /// The phi and what is computed from it and invariants without wrapping, if any of that is extended.
-fn family(ctx: &Context, se: &ScalarEvolution, l: Loop, phi: Inst, sign: Sign) -> Option<(Vec<Inst>, Type)> {
+fn widenable_family(
+    ctx: &Context,
+    se: &ScalarEvolution,
+    l: Loop,
+    phi: Inst,
+    sign: Sign,
+) -> Option<(Vec<Inst>, Type)> {
     let (mut family, mut ty, mut next) = (vec![phi], None, 0);
     while let Some(&member) = family.get(next) {
         next += 1;
@@ -151,7 +170,7 @@ fn family(ctx: &Context, se: &ScalarEvolution, l: Loop, phi: Inst, sign: Sign) -
                 || ctx.operands(user).iter().all(|&it| it == member.into() || !se.loops.defines(ctx, l, it));
             if is_extension(ctx, user, sign) && ctx[user].ty == Type::I64 {
                 ty = Some(ctx[user].ty);
-            } else if commutes(ctx, user, sign)
+            } else if commutes_with_extension(ctx, user, sign)
                 && family.len() < MAX_WIDENED
                 && is_simple()
                 && !family.contains(&user)

@@ -9,13 +9,16 @@ use crate::analysis::{DominatorTree, Loop, LoopInfo};
 use crate::ir::*;
 use crate::transform::cloning::is_copyable;
 use crate::transform::loop_forms::{preheader_and_latch, simplify_loops};
-use crate::transform::memory::available::{recent_value, simple_access};
+use crate::transform::memory::accesses::{set_pointer, simple_load};
+use crate::transform::memory::available::recent_value;
 use crate::transform::rewriter::Rewriter;
 use crate::transform::simplify::is_computation;
 use crate::transform::ssa::Temporaries;
 
 /// A loop with more accesses to memory is taken to touch all of it.
 const MAX_ACCESSES: usize = 256;
+/// A value that is kept in a register is stored at each exit.
+const MAX_EXITS: usize = 8;
 
 /// What a loop does, with the loops inside it.
 #[derive(Default)]
@@ -69,13 +72,14 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     mover.temporaries.promote(ctx, function);
 }
 
+/// A volatile access counts as an effect only.
 fn may_stop(ctx: &Context, inst: Inst) -> bool {
-    ctx[inst].opcode.is_call() && (ctx.may_throw(inst) || !ctx.will_return(inst))
+    ctx.may_throw(inst) || (!ctx.will_return(inst) && ctx.as_memory_access(inst).is_none())
 }
 
 impl Mover<'_> {
     fn is_temporary(&self, ctx: &Context, inst: Inst) -> bool {
-        ctx.operands(inst).last().is_some_and(|&it| self.temporaries.contains(it))
+        ctx.as_memory_access(inst).is_some_and(|it| self.temporaries.contains(it.pointer))
     }
 
     fn note(&self, ctx: &Context, inst: Inst, effects: &mut Effects) {
@@ -144,8 +148,7 @@ impl Mover<'_> {
                     && ctx.site_of(inst).bundles.is_empty()
             }
             Opcode::Load if !effects.is_unknown && !self.is_temporary(ctx, inst) => {
-                let location =
-                    simple_access(ctx, inst, Opcode::Load).and(Location::of(ctx, self.layout, inst));
+                let location = simple_load(ctx, inst).and(Location::of(ctx, self.layout, inst));
                 location.map(|it| Footprint::new(ctx, self.layout, it)).is_some_and(|read| {
                     !effects.accesses.iter().any(|(_, mode, reach)| {
                         *mode == Mode::Write && self.aliases.reaches(ctx, self.layout, reach, &read)
@@ -171,17 +174,21 @@ impl Mover<'_> {
             ctx.predecessors(it).all(|it| self.loops.contains(l, it))
                 && ctx.first_non_phi(it).is_some_and(|it| !ctx[it].opcode.is_eh_pad())
         };
-        if effects.is_unknown || effects.may_stop || exits.len() > 8 || !landings.iter().all(is_dedicated) {
+        if effects.is_unknown
+            || effects.may_stop
+            || exits.len() > MAX_EXITS
+            || !landings.iter().all(is_dedicated)
+        {
             return;
         }
         let mut by_address = IndexMap::<Value, Vec<Inst>, FxBuildHasher>::default();
-        for &(inst, ..) in effects
-            .accesses
-            .iter()
-            .filter(|it| matches!(ctx[it.0].detail, Detail::Access(access) if access.is_simple()))
-        {
-            let pointer = ctx.operands(inst).last().filter(|&&it| !self.loops.defines(ctx, l, it));
-            pointer.into_iter().for_each(|&it| by_address.entry(it).or_default().push(inst));
+        for &(inst, ..) in &effects.accesses {
+            if let Some(MemoryAccess { pointer, access, .. }) = ctx.as_memory_access(inst)
+                && access.is_simple()
+                && !self.loops.defines(ctx, l, pointer)
+            {
+                by_address.entry(pointer).or_default().push(inst);
+            }
         }
         for (pointer, group) in by_address {
             let Some((ty, align)) = self.check_group(ctx, l, exits, pointer, &group, effects) else {
@@ -197,7 +204,7 @@ impl Mover<'_> {
                 let last = Temporaries::get(ctx, slot, ty, top);
                 Unchecked::before(ctx, top).store(last, pointer, Access::plain(align));
             }
-            group.iter().for_each(|&inst| ctx.set_operand(inst, ctx.operands(inst).len() - 1, slot));
+            group.iter().for_each(|&inst| set_pointer(ctx, inst, slot));
             effects.accesses.retain(|it| !self.is_temporary(ctx, it.0));
         }
     }
@@ -212,22 +219,20 @@ impl Mover<'_> {
         group: &[Inst],
         effects: &Effects,
     ) -> Option<(Type, Align)> {
-        let type_of = |inst: Inst| {
-            if ctx[inst].opcode == Opcode::Store { ctx.type_of(ctx.operand(inst, 0)) } else { ctx[inst].ty }
-        };
         let is_sure = |&&it: &&Inst| {
             ctx[it].opcode == Opcode::Store && ctx[it].block.is_some_and(|it| self.precedes_exits(it, exits))
         };
         let store = *group.iter().find(is_sure)?;
-        let (ty, align, location) =
-            (type_of(store), ctx[store].detail.access()?.align, Location::of(ctx, self.layout, store)?);
+        let MemoryAccess { ty, access: Access { align, .. }, .. } = ctx.as_memory_access(store)?;
+        let location = Location::of(ctx, self.layout, store)?;
+        let has_same_type = |&it: &Inst| ctx.as_memory_access(it).is_some_and(|it| it.ty == ty);
         // The first load must be harmless even if the loop hangs before the store.
         let can_load = ctx[store].block == Some(self.loops.header(l))
             || ctx.is_dereferenceable(pointer, location.size?, align, self.layout);
         let own = Footprint::new(ctx, self.layout, location);
         let mut others = effects.accesses.iter().filter(|it| !group.contains(&it.0));
         let is_alone = !others.any(|it| self.aliases.reaches(ctx, self.layout, &it.2, &own));
-        (can_load && is_alone && !ctx.is_aggregate(ty) && group.iter().all(|&it| type_of(it) == ty))
+        (can_load && is_alone && !ctx.is_aggregate(ty) && group.iter().all(has_same_type))
             .then_some((ty, align))
     }
 }

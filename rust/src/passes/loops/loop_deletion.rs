@@ -6,6 +6,7 @@ use crate::analysis::scev::Solver;
 use crate::ir::*;
 use crate::transform::cloning::is_copyable;
 use crate::transform::dead_code::{is_address_taken, remove_unreachable_blocks};
+use crate::transform::edges::redirect_edges;
 use crate::transform::loop_forms::{preheader_and_latch, remove_backedge, simplify_loops_for_evolution};
 use crate::transform::phis::{add_incoming_like, incoming_value, remove_incoming};
 use crate::transform::ssa::uses_outside;
@@ -20,7 +21,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         else {
             continue;
         };
-        if let Some(exit) = needless(ctx, solver, l) {
+        if let Some(exit) = exit_of_needless_loop(ctx, solver, l) {
             skipped.push((preheader, se.loops.header(l), exit));
             last_skipped = Some(l);
         } else if solver.counts(l).total.max.as_ref().is_some_and(|it| it.is_zero()) {
@@ -33,7 +34,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     for &(preheader, header, (from, exit)) in &skipped {
         add_incoming_like(ctx, exit, preheader, from);
         remove_incoming(ctx, header, preheader);
-        ctx.terminator(preheader).into_iter().for_each(|jump| ctx.set_operand(jump, 0, exit));
+        redirect_edges(ctx, preheader, header, exit);
     }
     if !skipped.is_empty() || !opened.is_empty() {
         remove_unreachable_blocks(ctx, function);
@@ -41,18 +42,16 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
 }
 
 /// An edge out of a loop that can be skipped.
-fn needless(ctx: &Context, solver: Solver, l: Loop) -> Option<(Block, Block)> {
+fn exit_of_needless_loop(ctx: &Context, solver: Solver, l: Loop) -> Option<(Block, Block)> {
     let loops = &solver.loops;
     let is_idle = |inst| {
         !ctx.has_side_effects(inst)
             && is_copyable(ctx, inst)
             && uses_outside(ctx, inst, true, |it| loops.contains(l, it)).is_empty()
     };
-    loops
-        .blocks(l)
-        .iter()
-        .all(|&block| ctx.insts(block).all(is_idle) && !is_address_taken(ctx, block))
-        .then_some(())?;
+    if !loops.blocks(l).iter().all(|&block| ctx.insts(block).all(is_idle) && !is_address_taken(ctx, block)) {
+        return None;
+    }
     let edges = loops.exit_edges(ctx, l);
     let exit = only(edges.iter().map(|it| it.1))?;
     let agrees = |phi| only(edges.iter().map(|&(from, _)| incoming_value(ctx, phi, from))).is_some();

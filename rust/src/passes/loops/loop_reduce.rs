@@ -6,6 +6,7 @@ use crate::ir::*;
 use crate::transform::dead_code::erase_dead_insts;
 use crate::transform::expander::Expander;
 use crate::transform::loop_forms::{preheader_and_latch, simplify_loops_for_evolution};
+use crate::transform::memory::accesses::set_pointer;
 use crate::transform::rewriter::Rewriter;
 
 /// Each pointer holds a register throughout the loop.
@@ -22,8 +23,10 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
             .filter(|&it| matches!(ctx[it].opcode, Opcode::Load | Opcode::Store));
         let mut pointers = Vec::<Scev>::new();
         for access in accesses.collect::<Vec<_>>() {
-            let (solver, index) = (se.with(ctx), ctx.operands(access).len() - 1);
-            let address = Some(ctx.operand(access, index))
+            let solver = se.with(ctx);
+            let address = ctx
+                .as_memory_access(access)
+                .map(|it| it.pointer)
                 .filter(|&it| ctx.match_inst(it, Opcode::GetElementPtr).is_some());
             let Some(e) = address.map(|it| solver.of(it)) else { continue };
             // A machine scales an index by these for nothing.
@@ -38,7 +41,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
             }
             if let (Some(offset), Some(pointer)) = (offset.to_i64(), expander.try_expand(ctx, base, access)) {
                 let address = Rewriter::new(ctx, layout, access).offset(pointer, offset, Flags::NONE);
-                ctx.set_operand(access, index, address);
+                set_pointer(ctx, access, address);
                 pointers.extend(Some(base).filter(|it| !pointers.contains(it)));
                 changed = true;
             }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::analysis::loops::LOOP_HINTS;
 use crate::ir::*;
 use crate::transform::cloning::{clone_mapped, is_copyable};
-use crate::transform::edges::{keep_only_edge, merge_successor, only_predecessor, taken_edge};
+use crate::transform::edges::{fold_constant_branch, merge_successor, only_predecessor};
 use crate::transform::loop_forms::{preheader_and_latch, simplify_loops};
 use crate::transform::phis::{incoming_value, remove_incoming};
 use crate::transform::simplify::simplify;
@@ -19,7 +19,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     let Some((_, loops)) = simplify_loops(ctx, function) else { return };
     let candidate = |l| {
         let (header, (preheader, latch)) = (loops.header(l), preheader_and_latch(ctx, &loops, l)?);
-        let (_, then, otherwise) = ctx.match_cond_br(ctx.terminator(header)?)?;
+        let Branch { then, otherwise, .. } = ctx.as_branch(ctx.terminator(header)?)?;
         let body: Vec<Inst> =
             ctx.insts(header).filter(|&it| ctx[it].opcode != Opcode::Phi).take(MAX_HEADER + 1).collect();
         let is_fit = loops.contains(l, then) != loops.contains(l, otherwise)
@@ -35,11 +35,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         entries.extend(rotate(ctx, layout, function, preheader, header, &mut temporaries));
     }
     temporaries.promote(ctx, function);
-    for entry in entries {
-        if let Some(target) = taken_edge(ctx, entry, ctx.operand(entry, 0)) {
-            keep_only_edge(ctx, entry, target);
-        }
-    }
+    entries.into_iter().for_each(|entry| fold_constant_branch(ctx, entry));
     for &(_, header, _) in &candidates {
         let Some((latch, jump)) =
             only_predecessor(ctx, header).and_then(|it| Some((it, ctx.terminator(it)?)))

@@ -8,6 +8,7 @@ use crate::analysis::{Loop, LoopInfo};
 use crate::ir::*;
 use crate::transform::cloning::{clone_blocks, is_copyable};
 use crate::transform::dead_code::{is_address_taken, remove_unreachable_blocks};
+use crate::transform::edges::redirect_edges;
 use crate::transform::loop_forms::{preheader_and_latch, remove_backedge, simplify_loops_for_evolution};
 use crate::transform::phis::{incoming_value, remove_incoming};
 use crate::transform::ssa::{Temporaries, uses_outside};
@@ -98,12 +99,9 @@ fn unroll(
     }
     for pair in turns.windows(2) {
         let ((latch, own), (_, next)) = (pair[0], pair[1]);
-        let end = ctx.terminator(latch)?;
-        for index in ctx.operand_indices(end, own.into()) {
-            if own == header {
-                remove_incoming(ctx, header, latch);
-            }
-            ctx.set_operand(end, index, next);
+        let edges = redirect_edges(ctx, latch, own, next);
+        if own == header {
+            (0..edges).for_each(|_| remove_incoming(ctx, header, latch));
         }
     }
     turns.pop().map(|(latch, header)| remove_backedge(ctx, latch, header))

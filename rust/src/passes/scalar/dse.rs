@@ -5,7 +5,8 @@ use crate::analysis::alias::{AliasAnalysis, Footprint, Location, Mode, Reach};
 use crate::analysis::pointers::{BulkWrite, object_size};
 use crate::ir::*;
 use crate::transform::dead_code::{erase_if_dead, remove_unreachable_blocks};
-use crate::transform::memory::available::{recent_value, simple_access};
+use crate::transform::memory::accesses::simple_store;
+use crate::transform::memory::available::recent_value;
 use crate::transform::memory::slots::remove_needless_slots;
 
 /// How many later writes are remembered.
@@ -26,8 +27,8 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         let mut rest = ctx[block].last;
         while let Some(inst) = rest {
             rest = ctx[inst].previous;
-            let is_plain = simple_access(ctx, inst, Opcode::Store).is_some()
-                || BulkWrite::of(ctx, inst).is_some_and(|it| !it.volatile);
+            let is_plain =
+                simple_store(ctx, inst).is_some() || BulkWrite::of(ctx, inst).is_some_and(|it| !it.volatile);
             if is_plain && let Reach::Only(written) = Reach::of(ctx, layout, inst, Mode::Write) {
                 if doomed.iter().any(|it| it.offset_of(&written).is_some())
                     || changes_nothing(ctx, layout, &mut aliases, inst)
@@ -55,10 +56,10 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
 }
 
 fn changes_nothing(ctx: &mut Context, layout: &DataLayout, aliases: &mut AliasAnalysis, store: Inst) -> bool {
-    let (Opcode::Store, &[value, pointer]) = (ctx[store].opcode, ctx.operands(store)) else { return false };
+    let Some(Store { value, pointer, .. }) = ctx.as_store(store) else { return false };
     let is_just_loaded = ctx.match_inst(value, Opcode::Load).is_some_and(|load| {
         let mut between = std::iter::successors(Some(load), |&it| ctx[it].next).take(MAX_PENDING);
-        ctx.operand(load, 0) == pointer
+        ctx.as_load(load).is_some_and(|it| it.pointer == pointer)
             && between.find(|&it| it == store || ctx.may_write_memory(it)) == Some(store)
     });
     is_just_loaded || recent_value(ctx, layout, aliases, store, pointer, ctx.type_of(value)) == Some(value)

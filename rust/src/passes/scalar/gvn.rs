@@ -9,8 +9,10 @@ use smallvec::SmallVec;
 use crate::analysis::DominatorTree;
 use crate::analysis::conditions::{Comparison, implied};
 use crate::ir::*;
+use crate::transform::cloning::is_musttail;
 use crate::transform::dead_code::{delete_together, reachable_cfg};
-use crate::transform::memory::available::{AvailableValues, simple_access};
+use crate::transform::memory::accesses::{set_pointer, simple_load};
+use crate::transform::memory::available::AvailableValues;
 use crate::transform::phis::incoming_index;
 use crate::transform::rewriter::Rewriter;
 use crate::transform::simplify::{is_computation, simplify};
@@ -74,7 +76,7 @@ impl Numbering<'_> {
             let mut value = simplify(ctx, self.layout, inst)
                 .or_else(|| self.decided(ctx, inst))
                 .or_else(|| self.leader(ctx, block, inst));
-            if is_event && value.is_none() && simple_access(ctx, inst, Opcode::Load).is_some() {
+            if is_event && value.is_none() && simple_load(ctx, inst).is_some() {
                 value = self.forward(ctx, function, block, position, inst);
             }
             if let Some(value) = value {
@@ -118,9 +120,9 @@ impl Numbering<'_> {
         let branch = predecessors
             .next()
             .filter(|_| predecessors.len() == 0)
-            .and_then(|it| ctx.match_cond_br(ctx.terminator(it)?));
+            .and_then(|it| ctx.as_branch(ctx.terminator(it)?));
         let mut pending: SmallVec<[(Value, bool); 4]> =
-            branch.map(|(condition, then, _)| (condition, then == block)).into_iter().collect();
+            branch.map(|it| (it.condition, it.then == block)).into_iter().collect();
         for _ in 0..MAX_FACTS {
             let Some((condition, truth)) = pending.pop() else { return };
             self.equate(depth, condition, ctx.const_bool(truth));
@@ -159,7 +161,7 @@ impl Numbering<'_> {
         let InstData { opcode, ty, detail, .. } = ctx[inst];
         let is_pure_call = opcode == Opcode::Call
             && !matches!(ty, Type::VOID | Type::TOKEN)
-            && !matches!(detail, Detail::Call { tail: Some(TailKind::MustTail), .. })
+            && !is_musttail(ctx, inst)
             && !ctx.may_read_memory(inst)
             && !ctx.may_write_memory(inst)
             && !ctx.call_has(inst, AttrKind::Convergent);
@@ -167,6 +169,7 @@ impl Numbering<'_> {
             return None;
         }
         let mut operands = SmallVec::<[Value; 4]>::from_slice(ctx.operands(inst));
+        // Ids order the operands for the hash alone, so they decide nothing.
         if opcode.is_commutative() {
             operands.sort_unstable();
         }
@@ -226,7 +229,7 @@ impl Numbering<'_> {
             let end = ctx.terminator(from?)?;
             Temporaries::set(ctx, slot, source.value, end);
         }
-        ctx.set_operand(load, 0, slot);
+        set_pointer(ctx, load, slot);
         None
     }
 }

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use crate::analysis::poison::is_well_defined;
 use crate::ir::*;
 use crate::transform::dead_code::{remove_unreachable_blocks, replace_inst};
-use crate::transform::edges::{keep_only_edge, taken_edge};
-use crate::transform::phis::incoming_value;
+use crate::transform::edges::{fold_constant_branch, taken_edge};
+use crate::transform::phis::{incoming_block, incoming_value};
 use crate::transform::simplify::{Computation, is_foldable, simplify_computation};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -20,7 +20,7 @@ enum State {
     Varying,
 }
 
-struct Solver<'a> {
+struct Propagation<'a> {
     ctx: &'a mut Context,
     layout: &'a DataLayout,
     states: FxHashMap<Inst, State>,
@@ -32,7 +32,7 @@ struct Solver<'a> {
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     let Some(entry) = ctx[function].first else { return };
-    let mut solver = Solver {
+    let mut propagation = Propagation {
         ctx,
         layout,
         states: FxHashMap::default(),
@@ -41,8 +41,8 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         new_blocks: vec![entry],
         changed: Vec::new(),
     };
-    solver.solve();
-    let Solver { states, reached, .. } = solver;
+    propagation.solve();
+    let Propagation { states, reached, .. } = propagation;
 
     let blocks: Vec<Block> = ctx.blocks(function).filter(|block| reached.contains(block)).collect();
     let insts = blocks.iter().flat_map(|&block| ctx.insts(block));
@@ -52,11 +52,8 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         replace_inst(ctx, inst, value);
     }
     for &block in &blocks {
-        if let Some(terminator) = ctx.terminator(block)
-            && let Some(target) =
-                ctx.operands(terminator).first().and_then(|&it| taken_edge(ctx, terminator, it))
-        {
-            keep_only_edge(ctx, terminator, target);
+        if let Some(terminator) = ctx.terminator(block) {
+            fold_constant_branch(ctx, terminator);
         }
     }
     if ctx.blocks(function).count() > blocks.len() {
@@ -64,7 +61,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     }
 }
 
-impl Solver<'_> {
+impl Propagation<'_> {
     fn solve(&mut self) {
         let mut slots = Vec::new();
         loop {
@@ -116,7 +113,7 @@ impl Solver<'_> {
         let Some(user) = self.ctx.user(slot).as_inst() else { return };
         let Some(block) = self.ctx[user].block else { return };
         if self.ctx[user].opcode == Opcode::Phi {
-            let from = self.ctx.operand(user, self.ctx.use_index(slot) + 1).as_block();
+            let from = incoming_block(self.ctx, user, self.ctx.use_index(slot));
             if from.is_some_and(|from| self.taken.contains(&(from, block))) {
                 self.widen(user, self.state(self.ctx.used_value(slot)));
             }
@@ -133,8 +130,8 @@ impl Solver<'_> {
         if !self.ctx[inst].opcode.is_terminator() {
             return;
         }
-        if self.ctx[inst].opcode == Opcode::Switch || self.ctx.match_cond_br(inst).is_some() {
-            match self.state(self.ctx.operand(inst, 0)) {
+        if let Some(condition) = self.ctx.condition_of(inst) {
+            match self.state(condition) {
                 State::Unseen => return,
                 State::Constant(condition) => {
                     if let Some(target) = taken_edge(self.ctx, inst, condition) {
@@ -165,7 +162,7 @@ impl Solver<'_> {
         if !is_foldable(self.ctx, inst) {
             return State::Varying;
         }
-        if let Some((condition, then, otherwise)) = self.ctx.match_select(inst.into())
+        if let Some(Select { condition, then, otherwise }) = self.ctx.as_select(inst)
             && let State::Constant(condition) = self.state(condition)
             && let Some(truth) = self.ctx.as_int(condition)
         {

@@ -3,10 +3,10 @@
 
 use std::ops::Range;
 
-use crate::analysis::pointers::{Address, BulkWrite, fixed_size, is_lifetime_marker, object_size};
+use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses_with};
+use crate::analysis::pointers::{Address, BulkWrite, fixed_size, object_size};
 use crate::ir::*;
 use crate::transform::dead_code::{delete_together, remove_unreachable_blocks, replace_inst};
-use crate::transform::memory::available::simple_access;
 use crate::transform::memory::bytes::int_of_size;
 use crate::transform::memory::slots::remove_needless_slots;
 use crate::transform::rewriter::Rewriter;
@@ -57,10 +57,11 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
 
 /// Adds the slot, or the pieces that take its place, to `ready`.
 fn split(ctx: &mut Context, layout: &DataLayout, slot: Inst, ready: &mut Vec<Inst>) -> Option<()> {
-    let Detail::Alloca { allocated, .. } = ctx[slot].detail else { return None };
+    let allocated = ctx.as_alloca(slot)?.allocated;
     let (mut touches, mut leftovers) = survey(ctx, layout, slot)?;
-    let is_whole =
-        |it: &Touch| it.ty == Some(allocated) && ctx.operands(it.inst).last() == Some(&slot.into());
+    let is_whole = |it: &Touch| {
+        ctx.as_memory_access(it.inst).is_some_and(|it| it.ty == allocated && it.pointer == slot.into())
+    };
     if touches.iter().all(is_whole)
         && !ctx.is_aggregate(allocated)
         && leftovers.iter().all(|&it| ctx[it].ty == Type::VOID)
@@ -72,7 +73,7 @@ fn split(ctx: &mut Context, layout: &DataLayout, slot: Inst, ready: &mut Vec<Ins
     let is_aggregate = |it: &&Touch| it.ty.is_some_and(|ty| ctx.is_aggregate(ty));
     let wholes: Vec<Inst> = touches.iter().filter(is_aggregate).map(|it| it.inst).collect();
     if !wholes.is_empty() {
-        wholes.into_iter().try_for_each(|inst| by_members(ctx, layout, inst))?;
+        wholes.into_iter().try_for_each(|inst| access_by_members(ctx, layout, inst))?;
         (touches, leftovers) = survey(ctx, layout, slot)?;
     }
     let pieces = partition(ctx, &touches)?;
@@ -100,41 +101,37 @@ fn split(ctx: &mut Context, layout: &DataLayout, slot: Inst, ready: &mut Vec<Ins
 /// What touches the slot, and the addresses and markers that go with it. `None` if anything else uses it.
 fn survey(ctx: &Context, layout: &DataLayout, slot: Inst) -> Option<(Vec<Touch>, Vec<Inst>)> {
     let size = object_size(ctx, layout, slot.into())?;
-    let (mut touches, mut leftovers, mut pending) = (Vec::new(), Vec::new(), vec![(slot, 0i64)]);
-    while let Some((pointer, offset)) = pending.pop() {
-        for operand in ctx.uses(pointer) {
-            let (inst, index) = (ctx.user(operand).as_inst()?, ctx.use_index(operand));
-            let (ty, length, writes) = match ctx[inst].opcode {
-                Opcode::Load => {
-                    (simple_access(ctx, inst, Opcode::Load).map(|_| Some(ctx[inst].ty))?, None, false)
-                }
-                Opcode::Store if index == 1 => (
-                    simple_access(ctx, inst, Opcode::Store)
-                        .map(|_| Some(ctx.type_of(ctx.operand(inst, 0))))?,
-                    None,
-                    true,
-                ),
-                Opcode::GetElementPtr => {
-                    pending.push((
-                        inst,
-                        offset.checked_add(Address::of_gep(ctx, layout, inst.into())?.constant_offset()?)?,
-                    ));
-                    leftovers.push(inst);
-                    continue;
-                }
-                _ if is_lifetime_marker(ctx, inst) => {
-                    leftovers.push(inst);
-                    continue;
-                }
-                _ => (None, BulkWrite::of(ctx, inst).filter(|it| !it.volatile)?.len, index == 0),
-            };
-            let (start, length) =
-                (u64::try_from(offset).ok()?, length.or_else(|| fixed_size(ctx, layout, ty?))?);
-            let end = start.checked_add(length).filter(|&end| end <= size && length > 0)?;
-            touches.push(Touch { inst, bytes: start..end, ty, writes });
+    let (mut touches, mut leftovers) = (Vec::new(), Vec::new());
+    let is_understood = all_uses_with(ctx, slot, 0i64, |inst, how, offset| match how {
+        PointerUse::Offset => {
+            leftovers.push(inst);
+            let step = Address::of_gep(ctx, layout, inst.into()).and_then(|it| it.constant_offset());
+            step.and_then(|step| offset.checked_add(step)).map_or(Verdict::Reject, Verdict::Follow)
         }
-    }
-    Some((touches, leftovers))
+        PointerUse::LifetimeMarker => {
+            leftovers.push(inst);
+            Verdict::Accept
+        }
+        _ => {
+            let touch = touch_at(ctx, layout, inst, how, offset).filter(|it| it.bytes.end <= size);
+            Verdict::accept_if(touch.map(|it| touches.push(it)).is_some())
+        }
+    });
+    is_understood.then_some((touches, leftovers))
+}
+
+/// `None` for a use that is no simple access of a known size.
+fn touch_at(ctx: &Context, layout: &DataLayout, inst: Inst, how: PointerUse, offset: i64) -> Option<Touch> {
+    let (ty, length, writes) = match how {
+        PointerUse::Load(load) if load.access.is_simple() => (Some(load.ty), None, false),
+        PointerUse::Store(store) if store.access.is_simple() => (Some(ctx.type_of(store.value)), None, true),
+        PointerUse::BulkSource(bulk) if !bulk.volatile => (None, bulk.len, false),
+        PointerUse::BulkDestination(bulk) if !bulk.volatile => (None, bulk.len, true),
+        _ => return None,
+    };
+    let length = length.or_else(|| fixed_size(ctx, layout, ty?)).filter(|&length| length > 0)?;
+    let start = u64::try_from(offset).ok()?;
+    Some(Touch { inst, bytes: start..start.checked_add(length)?, ty, writes })
 }
 
 /// The scalars in an aggregate, each with its path and offset.
@@ -160,14 +157,9 @@ fn members(ctx: &Context, layout: &DataLayout, whole: Type) -> Option<Vec<(Vec<u
 }
 
 /// Loads or stores an aggregate one scalar at a time.
-fn by_members(ctx: &mut Context, layout: &DataLayout, inst: Inst) -> Option<()> {
-    let (stored, pointer) = if let &[value, pointer] = ctx.operands(inst) {
-        (Some(value), pointer)
-    } else {
-        (None, ctx.operand(inst, 0))
-    };
-    let (whole, align) =
-        (stored.map_or(ctx[inst].ty, |it| ctx.type_of(it)), ctx[inst].detail.access()?.align);
+fn access_by_members(ctx: &mut Context, layout: &DataLayout, inst: Inst) -> Option<()> {
+    let MemoryAccess { pointer, ty: whole, access: Access { align, .. } } = ctx.as_memory_access(inst)?;
+    let stored = ctx.as_store(inst).map(|store| store.value);
     let (members, mut loaded) = (members(ctx, layout, whole)?, ctx.poison(whole));
     let mut builder = Rewriter::new(ctx, layout, inst);
     for (path, offset, ty) in members {
@@ -199,14 +191,15 @@ fn partition(ctx: &mut Context, touches: &[Touch]) -> Option<Vec<Piece>> {
     let mut pieces: Vec<Piece> = Vec::new();
     for (start, end, ty) in typed {
         let own = &cuts[cuts.partition_point(|&it| it < start)..cuts.partition_point(|&it| it <= end)];
-        if own.len() > 2 {
-            number_size(ctx, ty)?;
+        if own.len() > 2 && number_size(ctx, ty).is_none() {
+            return None;
         }
         for pair in own.windows(2) {
             let ty = if own.len() == 2 { ty } else { int_of_size(ctx, pair[1] - pair[0]) };
             match pieces.iter().rev().take_while(|it| it.bytes.start >= pair[0]).last() {
-                Some(known) if known.ty != ty => drop(number_size(ctx, known.ty).zip(number_size(ctx, ty))?),
-                Some(_) => {}
+                Some(known)
+                    if known.ty == ty || [known.ty, ty].iter().all(|&it| number_size(ctx, it).is_some()) => {}
+                Some(_) => return None,
                 None => pieces.push(Piece { bytes: pair[0]..pair[1], ty }),
             }
         }
@@ -229,9 +222,11 @@ fn check_bulk(
         let parts = Some(&pieces[within(&touch.bytes)]).filter(|it| it.len() <= MAX_PIECES)?;
         for part in parts {
             // An `i1` has bits in memory that a load would not carry along.
-            (layout.bit_size(ctx, part.ty) == 8 * (part.bytes.end - part.bytes.start)).then_some(())?;
-            if !bulk.copies {
-                filled(ctx, bulk.source, part.ty)?;
+            if layout.bit_size(ctx, part.ty) != 8 * (part.bytes.end - part.bytes.start) {
+                return None;
+            }
+            if !bulk.copies && filled(ctx, bulk.source, part.ty).is_none() {
+                return None;
             }
         }
         // Bytes that pass from one copy to another may be poison one by one, which no wider value can hold.
@@ -252,29 +247,32 @@ fn rewrite(builder: &mut Rewriter, touch: &Touch, parts: &[(&Piece, Value)]) {
     let mut loaded = Vec::new();
     for &(piece, slot) in parts {
         let offset = piece.bytes.start - touch.bytes.start;
-        // The other side of a copy.
-        let far = |builder: &mut Rewriter, index: usize| {
+        let other_side = |builder: &mut Rewriter, index: usize| {
             let promised = builder
                 .ctx
                 .find_call_attr(inst, |it| it.param(index), AttrKind::Alignment)
                 .and_then(Attribute::int);
             let align = Align::dividing(promised.unwrap_or(1)).min(Align::dividing(offset));
-            (builder.offset(builder.ctx.operand(inst, index), offset as i64, Flags::INBOUNDS), align)
+            (builder.offset(builder.ctx.call_args(inst)[index], offset as i64, Flags::INBOUNDS), align)
         };
         if !touch.writes {
             let value = builder.read(piece.ty, slot, Align::ONE);
             loaded.push(value);
             if bulk.is_some() {
-                let (address, align) = far(builder, 0);
+                let (address, align) = other_side(builder, BulkWrite::DESTINATION);
                 builder.store(value, address, Access::plain(align));
             }
             continue;
         }
         let value = match bulk {
-            None => builder.cut(builder.ctx.operand(inst, 0), offset, piece.ty),
+            None => builder.cut(
+                builder.ctx.as_store(inst).expect("a write that is no call").value,
+                offset,
+                piece.ty,
+            ),
             Some(bulk) if !bulk.copies => filled(builder.ctx, bulk.source, piece.ty).expect("checked"),
             Some(_) => {
-                let (address, align) = far(builder, 1);
+                let (address, align) = other_side(builder, BulkWrite::SOURCE);
                 builder.read(piece.ty, address, align)
             }
         };

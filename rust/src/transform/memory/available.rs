@@ -8,6 +8,7 @@ use crate::analysis::alias::{AliasAnalysis, Footprint, Location, Mode, Reach};
 use crate::analysis::pointers::{BulkWrite, fixed_size};
 use crate::ir::*;
 use crate::transform::edges::only_predecessor;
+use crate::transform::memory::accesses::{simple_load, simple_store};
 use crate::transform::simplify::stored::{filled, load_constant, number_size};
 
 /// How many accesses and blocks one search passes.
@@ -23,6 +24,7 @@ pub struct Source {
 /// Sources, each with the block at whose end it holds. `None` is the load's own block, up to the load.
 pub type Sources = SmallVec<[(Option<Block>, Source); 2]>;
 
+/// A load, or anything that may write.
 struct Event {
     inst: Inst,
     /// What it writes, and what a plain load reads. It is kept once the instruction's operands are final.
@@ -42,23 +44,22 @@ pub struct AvailableValues<'a> {
     events: FxHashMap<Block, Vec<Event>>,
 }
 
-fn is_event(ctx: &Context, inst: Inst) -> bool {
+fn is_load_or_write(ctx: &Context, inst: Inst) -> bool {
     ctx[inst].opcode == Opcode::Load || ctx.may_write_memory(inst)
 }
 
-fn is_plain_load(ctx: &Context, inst: Inst) -> bool {
-    simple_access(ctx, inst, Opcode::Load).is_some()
-}
-
 fn reach_of(ctx: &Context, layout: &DataLayout, inst: Inst) -> Reach {
-    Reach::of(ctx, layout, inst, if is_plain_load(ctx, inst) { Mode::Read } else { Mode::Write })
+    Reach::of(ctx, layout, inst, if simple_load(ctx, inst).is_some() { Mode::Read } else { Mode::Write })
 }
 
 impl<'a> AvailableValues<'a> {
     /// No instruction may be erased while it lives.
     pub fn new(ctx: &Context, layout: &'a DataLayout, cfg: &'a Cfg) -> Self {
         let of_block = |block| {
-            ctx.insts(block).filter(|&it| is_event(ctx, it)).map(|inst| Event { inst, reach: None }).collect()
+            ctx.insts(block)
+                .filter(|&it| is_load_or_write(ctx, it))
+                .map(|inst| Event { inst, reach: None })
+                .collect()
         };
         Self {
             layout,
@@ -142,13 +143,13 @@ fn examine(
     // A load that has yet to be visited may still be replaced.
     if let Reach::Only(footprint) = reach
         && footprint.address.base == wanted.address.base
-        && (fresh.is_none() || !is_plain_load(ctx, inst))
+        && (fresh.is_none() || simple_load(ctx, inst).is_none())
         && let Some(source) =
             footprint.offset_of(wanted).and_then(|offset| content(ctx, layout, inst, offset, ty))
     {
         return Finding::Found(source);
     }
-    if is_plain_load(ctx, inst) || !aliases.reaches(ctx, layout, reach, wanted) {
+    if simple_load(ctx, inst).is_some() || !aliases.reaches(ctx, layout, reach, wanted) {
         Finding::Nothing
     } else {
         Finding::Clobbered
@@ -165,11 +166,11 @@ fn content(ctx: &mut Context, layout: &DataLayout, inst: Inst, offset: u64, ty: 
         };
         return value.map(|value| Source { value, offset: 0 });
     }
-    ctx[inst].detail.access().filter(|it| it.is_simple())?;
-    let value = if ctx[inst].opcode == Opcode::Store { ctx.operand(inst, 0) } else { inst.into() };
+    let stored = simple_store(ctx, inst).map(|store| store.value);
+    let value = stored.or_else(|| simple_load(ctx, inst).map(|_| inst.into()))?;
     // A wider load is poison if any of its bytes is, even one that is not wanted.
     let (whole, part) = (number_size(ctx, ctx.type_of(value)), number_size(ctx, ty));
-    let can_cut = whole.is_some() && part.is_some() && (whole == part || ctx[inst].opcode == Opcode::Store);
+    let can_cut = whole.is_some() && part.is_some() && (whole == part || stored.is_some());
     (ctx.type_of(value) == ty || can_cut).then_some(Source { value, offset })
 }
 
@@ -187,7 +188,7 @@ pub fn recent_value(
     let mut at = inst;
     for _ in 0..MAX_RECENT {
         at = ctx[at].previous.or_else(|| ctx[only_predecessor(ctx, ctx[at].block?)?].last)?;
-        if ctx[at].opcode != Opcode::Load && !ctx.may_write_memory(at) {
+        if !is_load_or_write(ctx, at) {
             continue;
         }
         match examine(ctx, layout, aliases, &Event { inst: at, reach: None }, &wanted, ty) {
@@ -197,10 +198,4 @@ pub fn recent_value(
         }
     }
     None
-}
-
-/// The access of a `load` or `store` that is neither volatile nor atomic.
-#[inline]
-pub fn simple_access(ctx: &Context, inst: Inst, opcode: Opcode) -> Option<Access> {
-    ctx[inst].detail.access().filter(|access| ctx[inst].opcode == opcode && access.is_simple())
 }

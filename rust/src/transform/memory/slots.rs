@@ -1,6 +1,7 @@
 //! Stack slots that need not exist: those never read, and copies of constants.
 
-use crate::analysis::pointers::{BulkWrite, is_lifetime_marker, object_size};
+use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses};
+use crate::analysis::pointers::{BulkWrite, object_size};
 use crate::ir::*;
 use crate::transform::dead_code::{delete_together, erase_if_dead};
 
@@ -14,25 +15,23 @@ struct Usage {
 }
 
 fn usage(ctx: &Context, slot: Inst) -> Option<Usage> {
-    let (mut usage, mut pending) = (Usage::default(), vec![slot]);
-    while let Some(pointer) = pending.pop() {
-        for operand in ctx.uses(pointer) {
-            let (user, index) = (ctx.user(operand).as_inst()?, ctx.use_index(operand));
-            let is_simple = ctx[user].detail.access().is_some_and(Access::is_simple);
-            match (ctx[user].opcode, BulkWrite::of(ctx, user).filter(|it| !it.volatile)) {
-                (Opcode::GetElementPtr, _) if ctx[user].ty == ctx[slot].ty => {
-                    usage.addresses.push(user);
-                    pending.push(user);
-                }
-                (Opcode::Load, _) if is_simple => usage.reads.push(user),
-                (Opcode::Store, _) if is_simple && index == 1 => usage.writes.push(user),
-                (_, Some(_)) => if index == 0 { &mut usage.writes } else { &mut usage.reads }.push(user),
-                _ if is_lifetime_marker(ctx, user) => usage.markers.push(user),
-                _ => return None,
+    let mut usage = Usage::default();
+    let is_understood = all_uses(ctx, slot, |user, how| {
+        match how {
+            PointerUse::Offset => {
+                usage.addresses.push(user);
+                return Verdict::Follow(());
             }
+            PointerUse::Load(load) if load.access.is_simple() => usage.reads.push(user),
+            PointerUse::Store(store) if store.access.is_simple() => usage.writes.push(user),
+            PointerUse::BulkSource(bulk) if !bulk.volatile => usage.reads.push(user),
+            PointerUse::BulkDestination(bulk) if !bulk.volatile => usage.writes.push(user),
+            PointerUse::LifetimeMarker => usage.markers.push(user),
+            _ => return Verdict::Reject,
         }
-    }
-    Some(usage)
+        Verdict::Accept
+    });
+    is_understood.then_some(usage)
 }
 
 /// The function must have no unreachable code. Returns whether any slot went.
@@ -63,9 +62,7 @@ pub fn remove_needless_slots(ctx: &mut Context, layout: &DataLayout, function: G
 
 /// The constant variable that fills the whole slot, and can stand for it.
 fn copied_constant(ctx: &Context, layout: &DataLayout, slot: Inst, copy: Inst) -> Option<Value> {
-    let (bulk, Detail::Alloca { align, .. }) = (BulkWrite::of(ctx, copy)?, ctx[slot].detail) else {
-        return None;
-    };
+    let (bulk, align) = (BulkWrite::of(ctx, copy)?, ctx.as_alloca(slot)?.align);
     let (source, size) = (bulk.source.as_global()?, object_size(ctx, layout, slot.into())?);
     let fits = bulk.destination == slot.into() && bulk.len == Some(size) && ctx[source].ty == ctx[slot].ty;
     (fits && ctx[source].props.constant && ctx.is_dereferenceable(bulk.source, size, align, layout))

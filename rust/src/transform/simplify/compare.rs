@@ -14,14 +14,19 @@ pub fn simplify(ctx: &mut Context, layout: &DataLayout, ty: Type, comparison: Co
         _ => comparison,
     };
     let answer = if lhs == rhs {
+        // x == x => true, x < x => false, and the like
         orderings(predicate) & orderings(Eq) != 0
     } else if ctx.is_pointer(ctx.type_of(lhs)) && predicate.is_equality() {
         are_pointers_equal(ctx, layout, lhs, rhs)? == (predicate == Eq)
     } else {
-        ctx.lane_width(lhs)?;
+        if !ctx.is_int_or_int_vector(ctx.type_of(lhs)) {
+            return None;
+        }
+        // ext(c) != 0 => c, and the like
         if let Some(truth) = tested_truth(ctx, predicate, lhs, rhs) {
             return Some(truth);
         }
+        // x < y => true, if all that x can be is less than all that y can be; and the like
         compare_bounds(ctx, predicate, lhs, rhs)?
     };
     Some(ctx.const_i64(ty, answer.into()))
@@ -70,6 +75,7 @@ fn compare_bounds(ctx: &Context, predicate: IntPredicate, lhs: Value, rhs: Value
 
 fn are_pointers_equal(ctx: &Context, layout: &DataLayout, lhs: Value, rhs: Value) -> Option<bool> {
     let (a, b) = (Address::of(ctx, layout, lhs), Address::of(ctx, layout, rhs));
+    // p + A == p + B => A == B
     if a.base == b.base {
         return a.exact_distance_to(&b).map(|distance| distance == 0);
     }
@@ -82,6 +88,7 @@ fn are_pointers_equal(ctx: &Context, layout: &DataLayout, lhs: Value, rhs: Value
         let null_is_valid = |function| ctx.function_has(function, AttrKind::NullPointerIsValid);
         is_inside(address) && !ctx.function_of(address.base).is_some_and(null_is_valid)
     };
+    // p == q, p == null => false, for pointers inside different objects
     let differ = ctx.type_of(lhs) == Type::PTR
         && match (ctx.is_zero(lhs), ctx.is_zero(rhs)) {
             (_, true) => is_never_null(&a),
@@ -98,9 +105,9 @@ fn have_own_addresses(ctx: &Context, a: Value, b: Value) -> bool {
     let may_share = |object: Value| match object.kind() {
         ValueKind::Global(global) => ctx[global].props.unnamed_addr == Some(UnnamedAddr::Global),
         ValueKind::Inst(slot) => {
-            let users = ctx.users(slot).filter_map(Value::as_inst).enumerate();
-            ctx[slot].block.is_none_or(|block| ctx[block].previous.is_some()) || { users }
-                .any(|(count, user)| count == MAX_USES || is_lifetime_marker(ctx, user))
+            let is_in_entry = ctx[slot].block.is_some_and(|block| ctx[block].previous.is_none());
+            let mut users = ctx.users(slot).filter_map(Value::as_inst).enumerate();
+            !is_in_entry || users.any(|(count, user)| count == MAX_USES || is_lifetime_marker(ctx, user))
         }
         _ => true,
     };

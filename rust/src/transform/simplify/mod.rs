@@ -2,6 +2,8 @@
 //!
 //! The answer may be less poisonous than the operation, never more, and no value gains a use within one
 //! computation: an `undef` could differ between the two.
+//!
+//! In the formulas, capitals are constants, `c` is a condition, and `ext` is `zext` or `sext`.
 
 mod binary;
 mod compare;
@@ -13,6 +15,7 @@ use crate::analysis::known_bits::{bits_of, sign_bits};
 use crate::analysis::poison::is_well_defined;
 use crate::ir::fold::fold;
 use crate::ir::*;
+use crate::transform::cloning::is_musttail;
 use crate::transform::simplify::stored::load_constant;
 
 /// An instruction without its operands.
@@ -45,17 +48,16 @@ pub fn is_computation(opcode: Opcode) -> bool {
 /// Whether an instruction with constant operands may give way to what they fold to.
 #[inline]
 pub fn is_foldable(ctx: &Context, inst: Inst) -> bool {
-    match ctx[inst].detail {
-        Detail::Access(access) => ctx[inst].opcode == Opcode::Load && access.is_simple(),
-        Detail::Call { tail, .. } => {
-            ctx[inst].opcode == Opcode::Call
-                && tail != Some(TailKind::MustTail)
-                && ctx.called_intrinsic(inst).is_some()
+    match ctx[inst].opcode {
+        Opcode::Load => ctx.as_load(inst).is_some_and(|load| load.access.is_simple()),
+        Opcode::Call => {
+            ctx.called_intrinsic(inst).is_some()
+                && !is_musttail(ctx, inst)
                 && ctx.site_of(inst).bundles.is_empty()
                 && !ctx.call_has(inst, AttrKind::StrictFP)
                 && !ctx.has_side_effects(inst)
         }
-        _ => is_computation(ctx[inst].opcode),
+        opcode => is_computation(opcode),
     }
 }
 
@@ -80,8 +82,8 @@ pub fn simplify_computation(
     operands: &[Value],
 ) -> Option<Value> {
     let Computation { opcode, ty, flags, detail } = computation;
-    if opcode == Opcode::Load {
-        return load_constant(ctx, layout, operands[0], 0, ty);
+    if let (Opcode::Load, &[pointer]) = (opcode, operands) {
+        return load_constant(ctx, layout, pointer, 0, ty);
     }
     if operands.iter().all(|operand| operand.is_constant())
         && let Some(folded) = fold(ctx, layout, opcode, ty, operands, flags, detail)
@@ -90,6 +92,7 @@ pub fn simplify_computation(
     }
     let spreads_poison =
         opcode.is_cast() || (opcode.is_binary() && !opcode.is_division()) || opcode == Opcode::ICmp;
+    // x op poison => poison
     if spreads_poison && operands.iter().any(|&operand| ctx.is_poison(operand)) {
         return Some(ctx.poison(ty));
     }
@@ -101,14 +104,19 @@ pub fn simplify_computation(
         (_, _, Detail::FCmp(FloatPredicate::False)) => Some(ctx.zero(ty)),
         (_, _, Detail::FCmp(FloatPredicate::True)) => Some(ctx.const_i64(ty, 1)),
         (_, &[source], _) if opcode.is_cast() => simplify_cast(ctx, layout, computation, source),
+        // -(-x) => x
         (Opcode::FNeg, &[source], _) => ctx.match_unary(source, Opcode::FNeg),
+        // freeze(x) => x, if x is never undef or poison
         (Opcode::Freeze, &[source], _) => is_well_defined(ctx, source).then_some(source),
         (Opcode::Select, &[condition, then, otherwise], _) => {
             simplify_select(ctx, condition, then, otherwise)
         }
+        // gep(T, p, 0, 0) => p
         (Opcode::GetElementPtr, [base, indices @ ..], _) => {
             (ctx.type_of(*base) == ty && indices.iter().all(|&index| ctx.is_zero(index))).then_some(*base)
         }
+        // extract(insert(a, x, I), I) => x
+        // extract(insert(a, x, J), I) => extract(a, I)
         (Opcode::ExtractValue, &[aggregate], Detail::Indices(path)) => inserted_member(ctx, aggregate, path),
         (Opcode::ExtractElement, &[vector, index], _) => inserted_lane(ctx, vector, index),
         _ => None,
@@ -126,10 +134,13 @@ pub fn simplify_phi(ctx: &mut Context, phi: Inst) -> Option<Value> {
             return None;
         }
     }
+    // phi(undef, poison) => undef
     let Some(common) = common else { return undef.or(poison) };
+    // phi(x, x) => x
     if undef.is_none() && poison.is_none() {
         return Some(common);
     }
+    // phi(x, undef), phi(x, poison) => x
     // The value must exist on the edges that didn't bring it, and poison cannot stand for undef.
     let exists_everywhere = common.as_inst().is_none_or(|inst| {
         !ctx[inst].opcode.is_terminator()
@@ -149,18 +160,19 @@ fn simplify_cast(
     if ctx.type_of(source) == ty {
         return Some(source);
     }
-    let inner = source.as_inst().filter(|&inner| ctx[inner].opcode.is_cast())?;
-    let original = Some(ctx.operand(inner, 0)).filter(|&original| ctx.type_of(original) == ty)?;
-    let lost = || ctx.scalar_bits(ty) - ctx.scalar_bits(ctx[inner].ty);
-    let restores = match (ctx[inner].opcode, opcode) {
+    let inner = ctx.as_cast(source).filter(|inner| ctx.type_of(inner.source) == ty)?;
+    let (original, between, flags) = (inner.source, ctx.type_of(source), ctx.flags_of(source));
+    let lost = || ctx.scalar_bits(ty) - ctx.scalar_bits(between);
+    let restores = match (inner.opcode, opcode) {
+        // trunc(ext(x)), bitcast(bitcast(x)), fptrunc(fpext(x)) => x
         (ZExt | SExt, Trunc) | (BitCast, BitCast) | (FpExt, FpTrunc) => true,
-        (Trunc, ZExt) => {
-            ctx[inner].flags.contains(Flags::NUW) || bits_of(ctx, original).leading_zeros() >= lost()
-        }
-        (Trunc, SExt) => ctx[inner].flags.contains(Flags::NSW) || sign_bits(ctx, original) > lost(),
+        // ext(trunc(x)) => x, if the truncation lost nothing
+        (Trunc, ZExt) => flags.contains(Flags::NUW) || bits_of(ctx, original).leading_zeros() >= lost(),
+        (Trunc, SExt) => flags.contains(Flags::NSW) || sign_bits(ctx, original) > lost(),
+        // ptrtoint(inttoptr(x)) => x
         // The other way round would change which object the pointer may reach.
         (IntToPtr, PtrToInt) => {
-            let space = ctx.address_space(ctx.scalar_type(ctx[inner].ty))?;
+            let space = ctx.address_space(ctx.scalar_type(between))?;
             layout.is_integral(space) && ctx.scalar_bits(ty) <= layout.pointer_bits(space)
         }
         _ => false,
@@ -169,9 +181,11 @@ fn simplify_cast(
 }
 
 fn simplify_select(ctx: &Context, condition: Value, then: Value, otherwise: Value) -> Option<Value> {
+    // true ? x : y => x
     if let Some(known) = ctx.as_uniform_int(condition) {
         return Some(if known.is_one() { then } else { otherwise });
     }
+    // c ? x : x, c ? x : poison => x
     for (kept, other) in [(then, otherwise), (otherwise, then)] {
         if kept == other
             || ctx.is_poison(other)
@@ -181,7 +195,10 @@ fn simplify_select(ctx: &Context, condition: Value, then: Value, otherwise: Valu
         }
     }
     // Equal pointers may reach different objects, so this is for integers.
-    ctx.lane_width(then)?;
+    if !ctx.is_int_or_int_vector(ctx.type_of(then)) {
+        return None;
+    }
+    // c ? true : false, c ? c : false, c ? true : c => c
     if ctx.type_of(then) == ctx.type_of(condition) {
         let is = |value: Value, truth| {
             value == condition || ctx.as_uniform_int(value).is_some_and(|it| it.is_one() == truth)
@@ -190,6 +207,7 @@ fn simplify_select(ctx: &Context, condition: Value, then: Value, otherwise: Valu
             return Some(condition);
         }
     }
+    // x == y ? x : y => y
     let (predicate, lhs, rhs) = ctx.match_icmp(condition)?;
     let compares_arms = (lhs, rhs) == (then, otherwise) || (rhs, lhs) == (then, otherwise);
     (compares_arms && predicate.is_equality()).then_some(if predicate == IntPredicate::Eq {
@@ -204,17 +222,18 @@ const MAX_INSERTIONS: usize = 64;
 
 fn inserted_member(ctx: &mut Context, mut aggregate: Value, path: Indices) -> Option<Value> {
     for _ in 0..MAX_INSERTIONS {
-        let Some(insert) = ctx.match_inst(aggregate, Opcode::InsertValue) else { break };
-        let Detail::Indices(written) = ctx[insert].detail else { return None };
-        if written == path {
-            return Some(ctx.operand(insert, 1));
+        let Some(insert) = ctx.as_insert_value(aggregate) else { break };
+        if *insert.path == ctx[path] {
+            return Some(insert.member);
         }
-        if ctx[written].iter().zip(&ctx[path]).all(|(a, b)| a == b) {
+        if insert.path.iter().zip(&ctx[path]).all(|(a, b)| a == b) {
             return None;
         }
-        aggregate = ctx.operand(insert, 0);
+        aggregate = insert.aggregate;
     }
-    aggregate.as_constant()?;
+    if !aggregate.is_constant() {
+        return None;
+    }
     let path: SmallVec<[u32; 4]> = SmallVec::from_slice(&ctx[path]);
     path.into_iter().try_fold(aggregate, |part, index| ctx.constant_element(part, index.into()))
 }
@@ -222,11 +241,11 @@ fn inserted_member(ctx: &mut Context, mut aggregate: Value, path: Indices) -> Op
 fn inserted_lane(ctx: &mut Context, mut vector: Value, index: Value) -> Option<Value> {
     let lane = ctx.as_int(index)?.to_u64()?;
     for _ in 0..MAX_INSERTIONS {
-        let Some(insert) = ctx.match_inst(vector, Opcode::InsertElement) else { break };
-        if ctx.as_int(ctx.operand(insert, 2))?.to_u64()? == lane {
-            return Some(ctx.operand(insert, 1));
+        let Some(insert) = ctx.as_insert_element(vector) else { break };
+        if ctx.as_int(insert.index)?.to_u64()? == lane {
+            return Some(insert.element);
         }
-        vector = ctx.operand(insert, 0);
+        vector = insert.vector;
     }
     ctx.constant_element(vector, lane)
 }

@@ -16,10 +16,11 @@ fn apply(opcode: Opcode, a: &Int, b: &Int) -> Int {
 }
 
 /// Gives `inst` a plainer first operand that agrees on the `demanded` bits.
-pub fn demand(builder: &mut Rewriter, inst: Inst, demanded: &Int) -> Option<Value> {
-    let (ctx, value) = (&*builder.ctx, builder.ctx.operand(inst, 0));
+pub fn simplify_for_bits(builder: &mut Rewriter, inst: Inst, demanded: &Int) -> Option<Value> {
+    let (ctx, value) = (&*builder.ctx, *builder.ctx.operands(inst).first()?);
     let (opcode, operands) = value.as_inst().map(|it| (ctx[it].opcode, ctx.operands(it)))?;
     let plainer = match (opcode, operands) {
+        // x op y => x, if y changes none of those bits
         (And | Or | Xor | Add, &[a, b]) => {
             // A sum's carries only go upwards.
             let seen = if opcode == Add {
@@ -28,11 +29,12 @@ pub fn demand(builder: &mut Rewriter, inst: Inst, demanded: &Int) -> Option<Valu
                 demanded.clone()
             };
             let is_idle = |other| {
-                Some(bits_of(ctx, other))
-                    .is_some_and(|it| is_subset(&seen, if opcode == And { &it.ones } else { &it.zeros }))
+                let bits = bits_of(ctx, other);
+                is_subset(&seen, if opcode == And { &bits.ones } else { &bits.zeros })
             };
             [(a, b), (b, a)].into_iter().find(|&(_, other)| is_idle(other))?.0
         }
+        // sext(x) => zext(x), if none of the added bits is demanded
         (SExt, &[narrow])
             if ctx.has_one_use(value) && Some(demanded.unsigned_bits()) <= ctx.lane_width(narrow) =>
         {
@@ -46,15 +48,16 @@ pub fn demand(builder: &mut Rewriter, inst: Inst, demanded: &Int) -> Option<Valu
 }
 
 pub fn logic(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
-    let (ctx, opcode, ty) = (&*builder.ctx, builder.ctx[inst].opcode, builder.ctx[inst].ty);
-    let &[a, b] = ctx.operands(inst) else { return None };
+    let (ctx, ty) = (&*builder.ctx, builder.ctx[inst].ty);
+    let Binary { opcode, lhs: a, rhs: b } = ctx.as_binary(inst)?;
     if let Some(constant) = ctx.as_uniform_int(b) {
+        // (x op A) op B => x op (A op B)
         if let Some((x, first)) = ctx.match_with_int(a, opcode) {
             return Some(builder.binary_int(opcode, x, apply(opcode, &first, &constant), Flags::NONE));
         }
         let rewritten = match opcode {
-            And => demand(builder, inst, &constant),
-            Or => demand(builder, inst, &constant.not()),
+            And => simplify_for_bits(builder, inst, &constant),
+            Or => simplify_for_bits(builder, inst, &constant.not()),
             _ if constant.is_all_ones() => invert(builder, a),
             _ => None,
         };
@@ -66,6 +69,8 @@ pub fn logic(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
     {
         return Some(merged);
     }
+    // ext(x) op ext(y) => ext(x op y)
+    // zext(x) & A => zext(x & trunc(A))
     let (extension, x, y) = builder.narrow_pair(a, b).or_else(|| {
         // The high bits of a mask meet only zeros.
         let (narrow, mask) = (
@@ -82,8 +87,10 @@ pub fn logic(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
 fn invert(builder: &mut Rewriter, x: Value) -> Option<Value> {
     let (ctx, inst) = (&*builder.ctx, x.as_inst().filter(|_| builder.ctx.has_one_use(x))?);
     let inverse = match ctx[inst].detail {
+        // ~(x < y) => x >= y, and likewise for each predicate
         Detail::ICmp(predicate) => Detail::ICmp(predicate.inverse()),
         Detail::FCmp(predicate) => Detail::FCmp(predicate.inverse()),
+        // ~(x + A) => ~A - x
         _ => {
             return ctx
                 .match_with_int(x, Add)
@@ -97,7 +104,12 @@ fn invert(builder: &mut Rewriter, x: Value) -> Option<Value> {
 /// Two operations with something in common become one fewer.
 fn factor(builder: &mut Rewriter, opcode: Opcode, a: Value, b: Value) -> Option<Value> {
     let ctx = &*builder.ctx;
-    (ctx.has_one_use(a) && ctx.has_one_use(b)).then_some(())?;
+    if !ctx.has_one_use(a) || !ctx.has_one_use(b) {
+        return None;
+    }
+    // ~x & ~y => ~(x | y)
+    // ~x | ~y => ~(x & y)
+    // ~x ^ ~y => x ^ y
     if let (Some(x), Some(y)) = (ctx.match_not(a), ctx.match_not(b)) {
         let dual = builder.binary(
             match opcode {
@@ -111,15 +123,18 @@ fn factor(builder: &mut Rewriter, opcode: Opcode, a: Value, b: Value) -> Option<
         );
         return Some(if opcode == Xor { dual } else { builder.not(dual) });
     }
+    // (x << A) | (x >>u (WIDTH - A)) => fshl(x, x, A), and likewise ^
     if opcode != And
         && let Some(rotated) = [(a, b), (b, a)].into_iter().find_map(|(high, low)| {
             let ((x, left), (y, right)) = (ctx.match_shift(high, Shl)?, ctx.match_shift(low, LShr)?);
             (x == y && Some(left + right) == ctx.lane_width(x) && matches!(left + right, 8 | 16 | 32 | 64))
-                .then_some((x, ctx.operand(high.as_inst()?, 1)))
+                .then_some((x, ctx.as_binary(high)?.rhs))
         })
     {
         return builder.intrinsic(Intrinsic::Fshl, &[rotated.0, rotated.0, rotated.1]);
     }
+    // (x | y) & (x | z) => x | (y & z)
+    // (x & y) | (x & z) => x & (y | z), and likewise ^
     let outer = if opcode == And { Or } else { And };
     let (x, y) = ctx.match_binary(a, outer)?;
     let (shared, first, second) = [(x, y), (y, x)]
@@ -131,11 +146,13 @@ fn factor(builder: &mut Rewriter, opcode: Opcode, a: Value, b: Value) -> Option<
 
 pub fn shift(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
     let (ctx, InstData { opcode, flags, ty, .. }) = (&*builder.ctx, builder.ctx[inst].clone());
-    let (x, width) = (ctx.operand(inst, 0), ctx.scalar_bits(ty));
+    let (Binary { lhs: x, rhs: by, .. }, width) = (ctx.as_binary(inst)?, ctx.scalar_bits(ty));
+    // x >>s y => x >>u y, if x is not negative
     if opcode == AShr && bits_of(ctx, x).is_non_negative() {
-        return Some(builder.binary(LShr, x, ctx.operand(inst, 1), flags));
+        return Some(builder.binary(LShr, x, by, flags));
     }
     let (_, amount) = ctx.match_shift(inst.into(), opcode)?;
+    // (x << A) << B => x << (A + B), and likewise >>
     if let Some((inner, first)) = ctx.match_shift(x, opcode) {
         return Some(match first + amount {
             total if total < width => builder.shift(opcode, inner, total, flags & ctx.flags_of(x)),
@@ -145,22 +162,28 @@ pub fn shift(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
     }
     let undone = |first: Opcode| ctx.match_shift(x, first).filter(|it| it.1 == amount).map(|it| it.0);
     match opcode {
+        // (x >> A) << A => x & (-1 << A)
         Shl if let Some(inner) = undone(LShr).or(undone(AShr)) => {
             Some(builder.binary_int(And, inner, high_mask(width, width - amount), Flags::NONE))
         }
+        // (x * A) << B => x * (A << B)
         Shl if let Some((inner, factor)) = ctx.match_with_int(x, Mul) => {
             Some(builder.binary_int(Mul, inner, factor.shl(amount), Flags::NONE))
         }
-        Shl => demand(builder, inst, &low_mask(width, width - amount)),
+        Shl => simplify_for_bits(builder, inst, &low_mask(width, width - amount)),
+        // (x << A) >>u A => x & (-1 >>u A)
         LShr if let Some(inner) = undone(Shl) => {
             Some(builder.binary_int(And, inner, low_mask(width, width - amount), Flags::NONE))
         }
+        // (ext(x) << A) >>s A => sext(x), if the extension added A bits
         AShr if let Some((_, narrow)) = undone(Shl)
             .and_then(|it| ctx.match_extension(it))
             .filter(|it| ctx.lane_width(it.1) == Some(width - amount)) =>
         {
             Some(builder.cast(SExt, narrow, ty))
         }
+        // zext(x) >>u A => zext(x >>u A)
+        // sext(x) >>s A => sext(x >>s A)
         _ if let Some((extension, narrow)) =
             ctx.match_extension(x).filter(|it| (it.0 == ZExt) == (opcode == LShr) && ctx.has_one_use(x)) =>
         {
@@ -169,6 +192,6 @@ pub fn shift(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
             let shifted = builder.shift(opcode, narrow, amount.min(most), Flags::NONE);
             Some(builder.cast(extension, shifted, ty))
         }
-        _ => demand(builder, inst, &high_mask(width, width - amount)),
+        _ => simplify_for_bits(builder, inst, &high_mask(width, width - amount)),
     }
 }

@@ -4,12 +4,11 @@ use smallvec::SmallVec;
 
 use super::compare;
 use crate::analysis::conditions::predicate_between;
-use crate::analysis::loops::only;
 use crate::analysis::poison::is_well_defined;
 use crate::ir::Opcode::*;
 use crate::ir::*;
 use crate::transform::edges::drop_branch_weights;
-use crate::transform::phis::{insert_phi, merge_values};
+use crate::transform::phis::merge_values;
 use crate::transform::rewriter::Rewriter;
 use crate::transform::simplify::{Computation, is_computation, simplify_computation};
 
@@ -17,19 +16,23 @@ use crate::transform::simplify::{Computation, is_computation, simplify_computati
 const MAX_ENTRIES: usize = 16;
 
 pub fn branch(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
-    let inverted = builder.ctx.match_not(builder.ctx.match_cond_br(inst)?.0)?;
-    builder.ctx.set_operand(inst, 0, inverted);
+    // br ~c, a, b => br c, b, a
+    let inverted = builder.ctx.match_not(builder.ctx.as_branch(inst)?.condition)?;
+    builder.ctx.set_operand(inst, Branch::CONDITION, inverted);
     builder.ctx.swap_successors(inst).ok().map(|()| inst.into())
 }
 
 pub fn select(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
     let (ctx, ty) = (&*builder.ctx, builder.ctx[inst].ty);
     let (condition, then, otherwise) = ctx.match_select(inst.into())?;
-    let inner = |value| ctx.match_select(value).filter(|it| it.0 == condition);
+    let inner = |value| ctx.as_select(value).filter(|it| it.condition == condition);
     let plainer = match (ctx.match_not(condition), inner(then), inner(otherwise)) {
+        // ~c ? x : y => c ? y : x
         (Some(inverted), ..) => Some([inverted, otherwise, then]),
-        (_, Some(it), _) => Some([condition, it.1, otherwise]),
-        (.., Some(it)) => Some([condition, then, it.2]),
+        // c ? (c ? x : y) : z => c ? x : z
+        (_, Some(it), _) => Some([condition, it.then, otherwise]),
+        // c ? x : (c ? y : z) => c ? x : z
+        (.., Some(it)) => Some([condition, then, it.otherwise]),
         _ => None,
     };
     if let Some(operands) = plainer {
@@ -37,16 +40,24 @@ pub fn select(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
         drop_branch_weights(builder.ctx, inst);
         return Some(inst.into());
     }
-    ctx.lane_width(then).filter(|_| ctx.vector_shape(ty) == ctx.vector_shape(ctx.type_of(condition)))?;
+    if !ctx.is_int_or_int_vector(ty) || ctx.vector_shape(ty) != ctx.vector_shape(ctx.type_of(condition)) {
+        return None;
+    }
+    // c ? 1 : 0 => zext(c)
+    // c ? -1 : 0 => sext(c), and with ~c where the zero comes first
     if let (Some(a), Some(b)) = (ctx.as_uniform_int(then), ctx.as_uniform_int(otherwise)) {
         let (set, is_inverted) = if b.is_zero() { (a, false) } else { (a.is_zero().then_some(b)?, true) };
         let extension = if set.is_one() { ZExt } else { set.is_all_ones().then_some(SExt)? };
         let is_free = ctx.has_one_use(condition)
             && condition.as_inst().is_some_and(|it| matches!(ctx[it].opcode, ICmp | FCmp));
-        (!is_inverted || is_free || set.width() == 1).then_some(())?;
+        if is_inverted && !is_free && set.width() != 1 {
+            return None;
+        }
         let truth = if is_inverted { builder.not(condition) } else { condition };
         return Some(builder.cast(extension, truth, ty));
     }
+    // c ? x : false => c & x
+    // c ? true : x => c | x, if x is never poison
     for (truth, opcode) in [(true, And), (false, Or)] {
         if let Some((a, b)) = ctx.match_logical(inst.into(), truth) {
             let is_safe = is_well_defined(ctx, b);
@@ -54,6 +65,7 @@ pub fn select(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
                 .or_else(|| is_safe.then(|| builder.binary(opcode, a, b, Flags::NONE)));
         }
     }
+    // x < y ? x : y => min(x, y), and likewise max
     let predicate = predicate_between(
         ctx.match_icmp(condition).filter(|_| ctx.has_one_use(condition))?,
         then,
@@ -65,38 +77,34 @@ pub fn select(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
 /// A phi of one operation, used nowhere else, becomes that operation on a phi.
 pub fn phi(builder: &mut Rewriter, phi: Inst) -> Option<Value> {
     let (ctx, block) = (&*builder.ctx, builder.ctx[phi].block?);
-    let first = ctx
-        .incoming(phi)
-        .next()?
-        .0
-        .as_inst()
-        .filter(|_| (4..=2 * MAX_ENTRIES).contains(&ctx.operands(phi).len()))?;
-    let InstData { opcode, .. } = ctx[first];
-    (matches!(opcode, ZExt | SExt | ICmp)
-        || opcode.class() == OpcodeClass::IntBinary && !opcode.is_division())
-    .then_some(())?;
-    let is_alike = |&it: &Inst| {
-        ctx.has_one_use(it)
-            && ctx.is_same_operation(it, first)
-            && ctx.type_of(ctx.operand(it, 0)) == ctx.type_of(ctx.operand(first, 0))
-    };
-    let parts: SmallVec<[(Inst, Block); 4]> = ctx
-        .incoming(phi)
-        .map(|(value, from)| Some((value.as_inst().filter(is_alike)?, from)))
-        .collect::<Option<_>>()?;
+    if !(2..=MAX_ENTRIES).contains(&(ctx.operands(phi).len() / 2)) {
+        return None;
+    }
+    let first = ctx.incoming(phi).next()?.0.as_inst()?;
+    let Computation { opcode, ty, mut flags, detail } = Computation::of(ctx, first);
+    let is_cheap = matches!(opcode, ZExt | SExt | ICmp)
+        || (opcode.class() == OpcodeClass::IntBinary && !opcode.is_division());
+    let (&varying, fixed) = ctx.operands(first).split_first()?;
     // Any other operand must exist here, as a constant does.
-    only(parts.iter().map(|it| &ctx.operands(it.0)[1..]))
-        .filter(|rest| rest.iter().all(|it| it.is_constant()))?;
+    if !is_cheap || !fixed.iter().all(|it| it.is_constant()) {
+        return None;
+    }
+    let (source_type, mut entries) = (ctx.type_of(varying), SmallVec::<[(Value, Block); 4]>::new());
+    for (value, from) in ctx.incoming(phi) {
+        let part = value.as_inst().filter(|&it| ctx.has_one_use(it) && ctx.is_same_operation(it, first))?;
+        let (&source, rest) = ctx.operands(part).split_first()?;
+        if ctx.type_of(source) != source_type || rest != fixed {
+            return None;
+        }
+        flags = flags & ctx[part].flags;
+        entries.push((source, from));
+    }
     let before = ctx.first_non_phi(block).filter(|&it| !ctx[it].opcode.is_eh_pad())?;
-    let (mut operands, computation) =
-        (SmallVec::<[Value; 2]>::from_slice(ctx.operands(first)), Computation::of(ctx, first));
-    let flags = parts.iter().fold(computation.flags, |all, it| all & ctx[it.0].flags);
-    let merged = insert_phi(builder.ctx, block, ctx.type_of(operands[0]));
-    parts
-        .into_iter()
-        .for_each(|(part, from)| builder.ctx.push_incoming(merged, builder.ctx.operand(part, 0), from));
-    (operands[0], builder.before) = (merged.into(), before);
-    Some(builder.inst(opcode, computation.ty, &operands, flags, computation.detail).into())
+    // phi(x op C, y op C) => phi(x, y) op C
+    let mut operands = SmallVec::<[Value; 2]>::from_slice(fixed);
+    operands.insert(0, merge_values(builder.ctx, block, source_type, &entries));
+    builder.before = before;
+    Some(builder.inst(opcode, ty, &operands, flags, detail).into())
 }
 
 /// An operation whose one variable operand is a choice between constants becomes a choice between its results.
@@ -114,15 +122,18 @@ pub fn distribute(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
         })
     };
     let (condition, then, otherwise) = match (ctx[choice].opcode, ctx.operands(choice)) {
+        // f(c ? A : B) => c ? f(A) : f(B)
         (Select, &[condition, then, otherwise]) if ctx.has_one_use(chosen) || computation.opcode == ICmp => {
             (condition, then, otherwise)
         }
+        // f(zext(c)) => c ? f(1) : f(0), and with -1 for sext
         (opcode @ (ZExt | SExt), &[condition])
             if ctx.type_of(condition) == Type::I1 && !computation.opcode.is_cast() =>
         {
             let ty = ctx[choice].ty;
             (condition, builder.ctx.const_i64(ty, if opcode == ZExt { 1 } else { -1 }), builder.ctx.zero(ty))
         }
+        // f(phi(A, B)) => phi(f(A), f(B))
         (Phi, entries) if ctx.has_one_use(chosen) && entries.len() <= 2 * MAX_ENTRIES => {
             let (block, entries): (_, SmallVec<[_; 4]>) =
                 (ctx[choice].block?, ctx.incoming(choice).collect());
@@ -135,7 +146,9 @@ pub fn distribute(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
         _ => return None,
     };
     // A poison condition spoils all of a `select`, but only one part of what these give.
-    (!matches!(computation.opcode, InsertValue | InsertElement | ShuffleVector)).then_some(())?;
+    if matches!(computation.opcode, InsertValue | InsertElement | ShuffleVector) {
+        return None;
+    }
     let (then, otherwise) = (
         result(builder, then).filter(|_| builder.ctx.type_of(condition) == Type::I1)?,
         result(builder, otherwise)?,

@@ -3,7 +3,8 @@
 use crate::analysis::alias::AliasAnalysis;
 use crate::analysis::pointers::{Address, BulkWrite};
 use crate::ir::*;
-use crate::transform::memory::available::{recent_value, simple_access};
+use crate::transform::memory::accesses::simple_load;
+use crate::transform::memory::available::recent_value;
 use crate::transform::rewriter::Rewriter;
 
 /// A constant offset is written in bytes, so that equal addresses look alike, and two in a row are one.
@@ -13,10 +14,12 @@ pub fn address(builder: &mut Rewriter, gep: Inst) -> Option<Value> {
         let address = Address::of_gep(ctx, builder.layout, value)
             .filter(|it| it.bits == 64 && value.as_inst().is_some())?;
         // The flags speak of each partial sum, and with no index negative those of the total follow.
-        let is_forward = ctx.operands(value.as_inst()?)[1..]
+        let gep = ctx.as_gep(value)?;
+        let is_forward = gep
+            .indices
             .iter()
             .all(|&it| ctx.as_int(it).is_some_and(|it| !it.is_negative() && it.unsigned_bits() < 32));
-        let is_single = ctx[value.as_inst()?].detail == Detail::Gep { source: Type::I8 };
+        let is_single = gep.source == Type::I8;
         Some((
             address.base,
             address.constant_offset()?,
@@ -26,31 +29,32 @@ pub fn address(builder: &mut Rewriter, gep: Inst) -> Option<Value> {
     };
     let (base, offset, flags, is_in_bytes) = constant(gep.into())?;
     match constant(base) {
+        // (p + A) + B => p + (A + B)
         Some((root, first, inner, _)) => Some(builder.offset(
             root,
             first.checked_add(offset)?,
             (flags & inner).when(first >= 0 && offset >= 0),
         )),
+        // gep(T, p, A, B) => p + BYTES
         None => (!is_in_bytes).then(|| builder.offset(base, offset, flags)),
     }
 }
 
 pub fn load(builder: &mut Rewriter, aliases: &mut AliasAnalysis, load: Inst) -> Option<Value> {
-    simple_access(builder.ctx, load, Opcode::Load)?;
-    recent_value(
-        builder.ctx,
-        builder.layout,
-        aliases,
-        load,
-        builder.ctx.operand(load, 0),
-        builder.ctx[load].ty,
-    )
+    let Load { pointer, ty, .. } = simple_load(builder.ctx, load)?;
+    // store x, p; load p => x
+    recent_value(builder.ctx, builder.layout, aliases, load, pointer, ty)
 }
 
 pub fn call(builder: &mut Rewriter, call: Inst) -> Option<Value> {
-    if BulkWrite::of(builder.ctx, call).is_some_and(|it| it.len == Some(0) && !it.volatile) {
-        return Some(builder.ctx.operand(call, 0));
+    let ctx = &*builder.ctx;
+    // memcpy(p, q, 0) => nothing; the call has no uses, so any value can stand for it
+    if let Some(bulk) = BulkWrite::of(ctx, call).filter(|it| it.len == Some(0) && !it.volatile) {
+        return Some(bulk.destination);
     }
-    matches!(builder.ctx.called_intrinsic(call)?, Intrinsic::Expect | Intrinsic::ExpectWithProbability)
-        .then(|| builder.ctx.operand(call, 0))
+    // expect(x, C) => x
+    match (ctx.called_intrinsic(call)?, ctx.call_args(call)) {
+        (Intrinsic::Expect | Intrinsic::ExpectWithProbability, &[value, ..]) => Some(value),
+        _ => None,
+    }
 }

@@ -2,6 +2,9 @@
 //!
 //! No rule makes the code longer, gives a value more uses within one computation, or keeps a flag that it
 //! cannot prove. Constants go on the right.
+//!
+//! In the formulas, capitals are constants, `c` is a condition, and `ext` is `zext` or `sext`. A `u` or an `s` marks an
+//! operator as unsigned or signed.
 
 mod arithmetic;
 mod bitwise;
@@ -67,12 +70,15 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
 fn combine(builder: &mut Rewriter, aliases: &mut AliasAnalysis, inst: Inst) -> Option<Value> {
     use Opcode::*;
     let InstData { opcode, ty, .. } = builder.ctx[inst];
-    if opcode.is_binary() || matches!(opcode, ICmp | FCmp) {
-        let (lhs, rhs) = (builder.ctx.operand(inst, 0), builder.ctx.operand(inst, 1));
-        if lhs.is_constant() && !rhs.is_constant() && (opcode.is_commutative() || !opcode.is_binary()) {
-            return builder.ctx.swap_operands(inst).ok().map(|()| inst.into());
-        }
+    // C op x => x op C
+    if (opcode.is_commutative() || matches!(opcode, ICmp | FCmp))
+        && let &[lhs, rhs] = builder.ctx.operands(inst)
+        && lhs.is_constant()
+        && !rhs.is_constant()
+    {
+        return builder.ctx.swap_operands(inst).ok().map(|()| inst.into());
     }
+    // x => C, if every bit of x is known
     if (opcode.class() == OpcodeClass::IntBinary || opcode == Trunc)
         && let Some(constant) = bits_of(builder.ctx, inst.into()).as_constant()
     {

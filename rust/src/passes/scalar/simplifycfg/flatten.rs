@@ -66,7 +66,7 @@ impl Simplifier<'_> {
     pub(super) fn flatten(&mut self, block: Block) -> Option<()> {
         let ctx = &mut *self.ctx;
         let branch = ctx.terminator(block)?;
-        let (condition, then, otherwise) = ctx.match_cond_br(branch)?;
+        let Branch { condition, then, otherwise } = ctx.as_branch(branch)?;
         let arm = |side: Block| Some((ctx.match_jump(ctx.terminator(side)?)?, speculable(ctx, side, block)?));
         let (join, ends, insts) = match (arm(then), arm(otherwise)) {
             (Some((a, first)), Some((b, second))) if a == b => {
@@ -104,12 +104,14 @@ impl Simplifier<'_> {
     pub(super) fn join_tests(&mut self, block: Block) -> Option<()> {
         let ctx = &mut *self.ctx;
         let branch = ctx.terminator(block).filter(|&it| ctx.attachment(it, LOOP_HINTS).is_none())?;
-        let (first, then, otherwise) = ctx.match_cond_br(branch)?;
+        let Branch { condition: first, then, otherwise } = ctx.as_branch(branch)?;
         let (inner, common, second_branch, insts) =
             [(then, otherwise), (otherwise, then)].into_iter().find_map(|(inner, common)| {
                 let second_branch = ctx.terminator(inner)?;
-                let (_, a, b) = ctx.match_cond_br(second_branch)?;
-                ((a == common) != (b == common) && inner != common).then_some(())?;
+                let second = ctx.as_branch(second_branch)?;
+                if (second.then == common) == (second.otherwise == common) || inner == common {
+                    return None;
+                }
                 let insts = speculable(ctx, inner, block).filter(|it| it.len() < MAX_SPECULATED)?;
                 differences(ctx, common, block, inner)?.is_empty().then_some((
                     inner,
@@ -119,16 +121,15 @@ impl Simplifier<'_> {
                 ))
             })?;
         hoist(ctx, &insts, branch);
+        let Branch { condition: second, then: second_then, .. } = ctx.as_branch(second_branch)?;
+        let decided = ctx.const_bool(second_then == common);
         let mut builder = Rewriter::new(ctx, self.layout, branch);
-        let (second, to_common) =
-            (builder.ctx.operand(second_branch, 0), builder.ctx.operand(second_branch, 1) == common.into());
-        let decided = builder.ctx.const_bool(to_common);
         let both = if then == inner {
             builder.select(first, second, decided)
         } else {
             builder.select(first, decided, second)
         };
-        ctx.set_operand(second_branch, 0, both);
+        ctx.set_operand(second_branch, Branch::CONDITION, both);
         drop_branch_weights(ctx, second_branch);
         remove_incoming(ctx, common, block);
         replace_terminator(ctx, branch, Opcode::Br, &[inner.into()]);

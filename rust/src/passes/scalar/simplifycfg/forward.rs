@@ -6,7 +6,7 @@ use super::Simplifier;
 use crate::analysis::loops::LOOP_HINTS;
 use crate::ir::fold::compare_ints;
 use crate::ir::*;
-use crate::transform::phis::{incoming_value, remove_incoming};
+use crate::transform::phis::{incoming_block, incoming_value, remove_incoming};
 
 /// The edges into a block, as terminators and operand indices, if all can be led elsewhere.
 fn edges_into(ctx: &Context, block: Block) -> Option<SmallVec<[(Inst, usize); 4]>> {
@@ -28,7 +28,7 @@ fn edges_into(ctx: &Context, block: Block) -> Option<SmallVec<[(Inst, usize); 4]
 fn keeps_its_values(ctx: &Context, block: Block) -> bool {
     ctx.insts(block).flat_map(|inst| ctx.uses(inst)).all(|slot| {
         ctx.user(slot).as_inst().is_some_and(|user| match ctx[user].opcode {
-            Opcode::Phi => ctx.operand(user, ctx.use_index(slot) + 1) == block.into(),
+            Opcode::Phi => incoming_block(ctx, user, ctx.use_index(slot)) == Some(block),
             _ => ctx[user].block == Some(block),
         })
     })
@@ -77,7 +77,9 @@ impl Simplifier<'_> {
         };
         // A loop keeps its one way in and its one way back.
         let is_funnel = edges.len() > 1 && (self.headers.contains(&target) || self.headers.contains(&block));
-        (!is_funnel && keeps_its_values(ctx, block) && edges.iter().all(can_move)).then_some(())?;
+        if is_funnel || !keeps_its_values(ctx, block) || !edges.iter().all(can_move) {
+            return None;
+        }
         for edge in edges {
             reroute(ctx, edge, block, target)?;
             hints.iter().for_each(|&it| ctx.set_attachment(edge.0, LOOP_HINTS, Some(it)));
@@ -89,8 +91,8 @@ impl Simplifier<'_> {
     pub(super) fn thread(&mut self, block: Block) -> Option<()> {
         let ctx = &mut *self.ctx;
         let (branch, first) = (ctx.terminator(block)?, ctx.first_non_phi(block)?);
-        let (condition, then, otherwise) =
-            ctx.match_cond_br(branch).filter(|_| !self.headers.contains(&block))?;
+        let Branch { condition, then, otherwise } =
+            ctx.as_branch(branch).filter(|_| !self.headers.contains(&block))?;
         let (tested, comparison) = match ctx.match_icmp(condition) {
             _ if first == branch => (condition, None),
             Some((predicate, lhs, rhs)) if condition == first.into() && ctx[first].next == Some(branch) => {
@@ -99,8 +101,9 @@ impl Simplifier<'_> {
             _ => return None,
         };
         let phi = ctx.match_inst(tested, Opcode::Phi).filter(|&it| ctx[it].block == Some(block))?;
-        (ctx.incoming(phi).any(|(value, _)| value.is_constant()) && keeps_its_values(ctx, block))
-            .then_some(())?;
+        if !ctx.incoming(phi).any(|(value, _)| value.is_constant()) || !keeps_its_values(ctx, block) {
+            return None;
+        }
         let mut moved = None;
         for edge in edges_into(ctx, block)? {
             let known = ctx[edge.0].block.and_then(|from| ctx.as_int(incoming_value(ctx, phi, from)?));

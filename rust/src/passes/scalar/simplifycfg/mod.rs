@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ir::*;
+use crate::transform::cloning::is_musttail;
 use crate::transform::dead_code::{is_address_taken, reachable_cfg, remove_unreachable_blocks, replace_inst};
 use crate::transform::edges::{
     drop_branch_weights, keep_only_edge, merge_successor, replace_terminator, taken_edge,
@@ -37,21 +38,21 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
             .iter()
             .flat_map(|from| cfg.successors(*from).filter(|to| ranks[to] <= ranks[from]))
             .collect();
-        let mut this = Simplifier { ctx, layout, function, headers };
+        let mut simplifier = Simplifier { ctx, layout, function, headers };
         let (mut pending, mut changed): (Vec<Block>, _) = (order.iter().rev().copied().collect(), false);
         while let Some(block) = pending.pop() {
             let mut has_changed = false;
-            while this.ctx.is_live(block) && this.simplify(block) {
+            while simplifier.ctx.is_live(block) && simplifier.simplify(block) {
                 has_changed = true;
             }
-            if has_changed && this.ctx.is_live(block) {
-                pending.extend(this.ctx.predecessors(block).take(MAX_NEIGHBOURS));
+            if has_changed && simplifier.ctx.is_live(block) {
+                pending.extend(simplifier.ctx.predecessors(block).take(MAX_NEIGHBOURS));
             }
             changed |= has_changed;
         }
         // Backwards, so that each edge moves once along a chain of empty blocks.
         for &block in order.iter().rev() {
-            changed |= this.ctx.is_live(block) && this.bypass(block).is_some();
+            changed |= simplifier.ctx.is_live(block) && simplifier.bypass(block).is_some();
         }
         if !changed {
             return;
@@ -63,21 +64,18 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
 /// Ends a block after a call that does not return, and at an access through null.
 fn cut_after_dead_ends(ctx: &mut Context, function: Global) {
     let null_is_valid = ctx.function_has(function, AttrKind::NullPointerIsValid);
-    let first_dead = |inst: Inst| match (ctx[inst].opcode, ctx[inst].detail) {
-        (Opcode::Call, Detail::Call { tail, .. })
-            if tail != Some(TailKind::MustTail) && ctx.call_has(inst, AttrKind::NoReturn) =>
-        {
-            ctx[inst].next
-        }
-        (Opcode::Load | Opcode::Store, Detail::Access(access)) if !access.volatile && !null_is_valid => {
-            let pointer = *ctx.operands(inst).last()?;
-            (ctx.type_of(pointer) == Type::PTR && ctx.is_zero(pointer)).then_some(inst)
+    let first_dead = |inst: Inst| match ctx[inst].opcode {
+        Opcode::Call if ctx.call_has(inst, AttrKind::NoReturn) && !is_musttail(ctx, inst) => ctx[inst].next,
+        Opcode::Load | Opcode::Store if !null_is_valid => {
+            let MemoryAccess { pointer, access, .. } = ctx.as_memory_access(inst)?;
+            (!access.volatile && ctx.type_of(pointer) == Type::PTR && ctx.is_zero(pointer)).then_some(inst)
         }
         _ => None,
     };
     let found = ctx.blocks(function).filter_map(|block| ctx.insts(block).find_map(first_dead));
     for inst in found.filter(|&it| ctx[it].opcode != Opcode::Unreachable).collect::<Vec<_>>() {
-        let (Some(block), _) = (ctx[inst].block, ctx.split_block(inst)) else { continue };
+        let Some(block) = ctx[inst].block else { continue };
+        ctx.split_block(inst);
         ctx.terminator(block)
             .into_iter()
             .for_each(|jump| replace_terminator(ctx, jump, Opcode::Unreachable, &[]));
@@ -108,8 +106,9 @@ impl Simplifier<'_> {
     /// One that holds a token is left for the end of the round, when all its users go too.
     fn erase_orphan(&mut self, block: Block) -> Option<()> {
         let ctx = &mut *self.ctx;
-        (!is_address_taken(ctx, block) && ctx.insts(block).all(|it| ctx[it].ty != Type::TOKEN))
-            .then_some(())?;
+        if is_address_taken(ctx, block) || ctx.insts(block).any(|it| ctx[it].ty == Type::TOKEN) {
+            return None;
+        }
         for successor in ctx.successors(block).collect::<SmallVec<[Block; 4]>>() {
             remove_incoming(ctx, successor, block);
         }
@@ -138,13 +137,13 @@ impl Simplifier<'_> {
     fn decide(&mut self, terminator: Inst) -> Option<()> {
         let ctx = &mut *self.ctx;
         if let Some(phi) = ctx
-            .match_inst(ctx.operand(terminator, 0), Opcode::Phi)
+            .match_inst(ctx.condition_of(terminator)?, Opcode::Phi)
             .filter(|&it| ctx[it].block == ctx[terminator].block)
             && let Some(value) = simplify_phi(ctx, phi)
         {
             replace_inst(ctx, phi, value);
         }
-        let condition = ctx.operand(terminator, 0);
+        let condition = ctx.condition_of(terminator)?;
         let mut ways = ctx.inst_successors(terminator).filter(|&it| !is_dead_end(ctx, it));
         let first = ways.next().or_else(|| ctx.inst_successors(terminator).next())?;
         let only = (ctx.is_undef_or_poison(condition) || ways.all(|it| it == first)).then_some(first);
@@ -157,9 +156,11 @@ impl Simplifier<'_> {
     /// Drops the cases that go where the default does, and makes a branch of a single case.
     fn trim_switch(&mut self, block: Block, switch: Inst) -> Option<()> {
         let ctx = &mut *self.ctx;
-        let (condition, default) = (ctx.operand(switch, 0), ctx.operand(switch, 1).as_block()?);
+        let Switch { condition, default } = ctx.as_switch(switch)?;
         let (dropped, kept): (Vec<_>, Vec<_>) = ctx.cases(switch).partition(|&(_, target)| target == default);
-        (!dropped.is_empty() || kept.len() == 1).then_some(())?;
+        if dropped.is_empty() && kept.len() != 1 {
+            return None;
+        }
         dropped.iter().for_each(|_| remove_incoming(ctx, default, block));
         if let [(case, target)] = kept[..] {
             let is_equal = Rewriter::new(ctx, self.layout, switch).icmp(IntPredicate::Eq, condition, case);
