@@ -1,7 +1,5 @@
 //! Constants as bytes and addresses.
 
-use smallvec::SmallVec;
-
 use crate::ir::*;
 use crate::num::Int;
 
@@ -31,10 +29,9 @@ impl Address {
             _ => return None,
         };
         let added = match expr.opcode {
-            Opcode::GetElementPtr => match gep_steps(ctx, layout, expr.source?, &operands[1..]) {
-                (offset, terms) if terms.is_empty() => offset,
-                _ => return None,
-            },
+            Opcode::GetElementPtr => {
+                ctx.as_gep(value)?.offset(ctx, layout).filter(|it| it.scaled.is_empty())?.constant
+            }
             Opcode::Add => ctx.as_int(operands[1])?.to_i64()?,
             opcode if opcode.is_cast() => 0,
             _ => return None,
@@ -44,42 +41,11 @@ impl Address {
     }
 }
 
-/// The constant offset of a scalar `getelementptr`, and each other index with its stride.
-pub fn gep_steps(
-    ctx: &Context,
-    layout: &DataLayout,
-    source: Type,
-    indices: &[Value],
-) -> (i64, SmallVec<[(Value, u64); 2]>) {
-    let (mut offset, mut terms, mut ty) = (0u64, SmallVec::new(), source);
-    for (position, &index) in indices.iter().enumerate() {
-        let known = ctx.as_int(index).map(|int| int.resize_signed(64).low_u64());
-        if position > 0 {
-            let (outer, field) = (ty, known.unwrap_or(0));
-            ty = ctx.element_type(outer, field).expect("a verified index");
-            if ctx.struct_body(outer).is_some() {
-                offset = offset.wrapping_add(layout.offset_of(ctx, outer, field));
-                continue;
-            }
-        }
-        match known {
-            Some(count) => offset = offset.wrapping_add(count.wrapping_mul(layout.size_of(ctx, ty))),
-            None => terms.push((index, layout.size_of(ctx, ty))),
-        }
-    }
-    (offset as i64, terms)
-}
-
 /// The bytes that an `alloca` takes, if its count is a number.
 pub fn static_size(ctx: &Context, layout: &DataLayout, alloca: Inst) -> Option<u64> {
     let Alloca { allocated, count, .. } = ctx.as_alloca(alloca)?;
     let count = ctx.as_int(count)?.to_u64().unwrap_or(u64::MAX);
     Some(layout.size_of(ctx, allocated).saturating_mul(count))
-}
-
-/// What stands for the address of a block. It is never null.
-pub fn block_number(block: Block) -> i64 {
-    block.index() as i64 + 1
 }
 
 pub fn constant_pointer(ctx: &mut Context, number: Value, ty: Type) -> Result<Value> {

@@ -8,6 +8,7 @@ use self::loops::*;
 use self::module::*;
 use self::scalar::*;
 use crate::ir::*;
+use crate::transform::demands::Demands;
 
 crate::keywords! {
     Pass "pass" {
@@ -33,9 +34,8 @@ pub fn level(opt_level: u8) -> &'static [Pass] {
 }
 
 pub fn is_optimizable(ctx: &Context, function: Global) -> bool {
-    let is_barred = |kind| ctx.function_has(function, kind);
-    ctx[function].first.is_some()
-        && ![AttrKind::OptimizeNone, AttrKind::Naked, AttrKind::PresplitCoroutine].into_iter().any(is_barred)
+    let attributes = &ctx[ctx.attributes_of(function).function];
+    ctx[function].first.is_some() && !attributes.iter().any(|it| Demands::of(it).no_optimizing)
 }
 
 /// Runs `passes` on a whole module, or on `only` one of its functions.

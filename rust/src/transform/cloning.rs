@@ -3,19 +3,20 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::demands::NO_COPYING;
 use crate::ir::*;
 
 /// Whether an instruction may be there twice, or in another function.
 pub fn is_copyable(ctx: &Context, inst: Inst) -> bool {
-    use AttrKind::{Convergent, NoDuplicate, ReturnsTwice};
-    match (ctx[inst].opcode, ctx[inst].detail) {
+    use Opcode::*;
+    match ctx[inst].opcode {
         _ if ctx[inst].ty == Type::TOKEN => false,
-        (Opcode::Call, Detail::Call { tail, .. }) => {
-            tail != Some(TailKind::MustTail)
-                && ![Convergent, NoDuplicate, ReturnsTwice].into_iter().any(|it| ctx.call_has(inst, it))
-        }
-        (Opcode::Ret | Opcode::Br | Opcode::Switch | Opcode::Unreachable, _) => true,
-        (opcode, _) => !opcode.is_terminator() && !opcode.is_eh_pad(),
+        Call => !is_musttail(ctx, inst) && !NO_COPYING.iter().any(|&it| ctx.call_has(inst, it)),
+        pure_opcodes!() | UDiv | SDiv | URem | SRem | Phi => true,
+        Alloca | Load | Store | Fence | CmpXchg | AtomicRmw | VaArg => true,
+        Ret | Br | Switch | Unreachable => true,
+        IndirectBr | Invoke | CallBr => false,
+        LandingPad | Resume | CatchSwitch | CatchPad | CatchRet | CleanupPad | CleanupRet => false,
     }
 }
 

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::cloning::{clone_blocks, is_copyable};
 use super::dead_code::{is_address_taken, replace_inst};
+use super::demands::Demands;
 use super::edges::{redirect_edges, replace_terminator};
 use super::phis::merge_values;
 use super::rewriter::Rewriter;
@@ -13,22 +14,16 @@ use crate::ir::*;
 
 /// Whether a copy of the function's body would mean the same in another function.
 pub fn is_inlinable(ctx: &Context, layout: &DataLayout, function: Global) -> bool {
-    use AttrKind::*;
     use Intrinsic::{Addressofreturnaddress, Frameaddress, Localescape, Returnaddress};
-    let props = &ctx[function].props;
+    let (props, attributes) = (&ctx[function].props, ctx.attributes_of(function));
+    let bars = |&set: &AttrSet| ctx[set].iter().any(|it| Demands::of(it).no_inlining);
     let is_barred = ctx[function].first.is_none()
         || props.linkage.is_interposable()
         || props.gc.is_some()
         || ctx.signature_of(function).vararg
         || ctx.global_operand(function, GlobalSlot::Personality).is_some()
-        || [OptimizeNone, Naked, PresplitCoroutine, NoInline, ReturnsTwice, StrictFP]
-            .into_iter()
-            .any(|it| ctx.function_has(function, it))
-        || ctx
-            .attributes_of(function)
-            .params
-            .iter()
-            .any(|&set| [InAlloca, Preallocated, SwiftError].into_iter().any(|it| ctx.has_attr(set, it)))
+        || bars(&attributes.function)
+        || attributes.params.iter().any(bars)
         || ctx.blocks(function).any(|it| is_address_taken(ctx, it));
     let can_move = |inst: Inst| {
         if ctx[inst].opcode == Opcode::Alloca {
@@ -46,14 +41,7 @@ pub fn is_inlinable(ctx: &Context, layout: &DataLayout, function: Global) -> boo
 /// Whether this call can take the body of `callee`, which is inlinable.
 pub fn can_inline_at(ctx: &Context, caller: Global, call: Inst, callee: Global) -> bool {
     let settings = |function: Global| {
-        let matters = |it: &&Attribute| match it {
-            Attribute::String { key, .. } => key.starts_with(b"target-") || key.starts_with(b"denormal-"),
-            _ => it.kind().is_some_and(|it| {
-                it.name().starts_with("sanitize")
-                    || matches!(it, AttrKind::NullPointerIsValid | AttrKind::StrictFP)
-            }),
-        };
-        ctx[ctx.attributes_of(function).function].iter().filter(matters)
+        ctx[ctx.attributes_of(function).function].iter().filter(|it| Demands::of(it).same_in_caller)
     };
     // Where there is debug info, the calls that come along need a location.
     let lacks_location = ctx[call].location.is_none()

@@ -2,6 +2,7 @@
 
 pub mod cloning;
 pub mod dead_code;
+pub mod demands;
 pub mod edges;
 pub mod expander;
 pub mod inlining;

@@ -5,17 +5,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::libcalls;
+use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses};
+use crate::analysis::pointers::is_lifetime_marker;
 use crate::compile::attributes::Attributes;
 use crate::ir::*;
-
-/// Functions of the C library, each with the argument from which on it only reads.
-#[rustfmt::skip]
-const READ_FROM: &[(&str, usize)] = &[
-    ("atof", 0), ("atoi", 0), ("atol", 0), ("bcmp", 0), ("fopen", 0), ("memchr", 0), ("memcmp", 0), ("printf", 0),
-    ("puts", 0), ("strchr", 0), ("strcmp", 0), ("strcspn", 0), ("strdup", 0), ("strlen", 0), ("strncmp", 0),
-    ("strnlen", 0), ("strrchr", 0), ("strspn", 0), ("strstr", 0), ("write", 0), ("fprintf", 1), ("memcpy", 1),
-    ("memmove", 1), ("snprintf", 1), ("sprintf", 1), ("strcat", 1), ("strcpy", 1), ("strncpy", 1),
-];
+use crate::transform::simplify::is_computation;
 
 pub struct Writes(FxHashSet<Value>);
 
@@ -96,23 +91,26 @@ impl Flow {
         };
         let pointers = operands.iter().copied().filter(holds_pointer).map(Node::Value);
         match ctx[inst].opcode {
-            Opcode::ICmp => {}
+            Opcode::ICmp | Opcode::IndirectBr => {}
             Opcode::Load => {
-                if let Some(slot) = self.plain_slot(ctx, operands[0]) {
+                if let Some(slot) = ctx.as_load(inst).and_then(|load| self.plain_slot(ctx, load.pointer)) {
                     self.link(this, Node::Content(slot));
                 }
             }
-            Opcode::Store => match self.plain_slot(ctx, operands[1]) {
-                Some(slot) => self.link(Node::Content(slot), Node::Value(operands[0])),
-                None => self.written.extend(pointers),
-            },
-            Opcode::Ret => pointers.for_each(|pointer| self.link(Node::Result(function), pointer)),
-            Opcode::PtrToInt | Opcode::PtrToAddr if ctx.users(inst).all(|user| measures(ctx, user)) => {}
-            opcode if opcode.is_call() => self.visit_call(ctx, inst),
-            Opcode::PtrToInt | Opcode::CmpXchg | Opcode::AtomicRmw | Opcode::VaArg => {
-                self.written.extend(pointers)
+            Opcode::Store
+                if let Some(store) = ctx.as_store(inst)
+                    && let Some(slot) = self.plain_slot(ctx, store.pointer) =>
+            {
+                self.link(Node::Content(slot), Node::Value(store.value))
             }
-            _ => pointers.for_each(|pointer| self.link(this, pointer)),
+            Opcode::Ret => pointers.for_each(|pointer| self.link(Node::Result(function), pointer)),
+            Opcode::PtrToInt | Opcode::PtrToAddr if ctx.users(inst).all(|user| only_measures(ctx, user)) => {}
+            Opcode::PtrToInt => self.written.extend(pointers),
+            opcode if opcode.is_call() => self.visit_call(ctx, inst),
+            opcode if is_computation(opcode) || matches!(opcode, Opcode::Phi | Opcode::LandingPad) => {
+                pointers.for_each(|pointer| self.link(this, pointer))
+            }
+            _ => self.written.extend(pointers),
         }
     }
 
@@ -124,15 +122,15 @@ impl Flow {
             self.link(this, Node::Result(callee));
         }
         let name = callee.map_or(&[][..], |callee| ctx.name(callee));
-        let read_from = READ_FROM.iter().find(|(known, _)| known.as_bytes() == name).map(|&(_, first)| first);
+
         for (index, &argument) in ctx.call_args(call).iter().enumerate() {
             let argument = Node::Value(argument);
             if let Some(&parameter) = defined.and_then(|callee| ctx[callee].arguments.get(index)) {
                 self.link(Node::Value(parameter.into()), argument);
             } else if only_reads(attributes, index)
-                || read_from.is_some_and(|first| index >= first)
+                || libcalls::only_reads(name, index)
                 || !ctx.call_memory(call).may_write()
-                || name.starts_with(b"llvm.lifetime.")
+                || is_lifetime_marker(ctx, call)
             {
                 self.link(this, argument);
             } else {
@@ -143,22 +141,19 @@ impl Flow {
 
     fn plain_slot(&mut self, ctx: &Context, address: Value) -> Option<Inst> {
         let slot = address.as_inst().filter(|&inst| ctx[inst].opcode == Opcode::Alloca)?;
-        let is_plain = |user: Inst| match ctx[user].opcode {
-            Opcode::Load => ctx.is_pointer(ctx[user].ty),
-            Opcode::Store => {
-                ctx.operand(user, 0) != address && ctx.is_pointer(ctx.type_of(ctx.operand(user, 0)))
-            }
-            _ => {
-                matches!(ctx.called_intrinsic(user), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
-            }
+        let judge = |_, how| match how {
+            PointerUse::Load(load) => Verdict::accept_if(ctx.is_pointer(load.ty)),
+            PointerUse::Store(store) => Verdict::accept_if(ctx.is_pointer(ctx.type_of(store.value))),
+            PointerUse::LifetimeMarker => Verdict::Accept,
+            _ => Verdict::Reject,
         };
-        let check = || ctx.users(slot).all(|user| user.as_inst().is_some_and(is_plain));
+        let check = || all_uses(ctx, slot, judge);
         self.plain_slots.entry(slot).or_insert_with(check).then_some(slot)
     }
 }
 
 /// Whether `user` only compares an address, or takes the distance between two.
-fn measures(ctx: &Context, user: Value) -> bool {
+fn only_measures(ctx: &Context, user: Value) -> bool {
     let is_address = |value: &Value| value.as_inst().is_some_and(|it| ctx[it].opcode == Opcode::PtrToInt);
     user.as_inst().is_some_and(|user| match ctx[user].opcode {
         Opcode::ICmp => true,

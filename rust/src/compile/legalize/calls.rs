@@ -4,9 +4,7 @@
 use super::{Form, Legalizer, Term};
 use crate::compile::attributes::Attributes;
 use crate::ir::*;
-
-/// The attributes that change how a value is passed.
-const PASSING: [AttrKind; 4] = [AttrKind::SExt, AttrKind::ZExt, AttrKind::ByVal, AttrKind::StructRet];
+use crate::transform::demands::KEPT_IN_SIGNATURE;
 
 impl Legalizer {
     /// C passes short floats and vectors of 64 bits in one floating-point register.
@@ -29,7 +27,7 @@ impl Legalizer {
 
     fn send<'a>(&'a self, value: Term<'a>, signed: bool) -> Vec<Term<'a>> {
         match (self.float_carrier(value.ty), self.form(value.ty)) {
-            (Some(Type::FLOAT), _) => vec![value.part(0).unsigned(Type::I32).bitcast(Type::FLOAT)],
+            (Some(Type::FLOAT), _) => vec![value.part(0).resize_unsigned(Type::I32).bitcast(Type::FLOAT)],
             (Some(carrier), _) => vec![value.bitcast(carrier)],
             (_, Form::Legal) => vec![value],
             (_, Form::Padded(_)) => self.send(value.widened(signed), false),
@@ -40,7 +38,7 @@ impl Legalizer {
     fn receive<'a>(&'a self, ty: Type, carriers: &mut dyn Iterator<Item = Term<'a>>) -> Term<'a> {
         let mut next = || carriers.next().expect("a carrier for each piece");
         match (self.float_carrier(ty), self.form(ty)) {
-            (Some(Type::FLOAT), _) => self.join(ty, [next().bitcast(Type::I32).unsigned(Type::I16)]),
+            (Some(Type::FLOAT), _) => self.join(ty, [next().bitcast(Type::I32).resize_unsigned(Type::I16)]),
             (Some(_), _) | (_, Form::Legal) => next().bitcast(ty),
             (_, Form::Padded(_)) => self.receive(self.widened_type(ty), carriers).narrowed(ty),
             _ => self.join(ty, self.part_types(ty).into_iter().map(|part| self.receive(part, carriers))),
@@ -60,9 +58,11 @@ impl Legalizer {
     fn passing(&self, owner: Value, count: usize) -> (Vec<Attribute>, Vec<Vec<Attribute>>) {
         let ctx = self.ctx();
         let attributes = Attributes::of(&ctx, owner);
-        let of_parameter =
-            |at| PASSING.iter().filter_map(|&kind| attributes.parameter(at, kind)).cloned().collect();
-        let of_result = PASSING.iter().filter_map(|&kind| attributes.result(kind)).cloned().collect();
+        let of_parameter = |at| {
+            KEPT_IN_SIGNATURE.iter().filter_map(|&kind| attributes.parameter(at, kind)).cloned().collect()
+        };
+        let of_result =
+            KEPT_IN_SIGNATURE.iter().filter_map(|&kind| attributes.result(kind)).cloned().collect();
         (of_result, (0..count).map(of_parameter).collect())
     }
 
@@ -129,9 +129,9 @@ impl Legalizer {
     pub(super) fn rewrite_call<'a>(&'a self, call: Inst, operands: &[Term<'a>]) -> Term<'a> {
         let (count, signature, calling_convention) = {
             let ctx = self.ctx();
-            let Detail::Call { function_type, .. } = ctx[call].detail else { unreachable!("a call") };
+            let Call { function_type, args, .. } = ctx.as_call(call).expect("a call");
             let signature = ctx.signature(function_type).expect("a function type").clone();
-            (ctx.call_args(call).len(), signature, ctx.site_of(call).calling_convention)
+            (args.len(), signature, ctx.site_of(call).calling_convention)
         };
         let (callee, fixed) =
             (operands[operands.len() - 1], signature.vararg.then_some(signature.params.len()));

@@ -45,7 +45,10 @@ impl Legalizer {
             }
             Opcode::FpToSi | Opcode::FpToUi => self.float_to_int(a, ty, opcode == Opcode::FpToSi),
             Opcode::SiToFp | Opcode::UiToFp => self.int_to_float(a, ty, opcode == Opcode::SiToFp),
-            _ => self.compute_in_double(Action::Inst(opcode, detail), ty, operands),
+            Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv | Opcode::FRem | Opcode::FCmp => {
+                self.compute_in_double(Action::Inst(opcode, detail), ty, operands)
+            }
+            _ => self.refuse(ty, opcode),
         }
     }
 
@@ -59,7 +62,7 @@ impl Legalizer {
     }
 
     fn short_to_float<'a>(&'a self, value: Term<'a>) -> Term<'a> {
-        let bits = value.part(0).unsigned(Type::I32);
+        let bits = value.part(0).resize_unsigned(Type::I32);
         if value.ty == Type::BFLOAT {
             return (bits << 16).bitcast(Type::FLOAT);
         }
@@ -74,14 +77,15 @@ impl Legalizer {
         let value = if self.form(value.ty) == Form::Short { value.convert(Type::FLOAT) } else { value };
         match self.bits(ty) {
             64 if !signed => return value.cast(Opcode::FpToUi, ty),
-            ..=64 => return value.cast(Opcode::FpToSi, Type::I64).unsigned(ty),
+            ..=64 => return value.cast(Opcode::FpToSi, Type::I64).resize_unsigned(ty),
             _ => {}
         }
         let bits = value.convert(Type::DOUBLE).bitcast(Type::I64);
         let significand = (bits & ((1 << 52) - 1)) | (1 << 52);
         let exponent = ((bits >> 52) & 0x7ff) - 1075;
-        let (up, down) = (exponent.with(Intrinsic::Smax, 0), (-exponent).with(Intrinsic::Smax, 0));
-        let size = (significand >> down.with(Intrinsic::Umin, 63)).unsigned(ty) << up.unsigned(ty);
+        let (up, down) = (exponent.call_with(Intrinsic::Smax, 0), (-exponent).call_with(Intrinsic::Smax, 0));
+        let size = (significand >> down.call_with(Intrinsic::Umin, 63)).resize_unsigned(ty)
+            << up.resize_unsigned(ty);
         if signed { bits.is_negative().select(-size, size) } else { size }
     }
 
@@ -92,12 +96,14 @@ impl Legalizer {
         if width <= kept {
             return value.resize(Type::I64, signed).cast(Opcode::SiToFp, via).convert(ty);
         }
-        let size = if signed { value.total(Intrinsic::Abs) } else { value };
-        let zeros = size.total(Intrinsic::Ctlz).unsigned(Type::I64);
-        let dropped = (-zeros + (width - kept)).with(Intrinsic::Smax, 0);
-        let is_inexact = size.total(Intrinsic::Cttz).unsigned(Type::I64).icmp(Ult, dropped);
-        let top = (size >> dropped.unsigned(size.ty)).unsigned(Type::I64) | is_inexact.unsigned(Type::I64);
-        let scale = ((dropped.with(Intrinsic::Umin, 1023) + 1023) << 52).bitcast(Type::DOUBLE);
+        let size = if signed { value.call_without_poison(Intrinsic::Abs) } else { value };
+        let zeros = size.call_without_poison(Intrinsic::Ctlz).resize_unsigned(Type::I64);
+        let dropped = (-zeros + (width - kept)).call_with(Intrinsic::Smax, 0);
+        let is_inexact =
+            size.call_without_poison(Intrinsic::Cttz).resize_unsigned(Type::I64).icmp(Ult, dropped);
+        let top = (size >> dropped.resize_unsigned(size.ty)).resize_unsigned(Type::I64)
+            | is_inexact.resize_unsigned(Type::I64);
+        let scale = ((dropped.call_with(Intrinsic::Umin, 1023) + 1023) << 52).bitcast(Type::DOUBLE);
         let result = (top.cast(Opcode::UiToFp, via).convert(Type::DOUBLE) * scale).convert(ty);
         if signed { value.is_negative().select(-result, result) } else { result }
     }
@@ -120,7 +126,7 @@ impl Legalizer {
             Sincos => self.join(ty, [a.call(Sin, &[]), a.call(Cos, &[])]),
             Modf => {
                 let whole = a.call(Trunc, &[]);
-                self.join(ty, [a.fcmp(Oeq, whole).select(0.0, a - whole).with(Copysign, a), whole])
+                self.join(ty, [a.fcmp(Oeq, whole).select(0.0, a - whole).call_with(Copysign, a), whole])
             }
             Frexp => {
                 let (fraction, exponent) = split_exponent(a.convert(Type::DOUBLE));
@@ -136,14 +142,17 @@ impl Legalizer {
             }
             Minnum | Minimumnum | Maxnum | Maximumnum => {
                 let of_numbers =
-                    a.with(if matches!(intrinsic, Minnum | Minimumnum) { Minimum } else { Maximum }, b);
+                    a.call_with(if matches!(intrinsic, Minnum | Minimumnum) { Minimum } else { Maximum }, b);
                 let quiet = a.is_nan().select(of_numbers, a);
                 b.is_nan().select(quiet, a.is_nan().select(b, of_numbers))
             }
             Canonicalize => a.is_nan().select(a + a, a),
-            Powi => a.convert(Type::DOUBLE).with(Pow, b.cast(Opcode::SiToFp, Type::DOUBLE)).convert(ty),
-            Ldexp if b.width() < 32 => a.with(Ldexp, b.resize(Type::I32, true)),
-            Ldexp => a.with(Ldexp, b.with(Smax, -1 << 20).with(Smin, 1 << 20).unsigned(Type::I32)),
+            Powi => a.convert(Type::DOUBLE).call_with(Pow, b.cast(Opcode::SiToFp, Type::DOUBLE)).convert(ty),
+            Ldexp if b.width() < 32 => a.call_with(Ldexp, b.resize(Type::I32, true)),
+            Ldexp => a.call_with(
+                Ldexp,
+                b.call_with(Smax, -1 << 20).call_with(Smin, 1 << 20).resize_unsigned(Type::I32),
+            ),
             _ => return None,
         })
     }

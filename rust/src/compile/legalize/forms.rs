@@ -41,7 +41,11 @@ pub(super) fn form(ctx: &Context, ty: Type) -> Form {
             1 => Form::Legal,
             count => Form::Chunks(count),
         },
-        _ => Form::Legal,
+        TypeKind::Float(_) | TypeKind::Pointer(_) | TypeKind::Void | TypeKind::Label | TypeKind::Metadata => {
+            Form::Legal
+        }
+        // `check_support` lets no value have these.
+        TypeKind::Token | TypeKind::X86Amx | TypeKind::TargetExt(_) | TypeKind::Function(_) => Form::Legal,
     }
 }
 

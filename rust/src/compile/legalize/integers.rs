@@ -27,7 +27,7 @@ impl<'a> Term<'a> {
                 let mask = Int::all_ones(self.legalizer.bits(ty)).resize_unsigned(width);
                 self.legalizer.join(ty, [self & mask])
             }
-            _ => self.unsigned(ty),
+            _ => self.resize_unsigned(ty),
         }
     }
 
@@ -36,7 +36,7 @@ impl<'a> Term<'a> {
         let value = self.widened(signed);
         match value.width() {
             ..=64 => vec![value.resize(Type::I64, signed)],
-            128 => vec![value.unsigned(Type::I64), (value >> 64).unsigned(Type::I64)],
+            128 => vec![value.resize_unsigned(Type::I64), (value >> 64).resize_unsigned(Type::I64)],
             _ => value.parts().collect(),
         }
     }
@@ -57,8 +57,8 @@ impl Legalizer {
         let wide = self.widened_type(ty);
         words.resize(self.bits(wide).div_ceil(64) as usize, fill);
         let value = match words[..] {
-            [word] => word.unsigned(wide),
-            [low, high] => low.unsigned(wide) | (high.unsigned(wide) << 64),
+            [word] => word.resize_unsigned(wide),
+            [low, high] => low.resize_unsigned(wide) | (high.resize_unsigned(wide) << 64),
             _ => self.join(wide, words),
         };
         value.narrowed(ty)
@@ -75,8 +75,8 @@ impl Legalizer {
         let a = operands[0];
         match (opcode, detail) {
             (Trunc | ZExt | SExt, _) => self.resize(a, ty, opcode == SExt),
-            (PtrToInt | PtrToAddr, _) => a.cast(PtrToInt, Type::I64).unsigned(ty),
-            (IntToPtr, _) => a.unsigned(Type::I64).cast(IntToPtr, ty),
+            (PtrToInt | PtrToAddr, _) => a.cast(PtrToInt, Type::I64).resize_unsigned(ty),
+            (IntToPtr, _) => a.resize_unsigned(Type::I64).cast(IntToPtr, ty),
             (GetElementPtr, _) => {
                 let index = |&index: &Term<'a>| {
                     index.resize(if index.ty == Type::I32 { index.ty } else { Type::I64 }, true)
@@ -84,13 +84,14 @@ impl Legalizer {
                 let operands: Vec<_> = [a].into_iter().chain(operands[1..].iter().map(index)).collect();
                 self.insert(opcode, ty, &operands, detail)
             }
-            (Alloca, _) => self.insert(opcode, ty, &[a.unsigned(Type::I64)], detail),
+            (Alloca, _) => self.insert(opcode, ty, &[a.resize_unsigned(Type::I64)], detail),
             (_, Detail::ICmp(predicate)) => match self.form(a.ty) {
                 Form::Words(_) => compare_words(predicate, a, operands[1]),
                 _ => a
                     .widened(predicate.is_signed())
                     .icmp(predicate, operands[1].widened(predicate.is_signed())),
             },
+            _ if opcode.class() != OpcodeClass::IntBinary => self.refuse(ty, opcode),
             _ if matches!(self.form(ty), Form::Words(_)) => self.compute_in_words(opcode, a, operands[1]),
             _ => {
                 let b = operands[1].widened(matches!(opcode, SDiv | SRem));
@@ -119,8 +120,8 @@ impl Legalizer {
                     if opcode == Add { Intrinsic::UaddWithOverflow } else { Intrinsic::UsubWithOverflow };
                 let mut carry = self.zero(Type::I1);
                 let words = pairs.map(|(x, y)| {
-                    let (partial, first) = x.checked(checked, y);
-                    let (word, second) = partial.checked(checked, carry.unsigned(Type::I64));
+                    let (partial, first) = x.with_overflow(checked, y);
+                    let (word, second) = partial.with_overflow(checked, carry.resize_unsigned(Type::I64));
                     carry = first | second;
                     word
                 });
@@ -135,7 +136,9 @@ impl Legalizer {
             ),
             SDiv | SRem => {
                 let unsigned = if opcode == SDiv { UDiv } else { URem };
-                let size = a.total(Intrinsic::Abs).binary(unsigned, b.total(Intrinsic::Abs));
+                let size = a
+                    .call_without_poison(Intrinsic::Abs)
+                    .binary(unsigned, b.call_without_poison(Intrinsic::Abs));
                 (if opcode == SDiv { a ^ b } else { a }).is_negative().select(-size, size)
             }
             _ => self.join(a.ty, pairs.map(|(x, y)| x.binary(opcode, y))),
@@ -190,24 +193,27 @@ impl Legalizer {
         let words = value.words(false);
         let (width, zero) = (i64::from(value.width()), self.zero(Type::I64));
         let padding = 64 * words.len() as i64 - width;
-        let count_run =
-            |beyond: Term<'a>, word: Term<'a>| word.total(intrinsic) + word.icmp(Ne, 0).select(zero, beyond);
+        let count_run = |beyond: Term<'a>, word: Term<'a>| {
+            word.call_without_poison(intrinsic) + word.icmp(Ne, 0).select(zero, beyond)
+        };
         let count = match intrinsic {
             Intrinsic::Ctpop => words.into_iter().fold(zero, |sum, word| sum + word.call(intrinsic, &[])),
             Intrinsic::Ctlz => words.into_iter().fold(zero, count_run) - padding,
-            Intrinsic::Cttz => words.into_iter().rev().fold(zero, count_run).with(Intrinsic::Umin, width),
+            Intrinsic::Cttz => {
+                words.into_iter().rev().fold(zero, count_run).call_with(Intrinsic::Umin, width)
+            }
             _ => {
                 let reversed = words.into_iter().rev().map(|word| word.call(intrinsic, &[])).collect();
                 self.join_words(self.int_type((width + padding) as u32), reversed, zero) >> padding
             }
         };
-        count.unsigned(value.ty)
+        count.resize_unsigned(value.ty)
     }
 }
 
 /// The most significant words that differ decide.
 fn compare_words<'a>(predicate: IntPredicate, a: Term<'a>, b: Term<'a>) -> Term<'a> {
-    let unsigned = if predicate.is_signed() { IntPredicate::ALL[predicate as usize - 4] } else { predicate };
+    let unsigned = predicate.unsigned();
     let count = a.parts().len();
     let mut outcome = None;
     for (index, (x, y)) in a.parts().zip(b.parts()).enumerate() {

@@ -12,7 +12,7 @@ const WIDEST_CARRYLESS: u32 = 256;
 
 impl<'a> Term<'a> {
     /// The result of a `with.overflow` intrinsic, and whether it overflowed.
-    pub(super) fn checked(self, intrinsic: Intrinsic, other: Self) -> (Self, Self) {
+    pub(super) fn with_overflow(self, intrinsic: Intrinsic, other: Self) -> (Self, Self) {
         let ty = self.legalizer.struct_type(&[self.ty, Type::I1]);
         let pair = self.legalizer.emit(Action::Intrinsic(intrinsic), ty, &[self, other]);
         (pair.part(0), pair.part(1))
@@ -104,7 +104,7 @@ impl Legalizer {
             | MemsetElementUnorderedAtomic => {
                 let plain = if operands[1].ty == Type::I8 { Memset } else { Memmove };
                 let volatile = if operands[3].ty == Type::I1 { operands[3] } else { self.zero(Type::I1) };
-                let operands = [operands[0], operands[1], operands[2].unsigned(Type::I64), volatile];
+                let operands = [operands[0], operands[1], operands[2].resize_unsigned(Type::I64), volatile];
                 self.emit(Action::Intrinsic(plain), ty, &operands)
             }
             _ => return None,
@@ -124,19 +124,19 @@ impl Legalizer {
             Smax => a.icmp(Sgt, b).select(a, b),
             Umin => a.icmp(Ult, b).select(a, b),
             Umax => a.icmp(Ugt, b).select(a, b),
-            Scmp => a.icmp(Sgt, b).unsigned(ty) - a.icmp(Slt, b).unsigned(ty),
-            Ucmp => a.icmp(Ugt, b).unsigned(ty) - a.icmp(Ult, b).unsigned(ty),
+            Scmp => a.icmp(Sgt, b).resize_unsigned(ty) - a.icmp(Slt, b).resize_unsigned(ty),
+            Ucmp => a.icmp(Ugt, b).resize_unsigned(ty) - a.icmp(Ult, b).resize_unsigned(ty),
             Ctlz | Cttz | Ctpop | Bswap | Bitreverse => self.bit_operation(intrinsic, a),
-            Fshl | Fshr => funnel(intrinsic == Fshl, a, b, c),
-            _ if reports_overflow(intrinsic) => self.join(ty, with_overflow(intrinsic, a, b)),
+            Fshl | Fshr => funnel_shift(intrinsic == Fshl, a, b, c),
+            _ if reports_overflow(intrinsic) => self.join(ty, result_and_overflow(intrinsic, a, b)),
             UaddSat | UsubSat => {
-                let (result, over) =
-                    a.checked(if intrinsic == UaddSat { UaddWithOverflow } else { UsubWithOverflow }, b);
+                let (result, over) = a
+                    .with_overflow(if intrinsic == UaddSat { UaddWithOverflow } else { UsubWithOverflow }, b);
                 over.select(if intrinsic == UaddSat { -1 } else { 0 }, result)
             }
             SaddSat | SsubSat => {
-                let (result, over) =
-                    a.checked(if intrinsic == SaddSat { SaddWithOverflow } else { SsubWithOverflow }, b);
+                let (result, over) = a
+                    .with_overflow(if intrinsic == SaddSat { SaddWithOverflow } else { SsubWithOverflow }, b);
                 over.select(a.signed_limit(a.is_negative()), result)
             }
             UshlSat => ((a << b) >> b).icmp(Ne, a).select(-1, a << b),
@@ -146,7 +146,7 @@ impl Legalizer {
                     (matches!(intrinsic, SmulFix | SmulFixSat), c.constant()?.low_u64() as i64);
                 let product = a.doubled(signed) * b.doubled(signed);
                 let exact = if signed { product.ashr(scale) } else { product >> scale };
-                let result = exact.unsigned(ty);
+                let result = exact.resize_unsigned(ty);
                 match intrinsic {
                     SmulFixSat => result
                         .doubled(true)
@@ -157,7 +157,9 @@ impl Legalizer {
                 }
             }
             Clmul if a.width() <= WIDEST_CARRYLESS => (0..i64::from(a.width()))
-                .fold(self.zero(ty), |sum, bit| (b >> bit).unsigned(Type::I1).select(sum ^ (a << bit), sum)),
+                .fold(self.zero(ty), |sum, bit| {
+                    (b >> bit).resize_unsigned(Type::I1).select(sum ^ (a << bit), sum)
+                }),
             Ptrmask => {
                 let address = a.cast(Opcode::PtrToInt, Type::I64);
                 a.offset((address & b.resize(Type::I64, true)) - address)
@@ -167,7 +169,7 @@ impl Legalizer {
     }
 }
 
-fn funnel<'a>(is_left: bool, high: Term<'a>, low: Term<'a>, amount: Term<'a>) -> Term<'a> {
+fn funnel_shift<'a>(is_left: bool, high: Term<'a>, low: Term<'a>, amount: Term<'a>) -> Term<'a> {
     let width = i64::from(high.width());
     let unmoved = if is_left { high } else { low };
     if width == 1 {
@@ -185,14 +187,14 @@ fn funnel<'a>(is_left: bool, high: Term<'a>, low: Term<'a>, amount: Term<'a>) ->
     if is_left { (high << amount) | ((low >> 1) >> rest) } else { ((high << 1) << rest) | (low >> amount) }
 }
 
-fn with_overflow<'a>(intrinsic: Intrinsic, a: Term<'a>, b: Term<'a>) -> [Term<'a>; 2] {
+fn result_and_overflow<'a>(intrinsic: Intrinsic, a: Term<'a>, b: Term<'a>) -> [Term<'a>; 2] {
     let signed = intrinsic == SmulWithOverflow;
     let result = match intrinsic {
         UaddWithOverflow | SaddWithOverflow => a + b,
         UsubWithOverflow | SsubWithOverflow => a - b,
         _ => {
             let exact = a.doubled(signed) * b.doubled(signed);
-            let result = exact.unsigned(a.ty);
+            let result = exact.resize_unsigned(a.ty);
             return [result, result.doubled(signed).icmp(Ne, exact)];
         }
     };

@@ -35,8 +35,11 @@ pub(super) fn is_plain_constant(ctx: &Context, layout: &DataLayout, value: Value
                 !is_expression && is_plain_constant(ctx, layout, part)
             })
         }
-        ConstantKind::PtrAuth => false,
-        _ => true,
+        ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Data(_) => true,
+        ConstantKind::Null | ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => true,
+        // `legalize` has resolved these, or else the code generator has its own way.
+        ConstantKind::BlockAddress | ConstantKind::DsoLocalEquivalent | ConstantKind::NoCfi => true,
+        ConstantKind::PtrAuth | ConstantKind::None | ConstantKind::InlineAsm(_) => false,
     }
 }
 
@@ -86,19 +89,34 @@ fn is_legal_on_scalars(
     operands: &[Value],
 ) -> bool {
     use Opcode::*;
-    match (opcode, detail) {
-        (Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr, _) => ty != Type::I1,
-        (_, Detail::ICmp(predicate)) => source != Type::I1 || !predicate.is_signed(),
-        (FpToSi | FpToUi, _) => ty == Type::I64 || (ty == Type::I32 && opcode == FpToSi),
-        (SiToFp | UiToFp, _) => matches!(source, Type::I32 | Type::I64),
-        (PtrToInt | PtrToAddr, _) => ty == Type::I64,
-        (IntToPtr, _) => source == Type::I64,
-        (GetElementPtr, _) => operands[1..].iter().all(|&index| is_machine_integer(ctx.type_of(index))),
-        (_, Detail::AtomicRmw { operation, .. }) => {
-            operation <= RmwOperation::UMin && !ctx.is_fp_or_fp_vector(ty)
+    match opcode {
+        Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr => ty != Type::I1,
+        And | Or | Xor | Trunc | ZExt | SExt | BitCast | AddrSpaceCast => true,
+        FNeg | FAdd | FSub | FMul | FDiv | FRem | FCmp | FpTrunc | FpExt => true,
+        ICmp => source != Type::I1 || matches!(detail, Detail::ICmp(predicate) if !predicate.is_signed()),
+        FpToSi | FpToUi => ty == Type::I64 || (ty == Type::I32 && opcode == FpToSi),
+        SiToFp | UiToFp => matches!(source, Type::I32 | Type::I64),
+        PtrToInt | PtrToAddr => ty == Type::I64,
+        IntToPtr => source == Type::I64,
+        GetElementPtr => operands[1..].iter().all(|&index| is_machine_integer(ctx.type_of(index))),
+        AtomicRmw => {
+            !ctx.is_fp_or_fp_vector(ty)
+                && matches!(detail, Detail::AtomicRmw { operation, .. } if is_legal_update(operation))
         }
-        _ => true,
+        Alloca | Load | Store | Fence | CmpXchg => true,
+        Phi | Select | Freeze | Call | Ret | Br | Switch | Unreachable => true,
+        // As with the address of a block.
+        IndirectBr => true,
+        // These never have scalar operands.
+        ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue => false,
+        VaArg | CallBr | Invoke => false,
+        LandingPad | Resume | CatchSwitch | CatchPad | CatchRet | CleanupPad | CleanupRet => false,
     }
+}
+
+fn is_legal_update(operation: RmwOperation) -> bool {
+    use RmwOperation::*;
+    matches!(operation, Xchg | Add | Sub | And | Nand | Or | Xor | Max | Min | UMax | UMin)
 }
 
 fn is_legal_on_vectors(ctx: &Context, opcode: Opcode, source: Type, ty: Type, operands: &[Value]) -> bool {
@@ -116,7 +134,7 @@ fn is_legal_on_vectors(ctx: &Context, opcode: Opcode, source: Type, ty: Type, op
         BitCast => source != Type::I128 && ty != Type::I128,
         ShuffleVector => true,
         ExtractElement | InsertElement => {
-            let index = ctx.as_int(operands[operands.len() - 1]).cloned();
+            let index = operands.last().and_then(|&index| ctx.as_int(index)).cloned();
             is_below(index, ctx.element_count(source).unwrap_or(0))
         }
         _ => false,

@@ -91,7 +91,7 @@ impl Legalizer {
         let (mut words, zero) = (pieces, self.zero(Type::I64));
         let tail = words.split_off(words.iter().take_while(|piece| piece.ty == Type::I64).count());
         let append = |higher: Term<'a>, piece: &Term<'a>| {
-            (higher << i64::from(piece.width())) | piece.unsigned(Type::I64)
+            (higher << i64::from(piece.width())) | piece.resize_unsigned(Type::I64)
         };
         words.push(tail.iter().rev().fold(zero, append));
         self.join_words(ty, words, zero)
@@ -105,7 +105,7 @@ impl Legalizer {
         let parts = if is_padded { value.words(false) } else { value.parts().collect() };
         for (index, (ty, offset)) in self.pieces(value.ty).into_iter().enumerate() {
             let piece = match is_padded {
-                true => (parts[offset as usize / 8] >> (offset % 8 * 8)).unsigned(ty),
+                true => (parts[offset as usize / 8] >> (offset % 8 * 8)).resize_unsigned(ty),
                 false => parts[index],
             };
             self.store(piece, address.offset(offset), moved(access, offset));

@@ -4,6 +4,7 @@
 //! legal is spelled as simpler ones, each of which is legalised in turn as it is made, so that every rule
 //! may use any type. The result is valid IR of the same meaning.
 
+mod addresses;
 mod builder;
 mod calls;
 mod floats;
@@ -26,9 +27,10 @@ use smallvec::SmallVec;
 
 use self::forms::Form;
 use self::term::{Operand, Term};
-use super::data::{self, block_number};
+use super::data;
 use crate::analysis::Cfg;
 use crate::ir::*;
+use crate::transform::simplify::is_computation;
 
 pub use routines::add_heap_routines;
 pub use support::check_support;
@@ -56,7 +58,7 @@ struct Legalizer {
 /// Legalises a module that passed `check_support`. Returns a new function, if one must run before any other
 /// to fill in the parts of initializers that no relocation can express.
 pub fn legalize(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
-    resolve_addresses(ctx, module)?;
+    addresses::resolve(ctx, module)?;
     let initializer = data::initialize_at_run_time(ctx, module)?;
     legalize_code(ctx, module).map(|()| initializer)
 }
@@ -76,29 +78,6 @@ pub fn legalize_code(ctx: &mut Context, module: Module) -> Result<()> {
     let outcome = legalizer.run();
     *ctx = legalizer.ctx.into_inner();
     outcome
-}
-
-/// Turns the addresses of blocks into numbers, and the uses of aliases into uses of what they name.
-fn resolve_addresses(ctx: &mut Context, module: Module) -> Result<()> {
-    let is_wrapper = |&it: &Constant| {
-        use ConstantKind::*;
-        matches!(ctx[it].kind, BlockAddress | DsoLocalEquivalent | NoCfi) && ctx[it].module == Some(module)
-    };
-    let mut pairs = Vec::new();
-    for constant in ctx.all_constants().filter(is_wrapper).collect::<Vec<_>>() {
-        let mut target = ctx.constant_operands(constant)[0];
-        if let Some(block) = target.as_block() {
-            let number = ctx.const_i64(Type::I64, block_number(block));
-            target = data::constant_pointer(ctx, number, ctx[constant].ty)?;
-        }
-        pairs.push((constant.into(), target));
-    }
-    ctx.replace_all_uses(&pairs)?;
-    for alias in ctx.globals_of_kind(module, GlobalKind::Alias).collect::<Vec<_>>() {
-        let aliasee = ctx.global_operand(alias, GlobalSlot::Initializer).expect("an alias has an aliasee");
-        ctx.replace_all_uses(&[(alias.into(), aliasee)])?;
-    }
-    Ok(())
 }
 
 fn values_of(terms: &[Term<'_>]) -> SmallVec<[Value; 4]> {
@@ -272,6 +251,7 @@ impl Legalizer {
             (Opcode::ExtractElement, &[vector, index]) => self.extract_lane(vector, index),
             (Opcode::InsertElement, &[vector, lane, index]) => self.insert_lane(vector, lane, index),
             (Opcode::ShuffleVector, &[a, b]) => self.shuffle(ty, a, b, &self.indices(detail)),
+            _ if !is_computation(opcode) && opcode != Opcode::Alloca => self.refuse(ty, opcode),
             _ if self.has_vectors(ty, operands) => self.lane_by_lane(action, ty, operands),
             _ if self.has_floats(ty, operands) => self.float_operation(opcode, detail, ty, operands),
             _ => self.integer_operation(opcode, detail, ty, operands),

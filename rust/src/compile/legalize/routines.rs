@@ -55,7 +55,7 @@ impl Legalizer {
             Routine::Divide(ty) => format!("irpy.divide.{}", spell(ty)),
             Routine::Narrow => "irpy.narrow".into(),
             Routine::Update { operation, ty, pointer } => {
-                format!("irpy.atomic.{}.{}.{}", operation.name(), ty.index(), pointer.index())
+                format!("irpy.atomic.{}.{}.{}", operation.name(), spell(ty), spell(pointer))
             }
         };
         let find = || self.ctx().find_global(self.module, name.as_bytes());
@@ -73,7 +73,7 @@ impl Legalizer {
                     .replace("$P", &spell(pointer))
                     .replace("$T", &spell(ty)),
             };
-            add(&mut self.edit(), self.module, &text.replace("$name", &name))?;
+            add(&mut self.edit(), self.module, &text.replace("$name", &format!("\"{name}\"")))?;
         }
         Ok(find().expect("it was just added").into())
     }

@@ -6,6 +6,8 @@ use crate::compile::attributes::Attributes;
 use crate::error;
 use crate::ir::*;
 use crate::num::FloatFormat;
+use crate::transform::cloning::is_musttail;
+use crate::transform::memory::accesses::{simple_load, simple_store};
 
 /// How many scalars, or words of an integer, one value may have.
 const MOST_PARTS: u64 = 4096;
@@ -27,9 +29,8 @@ pub fn check_support(ctx: &mut Context, module: Module) -> Result<()> {
     let mut sizes = FxHashMap::default();
     for global in ctx.globals(module).collect::<Vec<_>>() {
         check_global(ctx, global, &mut sizes).map_err(|what| unsupported(what).within(global))?;
-        let is_bulk = |&inst: &Inst| {
-            ctx[inst].opcode == Opcode::Store && ctx.is_aggregate(ctx.type_of(ctx.operand(inst, 0)))
-        };
+        let is_bulk =
+            |&inst: &Inst| ctx.as_store(inst).is_some_and(|it| ctx.is_aggregate(ctx.type_of(it.value)));
         for store in ctx.function_insts(global).filter(is_bulk).collect::<Vec<_>>() {
             store_as_memory(ctx, store)?;
         }
@@ -57,45 +58,61 @@ fn check_global(ctx: &Context, global: Global, sizes: &mut Sizes) -> Result<(), 
             if signature.vararg {
                 return Err("defining a variadic function".into());
             }
-            check_call(ctx, signature.params.iter().copied(), sizes)?;
+            check_arguments(ctx, signature.params.iter().copied(), sizes)?;
             count_parts(ctx, signature.ret, sizes).map(drop)
         }
-        _ => Ok(()),
+        GlobalKind::Function | GlobalKind::Variable | GlobalKind::Alias => Ok(()),
     }
 }
 
 fn check_inst(ctx: &Context, inst: Inst, sizes: &mut Sizes) -> Result<(), String> {
-    let (data, operands) = (&ctx[inst], ctx.operands(inst));
-    let types = operands.iter().map(|&operand| ctx.type_of(operand));
-    let what = match (data.opcode, data.detail) {
-        (Opcode::Invoke | Opcode::Resume | Opcode::CleanupRet | Opcode::CatchRet, _) => "exception handling",
-        (opcode, _) if opcode.is_eh_pad() => "exception handling",
-        (Opcode::VaArg, _) => "va_arg",
-        (Opcode::CallBr, _) => "inline asm",
-        (Opcode::Call, Detail::Call { tail: Some(TailKind::MustTail), .. }) => "musttail",
-        (Opcode::Call, _) => match ctx.constant_kind(ctx.callee(inst)) {
-            Some(ConstantKind::InlineAsm(_)) => "inline asm",
-            _ if Attributes::of_call(ctx, inst).function(AttrKind::ReturnsTwice).is_some() => {
-                "a call that returns twice"
-            }
-            _ if is_foreign_intrinsic(ctx, ctx.callee(inst)) => "this intrinsic",
-            _ => return check_call(ctx, types, sizes).and(count_parts(ctx, data.ty, sizes).map(drop)),
-        },
-        (_, Detail::Alloca { allocated: ty, .. } | Detail::Gep { source: ty }) if ctx.is_scalable(ty) => {
-            "scalable vectors"
+    use Opcode::*;
+    match ctx[inst].opcode {
+        Invoke | LandingPad | Resume | CatchSwitch | CatchPad | CatchRet | CleanupPad | CleanupRet => {
+            Err("exception handling".into())
         }
-        (_, detail) => {
-            let is_atomic = detail.access().is_some_and(|access| access.ordering.is_some());
-            for ty in types.chain([data.ty]) {
-                count_parts(ctx, ty, sizes)?;
-                let is_wide = ctx.primitive_bits(ty) > 64
-                    || ctx.vector_shape(ty).is_some_and(|_| ctx.address_space(ty).is_some());
-                if is_atomic && is_wide {
-                    return Err("atomic accesses of more than 64 bits".into());
-                }
-            }
-            return Ok(());
+        VaArg => Err("va_arg".into()),
+        CallBr => Err("inline asm".into()),
+        Call => check_call(ctx, inst, sizes),
+        pure_opcodes!() | UDiv | SDiv | URem | SRem | Phi => check_types(ctx, inst, sizes),
+        Alloca | Load | Store | Fence | CmpXchg | AtomicRmw => check_types(ctx, inst, sizes),
+        Ret | Br | Switch | IndirectBr | Unreachable => check_types(ctx, inst, sizes),
+    }
+}
+
+fn check_types(ctx: &Context, inst: Inst, sizes: &mut Sizes) -> Result<(), String> {
+    let data = &ctx[inst];
+    if let Detail::Alloca { allocated: ty, .. } | Detail::Gep { source: ty } = data.detail
+        && ctx.is_scalable(ty)
+    {
+        return Err("scalable vectors".into());
+    }
+    let is_atomic = data.detail.access().is_some_and(|access| access.ordering.is_some());
+    for ty in ctx.operands(inst).iter().map(|&operand| ctx.type_of(operand)).chain([data.ty]) {
+        count_parts(ctx, ty, sizes)?;
+        let is_wide = || {
+            ctx.primitive_bits(ty) > 64 || (ctx.vector_shape(ty).is_some() && ctx.address_space(ty).is_some())
+        };
+        if is_atomic && is_wide() {
+            return Err("atomic accesses of more than 64 bits".into());
         }
+    }
+    Ok(())
+}
+
+fn check_call(ctx: &Context, call: Inst, sizes: &mut Sizes) -> Result<(), String> {
+    let callee = ctx.callee(call);
+    let what = if is_musttail(ctx, call) {
+        "musttail"
+    } else if let Some(ConstantKind::InlineAsm(_)) = ctx.constant_kind(callee) {
+        "inline asm"
+    } else if Attributes::of_call(ctx, call).function(AttrKind::ReturnsTwice).is_some() {
+        "a call that returns twice"
+    } else if is_foreign_intrinsic(ctx, callee) {
+        "this intrinsic"
+    } else {
+        check_arguments(ctx, ctx.operands(call).iter().map(|&operand| ctx.type_of(operand)), sizes)?;
+        return count_parts(ctx, ctx[call].ty, sizes).map(drop);
     };
     Err(what.into())
 }
@@ -104,7 +121,11 @@ fn is_foreign_intrinsic(ctx: &Context, callee: Value) -> bool {
     callee.as_global().is_some_and(|it| ctx.name(it).starts_with(b"llvm.") && ctx.intrinsic_of(it).is_none())
 }
 
-fn check_call(ctx: &Context, types: impl Iterator<Item = Type>, sizes: &mut Sizes) -> Result<(), String> {
+fn check_arguments(
+    ctx: &Context,
+    types: impl Iterator<Item = Type>,
+    sizes: &mut Sizes,
+) -> Result<(), String> {
     match types.map(|ty| count_parts(ctx, ty, sizes)).sum::<Result<u64, String>>()? {
         total if total > 4 * MOST_PARTS => {
             Err(format!("arguments of over {} scalars in all", 4 * MOST_PARTS))
@@ -143,20 +164,16 @@ fn count_parts(ctx: &Context, ty: Type, sizes: &mut Sizes) -> Result<u64, String
 
 /// Turns the store of a large constant, or of what was just loaded, into `memset` or `memmove`.
 fn store_as_memory(ctx: &mut Context, store: Inst) -> Result<()> {
-    let (value, to) = (ctx.operand(store, 0), ctx.operand(store, 1));
+    let Some(Store { value, pointer: to, .. }) = simple_store(ctx, store) else { return Ok(()) };
     let function = ctx.function_of(store).expect("a placed instruction");
     let (ty, module) = (ctx.type_of(value), ctx[function].module);
     let size = ctx.layout_of(function).store_size(ctx, ty);
-    let is_simple = |ctx: &Context, inst: Inst| ctx[inst].detail.access().is_some_and(Access::is_simple);
-    let load = value.as_inst().filter(|&it| {
-        ctx[it].opcode == Opcode::Load
-            && ctx[it].next == Some(store)
-            && ctx.has_one_use(it)
-            && is_simple(ctx, it)
-    });
-    let (intrinsic, source) = match load {
-        _ if size < BULK_BYTES || ctx.is_scalable(ty) || !is_simple(ctx, store) => return Ok(()),
-        Some(load) => (Intrinsic::Memmove, ctx.operand(load, 0)),
+    if size < BULK_BYTES || ctx.is_scalable(ty) {
+        return Ok(());
+    }
+    let load = value.as_inst().filter(|&it| ctx[it].next == Some(store) && ctx.has_one_use(it));
+    let (intrinsic, source) = match load.and_then(|it| simple_load(ctx, it)) {
+        Some(load) => (Intrinsic::Memmove, load.pointer),
         None if ctx.is_zero(value) || ctx.is_undef_or_poison(value) => {
             (Intrinsic::Memset, ctx.zero(Type::I8))
         }

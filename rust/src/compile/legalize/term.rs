@@ -34,7 +34,7 @@ impl<'a> Operand<'a> for i64 {
 
 impl<'a> Operand<'a> for Int {
     fn beside(self, other: Term<'a>) -> Term<'a> {
-        other.legalizer.wide(other.ty, self)
+        other.legalizer.wide_int(other.ty, self)
     }
 }
 
@@ -55,7 +55,7 @@ impl Legalizer {
         Term { value: self.edit().const_i64(ty, number), ty, legalizer: self }
     }
 
-    pub(super) fn wide(&self, ty: Type, number: Int) -> Term<'_> {
+    pub(super) fn wide_int(&self, ty: Type, number: Int) -> Term<'_> {
         Term { value: self.edit().const_int(ty, number), ty, legalizer: self }
     }
 
@@ -120,12 +120,12 @@ impl<'a> Term<'a> {
         self.legalizer.emit(Action::Intrinsic(intrinsic), self.ty, &[&[self], others].concat())
     }
 
-    pub fn with(self, intrinsic: Intrinsic, other: impl Operand<'a>) -> Self {
+    pub fn call_with(self, intrinsic: Intrinsic, other: impl Operand<'a>) -> Self {
         self.call(intrinsic, &[other.beside(self)])
     }
 
     /// `abs`, `ctlz` or `cttz`, defined for every argument.
-    pub fn total(self, intrinsic: Intrinsic) -> Self {
+    pub fn call_without_poison(self, intrinsic: Intrinsic) -> Self {
         self.call(intrinsic, &[self.legalizer.zero(Type::I1)])
     }
 
@@ -138,7 +138,7 @@ impl<'a> Term<'a> {
         self.legalizer.builder().resize(if signed { Opcode::SExt } else { Opcode::ZExt }, self.value, ty)
     }
 
-    pub fn unsigned(self, ty: Type) -> Self {
+    pub fn resize_unsigned(self, ty: Type) -> Self {
         self.resize(ty, false)
     }
 

@@ -52,7 +52,7 @@ impl Legalizer {
             Stepvector => (0..count).map(|index| self.int(self.lane_type(ty), index as i64)).collect(),
             GetActiveLaneMask => {
                 let wide = self.int_type(operands[0].width().max(32));
-                let left = operands[1].with(UsubSat, operands[0]).unsigned(wide);
+                let left = operands[1].call_with(UsubSat, operands[0]).resize_unsigned(wide);
                 (0..count).map(|index| left.icmp(IntPredicate::Ugt, index as i64)).collect()
             }
             _ if intrinsic.name().starts_with("llvm.vector.interleave") => {
@@ -101,7 +101,7 @@ impl Legalizer {
             _ => {
                 let (size, mut next) = (self.layout.size_of(&self.ctx(), lane) as i64, base);
                 let advance = |wanted: &Term<'a>| {
-                    let following = next.offset(wanted.unsigned(Type::I64) * size);
+                    let following = next.offset(wanted.resize_unsigned(Type::I64) * size);
                     std::mem::replace(&mut next, following)
                 };
                 mask.iter().map(advance).collect()

@@ -136,13 +136,13 @@ impl Legalizer {
             _ => return None,
         };
         // Cranelift drops these lanes if only the mask is used.
-        let bits = self.join(ty, mask.lanes().into_iter().map(|lane| lane.unsigned(Type::I1)));
+        let bits = self.join(ty, mask.lanes().into_iter().map(|lane| lane.resize_unsigned(Type::I1)));
         self.masks.borrow_mut().insert(bits.value, mask.value);
         Some(bits)
     }
 
     pub(super) fn extract_lane<'a>(&'a self, vector: Term<'a>, index: Term<'a>) -> Term<'a> {
-        let (index, count) = (index.unsigned(Type::I32), self.lane_count(vector.ty));
+        let (index, count) = (index.resize_unsigned(Type::I32), self.lane_count(vector.ty));
         match index.constant() {
             Some(index) => vector.lane(index.low_u64() as usize % count),
             None => {
@@ -154,7 +154,7 @@ impl Legalizer {
     }
 
     pub(super) fn insert_lane<'a>(&'a self, vector: Term<'a>, lane: Term<'a>, index: Term<'a>) -> Term<'a> {
-        let (index, count) = (index.unsigned(Type::I32), self.lane_count(vector.ty));
+        let (index, count) = (index.resize_unsigned(Type::I32), self.lane_count(vector.ty));
         let Some(at) = index.constant().map(|index| index.low_u64() as usize % count) else {
             let pick = |(old, at): (Term<'a>, i64)| index.icmp(IntPredicate::Eq, at).select(lane, old);
             return self.vector(vector.ty, vector.lanes().into_iter().zip(0..).map(pick).collect());
@@ -235,7 +235,7 @@ impl Legalizer {
         let (low, high) = pieces.split_at(pieces.len().next_power_of_two() / 2);
         let (low, high) = (self.concatenate(low), self.concatenate(high));
         let ty = self.int_type(low.width() + high.width());
-        low.unsigned(ty) | (high.unsigned(ty) << i64::from(low.width()))
+        low.resize_unsigned(ty) | (high.resize_unsigned(ty) << i64::from(low.width()))
     }
 
     fn cut<'a>(&'a self, value: Term<'a>, width: u32, pieces: &mut Vec<Term<'a>>) {
@@ -243,7 +243,11 @@ impl Legalizer {
         if low == 0 {
             return pieces.push(value);
         }
-        self.cut(value.unsigned(self.int_type(low)), width, pieces);
-        self.cut((value >> i64::from(low)).unsigned(self.int_type(value.width() - low)), width, pieces);
+        self.cut(value.resize_unsigned(self.int_type(low)), width, pieces);
+        self.cut(
+            (value >> i64::from(low)).resize_unsigned(self.int_type(value.width() - low)),
+            width,
+            pieces,
+        );
     }
 }

@@ -10,40 +10,45 @@ use crate::ir::*;
 impl Lowering<'_> {
     pub(super) fn compute(&mut self, inst: Inst) -> clif::Value {
         let (ctx, data) = (self.ctx, &self.ctx[inst]);
-        let a = self.operand(inst, 0);
-        let lane =
-            |index: usize| ctx.as_int(ctx.operand(inst, index)).expect("a constant lane").low_u64() as u8;
-        match (data.opcode, data.detail) {
-            (Opcode::Freeze, _) => a,
-            (Opcode::FNeg, _) => self.builder.ins().fneg(a),
-            (opcode, _) if opcode.is_cast() => self.cast(inst, a),
-            (opcode, _) if opcode.is_binary() => self.binary(inst, a),
-            (Opcode::ExtractElement, _) => self.builder.ins().extractlane(a, lane(1)),
-            (Opcode::InsertElement, _) => {
-                let item = self.operand(inst, 1);
-                self.builder.ins().insertlane(a, item, lane(2))
+        let lane = |index: Value| ctx.as_int(index).expect("a constant lane").low_u64() as u8;
+        match (data.opcode, data.detail, ctx.operands(inst)) {
+            (opcode, _, &[source]) if opcode.is_cast() => self.cast(inst, source),
+            (opcode, _, &[lhs, rhs]) if opcode.is_binary() => self.binary(opcode, lhs, rhs),
+            (Opcode::Freeze, _, &[source]) => self.value(source),
+            (Opcode::FNeg, _, &[source]) => {
+                let source = self.value(source);
+                self.builder.ins().fneg(source)
             }
-            (Opcode::ShuffleVector, Detail::Indices(mask)) => {
-                let b = self.operand(inst, 1);
+            (Opcode::ExtractElement, _, &[vector, index]) => {
+                let vector = self.value(vector);
+                self.builder.ins().extractlane(vector, lane(index))
+            }
+            (Opcode::InsertElement, _, &[vector, element, index]) => {
+                let [vector, element] = [vector, element].map(|it| self.value(it));
+                self.builder.ins().insertlane(vector, element, lane(index))
+            }
+            (Opcode::ShuffleVector, Detail::Indices(mask), &[a, b]) => {
+                let [a, b] = [a, b].map(|it| self.value(it));
                 self.shuffle(a, b, &ctx[mask], self.type_of(inst))
             }
-            (Opcode::Select, _) => {
-                let (then, otherwise) = (self.operand(inst, 1), self.operand(inst, 2));
-                if ctx.type_of(ctx.operand(inst, 0)) == Type::I1 {
-                    return self.select(a, then, otherwise);
+            (Opcode::Select, _, &[condition, then, otherwise]) => {
+                let is_mask = ctx.type_of(condition) != Type::I1;
+                let [condition, then, otherwise] = [condition, then, otherwise].map(|it| self.value(it));
+                if !is_mask {
+                    return self.select(condition, then, otherwise);
                 }
-                let mask = self.reinterpret(a, self.type_of(inst));
+                let mask = self.reinterpret(condition, self.type_of(inst));
                 self.builder.ins().bitselect(mask, then, otherwise)
             }
-            (_, Detail::ICmp(predicate)) => {
-                let b = self.operand(inst, 1);
-                self.builder.ins().icmp(int_condition(predicate), a, b)
+            (_, Detail::ICmp(predicate), &[lhs, rhs]) => {
+                let [lhs, rhs] = [lhs, rhs].map(|it| self.value(it));
+                self.builder.ins().icmp(int_condition(predicate), lhs, rhs)
             }
-            (_, Detail::FCmp(predicate)) => {
-                let b = self.operand(inst, 1);
-                self.compare_floats(predicate, a, b)
+            (_, Detail::FCmp(predicate), &[lhs, rhs]) => {
+                let [lhs, rhs] = [lhs, rhs].map(|it| self.value(it));
+                self.compare_floats(predicate, lhs, rhs)
             }
-            (opcode, _) => unreachable!("{opcode:?} was not legalised"),
+            (opcode, ..) => unreachable!("{opcode:?} was not legalised"),
         }
     }
 
@@ -58,18 +63,18 @@ impl Lowering<'_> {
         self.builder.ins().iconcat(low, high)
     }
 
-    fn binary(&mut self, inst: Inst, a: clif::Value) -> clif::Value {
-        let (opcode, ty, right) = (self.ctx[inst].opcode, self.type_of(inst), self.ctx.operand(inst, 1));
+    fn binary(&mut self, opcode: Opcode, lhs: Value, rhs: Value) -> clif::Value {
+        let (ty, a) = (self.type_of(lhs), self.value(lhs));
         // All lanes of a vector are shifted by one number.
         let is_uniform = ty.is_vector() && opcode.is_shift();
-        let b = match self.ctx.as_uniform_int(right).map(|amount| amount.low_u128()) {
+        let b = match self.ctx.as_uniform_int(rhs).map(|amount| amount.low_u128()) {
             Some(amount) if is_uniform => self.with_bits(types::I32, amount),
             Some(64) if ty == types::I128 && matches!(opcode, Opcode::Shl | Opcode::LShr) => {
                 let ((low, high), zero) = (self.builder.ins().isplit(a), self.with_bits(types::I64, 0));
                 let (low, high) = if opcode == Opcode::Shl { (zero, low) } else { (high, zero) };
                 return self.builder.ins().iconcat(low, high);
             }
-            _ => self.value(right),
+            _ => self.value(rhs),
         };
         let routine = match (opcode, ty) {
             (Opcode::UDiv, types::I128) => "__udivti3",
@@ -106,8 +111,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn cast(&mut self, inst: Inst, a: clif::Value) -> clif::Value {
-        let data = &self.ctx[inst];
+    fn cast(&mut self, inst: Inst, source: Value) -> clif::Value {
+        let (data, a) = (&self.ctx[inst], self.value(source));
         // Between a vector of `i1` and its mask, nothing changes.
         if matches!(data.opcode, Opcode::Trunc | Opcode::SExt) && self.ctx.vector_shape(data.ty).is_some() {
             return a;
@@ -118,7 +123,7 @@ impl Lowering<'_> {
                 let byte = self.resize(a, ty, false);
                 self.builder.ins().band_imm_u(byte, 1)
             }
-            Opcode::SExt if self.ctx.type_of(self.ctx.operand(inst, 0)) == Type::I1 => {
+            Opcode::SExt if self.ctx.type_of(source) == Type::I1 => {
                 let bit = self.resize(a, ty, false);
                 self.builder.ins().ineg(bit)
             }
@@ -131,7 +136,12 @@ impl Lowering<'_> {
             Opcode::SiToFp | Opcode::UiToFp => self.builder.ins().fcvt_from_sint(ty, a),
             Opcode::FpExt => self.builder.ins().fpromote(ty, a),
             Opcode::FpTrunc => self.builder.ins().fdemote(ty, a),
-            _ => self.reinterpret(a, ty),
+            Opcode::BitCast
+            | Opcode::AddrSpaceCast
+            | Opcode::PtrToInt
+            | Opcode::PtrToAddr
+            | Opcode::IntToPtr => self.reinterpret(a, ty),
+            opcode => unreachable!("{opcode:?} was not legalised"),
         }
     }
 
@@ -185,7 +195,7 @@ impl Lowering<'_> {
 
     pub(super) fn compute_intrinsic(&mut self, inst: Inst, intrinsic: Intrinsic) -> Lowered {
         use Intrinsic::*;
-        let operands = &self.ctx.operands(inst)[..intrinsic.params().len()];
+        let operands = self.ctx.call_args(inst);
         let arguments: SmallVec<[clif::Value; 3]> = operands.iter().map(|&value| self.value(value)).collect();
         let [a, b, c] = [0, 1, 2].map(|index| arguments[index.min(arguments.len() - 1)]);
         let pair = |(result, overflow)| Lowered::Pair(result, overflow);
@@ -223,8 +233,9 @@ impl Lowering<'_> {
             Minimum => ins.fmin(a, b),
             Maximum => ins.fmax(a, b),
             Fma => ins.fma(a, b, c),
-            // The rest are named after functions of the maths library.
-            _ => {
+            // These are named after functions of the maths library.
+            Round | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Exp | Exp2
+            | Exp10 | Log | Log2 | Log10 | Pow | Ldexp => {
                 let (name, ty) = (&intrinsic.name()["llvm.".len()..], self.type_of(inst));
                 self.call_library(
                     format!("{name}{}", if ty == types::F32 { "f" } else { "" }),
@@ -232,6 +243,7 @@ impl Lowering<'_> {
                     ty,
                 )
             }
+            _ => unreachable!("{intrinsic:?} was not legalised"),
         })
     }
 }

@@ -68,8 +68,7 @@ impl Lowering<'_> {
         if let Some(intrinsic) = ctx.called_intrinsic(inst) {
             return self.intrinsic(inst, intrinsic);
         }
-        let Detail::Call { function_type, .. } = ctx[inst].detail else { unreachable!() };
-        let (callee, given) = (*ctx.operands(inst).last()?, ctx.call_args(inst));
+        let Call { callee, args: given, function_type, .. } = ctx.as_call(inst).expect("a call");
         let types = given.iter().map(|&argument| ctx.type_of(argument));
         let mut signature = signature(self.env, types, ctx[inst].ty, Attributes::of_call(ctx, inst));
         let mut arguments: Arguments = given.iter().map(|&it| self.value(it)).collect();

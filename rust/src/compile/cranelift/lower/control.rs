@@ -7,7 +7,6 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{Lowered, Lowering};
-use crate::compile::data::block_number;
 use crate::compile::helpers;
 use crate::ir::*;
 
@@ -22,15 +21,14 @@ impl Lowering<'_> {
         if self.is_cold(block) {
             self.builder.set_cold_block(lowered);
         }
-        for (index, phi) in ctx.insts(block).take_while(|&inst| ctx[inst].opcode == Opcode::Phi).enumerate() {
+        for (index, phi) in ctx.phis(block).enumerate() {
             let parameter = self.builder.append_block_param(lowered, self.type_of(phi));
             self.values.insert(phi.into(), Lowered::Value(parameter));
-            for entry in ctx.operands(phi).chunks(2) {
-                let from = entry[1].as_block().expect("a phi's block");
+            for (value, from) in ctx.incoming(phi) {
                 let incoming = self.edges.entry((from, block)).or_default();
                 // A predecessor is listed once for each of its edges.
                 if incoming.len() == index {
-                    incoming.push(entry[0]);
+                    incoming.push(value);
                 }
             }
         }
@@ -40,8 +38,7 @@ impl Lowering<'_> {
     fn is_cold(&self, block: Block) -> bool {
         let ctx = self.ctx;
         let Some(last) = ctx[block].last.filter(|_| ctx[block].previous.is_some()) else { return false };
-        let call = ctx[last].previous.filter(|&inst| ctx[inst].opcode == Opcode::Call);
-        let callee = call.and_then(|call| ctx.operands(call).last()?.as_global());
+        let callee = ctx[last].previous.and_then(|inst| ctx.as_call(inst)?.callee.as_global());
         ctx[last].opcode == Opcode::Unreachable
             || callee.is_some_and(|callee| ctx.name(callee) == helpers::CHECK_STACK.as_bytes())
     }
@@ -60,15 +57,12 @@ impl Lowering<'_> {
                 let condition = self.value(condition);
                 self.builder.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
             }
-            (Opcode::Switch, [value, default, cases @ ..]) => {
+            (Opcode::Switch, [value, default, ..]) => {
                 let key = |case: Value| ctx.as_int(case).expect("a case").low_u128();
-                self.switch(from, *value, *default, cases.chunks(2).map(|case| (key(case[0]), case[1])));
+                self.switch(from, *value, *default, ctx.cases(inst).map(|(case, to)| (key(case), to.into())));
             }
-            (Opcode::IndirectBr, [address, default, others @ ..]) => {
-                let key = |block: Value| block_number(block.as_block().expect("a block")) as u128;
-                self.switch(from, *address, *default, others.iter().map(|&block| (key(block), block)));
-            }
-            _ => drop(self.builder.ins().trap(TRAP_CODE)),
+            (Opcode::Unreachable, _) => drop(self.builder.ins().trap(TRAP_CODE)),
+            (opcode, _) => unreachable!("{opcode:?} was not legalised"),
         }
     }
 
@@ -78,9 +72,9 @@ impl Lowering<'_> {
             return [self.value(result)].into_iter().collect();
         }
         let mut results = SmallVec::new();
-        while let Some(insert) = result.as_inst() {
-            results.push(self.operand(insert, 1));
-            result = self.ctx.operand(insert, 0);
+        while let Some(InsertValue { aggregate, member, .. }) = self.ctx.as_insert_value(result) {
+            results.push(self.value(member));
+            result = aggregate;
         }
         results.reverse();
         results
@@ -115,9 +109,7 @@ impl Lowering<'_> {
         };
         let mut switch = Switch::new();
         for (key, to) in cases {
-            if !switch.entries().contains_key(&key) {
-                switch.set_entry(key, entrance(self, to));
-            }
+            switch.set_entry(key, entrance(self, to));
         }
         let (default, value) = (entrance(self, default), self.value(value));
         switch.emit(&mut self.builder, value, default);

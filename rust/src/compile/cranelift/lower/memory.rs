@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Lowered, Lowering};
 use crate::compile::attributes::Attributes;
-use crate::compile::data::{gep_steps, static_size};
+use crate::compile::data::static_size;
 use crate::ir::*;
 
 /// What the stack pointer is aligned to.
@@ -20,7 +20,7 @@ const KEPT: clif::MemFlagsData = clif::MemFlagsData::new();
 
 impl Lowering<'_> {
     pub(super) fn alloca(&mut self, inst: Inst) -> Lowered {
-        let Detail::Alloca { align, .. } = self.ctx[inst].detail else { unreachable!() };
+        let align = self.ctx.as_alloca(inst).expect("an alloca").align;
         let size = static_size(self.ctx, self.layout, inst).expect("a static alloca");
         self.stack_slot(size, align)
     }
@@ -56,10 +56,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn element_address(&mut self, inst: Inst) -> clif::Value {
-        let Detail::Gep { source } = self.ctx[inst].detail else { unreachable!() };
-        let (offset, terms) = gep_steps(self.ctx, self.layout, source, &self.ctx.operands(inst)[1..]);
-        let mut address = self.operand(inst, 0);
-        for (index, stride) in terms {
+        let gep = self.ctx.as_gep(inst).expect("a getelementptr");
+        let GepOffset { constant: offset, scaled } =
+            gep.offset(self.ctx, self.layout).expect("a type of fixed size");
+        let mut address = self.value(gep.base);
+        for (index, stride) in scaled {
             let index = self.value(index);
             let index = self.resize(index, types::I64, true);
             let scaled = match stride {
@@ -103,10 +104,11 @@ impl Lowering<'_> {
                 let (ty, operation) = (self.type_of(inst), atomic_operation(operation));
                 Some(Lowered::Value(self.builder.ins().atomic_rmw(ty, KEPT, operation, address, value)))
             }
-            _ => {
+            (Opcode::Fence, ..) => {
                 self.builder.ins().fence();
                 None
             }
+            (opcode, ..) => unreachable!("{opcode:?} was not legalised"),
         };
         if access.volatile {
             self.builder.ins().sequence_point();
@@ -133,12 +135,14 @@ impl Lowering<'_> {
 
     /// `memcpy`, `memmove` or `memset`.
     pub(super) fn transfer(&mut self, inst: Inst, intrinsic: Intrinsic) {
-        let (ctx, operands) = (self.ctx, self.ctx.operands(inst));
-        let number = |index: usize| ctx.as_int(operands[index]).and_then(|int| int.to_u64());
+        let ctx = self.ctx;
+        let &[to, source, length, volatile] = ctx.call_args(inst) else { unreachable!("four arguments") };
+        let number = |value: Value| ctx.as_int(value).and_then(|int| int.to_u64());
+        let byte = number(source);
         let is_fill = matches!(intrinsic, Intrinsic::Memset | Intrinsic::MemsetInline);
-        let (to, source) = (self.value(operands[0]), self.value(operands[1]));
-        let short = number(2).filter(|&length| length <= LONGEST_INLINE && number(3) == Some(0));
-        let values: SmallVec<[(clif::Value, i32); 8]> = match (short, number(1)) {
+        let (to, source) = (self.value(to), self.value(source));
+        let short = number(length).filter(|&length| length <= LONGEST_INLINE && number(volatile) == Some(0));
+        let values: SmallVec<[(clif::Value, i32); 8]> = match (short, byte) {
             // Loading all before storing any makes an overlap harmless.
             (Some(length), _) if !is_fill => {
                 pieces(length).map(|(ty, at)| (self.builder.ins().load(ty, PLAIN, source, at), at)).collect()
@@ -148,7 +152,7 @@ impl Lowering<'_> {
                 pieces(length).map(|(ty, at)| (self.with_bits(ty, bits), at)).collect()
             }
             _ => {
-                let length = self.value(operands[2]);
+                let length = self.value(length);
                 let [source, length] = [source, length].map(|value| self.resize(value, types::I64, false));
                 let name = if is_fill { "memset" } else { "memmove" };
                 self.call_library(name.into(), &[to, source, length], types::I64);

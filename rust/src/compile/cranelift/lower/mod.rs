@@ -149,9 +149,9 @@ impl Lowering<'_> {
     }
 
     fn result_of_call(&self, inst: Inst) -> clif::Value {
-        let Detail::Indices(path) = self.ctx[inst].detail else { unreachable!() };
-        let index = self.ctx[path][0] as usize;
-        match self.values[&self.ctx.operand(inst, 0)] {
+        let ExtractValue { aggregate, path } = self.ctx.as_extract_value(inst).expect("an extractvalue");
+        let index = path[0] as usize;
+        match self.values[&aggregate] {
             Lowered::Call(call) => self.builder.inst_results(call)[index],
             Lowered::Pair(first, second) => [first, second][index],
             Lowered::Value(_) | Lowered::Slot(_) => unreachable!("an aggregate was not legalised"),
@@ -164,10 +164,6 @@ impl Lowering<'_> {
 
     fn is_x86(&self) -> bool {
         self.env.is_x86()
-    }
-
-    fn operand(&mut self, inst: Inst, index: usize) -> clif::Value {
-        self.value(self.ctx.operand(inst, index))
     }
 
     fn value(&mut self, value: Value) -> clif::Value {

@@ -1,0 +1,139 @@
+//! What each attribute demands of code that edits, copies or moves what bears it.
+
+use std::sync::LazyLock;
+
+use crate::ir::*;
+
+#[derive(Clone, Copy, Default)]
+pub struct Demands {
+    /// A function that has it stays as it was written.
+    pub no_optimizing: bool,
+    /// A call that has it may not be there twice, or in another function.
+    pub no_copying: bool,
+    /// A function that has it, or has it on a parameter, keeps its own frame.
+    pub no_inlining: bool,
+    /// It says how the whole body is compiled, so code moves only between functions that agree on it.
+    pub same_in_caller: bool,
+    /// It changes how a value is passed, so a call or a signature that is rewritten must keep it.
+    pub kept_in_signature: bool,
+}
+
+impl Demands {
+    /// Every kind is listed, so that a new one has to be placed.
+    pub fn of_kind(kind: AttrKind) -> Self {
+        use AttrKind::*;
+        let none = Self::default();
+        match kind {
+            OptimizeNone | Naked | PresplitCoroutine => {
+                Self { no_optimizing: true, no_inlining: true, ..none }
+            }
+            Convergent | NoDuplicate => Self { no_copying: true, ..none },
+            ReturnsTwice => Self { no_copying: true, no_inlining: true, ..none },
+            NoInline => Self { no_inlining: true, ..none },
+            StrictFP => Self { no_inlining: true, same_in_caller: true, ..none },
+            NullPointerIsValid
+            | SanitizeAddress
+            | SanitizeAllocToken
+            | SanitizeHWAddress
+            | SanitizeMemTag
+            | SanitizeMemory
+            | SanitizeNumericalStability
+            | SanitizeRealtime
+            | SanitizeRealtimeBlocking
+            | SanitizeThread
+            | SanitizeType => Self { same_in_caller: true, ..none },
+            InAlloca | Preallocated | SwiftError => {
+                Self { no_inlining: true, kept_in_signature: true, ..none }
+            }
+            SExt | ZExt | NoExt | InReg | Nest | ByVal | ByRef | StructRet | SwiftSelf | SwiftAsync
+            | StackAlignment => Self { kept_in_signature: true, ..none },
+            // Facts and hints about a value.
+            AllocAlign
+            | AllocatedPointer
+            | DeadOnReturn
+            | DeadOnUnwind
+            | ImmArg
+            | NoAlias
+            | NoUndef
+            | NonNull
+            | ReadNone
+            | ReadOnly
+            | Returned
+            | Writable
+            | WriteOnly
+            | ElementType
+            | Alignment
+            | Captures
+            | Dereferenceable
+            | DereferenceableOrNull
+            | NoFPClass
+            | Range
+            | Initializes => none,
+            // Facts and hints about a function, and choices for its machine code.
+            AlwaysInline
+            | Builtin
+            | Cold
+            | CoroDestroyOnlyWhenComplete
+            | CoroElideSafe
+            | DisableSanitizerInstrumentation
+            | FnRetThunkExtern
+            | Hot
+            | HybridPatchable
+            | InlineHint
+            | JumpTable
+            | MinSize
+            | MustProgress
+            | NoBuiltin
+            | NoCallback
+            | NoCfCheck
+            | NoCreateUndefOrPoison
+            | NoDivergenceSource
+            | NoFree
+            | NoImplicitFloat
+            | NoMerge
+            | NoProfile
+            | NoRecurse
+            | NoRedZone
+            | NoReturn
+            | NoSanitizeBounds
+            | NoSanitizeCoverage
+            | NoSync
+            | NoUnwind
+            | NonLazyBind
+            | OptForFuzzing
+            | OptimizeForDebugging
+            | OptimizeForSize
+            | SafeStack
+            | ShadowCallStack
+            | SkipProfile
+            | Speculatable
+            | SpeculativeLoadHardening
+            | StackProtect
+            | StackProtectReq
+            | StackProtectStrong
+            | WillReturn
+            | AllocKind
+            | AllocSize
+            | Memory
+            | UWTable
+            | VScaleRange => none,
+        }
+    }
+
+    /// LLVM's rule too is that a string which it does not know means nothing.
+    pub fn of(attribute: &Attribute) -> Self {
+        if let Attribute::String { key, .. } = attribute {
+            let same_in_caller = key.starts_with(b"target-") || key.starts_with(b"denormal-");
+            return Self { same_in_caller, ..Self::default() };
+        }
+        attribute.kind().map(Self::of_kind).unwrap_or_default()
+    }
+}
+
+pub static NO_COPYING: LazyLock<Vec<AttrKind>> = LazyLock::new(|| kinds_with(|it| it.no_copying));
+pub static KEPT_IN_SIGNATURE: LazyLock<Vec<AttrKind>> =
+    LazyLock::new(|| kinds_with(|it| it.kept_in_signature));
+
+fn kinds_with(demand: fn(Demands) -> bool) -> Vec<AttrKind> {
+    AttrKind::ALL.iter().copied().filter(|&kind| demand(Demands::of_kind(kind))).collect()
+}
