@@ -20,6 +20,7 @@ pub struct Demands {
 
 impl Demands {
     /// Every kind is listed, so that a new one has to be placed.
+    #[rustfmt::skip]
     pub fn of_kind(kind: AttrKind) -> Self {
         use AttrKind::*;
         let none = Self::default();
@@ -31,96 +32,32 @@ impl Demands {
             ReturnsTwice => Self { no_copying: true, no_inlining: true, ..none },
             NoInline => Self { no_inlining: true, ..none },
             StrictFP => Self { no_inlining: true, same_in_caller: true, ..none },
-            NullPointerIsValid
-            | SanitizeAddress
-            | SanitizeAllocToken
-            | SanitizeHWAddress
-            | SanitizeMemTag
-            | SanitizeMemory
-            | SanitizeNumericalStability
-            | SanitizeRealtime
-            | SanitizeRealtimeBlocking
-            | SanitizeThread
-            | SanitizeType => Self { same_in_caller: true, ..none },
+            NullPointerIsValid | SanitizeAddress | SanitizeAllocToken | SanitizeHWAddress | SanitizeMemTag
+            | SanitizeMemory | SanitizeNumericalStability | SanitizeRealtime | SanitizeRealtimeBlocking
+            | SanitizeThread | SanitizeType => Self { same_in_caller: true, ..none },
             InAlloca | Preallocated | SwiftError => {
                 Self { no_inlining: true, kept_in_signature: true, ..none }
             }
             SExt | ZExt | NoExt | InReg | Nest | ByVal | ByRef | StructRet | SwiftSelf | SwiftAsync
             | StackAlignment => Self { kept_in_signature: true, ..none },
             // Facts and hints about a value.
-            AllocAlign
-            | AllocatedPointer
-            | DeadOnReturn
-            | DeadOnUnwind
-            | ImmArg
-            | NoAlias
-            | NoUndef
-            | NonNull
-            | ReadNone
-            | ReadOnly
-            | Returned
-            | Writable
-            | WriteOnly
-            | ElementType
-            | Alignment
-            | Captures
-            | Dereferenceable
-            | DereferenceableOrNull
-            | NoFPClass
-            | Range
-            | Initializes => none,
+            AllocAlign | AllocatedPointer | DeadOnReturn | DeadOnUnwind | ImmArg | NoAlias | NoUndef
+            | NonNull | ReadNone | ReadOnly | Returned | Writable | WriteOnly | ElementType | Alignment
+            | Captures | Dereferenceable | DereferenceableOrNull | NoFPClass | Range | Initializes => none,
             // Facts and hints about a function, and choices for its machine code.
-            AlwaysInline
-            | Builtin
-            | Cold
-            | CoroDestroyOnlyWhenComplete
-            | CoroElideSafe
-            | DisableSanitizerInstrumentation
-            | FnRetThunkExtern
-            | Hot
-            | HybridPatchable
-            | InlineHint
-            | JumpTable
-            | MinSize
-            | MustProgress
-            | NoBuiltin
-            | NoCallback
-            | NoCfCheck
-            | NoCreateUndefOrPoison
-            | NoDivergenceSource
-            | NoFree
-            | NoImplicitFloat
-            | NoMerge
-            | NoProfile
-            | NoRecurse
-            | NoRedZone
-            | NoReturn
-            | NoSanitizeBounds
-            | NoSanitizeCoverage
-            | NoSync
-            | NoUnwind
-            | NonLazyBind
-            | OptForFuzzing
-            | OptimizeForDebugging
-            | OptimizeForSize
-            | SafeStack
-            | ShadowCallStack
-            | SkipProfile
-            | Speculatable
-            | SpeculativeLoadHardening
-            | StackProtect
-            | StackProtectReq
-            | StackProtectStrong
-            | WillReturn
-            | AllocKind
-            | AllocSize
-            | Memory
-            | UWTable
+            AlwaysInline | Builtin | Cold | CoroDestroyOnlyWhenComplete | CoroElideSafe
+            | DisableSanitizerInstrumentation | FnRetThunkExtern | Hot | HybridPatchable | InlineHint
+            | JumpTable | MinSize | MustProgress | NoBuiltin | NoCallback | NoCfCheck
+            | NoCreateUndefOrPoison | NoDivergenceSource | NoFree | NoImplicitFloat | NoMerge | NoProfile
+            | NoRecurse | NoRedZone | NoReturn | NoSanitizeBounds | NoSanitizeCoverage | NoSync | NoUnwind
+            | NonLazyBind | OptForFuzzing | OptimizeForDebugging | OptimizeForSize | SafeStack
+            | ShadowCallStack | SkipProfile | Speculatable | SpeculativeLoadHardening | StackProtect
+            | StackProtectReq | StackProtectStrong | WillReturn | AllocKind | AllocSize | Memory | UWTable
             | VScaleRange => none,
         }
     }
 
-    /// LLVM's rule too is that a string which it does not know means nothing.
+    /// As in LLVM, a string attribute that is not known means nothing.
     pub fn of(attribute: &Attribute) -> Self {
         if let Attribute::String { key, .. } = attribute {
             let same_in_caller = key.starts_with(b"target-") || key.starts_with(b"denormal-");

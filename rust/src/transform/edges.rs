@@ -38,7 +38,7 @@ pub fn fold_constant_branch(ctx: &mut Context, terminator: Inst) {
     }
 }
 
-/// Leads every edge from `from` to `old` to `new` instead, and says how many there were. Phis are left as they are.
+/// Makes the edges from `from` to `old` lead to `new`, and counts them. Phis are left as they are.
 pub fn redirect_edges(ctx: &mut Context, from: Block, old: Block, new: Block) -> usize {
     let Some(terminator) = ctx.terminator(from) else { return 0 };
     let indices = ctx.operand_indices(terminator, old.into());

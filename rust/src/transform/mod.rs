@@ -12,4 +12,5 @@ pub mod phis;
 pub mod rewriter;
 pub mod simplify;
 pub mod ssa;
+pub mod use_order;
 pub mod worklist;

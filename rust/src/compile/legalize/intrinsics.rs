@@ -58,32 +58,9 @@ impl Legalizer {
         operands: &[Term<'a>],
     ) -> Option<Term<'a>> {
         Some(match intrinsic {
-            Annotation
-            | ArithmeticFence
-            | Expect
-            | ExpectWithProbability
-            | LaunderInvariantGroup
-            | PreserveStaticOffset
-            | PtrAnnotation
-            | SsaCopy
-            | StripInvariantGroup => operands[0],
-            Assume
-            | CodeviewAnnotation
-            | DbgAssign
-            | DbgDeclare
-            | DbgLabel
-            | DbgValue
-            | Donothing
-            | ExperimentalNoaliasScopeDecl
-            | FakeUse
-            | InvariantEnd
-            | LifetimeEnd
-            | LifetimeStart
-            | Prefetch
-            | Pseudoprobe
-            | Sideeffect
-            | VaEnd
-            | VarAnnotation => self.zero(ty),
+            _ if intrinsic.returns_first_argument() => operands[0],
+            _ if intrinsic.is_only_a_hint() => self.zero(ty),
+            Assume | LifetimeStart | LifetimeEnd => self.zero(ty),
             GetDynamicAreaOffset | InvariantStart | IsConstant => self.zero(ty),
             AllowRuntimeCheck | AllowUbsanCheck | ExperimentalWidenableCondition | GetRounding => {
                 self.int(ty, 1)

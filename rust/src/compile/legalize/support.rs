@@ -8,6 +8,7 @@ use crate::ir::*;
 use crate::num::FloatFormat;
 use crate::transform::cloning::is_musttail;
 use crate::transform::memory::accesses::{simple_load, simple_store};
+use crate::transform::use_order::sort_uses;
 
 /// How many scalars, or words of an integer, one value may have.
 const MOST_PARTS: u64 = 4096;
@@ -20,12 +21,14 @@ pub(super) fn unsupported(what: impl Into<Part>) -> Error {
     error!(Unsupported, "the Cranelift backend does not support ", what.into(), "; backend=\"llvm\" does")
 }
 
-/// Refuses a module that `legalize` can't handle. It first rewrites the stores of large aggregates that
-/// need no value, so that these have no limit.
+/// Refuses a module that `legalize` can't handle, and readies the others. Their use lists are sorted, so
+/// that their history decides nothing. Stores of large aggregates that need no value are rewritten, so that
+/// these have no limit.
 pub fn check_support(ctx: &mut Context, module: Module) -> Result<()> {
     if !ctx[module].props.assembly.trim_ascii().is_empty() {
         return Err(unsupported("module asm"));
     }
+    sort_uses(ctx, module);
     let mut sizes = FxHashMap::default();
     for global in ctx.globals(module).collect::<Vec<_>>() {
         check_global(ctx, global, &mut sizes).map_err(|what| unsupported(what).within(global))?;

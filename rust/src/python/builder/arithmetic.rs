@@ -1,10 +1,8 @@
 //! Operators, comparisons, casts, `select`, `freeze` and `phi`.
 
-use super::{PyBuilder, fast_math_flags};
+use super::{OptionalObject, PyBuilder, fast_math_flags};
 use crate::python::prelude::*;
 use crate::python::support::args::flags;
-
-type Words<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 
 impl PyBuilder {
     fn operator<'py>(
@@ -49,7 +47,7 @@ impl PyBuilder {
             || {
                 let valid: Vec<_> =
                     Opcode::ALL.iter().filter(|&&it| is_valid(it)).map(|it| it.name()).collect();
-                self.steer(py, what, Mode::Read, |_, _, _| {
+                self.with_cursor(py, what, Mode::Read, |_, _, _| {
                     Err(error!(Value, "expected one of ", valid.join(", "), ", got ", word))
                 })
             },
@@ -78,7 +76,7 @@ macro_rules! with_fast_math {
         impl PyBuilder {$(
             #[doc = $doc]
             #[pyo3(signature = ($first, $second, *, fast_math = None, name = Str::EMPTY))]
-            fn $method<'py>(&self, py: Python<'py>, $first: Arg, $second: Arg, fast_math: Words, name: Str) -> Reply<'py> {
+            fn $method<'py>(&self, py: Python<'py>, $first: Arg, $second: Arg, fast_math: OptionalObject, name: Str) -> Reply<'py> {
                 let flags = fast_math_flags(fast_math, stringify!($method))?;
                 self.$helper(py, Opcode::$opcode, &$first, &$second, flags, &name)
             }
@@ -140,7 +138,7 @@ impl PyBuilder {
         opcode: Str,
         lhs: Arg,
         rhs: Arg,
-        flags: Words,
+        flags: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
         let opcode = self.opcode_among(py, "binary", &opcode, Opcode::is_binary)?;
@@ -155,7 +153,7 @@ impl PyBuilder {
         opcode: Str,
         value: Arg,
         r#type: Arg,
-        flags: Words,
+        flags: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
         let opcode = self.opcode_among(py, "cast", &opcode, Opcode::is_cast)?;
@@ -164,7 +162,7 @@ impl PyBuilder {
 
     /// A float with its sign flipped.
     #[pyo3(signature = (value, *, fast_math = None, name = Str::EMPTY))]
-    fn fneg<'py>(&self, py: Python<'py>, value: Arg, fast_math: Words, name: Str) -> Reply<'py> {
+    fn fneg<'py>(&self, py: Python<'py>, value: Arg, fast_math: OptionalObject, name: Str) -> Reply<'py> {
         let flags = fast_math_flags(fast_math, "fneg")?;
         self.emit(py, "fneg", &name, &mut |site| {
             let value = site.value(&value)?;
@@ -198,7 +196,7 @@ impl PyBuilder {
         predicate: Str,
         lhs: Arg,
         rhs: Arg,
-        fast_math: Words,
+        fast_math: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
         let flags = fast_math_flags(fast_math, "fcmp")?;
@@ -217,7 +215,7 @@ impl PyBuilder {
         condition: Arg,
         true_value: Arg,
         false_value: Arg,
-        fast_math: Words,
+        fast_math: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
         let flags = fast_math_flags(fast_math, "select")?;
@@ -232,13 +230,13 @@ impl PyBuilder {
     #[pyo3(signature = (value, *, name = Str::EMPTY))]
     fn freeze<'py>(&self, py: Python<'py>, value: Arg, name: Str) -> Reply<'py> {
         self.emit(py, "freeze", &name, &mut |site| {
-            site.value(&value).and_then(|value| site.builder.plain(Opcode::Freeze, &[value]))
+            site.value(&value).and_then(|value| site.builder.unary(Opcode::Freeze, value))
         })
     }
 
     /// A phi with no entries yet; add them with `add_incoming`.
     #[pyo3(signature = (r#type, *, fast_math = None, name = Str::EMPTY))]
-    fn phi<'py>(&self, py: Python<'py>, r#type: Arg, fast_math: Words, name: Str) -> Reply<'py> {
+    fn phi<'py>(&self, py: Python<'py>, r#type: Arg, fast_math: OptionalObject, name: Str) -> Reply<'py> {
         let flags = fast_math_flags(fast_math, "phi")?;
         self.emit(py, "phi", &name, &mut |site| {
             site.builder

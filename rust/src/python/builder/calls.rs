@@ -2,15 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::{PyBuilder, Site, fast_math_flags};
+use super::{OptionalObject, PyBuilder, Site, fast_math_flags};
 use crate::python::prelude::*;
 use crate::python::support::args::{for_each_item, items, optional_items, optional_word, pair};
 use crate::python::support::output::Capture;
 
-type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
-
 /// What `call`, `invoke` and `callbr` share.
-struct Calling {
+struct CallArguments {
     opcode: Opcode,
     callee: Arg,
     args: Args,
@@ -18,14 +16,14 @@ struct Calling {
     bundles: Vec<(Text, Args)>,
 }
 
-impl Calling {
+impl CallArguments {
     #[inline]
     fn read(
         opcode: Opcode,
         callee: Arg,
         args: &Bound<'_, PyAny>,
         ty: Arg,
-        given_bundles: Given,
+        given_bundles: OptionalObject,
     ) -> PyResult<Self> {
         let (place, mut bundles) = (opcode.name(), Vec::new());
         if let Some(given) = given_bundles {
@@ -91,14 +89,14 @@ impl PyBuilder {
         args: &Bound<'py, PyAny>,
         r#type: Arg,
         tail: Option<Str>,
-        fast_math: Given,
-        bundles: Given,
+        fast_math: OptionalObject,
+        bundles: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
-        let calling = Calling::read(Opcode::Call, callee, args, r#type, bundles)?;
+        let arguments = CallArguments::read(Opcode::Call, callee, args, r#type, bundles)?;
         let flags = fast_math_flags(fast_math, "call")?;
         self.emit(py, "call", &name, &mut |site| {
-            calling.build(site, &[], flags.clone()?, optional_word(&tail)?)
+            arguments.build(site, &[], flags.clone()?, optional_word(&tail)?)
         })
     }
 
@@ -112,12 +110,12 @@ impl PyBuilder {
         normal: Arg,
         unwind: Arg,
         r#type: Arg,
-        bundles: Given,
+        bundles: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
-        let (calling, edges) =
-            (Calling::read(Opcode::Invoke, callee, args, r#type, bundles)?, [normal, unwind]);
-        self.emit(py, "invoke", &name, &mut |site| calling.build(site, &edges, Flags::NONE, None))
+        let (arguments, edges) =
+            (CallArguments::read(Opcode::Invoke, callee, args, r#type, bundles)?, [normal, unwind]);
+        self.emit(py, "invoke", &name, &mut |site| arguments.build(site, &edges, Flags::NONE, None))
     }
 
     /// A call of inline assembly that goes on in `default`, or jumps to one of `indirect`.
@@ -130,13 +128,13 @@ impl PyBuilder {
         default: Arg,
         indirect: &Bound<'py, PyAny>,
         r#type: Arg,
-        bundles: Given,
+        bundles: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
-        let calling = Calling::read(Opcode::CallBr, callee, args, r#type, bundles)?;
+        let arguments = CallArguments::read(Opcode::CallBr, callee, args, r#type, bundles)?;
         let mut edges = items(indirect, "callbr")?;
         edges.insert(0, default);
-        self.emit(py, "callbr", &name, &mut |site| calling.build(site, &edges, Flags::NONE, None))
+        self.emit(py, "callbr", &name, &mut |site| arguments.build(site, &edges, Flags::NONE, None))
     }
 
     /// Assembly to pass to `call` or `callbr` as the callee.
@@ -174,7 +172,7 @@ impl PyBuilder {
     /// A private global constant that holds the text, as UTF-8, and a NUL.
     fn string<'py>(&self, py: Python<'py>, text: &Bound<'py, PyAny>) -> Reply<'py> {
         let text = Str::or_bytes(text)?;
-        let global = self.steer(py, "string", Mode::Edit, |cursor, ctx, _| {
+        let global = self.with_cursor(py, "string", Mode::Edit, |cursor, ctx, _| {
             let module = cursor.builder(ctx)?.module()?;
             Ok(ctx.add_string(module, &text)?.capture(ctx))
         })?;
@@ -183,7 +181,7 @@ impl PyBuilder {
 
     /// Calls C's `printf`. Each argument is checked against the format and converted to the width it reads.
     #[pyo3(signature = (format, args = None))]
-    fn printf<'py>(&self, py: Python<'py>, format: &Bound<'py, PyAny>, args: Given) -> Reply<'py> {
+    fn printf<'py>(&self, py: Python<'py>, format: &Bound<'py, PyAny>, args: OptionalObject) -> Reply<'py> {
         let (format, args) = (Str::or_bytes(format)?, optional_items(args, "printf")?);
         self.emit(py, "printf", b"", &mut |site| {
             let types = printf_argument_types(&format)?;

@@ -1,18 +1,16 @@
 //! Terminators and exception pads.
 
-use super::{PyBuilder, Site};
+use super::{OptionalObject, PyBuilder, Site};
 use crate::python::prelude::*;
 use crate::python::support::args::{for_each_item, items, optional_items, pair};
 
-type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
-
 impl PyBuilder {
     /// A terminator whose operands are all handles, as they are given.
-    fn exit<'py>(&self, py: Python<'py>, opcode: Opcode, args: &[Arg]) -> Reply<'py> {
+    fn terminator<'py>(&self, py: Python<'py>, opcode: Opcode, args: &[Arg]) -> Reply<'py> {
         self.emit(py, opcode.name(), b"", &mut |site| {
             let mut operands = smallvec::SmallVec::<[Value; 4]>::new();
             site.extend(&mut operands, args)?;
-            site.inst(opcode, Type::VOID, &operands, Detail::None)
+            site.builder.terminate(opcode, &operands).map(Value::from)
         })
     }
 
@@ -55,17 +53,17 @@ impl PyBuilder {
 
     /// Jumps to `block`.
     fn br<'py>(&self, py: Python<'py>, block: Arg) -> Reply<'py> {
-        self.exit(py, Opcode::Br, &[block])
+        self.terminator(py, Opcode::Br, &[block])
     }
 
     /// Jumps to `then` if `condition` holds, else to `otherwise`.
     fn cond_br<'py>(&self, py: Python<'py>, condition: Arg, then: Arg, otherwise: Arg) -> Reply<'py> {
-        self.exit(py, Opcode::Br, &[condition, then, otherwise])
+        self.terminator(py, Opcode::Br, &[condition, then, otherwise])
     }
 
     /// Jumps to the block of the `(constant, block)` case that equals `value`, else to `default`.
     #[pyo3(signature = (value, default, cases = None))]
-    fn switch<'py>(&self, py: Python<'py>, value: Arg, default: Arg, cases: Given) -> Reply<'py> {
+    fn switch<'py>(&self, py: Python<'py>, value: Arg, default: Arg, cases: OptionalObject) -> Reply<'py> {
         let mut pairs: Vec<(Arg, Arg)> = Vec::new();
         if let Some(cases) = cases {
             for_each_item(cases, "switch", |case| {
@@ -82,7 +80,7 @@ impl PyBuilder {
                     site.value(block)?,
                 ]);
             }
-            site.inst(Opcode::Switch, Type::VOID, &operands, Detail::None)
+            site.builder.terminate(Opcode::Switch, &operands).map(Value::from)
         })
     }
 
@@ -90,17 +88,17 @@ impl PyBuilder {
     fn indirectbr<'py>(&self, py: Python<'py>, address: Arg, blocks: &Bound<'py, PyAny>) -> Reply<'py> {
         let mut args = items(blocks, "indirectbr")?;
         args.insert(0, address);
-        self.exit(py, Opcode::IndirectBr, &args)
+        self.terminator(py, Opcode::IndirectBr, &args)
     }
 
     /// Promises that no path comes here.
     fn unreachable<'py>(&self, py: Python<'py>) -> Reply<'py> {
-        self.exit(py, Opcode::Unreachable, &[])
+        self.terminator(py, Opcode::Unreachable, &[])
     }
 
     /// Lets the exception that a `landingpad` gave go on to the caller.
     fn resume<'py>(&self, py: Python<'py>, value: Arg) -> Reply<'py> {
-        self.exit(py, Opcode::Resume, &[value])
+        self.terminator(py, Opcode::Resume, &[value])
     }
 
     /// Receives an exception. A clause that is an array is a `filter`, and any other a `catch`.
@@ -109,7 +107,7 @@ impl PyBuilder {
         &self,
         py: Python<'py>,
         r#type: Arg,
-        clauses: Given,
+        clauses: OptionalObject,
         cleanup: bool,
         name: Str,
     ) -> Reply<'py> {
@@ -138,7 +136,7 @@ impl PyBuilder {
 
     /// Starts a handler of the `catchswitch` that is `parent_pad`.
     #[pyo3(signature = (parent_pad, args = None, *, name = Str::EMPTY))]
-    fn catchpad<'py>(&self, py: Python<'py>, parent_pad: Arg, args: Given, name: Str) -> Reply<'py> {
+    fn catchpad<'py>(&self, py: Python<'py>, parent_pad: Arg, args: OptionalObject, name: Str) -> Reply<'py> {
         self.within_pad(
             py,
             Opcode::CatchPad,
@@ -151,7 +149,13 @@ impl PyBuilder {
 
     /// Starts a cleanup.
     #[pyo3(signature = (parent_pad = Arg::None, args = None, *, name = Str::EMPTY))]
-    fn cleanuppad<'py>(&self, py: Python<'py>, parent_pad: Arg, args: Given, name: Str) -> Reply<'py> {
+    fn cleanuppad<'py>(
+        &self,
+        py: Python<'py>,
+        parent_pad: Arg,
+        args: OptionalObject,
+        name: Str,
+    ) -> Reply<'py> {
         self.within_pad(
             py,
             Opcode::CleanupPad,
@@ -164,13 +168,13 @@ impl PyBuilder {
 
     /// Ends a handler and goes on in `block`.
     fn catchret<'py>(&self, py: Python<'py>, pad: Arg, block: Arg) -> Reply<'py> {
-        self.exit(py, Opcode::CatchRet, &[pad, block])
+        self.terminator(py, Opcode::CatchRet, &[pad, block])
     }
 
     /// Ends a cleanup and unwinds to `unwind` or the caller.
     #[pyo3(signature = (pad, *, unwind = Arg::None))]
     fn cleanupret<'py>(&self, py: Python<'py>, pad: Arg, unwind: Arg) -> Reply<'py> {
         let count = 1 + usize::from(unwind.given().is_some());
-        self.exit(py, Opcode::CleanupRet, &[pad, unwind][..count])
+        self.terminator(py, Opcode::CleanupRet, &[pad, unwind][..count])
     }
 }

@@ -7,14 +7,14 @@ use crate::python::prelude::*;
 use crate::python::support::args::{items, optional_word};
 
 /// The keywords that say how memory is touched.
-struct Manner<'a> {
+struct AccessKeywords<'a> {
     align: Arg,
     volatile: bool,
     ordering: Option<Str<'a>>,
     syncscope: Option<Str<'a>>,
 }
 
-impl Manner<'_> {
+impl AccessKeywords<'_> {
     /// By default an atomic access is aligned to its size, and any other to its type.
     #[inline]
     fn access(&self, site: &mut Site, ty: Type) -> Result<Access> {
@@ -67,10 +67,10 @@ impl PyBuilder {
         syncscope: Option<Str>,
         name: Str,
     ) -> Reply<'py> {
-        let manner = Manner { align, volatile, ordering, syncscope };
+        let keywords = AccessKeywords { align, volatile, ordering, syncscope };
         self.emit(py, "load", &name, &mut |site| {
             let (ty, pointer) = (site.get(&r#type)?, site.value(&pointer)?);
-            let access = manner.access(site, ty)?;
+            let access = keywords.access(site, ty)?;
             site.builder.load(ty, pointer, access).map(Value::from)
         })
     }
@@ -87,10 +87,10 @@ impl PyBuilder {
         ordering: Option<Str>,
         syncscope: Option<Str>,
     ) -> Reply<'py> {
-        let manner = Manner { align, volatile, ordering, syncscope };
+        let keywords = AccessKeywords { align, volatile, ordering, syncscope };
         self.emit(py, "store", b"", &mut |site| {
             let (value, pointer) = (site.value(&value)?, site.value(&pointer)?);
-            let access = manner.access(site, site.type_of(value))?;
+            let access = keywords.access(site, site.type_of(value))?;
             site.builder.store(value, pointer, access).map(Value::from)
         })
     }
@@ -131,9 +131,10 @@ impl PyBuilder {
     /// Orders the memory accesses around it.
     #[pyo3(signature = (ordering, *, syncscope = None))]
     fn fence<'py>(&self, py: Python<'py>, ordering: Str, syncscope: Option<Str>) -> Reply<'py> {
-        let manner = Manner { align: Arg::Int(1), volatile: false, ordering: Some(ordering), syncscope };
+        let keywords =
+            AccessKeywords { align: Arg::Int(1), volatile: false, ordering: Some(ordering), syncscope };
         self.emit(py, "fence", b"", &mut |site| {
-            let access = manner.access(site, Type::VOID)?;
+            let access = keywords.access(site, Type::VOID)?;
             site.inst(Opcode::Fence, Type::VOID, &[], Detail::Access(access))
         })
     }
@@ -157,11 +158,11 @@ impl PyBuilder {
         syncscope: Option<Str>,
         name: Str,
     ) -> Reply<'py> {
-        let manner = Manner { align, volatile, ordering: Some(ordering), syncscope };
+        let keywords = AccessKeywords { align, volatile, ordering: Some(ordering), syncscope };
         self.emit(py, "cmpxchg", &name, &mut |site| {
             let pointer = site.value(&pointer)?;
             let [expected, replacement] = site.pair(&expected, &replacement, Fit::Loose)?;
-            let access = manner.access(site, site.type_of(expected))?;
+            let access = keywords.access(site, site.type_of(expected))?;
             let failure = optional_word(&failure_ordering)?.unwrap_or(match access.ordering {
                 Some(AtomicOrdering::SeqCst) => AtomicOrdering::SeqCst,
                 Some(AtomicOrdering::Acquire | AtomicOrdering::AcqRel) => AtomicOrdering::Acquire,
@@ -189,11 +190,11 @@ impl PyBuilder {
         syncscope: Option<Str>,
         name: Str,
     ) -> Reply<'py> {
-        let manner = Manner { align, volatile, ordering: Some(ordering), syncscope };
+        let keywords = AccessKeywords { align, volatile, ordering: Some(ordering), syncscope };
         self.emit(py, "atomicrmw", &name, &mut |site| {
             let (pointer, value) = (site.value(&pointer)?, site.value(&value)?);
             let detail = Detail::AtomicRmw {
-                access: manner.access(site, site.type_of(value))?,
+                access: keywords.access(site, site.type_of(value))?,
                 operation: operation.word()?,
             };
             site.inst(Opcode::AtomicRmw, Type::VOID, &[pointer, value], detail)

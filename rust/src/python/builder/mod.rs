@@ -125,6 +125,7 @@ impl Site<'_> {
     }
 }
 
+type OptionalObject<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 type Make<'a> = &'a mut dyn FnMut(&mut Site) -> Result<Value>;
 
 impl PyBuilder {
@@ -143,7 +144,7 @@ impl PyBuilder {
         make: Make,
     ) -> Reply<'py> {
         let origin = if self.context.get().origins { Some(calling_line(py)?) } else { None };
-        let output = self.steer(py, what, Mode::Edit, |cursor, ctx, address| {
+        let output = self.with_cursor(py, what, Mode::Edit, |cursor, ctx, address| {
             let mut make = |builder: Builder, limbo| make(&mut Site { builder, address, limbo });
             let value = if in_entry {
                 cursor.build_in_entry(ctx, name, &mut make)
@@ -161,7 +162,7 @@ impl PyBuilder {
 
     /// Runs `work` on the cursor and the context, whose address it needs for arguments.
     #[inline(always)]
-    pub fn steer<T>(
+    pub fn with_cursor<T>(
         &self,
         py: Python<'_>,
         what: &'static str,
@@ -226,14 +227,14 @@ impl PyBuilder {
     #[getter]
     fn block<'py>(&self, py: Python<'py>) -> Reply<'py> {
         let block =
-            self.steer(py, "block", Mode::Read, |cursor, ctx, _| Ok(cursor.block(ctx)?.capture(ctx)))?;
+            self.with_cursor(py, "block", Mode::Read, |cursor, ctx, _| Ok(cursor.block(ctx)?.capture(ctx)))?;
         block.build(self.context.bind(py))
     }
 
     /// The source location that it gives to what it builds: a `DILocation` or `None`. Assignable.
     #[getter]
     fn location<'py>(&self, py: Python<'py>) -> Reply<'py> {
-        let location = self.steer(py, "location", Mode::Read, |cursor, ctx, _| {
+        let location = self.with_cursor(py, "location", Mode::Read, |cursor, ctx, _| {
             Ok(cursor.location.and_then(|it| it.live(ctx)).map(Value::from).capture(ctx))
         })?;
         location.build(self.context.bind(py))
@@ -241,7 +242,7 @@ impl PyBuilder {
 
     #[setter]
     fn set_location(&self, py: Python<'_>, location: Arg) -> PyResult<()> {
-        self.steer(py, "location", Mode::Read, |cursor, ctx, address| {
+        self.with_cursor(py, "location", Mode::Read, |cursor, ctx, address| {
             let location: Option<Md> = location.given().map(|it| it.resolve(ctx, address)).transpose()?;
             location.iter().try_for_each(|&md| ctx.check_location(md))?;
             cursor.location = location.map(|md| ctx.hold(md));
@@ -251,14 +252,14 @@ impl PyBuilder {
 
     /// Goes on at the end of `block`.
     fn position_at_end(&self, py: Python<'_>, block: Arg) -> PyResult<()> {
-        self.steer(py, "position_at_end", Mode::Read, |cursor, ctx, address| {
+        self.with_cursor(py, "position_at_end", Mode::Read, |cursor, ctx, address| {
             cursor.move_to(ctx, Position::End(block.resolve(ctx, address)?))
         })
     }
 
     /// Goes on just before `instruction`.
     fn position_before(&self, py: Python<'_>, instruction: Arg) -> PyResult<()> {
-        self.steer(py, "position_before", Mode::Read, |cursor, ctx, address| {
+        self.with_cursor(py, "position_before", Mode::Read, |cursor, ctx, address| {
             cursor.move_to(ctx, Position::Before(instruction.resolve(ctx, address)?))
         })
     }

@@ -44,7 +44,7 @@ impl PyVariable {
 
     /// Gives it `value` from the builder's position on.
     fn set(&self, py: Python<'_>, value: Arg) -> PyResult<()> {
-        self.builder.get().steer(py, "set", Mode::Edit, |cursor, ctx, address| {
+        self.builder.get().with_cursor(py, "set", Mode::Edit, |cursor, ctx, address| {
             let ty = cursor.variable_type(ctx, self.variable)?;
             let value = operand(ctx, address, &value, ty, Fit::Loose)?;
             cursor.set_variable(ctx, self.variable, value)
@@ -56,7 +56,7 @@ impl PyVariable {
     }
 }
 
-enum Shape {
+enum FormKind {
     If(Arg),
     Else,
     For([Arg; 3], Text),
@@ -67,18 +67,18 @@ enum Shape {
 #[pyclass(frozen, immutable_type, module = "irpy", name = "_Form")]
 struct PyForm {
     builder: Py<PyBuilder>,
-    shape: Shape,
+    kind: FormKind,
     /// The builder's depth while this form is open, else 0.
     depth: AtomicUsize,
 }
 
-impl Shape {
+impl FormKind {
     fn name(&self) -> &'static str {
         match self {
-            Shape::If(_) => "if_",
-            Shape::Else => "else_",
-            Shape::For(..) => "for_range",
-            Shape::While(_) => "while_",
+            FormKind::If(_) => "if_",
+            FormKind::Else => "else_",
+            FormKind::For(..) => "for_range",
+            FormKind::While(_) => "while_",
         }
     }
 }
@@ -95,31 +95,35 @@ fn range_bounds(ctx: &mut Context, address: usize, bounds: &[Arg; 3]) -> Result<
 #[pymethods]
 impl PyForm {
     fn __enter__<'py>(&self, py: Python<'py>) -> Reply<'py> {
-        let (builder, what) = (self.builder.get(), self.shape.name());
+        let (builder, what) = (self.builder.get(), self.kind.name());
         let counter = builder.answer(py, what, Mode::Edit, |cursor, ctx, address| {
             ensure!(self.depth.load(Ordering::Relaxed) == 0, Value, "the form is open already");
-            let counter = match &self.shape {
-                Shape::If(condition) => cursor.open_if(ctx, condition.resolve(ctx, address)?).map(|()| None),
-                Shape::Else => cursor.open_else(ctx).map(|()| None),
-                Shape::While(_) => cursor.open_while(ctx).map(|()| None),
-                Shape::For(bounds, name) => range_bounds(ctx, address, bounds)
+            let counter = match &self.kind {
+                FormKind::If(condition) => {
+                    cursor.open_if(ctx, condition.resolve(ctx, address)?).map(|()| None)
+                }
+                FormKind::Else => cursor.open_else(ctx).map(|()| None),
+                FormKind::While(_) => cursor.open_while(ctx).map(|()| None),
+                FormKind::For(bounds, name) => range_bounds(ctx, address, bounds)
                     .and_then(|bounds| cursor.open_for(ctx, bounds, name))
                     .map(Some),
             }?;
             self.depth.store(cursor.depth(), Ordering::Relaxed);
             Ok(counter)
         })?;
-        if let Shape::While(condition) = &self.shape {
+        if let FormKind::While(condition) = &self.kind {
             let tested = condition.bind(py).call0().and_then(|condition| {
                 let condition: Arg = condition.extract()?;
-                builder.steer(py, what, Mode::Edit, |cursor, ctx, address| {
+                builder.with_cursor(py, what, Mode::Edit, |cursor, ctx, address| {
                     cursor.test_loop(ctx, condition.resolve(ctx, address)?)
                 })
             });
             if tested.is_err() {
                 let depth = self.depth.swap(0, Ordering::Relaxed);
                 // The condition's own error is the one to show.
-                builder.steer(py, what, Mode::Edit, |cursor, ctx, _| cursor.abandon_loop(ctx, depth)).ok();
+                builder
+                    .with_cursor(py, what, Mode::Edit, |cursor, ctx, _| cursor.abandon_loop(ctx, depth))
+                    .ok();
             }
             tested?;
         }
@@ -132,19 +136,20 @@ impl PyForm {
         _error: &Bound<'_, PyAny>,
         _traceback: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        let closed = self.builder.get().steer(kind.py(), self.shape.name(), Mode::Edit, |cursor, ctx, _| {
-            let depth = self.depth.load(Ordering::Relaxed);
-            ensure!(depth > 0 && depth == cursor.depth(), Value, "structured forms end innermost first");
-            self.depth.store(0, Ordering::Relaxed);
-            cursor.close(ctx)
-        });
+        let closed =
+            self.builder.get().with_cursor(kind.py(), self.kind.name(), Mode::Edit, |cursor, ctx, _| {
+                let depth = self.depth.load(Ordering::Relaxed);
+                ensure!(depth > 0 && depth == cursor.depth(), Value, "structured forms end innermost first");
+                self.depth.store(0, Ordering::Relaxed);
+                cursor.close(ctx)
+            });
         // An exception from the body is the one to show.
         if kind.is_none() { closed } else { Ok(()) }
     }
 }
 
 impl PyBuilder {
-    /// As `steer`, and gives the result to Python.
+    /// As `with_cursor`, and gives the result to Python.
     fn answer<'py, T: Capture>(
         &self,
         py: Python<'py>,
@@ -152,14 +157,15 @@ impl PyBuilder {
         mode: Mode,
         work: impl FnOnce(&mut Cursor, &mut Context, usize) -> Result<T>,
     ) -> Reply<'py> {
-        let output =
-            self.steer(py, what, mode, |cursor, ctx, address| Ok(work(cursor, ctx, address)?.capture(ctx)))?;
+        let output = self.with_cursor(py, what, mode, |cursor, ctx, address| {
+            Ok(work(cursor, ctx, address)?.capture(ctx))
+        })?;
         output.build(self.context.bind(py))
     }
 }
 
-fn form(builder: Py<PyBuilder>, shape: Shape) -> PyForm {
-    PyForm { builder, shape, depth: AtomicUsize::new(0) }
+fn form(builder: Py<PyBuilder>, kind: FormKind) -> PyForm {
+    PyForm { builder, kind, depth: AtomicUsize::new(0) }
 }
 
 #[pymethods]
@@ -167,7 +173,7 @@ impl PyBuilder {
     /// A new variable, which is poison until it is set. Its phis take `name`.
     #[pyo3(signature = (r#type, initial = Arg::None, *, name = Str::EMPTY))]
     fn variable(slf: Py<Self>, py: Python<'_>, r#type: Arg, initial: Arg, name: Str) -> PyResult<PyVariable> {
-        let variable = slf.get().steer(py, "variable", Mode::Edit, |cursor, ctx, address| {
+        let variable = slf.get().with_cursor(py, "variable", Mode::Edit, |cursor, ctx, address| {
             let ty = r#type.resolve(ctx, address)?;
             let initial =
                 initial.given().map(|initial| operand(ctx, address, initial, ty, Fit::Loose)).transpose()?;
@@ -178,15 +184,15 @@ impl PyBuilder {
 
     /// `with b.if_(condition):` builds code that runs only if the `i1` value holds.
     fn if_(slf: Py<Self>, py: Python<'_>, condition: Arg) -> PyResult<PyForm> {
-        slf.get().steer(py, "if_", Mode::Read, |cursor, ctx, address| {
+        slf.get().with_cursor(py, "if_", Mode::Read, |cursor, ctx, address| {
             cursor.check_operand(ctx, condition.resolve(ctx, address)?, Type::I1)
         })?;
-        Ok(form(slf, Shape::If(condition)))
+        Ok(form(slf, FormKind::If(condition)))
     }
 
     /// `with b.else_():`, directly after an `if_`, builds code that runs only if that one's did not.
     fn else_(slf: Py<Self>) -> PyForm {
-        form(slf, Shape::Else)
+        form(slf, FormKind::Else)
     }
 
     /// `with b.for_range(start, stop) as i:` counts as Python's `range` does, signed and without wrapping.
@@ -202,10 +208,10 @@ impl PyBuilder {
         name: Str,
     ) -> PyResult<PyForm> {
         let bounds = [start, stop, step];
-        slf.get().steer(py, "for_range", Mode::Read, |cursor, ctx, address| {
+        slf.get().with_cursor(py, "for_range", Mode::Read, |cursor, ctx, address| {
             range_bounds(ctx, address, &bounds).and_then(|bounds| cursor.check_range(ctx, bounds, &name))
         })?;
-        Ok(form(slf, Shape::For(bounds, name.text())))
+        Ok(form(slf, FormKind::For(bounds, name.text())))
     }
 
     /// `with b.while_(lambda: ...):` loops while the `i1` value holds that the function builds, once.
@@ -213,16 +219,16 @@ impl PyBuilder {
         if !condition.is_callable() {
             return Err(wrong_object("while_: expected a function that builds the condition", &condition));
         }
-        Ok(form(slf, Shape::While(condition.unbind())))
+        Ok(form(slf, FormKind::While(condition.unbind())))
     }
 
     /// Leaves the innermost loop.
     fn break_(&self, py: Python<'_>) -> PyResult<()> {
-        self.steer(py, "break_", Mode::Edit, |cursor, ctx, _| cursor.break_loop(ctx))
+        self.with_cursor(py, "break_", Mode::Edit, |cursor, ctx, _| cursor.break_loop(ctx))
     }
 
     /// Starts the next turn of the innermost loop.
     fn continue_(&self, py: Python<'_>) -> PyResult<()> {
-        self.steer(py, "continue_", Mode::Edit, |cursor, ctx, _| cursor.continue_loop(ctx))
+        self.with_cursor(py, "continue_", Mode::Edit, |cursor, ctx, _| cursor.continue_loop(ctx))
     }
 }

@@ -96,7 +96,7 @@ pub fn phi(builder: &mut Rewriter, phi: Inst) -> Option<Value> {
         if ctx.type_of(source) != source_type || rest != fixed {
             return None;
         }
-        flags = flags & ctx[part].flags;
+        flags &= ctx[part].flags;
         entries.push((source, from));
     }
     let before = ctx.first_non_phi(block).filter(|&it| !ctx[it].opcode.is_eh_pad())?;

@@ -3,8 +3,8 @@
 //! No rule makes the code longer, gives a value more uses within one computation, or keeps a flag that it
 //! cannot prove. Constants go on the right.
 //!
-//! In the formulas, capitals are constants, `c` is a condition, and `ext` is `zext` or `sext`. A `u` or an `s` marks an
-//! operator as unsigned or signed.
+//! In the formulas, capitals are constants, `c` is a condition, and `ext` is `zext` or `sext`. A `u` or an
+//! `s` marks an operator as unsigned or signed.
 
 mod arithmetic;
 mod bitwise;
