@@ -55,11 +55,6 @@ impl Context {
         self.as_icmp(value).map(|it| (it.predicate, it.lhs, it.rhs))
     }
 
-    #[inline]
-    pub fn match_select(&self, value: Value) -> Option<(Value, Value, Value)> {
-        self.as_select(value).map(|it| (it.condition, it.then, it.otherwise))
-    }
-
     /// Two `i1`s that are both `truth` exactly when `value` is: an `and` for true and an `or` for false, as
     /// an operator or as a `select`.
     pub fn match_logical(&self, value: Value, truth: bool) -> Option<(Value, Value)> {
@@ -94,12 +89,6 @@ impl Context {
     #[inline]
     pub fn lane_width(&self, value: Value) -> Option<u32> {
         self.int_width(self.scalar_type(self.type_of(value)))
-    }
-
-    /// The condition and the two targets of a conditional `br`.
-    #[inline]
-    pub fn match_cond_br(&self, inst: Inst) -> Option<(Value, Block, Block)> {
-        self.as_branch(inst).map(|it| (it.condition, it.then, it.otherwise))
     }
 
     /// The target of an unconditional `br`.

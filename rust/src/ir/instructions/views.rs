@@ -90,7 +90,6 @@ pub struct Branch {
 
 impl Branch {
     pub const CONDITION: usize = 0;
-    pub const THEN: usize = 1;
     pub const OTHERWISE: usize = 2;
 }
 
@@ -103,7 +102,6 @@ pub struct Switch {
 
 impl Switch {
     pub const CONDITION: usize = 0;
-    pub const DEFAULT: usize = 1;
 }
 
 #[derive(Clone, Copy, Debug)]

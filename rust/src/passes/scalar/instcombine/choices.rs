@@ -24,7 +24,7 @@ pub fn branch(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
 
 pub fn select(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
     let (ctx, ty) = (&*builder.ctx, builder.ctx[inst].ty);
-    let (condition, then, otherwise) = ctx.match_select(inst.into())?;
+    let crate::ir::Select { condition, then, otherwise } = ctx.as_select(inst)?;
     let inner = |value| ctx.as_select(value).filter(|it| it.condition == condition);
     let plainer = match (ctx.match_not(condition), inner(then), inner(otherwise)) {
         // ~c ? x : y => c ? y : x
