@@ -45,13 +45,10 @@ class Case:
 
     source: str
     passes: list[str] = field(default_factory=list)
+    stages: list[str] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)
     runs: list[Directive] = field(default_factory=list)
     checks: list[Directive] = field(default_factory=list)
-
-    @property
-    def transforms(self):
-        return bool(self.passes)
 
     def as_written(self):
         return irpy.parse(self.source)
@@ -59,7 +56,45 @@ class Case:
     def transformed(self):
         module = self.as_written()
         irpy.optimize(module, passes=self.passes, verify_each=True)
-        return module
+        return irpy.lower(with_entries(module), self.stages) if self.stages else module
+
+
+def with_entries(module):
+    """A stage may change a function's type, so each gets an entry that has all but pointers in variables."""
+    for function in [it for it in module.functions if not it.is_declaration]:
+        add_entry(module, function)
+    return module
+
+
+def add_entry(module, function):
+    def variable(part, ty):
+        return module.add_global(f"{function.name}.{part}", ty, initializer=ty.zero)
+
+    ctx, types = module.context, [it.type for it in function.args]
+    entry_type = ctx.function_type(ctx.void, [ty for ty in types if ty.is_pointer])
+    entry = module.add_function(f"{function.name}.entry", entry_type)
+    b, pointers = irpy.Builder(entry.add_block("entry")), iter(entry.args)
+    arguments = [
+        next(pointers) if ty.is_pointer else b.load(ty, variable(n, ty)) for n, ty in enumerate(types)
+    ]
+    result = b.call(function, arguments)
+    if not result.type.is_void:
+        b.store(result, variable("result", result.type))
+    b.ret()
+
+
+def call(program, name, arguments):
+    """Through the function's entry, if it has one."""
+    if f"{name}.entry" not in program:
+        return program[name](*arguments)
+    variables, pointers = program.globals, []
+    for n, argument in enumerate(arguments):
+        try:
+            variables[f"{name}.{n}"] = argument
+        except KeyError:
+            pointers.append(argument)
+    program[f"{name}.entry"](*pointers)
+    return variables.get(f"{name}.result")
 
 
 def variants(source):
@@ -95,6 +130,8 @@ def read(source):
         match directive.word, bool(directive.text):
             case "passes", True:
                 case.passes += directive.text.split(", ")
+            case "stages", True:
+                case.stages += directive.text.split(", ")
             case "targets", True:
                 case.targets += directive.text.split(", ")
             case "run", True:
@@ -105,7 +142,7 @@ def read(source):
                 raise BadFile(f"{directive}: unknown directive")
     if not case.runs:
         raise BadFile("the file has no run line")
-    if case.transforms != bool(case.checks):
+    if bool(case.passes) != bool(case.checks) and not (case.stages and case.checks):
         raise BadFile("a file has both passes and checks of what they leave, or neither")
     return case
 
@@ -122,7 +159,7 @@ def masked(text, brackets=True):
 
 
 def check_output(case):
-    """LLVM accepts the module before and after the passes, and they leave what the checks say."""
+    """LLVM accepts the module before and after the passes and stages, and they leave what the checks say."""
     before, after = case.as_written(), case.transformed()
     llvm_module(before)
     llvm_module(after)
@@ -172,17 +209,17 @@ def check_runs(case, module, engine):
         if not found:
             raise BadFile(f"{run}: expected a call, then `==` or `traps`, `leaves` and `for`")
         parts = {name: run.text[slice(*found.span(name))] for name in found.groupdict()}
-        function, result_type = program[parts["function"]], original.function(parts["function"]).return_type
+        name, result_type = parts["function"], original.function(parts["function"]).return_type
         for arguments, result, left in calls(run, parts):
             where = f"{run}, called with {arguments}"
             buffers = [it for it in arguments if isinstance(it, array)]
             wanted_buffers = repr(left or buffers)
             if parts["trap"]:
                 with pytest.raises(irpy.Trap, match=re.escape(parts["trap"])):
-                    pytest.fail(f"{where}, returned {function(*arguments)}")
+                    pytest.fail(f"{where}, returned {call(program, name, arguments)}")
             else:
                 # Only the text of a float tells -0.0 from 0.0, and finds nan equal to nan.
-                assert repr(function(*arguments)) == repr(as_result(result, result_type)), where
+                assert repr(call(program, name, arguments)) == repr(as_result(result, result_type)), where
             assert repr(buffers) == wanted_buffers, where
 
 

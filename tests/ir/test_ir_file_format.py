@@ -24,6 +24,7 @@ def check(directives):
 
 def test_a_right_file_passes():
     check(PASSES + ";; A remark: this.\n; check: udiv ... %n\n; check: ret\n; check-not: %idle")
+    check(RUN + "; stages: layout, optimize\n; check-not: %idle")
     check('; each: N=4, N=5\n; run: @f(i8[0], $N - $N, x) traps "by zero" for x in [it for it in (0.0, nan)]')
 
 
@@ -45,6 +46,7 @@ def test_a_right_file_passes():
         PASSES + "; check: udiv i8 10\n; check-not: add",
         PASSES + "; check-not: udiv",
         PASSES + "; unchanged",
+        RUN + "; stages: legalize\n; check-not: udiv",
     ],
 )
 def test_a_wrong_expectation_fails(directives):

@@ -29,8 +29,14 @@ def test_run_lines(name, engine):
     check_runs(CASES[name], CASES[name].as_written(), engine)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.transforms])
+def engines_afterwards(case):
+    """The compilers have run the stages already, on the module as written."""
+    return ["interpreter"] if case.stages else ENGINES if case.passes else []
+
+
+@pytest.mark.parametrize(
+    ("name", "engine"), [(name, it) for name in CASES for it in engines_afterwards(CASES[name])]
+)
 def test_run_lines_afterwards(name, engine):
     check_runs(CASES[name], CASES[name].transformed(), engine)
 

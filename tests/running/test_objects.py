@@ -27,13 +27,16 @@ TARGETS = {
 }
 
 
+@pytest.mark.parametrize("backend", ["cranelift", "llvm"])
 @pytest.mark.parametrize("level", [0, 2])
 @pytest.mark.parametrize("target", TARGETS)
-def test_an_object_links_and_runs(target, level, tmp_path):
+def test_an_object_links_and_runs(target, level, backend, tmp_path):
     triple, compiler, emulator = TARGETS[target]
     if not all(map(shutil.which, [compiler, *emulator])):
         pytest.skip(f"needs {compiler} {' '.join(emulator)}")
-    irpy.emit_object(irpy.parse(PROGRAM), tmp_path / "main.o", triple=triple, opt_level=level)
+    irpy.emit_object(
+        irpy.parse(PROGRAM), tmp_path / "main.o", triple=triple, opt_level=level, backend=backend
+    )
     link = [compiler, "main.o", "-lm", "-Wl,--fatal-warnings", *["-static"] * len(emulator)]
     subprocess.run(link, cwd=tmp_path, check=True)
     done = subprocess.run([*emulator, tmp_path / "a.out"], capture_output=True, text=True)

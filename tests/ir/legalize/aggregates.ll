@@ -1,3 +1,5 @@
+; stages: legalize
+
 %three = type { i32, i32, i32 }
 %nested = type { i1, [2 x { i8, double }], i100, <3 x i16> }
 

@@ -1,3 +1,4 @@
+; stages: legalize
 ; each: T=float N=32, T=double N=64
 
 define $T @xchg(ptr %p, $T %b) {

@@ -1,4 +1,5 @@
 ;; Each gives the old value, and leaves the next cell alone.
+; stages: legalize
 ; each: N=8, N=16, N=32, N=64
 
 define i$N @xchg(ptr %p, i$N %b) {

@@ -1,3 +1,4 @@
+; stages: legalize
 ; each: T=float, T=double
 
 define $T @minnum($T %a, $T %b) {

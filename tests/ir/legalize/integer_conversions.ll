@@ -1,3 +1,4 @@
+; stages: legalize
 ; each: N=33, N=64, N=65, N=128, N=200
 
 define double @sitofp(i$N %a) {

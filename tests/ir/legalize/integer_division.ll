@@ -1,3 +1,4 @@
+; stages: legalize
 ; each: N=7, N=33, N=65, N=128, N=200
 
 define i$N @udiv(i$N %a, i$N %b) {

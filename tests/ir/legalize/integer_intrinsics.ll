@@ -1,3 +1,4 @@
+; stages: legalize
 ; each: N=7, N=32, N=65, N=128
 
 define i$N @abs(i$N %a) {

@@ -1,4 +1,5 @@
 ;; An access touches its own bytes and no others.
+; stages: legalize
 ; each: N=24, N=56, N=72, N=200
 
 define void @store(ptr %p, i$N %a) {

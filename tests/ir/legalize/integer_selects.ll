@@ -1,3 +1,5 @@
+; stages: legalize
+
 ;; A comparison and a select that a code generator may take for a minimum or a maximum.
 
 define i128 @slt(i128 %a, i128 %b) {

@@ -1,3 +1,5 @@
+; stages: legalize
+
 define void @memmove(ptr %p, i8 %to, i8 %from, i8 %n) {
   %target = getelementptr i8, ptr %p, i8 %to
   %source = getelementptr i8, ptr %p, i8 %from

@@ -1,3 +1,5 @@
+; stages: legalize
+
 ;; Vectors whose lanes are of no machine type.
 
 ;; LLVM gets this wrong unless the vector is taken apart first.

@@ -1,3 +1,4 @@
+; stages: legalize
 ; each: N=7, N=33, N=64, N=65, N=128
 
 define i$N @fptosi_sat(double %a) {

@@ -1,3 +1,5 @@
+; stages: legalize
+
 ;; Results that are wrong if they are rounded twice, or flushed to zero.
 
 define half @double_to_half(double %a) {

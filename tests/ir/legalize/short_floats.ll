@@ -1,4 +1,5 @@
 ;; A `double` has over twice their precision, so a model may compute in it and round again.
+; stages: legalize
 ; each: T=half, T=bfloat
 
 define $T @fadd($T %a, $T %b) {

@@ -1,4 +1,5 @@
 ;; Each lane holds its own number, so the result is the mask.
+; stages: legalize
 ; targets: x86_64-linux-gnu, aarch64-linux-gnu
 
 define <16 x i8> @of_i8(<16 x i8> %a, <16 x i8> %b) {

@@ -1,4 +1,5 @@
 ;; Every operation on every vector that fills a register: Cranelift lacks a few, on some targets only.
+; stages: legalize
 ; each: L=4 T=float R=single, L=2 T=double R=double
 ; targets: x86_64-linux-gnu, aarch64-linux-gnu
 

@@ -1,4 +1,5 @@
 ;; Every operation on every vector that fills a register: Cranelift lacks a few, on some targets only.
+; stages: legalize
 ; each: L=16 N=8, L=8 N=16, L=4 N=32, L=2 N=64
 ; targets: x86_64-linux-gnu, aarch64-linux-gnu
 

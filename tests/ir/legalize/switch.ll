@@ -1,3 +1,4 @@
+; stages: legalize
 ; each: N=7, N=32, N=65, N=128, N=200
 
 define i32 @dense_and_sparse(i$N %x) {

@@ -1,3 +1,5 @@
+; stages: legalize
+
 ;; A lane that is masked off touches no memory, so the buffers may be too short for it.
 
 define <4 x i32> @masked_load(ptr %p, <4 x i1> %mask) {

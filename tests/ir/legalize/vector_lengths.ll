@@ -1,3 +1,4 @@
+; stages: legalize
 ; each: N=1, N=3, N=4, N=17
 
 define <$N x i32> @mul(<$N x i32> %a, <$N x i32> %b) {
