@@ -16,7 +16,6 @@ import irpy
 
 PATIENCE = 120
 CALLER = "declare i64 @g(i64)  define i64 @f(i64 %x) { %r = call i64 @g(i64 %x)  ret i64 %r }"
-# A spawned process can import this module, which stays clear of llvmlite.
 _PRELUDE = f"import os, sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import irpy\n"
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")

@@ -41,9 +41,13 @@ extern "C" void greet(int n) { std::cout << "hello " << n << ' ' << 0.5 << std::
 """
 
 
+def to_ir(source, level):
+    return run_tool("clang++-22", f"-O{level}", "-S", "-emit-llvm", "-xc++", "-", "-o-", stdin=source)
+
+
 @functools.cache
 def compiled(level):
-    text = run_tool("clang++-22", f"-O{level}", "-S", "-emit-llvm", "-xc++", "-", "-o-", stdin=SOURCE)
+    text = to_ir(SOURCE, level)
     return build(text, "llvm", opt_level=level, symbols={"note": abs}, libraries=["libstdc++.so.6"])
 
 
