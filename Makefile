@@ -4,32 +4,41 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust -type f)
+SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust -type f) $(wildcard python/irpy/_llvm/*.py)
 
 # One interpreter for every cargo run, so that none of them rebuilds PyO3 for another.
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(abspath $(BIN))/python
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-# The Rust tests reuse the dependencies of the release build; only irpy is compiled again, with its checks on.
-CHECKED := --release \
-	--config 'profile.release.package.irpy.opt-level=0' \
+# These builds reuse the dependencies of the release build. Only irpy is compiled again, with its checks on:
+# overflow, assertions, Cranelift's verifier, and verifying after each stage.
+checked = --locked --release \
+	--config 'profile.release.package.irpy.opt-level=$(1)' \
 	--config 'profile.release.package.irpy.codegen-units=16' \
 	--config 'profile.release.package.irpy.debug-assertions=true' \
 	--config 'profile.release.package.irpy.overflow-checks=true'
 
-.PHONY: build run test conformance fuzz lint docs benchmarks install-check clean
+.PHONY: build run test test-checked conformance fuzz lint docs benchmarks install-check clean
 
 build: $(VENV)/.built
 
-run: build
+run: $(VENV)/.runnable
 	$(BIN)/python examples/forest.py
 
 # Installs the Debian packages among these that are missing.
 debian = dpkg -s $(1) >/dev/null 2>&1 || (apt-get update -qq && apt-get install -qq --no-install-recommends $(1))
 
 test: build
-	cargo test --locked --lib $(CHECKED)
+	cargo test --lib $(call checked,0)
+	$(BIN)/python -m pytest -q
+
+test-checked: export PYTHONPATH := $(abspath build/checked)
+test-checked: build
+	PYO3_BUILD_EXTENSION_MODULE=1 cargo rustc --lib --crate-type cdylib --features python $(call checked,1)
+	rm -rf build/checked && mkdir -p build && cp -r python build/checked
+	cp target/release/libirpy.so build/checked/irpy/_core.*.so
+	$(BIN)/python -c 'import irpy; assert irpy._core._HAS_DEBUG_CHECKS'
 	$(BIN)/python -m pytest -q
 
 # PUBLIC is a folder of other projects' .ll files; without it, only the generated set is compared.
@@ -76,7 +85,7 @@ benchmarks: build build/corpus/.made
 	$(call debian,llvm-22-dev g++)
 	$(BIN)/python -m pip install --quiet matplotlib pyqir xdsl
 	$(BIN)/python benchmarks/building.py --chart docs/building-speed.svg
-	for name in scaling threads interpreter drawing backend; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in scaling threads interpreter drawing backend programs; do $(BIN)/python benchmarks/$$name.py || exit; done
 	for name in text editing optimizer; do $(BIN)/python benchmarks/$$name.py build/corpus || exit; done
 	$(BIN)/python benchmarks/reducer.py $(REDUCED:%=build/corpus/%.ll)
 
@@ -90,6 +99,10 @@ $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet 'maturin>=1.9.4,<2'
 
+$(VENV)/.runnable: $(BIN)/maturin $(SOURCES)
+	$(BIN)/maturin develop --release --locked --extras examples
+	touch $@
+
 $(VENV)/.built: $(BIN)/maturin $(SOURCES)
 	$(BIN)/maturin develop --release --locked --extras test,lint,docs
-	touch $@
+	touch $@ $(VENV)/.runnable

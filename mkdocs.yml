@@ -12,6 +12,7 @@ nav:
   - Editing: editing.md
   - Analyses and passes: passes.md
   - Running: running.md
+  - Keeping and linking programs: programs.md
   - Fuzzing: fuzzing.md
   - Finding miscompiles: miscompiles.md
   - Pictures: pictures.md

@@ -3,12 +3,10 @@
 Needs llvmlite, Numba and clang-22. Times are the best of several runs.
 """
 
-import argparse
 import ctypes
 import statistics
 import subprocess
 import tempfile
-import time
 import timeit
 from pathlib import Path
 
@@ -16,7 +14,7 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 from llvmlite import ir
-from measuring import resident_bytes
+from measuring import best, resident_bytes, run_reports
 
 import irpy
 
@@ -36,10 +34,6 @@ SIZES = {
     "bytecode": 10_000_000,
 }
 GROUPS = 250
-
-
-def best(action, runs=5):
-    return min(timeit.repeat(action, number=1, repeat=runs, timer=time.perf_counter))
 
 
 def first_result_with_irpy(level, data, groups=GROUPS, backend="cranelift"):
@@ -175,20 +169,7 @@ def report_memory():
         print(f"{cycles:,} cycles of compile, call and drop, {backend}: {marks[1] - marks[0]:+} KiB")
 
 
-def main():
-    reports = {
-        "latency": report_latency,
-        "calls": report_calls,
-        "kernels": report_kernels,
-        "memory": report_memory,
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=reports)
-    only = parser.parse_args().only
-    for name, report in reports.items():
-        if only in (None, name):
-            report()
-
-
 if __name__ == "__main__":
-    main()
+    run_reports(
+        __doc__, latency=report_latency, calls=report_calls, kernels=report_kernels, memory=report_memory
+    )

@@ -1,8 +1,10 @@
 """Time and memory, as the benchmarks take them."""
 
+import argparse
 import gc
 import os
 import time
+import timeit
 from pathlib import Path
 
 
@@ -20,3 +22,17 @@ def seconds(action, *args):
 def resident_bytes():
     gc.collect()
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def best(action, runs=5):
+    """The least time by the clock."""
+    return min(timeit.repeat(action, number=1, repeat=runs))
+
+
+def run_reports(description, **reports):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", choices=reports)
+    only = parser.parse_args().only
+    for name, report in reports.items():
+        if only in (None, name):
+            report()

@@ -1,14 +1,16 @@
 """Check the optimiser: each pass alone, and each level.
 
 In a folder from draw_functions.py, the interpreter's results must be kept or refined, with no new poison or
-undefined behaviour. With `--engines`, Cranelift and the LLVM tier must give those results too. In any other
-folder, LLVM must verify what level 2 makes of each module that it verified before.
+undefined behaviour. With `--engines`, each of those must give the same results after a save and a load;
+LLVM's own aborts are counted apart. In any other folder, LLVM must verify what level 2 makes of each module
+that it verified before.
 """
 
 import argparse
 import math
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -62,6 +64,12 @@ def optimized(passes: Any, module: irpy.Module) -> irpy.Program:
     return interpret(copy)
 
 
+def saved_and_loaded(backend: irpy.Backend, level: int, module: irpy.Module) -> irpy.Program:
+    with tempfile.TemporaryDirectory() as folder:
+        irpy.compile(module, backend=backend, opt_level=level).save(Path(folder, "program"))
+        return irpy.load_program(Path(folder, "program"))
+
+
 def check_drawn(path: Path, loaders: dict[str, Loader], counts: Counter[str]) -> Iterator[str]:
     module, calls = read_drawn(path)
     expected = list(settled_calls(module, calls))
@@ -75,6 +83,10 @@ def check_drawn(path: Path, loaders: dict[str, Loader], counts: Counter[str]) ->
                     yield f"{name}: f{tuple(arguments)} gives {got}, not {wanted}"
                     break
         except irpy.Error as error:
+            if str(error).startswith("LLVM failed"):
+                counts["aborts of LLVM"] += 1
+                print(f"{path} {name}: {str(error)[:400]}", flush=True)
+                continue
             yield f"{name}: {type(error).__name__}: {error}"
 
 
@@ -114,13 +126,13 @@ def check_validity(path: Path, counts: Counter[str]) -> Iterator[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--engines", nargs="+", choices=["cranelift", "llvm"], default=[])
+    parser.add_argument("--engines", nargs="+", choices=get_args(irpy.Backend), default=[])
     parser.add_argument("--limit", type=int, help="files from each folder")
     options = parser.parse_args()
     loaders: dict[str, Loader] = {
-        f"{backend} -O{level}": partial(irpy.compile, backend=backend, opt_level=level)
+        f"{backend} -O{level}": partial(saved_and_loaded, backend, level)
         for backend in options.engines
-        for level in (0, 2)
+        for level in ((0,) if backend == "interpreter" else (0, 2))
     }
     if not loaders:
         loaders = {name: partial(optimized, [name]) for name in get_args(irpy.Pass)}

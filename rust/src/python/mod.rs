@@ -32,6 +32,7 @@ mod prelude {
 #[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("_HAS_DEBUG_CHECKS", cfg!(debug_assertions))?;
     classes::register(module)?;
     builder::register(module)?;
     text::register(module)?;
