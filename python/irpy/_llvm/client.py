@@ -2,12 +2,13 @@
 
 import atexit
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
-from typing import cast
+from typing import IO, cast
 
 from irpy._errors import UnsupportedError
 from irpy._extras import missing
@@ -16,18 +17,26 @@ from irpy._llvm import messages
 # llvmlite leaks a little in each compile.
 _TASKS_PER_WORKER = 2000
 _LINES_QUOTED = 8
+_UNKNOWN_TO_LLVM = re.compile(r".*\(ignoring (processor|feature|target-abi)\)")
 _START = "import sys; sys.path[:] = sys.argv[2:]; import irpy._llvm.worker as w; w.serve(int(sys.argv[1]))"
+
+
+def _scratch_file() -> IO[bytes]:
+    if sys.platform == "linux":
+        # It needs no room on any disk.
+        return open(os.memfd_create("llvm-errors"), "r+b", buffering=0)
+    return tempfile.TemporaryFile(buffering=0)
 
 
 class _Worker:
     def __init__(self) -> None:
         self.tasks = 0
-        self._errors = tempfile.TemporaryFile(buffering=0)
+        self._errors = _scratch_file()
         paths = [path for path in sys.path if isinstance(path, str)]
         try:
             # In a session of its own, the terminal's Ctrl-C reaches only this process, which then decides.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, str(os.getpid()), *paths],
+                [sys.executable or "", "-P", "-c", _START, str(os.getpid()), *paths],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -45,6 +54,8 @@ class _Worker:
         """Whether it was alive to take the task."""
         self.tasks += 1
         try:
+            if self.tasks == 1:
+                messages.await_greeting(self._replies.fileno())
             if self._process.poll() is None:
                 messages.send(self._requests.fileno(), (task, arguments))
                 return bool(messages.receive(self._replies.fileno()))
@@ -114,9 +125,8 @@ def ask(task: str, arguments: tuple[object, ...]) -> object:
         raise missing("llvmlite", 'backend="llvm"') from ImportError(content)
     if kind == "refused":
         raise UnsupportedError(content)
-    # So LLVM speaks of a processor, a feature or an ABI that it does not know.
-    if "(ignoring" in warnings:
-        raise UnsupportedError(f"LLVM can't honour the target: {warnings.splitlines()[0]}")
+    if unknown := _UNKNOWN_TO_LLVM.search(warnings):
+        raise UnsupportedError(f"LLVM can't honour the target: {unknown[0]}")
     return content
 
 

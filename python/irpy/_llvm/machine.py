@@ -34,7 +34,7 @@ def program_assembly(text: bytes, opt_level: int, functions: list[str]) -> list[
     with _optimized(_for_loader(text), opt_level, _host()) as (module, machine):
         whole: str = machine.emit_assembly(module)
     parts = {found[1]: found[0] for found in _FUNCTION.finditer(whole)}
-    return [parts.get(name, whole).replace(".own", "").replace(".given", "") for name in functions]
+    return [parts.get(name, whole).replace(".own", "").replace("irpy.given.", "") for name in functions]
 
 
 def data_layout(triple: str, cpu: str, features: str) -> str:

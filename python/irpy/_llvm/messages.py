@@ -5,6 +5,18 @@ import os
 
 _LENGTH_BYTES = 8
 _LARGEST_READ = 1 << 20
+_GREETING = b"\0irpy worker\0"
+
+
+def greet(descriptor: int) -> None:
+    os.write(descriptor, _GREETING)
+
+
+def await_greeting(descriptor: int) -> None:
+    """Skips whatever a site's Python prints as it starts."""
+    seen = bytearray()
+    while not seen.endswith(_GREETING):
+        seen += _read(descriptor, 1)
 
 
 def send(descriptor: int, message: object) -> None:

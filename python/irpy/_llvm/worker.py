@@ -22,6 +22,7 @@ def serve(parent: int) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
+        messages.greet(replies)
         while True:
             task, arguments = cast(tuple[str, tuple[Any, ...]], messages.receive(0))
             messages.send(replies, "taken")

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use std::thread::ThreadId;
 
 use super::bindings::Bindings;
@@ -24,6 +25,10 @@ pub struct Native {
     /// Of the linked programs too.
     largest_frame: usize,
     prints: bool,
+    /// Whether it, or a linked program, has anything to do at its end.
+    needs_finishing: bool,
+    /// Its owner, and each link from a program that has not finished. It finishes when there is none left.
+    users: AtomicUsize,
 }
 
 /// One function of a program, which it keeps alive.
@@ -94,11 +99,14 @@ impl Native {
                 .map(|it| it.largest_frame)
                 .fold(artifact.largest_frame as usize, usize::max),
             prints: artifact.prints || linked().any(|it| it.prints),
+            needs_finishing: bindings.exit_handlers.is_some() || linked().any(|it| it.needs_finishing),
+            users: AtomicUsize::new(1),
             image,
             bindings,
             artifact,
             table,
         };
+        native.needs_finishing |= native.address(table::FINISH) != 0;
         if let own @ 1.. = native.address(table::GUARD) {
             native.guard = own;
             let guard = native.guard().expect("it was just set");
@@ -139,7 +147,22 @@ impl Native {
         self.run_all(self.image.export(table::INITIALIZER.as_bytes()).map(|function| (function, 0)))?;
         // SAFETY: the resolvers are this program's.
         self.image.ifuncs.iter().try_for_each(|ifunc| unsafe { ifunc.resolve(self.guard()) })?;
-        self.run_all([(self.address(table::START), 0)])
+        self.run_all([(self.address(table::START), 0)])?;
+        self.linked_to_finish().for_each(|linked| _ = linked.users.fetch_add(1, AcqRel));
+        Ok(())
+    }
+
+    fn linked_to_finish(&self) -> impl Iterator<Item = &Native> {
+        self.bindings.linked.iter().map(|linked| &**linked).filter(|linked| linked.needs_finishing)
+    }
+
+    fn run_destructors(&self) -> Result<(), Stop> {
+        let outcome = self
+            .run_exit_handlers(Some(std::thread::current().id()))
+            .and_then(|()| self.run_exit_handlers(None))
+            .and_then(|()| self.run_all([(self.address(table::FINISH), 0)]));
+        self.bindings.exit_handlers.iter().for_each(|handlers| handlers.forget());
+        outcome
     }
 
     pub(super) fn run_exit_handlers(&self, thread: Option<ThreadId>) -> Result<(), Stop> {
@@ -227,15 +250,18 @@ impl Engine for Native {
     }
 
     fn needs_finishing(&self) -> bool {
-        self.address(table::FINISH) != 0 || self.bindings.exit_handlers.is_some()
+        self.needs_finishing
     }
 
+    /// Python's collector finalises in any order, and a caller's destructors may still call its callees.
     fn finish(&self) -> Result<(), Stop> {
-        let outcome = self
-            .run_exit_handlers(Some(std::thread::current().id()))
-            .and_then(|()| self.run_exit_handlers(None))
-            .and_then(|()| self.run_all([(self.address(table::FINISH), 0)]));
-        self.bindings.exit_handlers.iter().for_each(|handlers| handlers.forget());
+        let (mut released, mut outcome) = (vec![self], Ok(()));
+        while let Some(program) = released.pop() {
+            if program.users.fetch_sub(1, AcqRel) == 1 {
+                outcome = outcome.and(program.run_destructors());
+                released.extend(program.linked_to_finish());
+            }
+        }
         outcome
     }
 }

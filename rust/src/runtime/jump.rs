@@ -8,6 +8,26 @@ compile_error!("irpy runs machine code on x86-64 and AArch64 only");
 
 use std::arch::naked_asm;
 
+/// To an unwinder, `call` is the outermost frame, and `catcher` its personality routine.
+macro_rules! catch_exceptions {
+    () => {
+        cfg_select! {
+            all(target_os = "linux", target_arch = "x86_64") => ".cfi_startproc; .cfi_personality 0x1b, {catcher}; .cfi_undefined rip",
+            target_os = "linux" => ".cfi_startproc; .cfi_personality 0x1b, {catcher}; .cfi_undefined x30",
+            _ => "/* {catcher} */",
+        }
+    };
+}
+
+macro_rules! end_catching {
+    () => {
+        cfg_select! {
+            target_os = "linux" => ".cfi_endproc",
+            _ => "",
+        }
+    };
+}
+
 #[cfg(target_arch = "x86_64")]
 macro_rules! restore_and_return {
     () => {
@@ -39,11 +59,14 @@ pub unsafe extern "sysv64" fn call(
     landing: *mut usize,
 ) -> bool {
     naked_asm!(
+        catch_exceptions!(),
         "push rbp; mov rbp, rsp; push rbx; push r12; push r13; push r14; push r15; sub rsp, 8",
         "mov [rcx], rsp",
         call_thunk!(),
         "mov eax, 1",
         restore_and_return!(),
+        end_catching!(),
+        catcher = sym super::traps::catch_exception,
     )
 }
 
@@ -74,6 +97,7 @@ macro_rules! restore_and_return {
 #[unsafe(naked)]
 pub unsafe extern "C" fn call(function: usize, frame: *mut u8, thunk: usize, landing: *mut usize) -> bool {
     naked_asm!(
+        catch_exceptions!(),
         "stp x29, x30, [sp, #-160]!",
         "mov x29, sp",
         "stp x19, x20, [sp, #16]",
@@ -89,6 +113,8 @@ pub unsafe extern "C" fn call(function: usize, frame: *mut u8, thunk: usize, lan
         "blr x2",
         "mov w0, #1",
         restore_and_return!(),
+        end_catching!(),
+        catcher = sym super::traps::catch_exception,
     )
 }
 

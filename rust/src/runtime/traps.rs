@@ -75,6 +75,31 @@ pub(super) fn raise(stop: Stop) -> ! {
     unsafe { jump::abandon(landing) }
 }
 
+/// The start of every exception, in the Itanium C++ ABI.
+#[repr(C)]
+pub(super) struct Exception {
+    _class: u64,
+    cleanup: Option<unsafe extern "C" fn(reason: i32, exception: *mut Exception)>,
+}
+
+/// A personality routine that makes a trap of an exception which nothing below `enter` has caught.
+pub(super) unsafe extern "C" fn catch_exception(_version: i32, actions: i32, _class: u64, exception: *mut Exception) -> i32 {
+    const SEARCHING: i32 = 1;
+    const FORCED: i32 = 8;
+    const CAUGHT: i32 = 1;
+    const HANDLER_FOUND: i32 = 6;
+    const GO_ON: i32 = 8;
+    if actions & FORCED != 0 || !has_landing() {
+        return GO_ON;
+    }
+    if actions & SEARCHING != 0 {
+        return HANDLER_FOUND;
+    }
+    // SAFETY: the unwinder passes a live exception, which its catcher is to delete.
+    unsafe { (*exception).cleanup.inspect(|cleanup| cleanup(CAUGHT, exception)) };
+    raise(Stop::Trap("the program threw an exception, and did not catch it".into()))
+}
+
 struct LastWork(Vec<Box<dyn FnOnce()>>);
 
 impl Drop for LastWork {

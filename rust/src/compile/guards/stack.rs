@@ -20,8 +20,8 @@ struct Frame {
     callees: Vec<Global>,
     /// Whether it calls anything but intrinsics.
     calls: bool,
-    /// Whether it may call into another program, so that no walk here sees how long the chain is.
-    leaves_program: bool,
+    /// Whether it calls another program, or through a pointer, so that no walk here sees how long the chain is.
+    calls_unseen: bool,
 }
 
 pub struct Guard {
@@ -60,7 +60,7 @@ pub fn insert(ctx: &mut Context, module: Module, linked: &[Global]) -> Result<Gu
 
 fn estimate(ctx: &Context, function: Global, linked: &FxHashSet<Global>) -> Frame {
     let (layout, mut spilled) = (ctx.layout_of(function), 0u64);
-    let mut frame = Frame { bytes: LEAST_FRAME, callees: Vec::new(), calls: false, leaves_program: false };
+    let mut frame = Frame { bytes: LEAST_FRAME, callees: Vec::new(), calls: false, calls_unseen: false };
     for inst in ctx.function_insts(function) {
         let (opcode, ty) = (ctx[inst].opcode, ctx[inst].ty);
         let is_small = matches!(ctx[ty].kind, TypeKind::Void | TypeKind::Pointer(_) | TypeKind::Int(..=64));
@@ -68,7 +68,8 @@ fn estimate(ctx: &Context, function: Global, linked: &FxHashSet<Global>) -> Fram
         frame.bytes = frame.bytes.saturating_add(static_size(ctx, layout, inst).unwrap_or(0));
         if opcode.is_call() && ctx.called_intrinsic(inst).is_none() {
             frame.calls = true;
-            frame.leaves_program |= ctx.callee(inst).as_global().is_some_and(|it| linked.contains(&it));
+            let callee = ctx.callee(inst);
+            frame.calls_unseen |= callee.as_global().map_or(!callee.is_constant(), |it| linked.contains(&it));
             frame.callees.extend(ctx.called_function(inst).filter(|&callee| !ctx.is_declaration(callee)));
         }
     }
@@ -94,7 +95,7 @@ fn choose(ctx: &Context, functions: &[Global], frames: &FxHashMap<Global, Frame>
             _ if is_leaving => {
                 let below = frame.callees.iter().filter_map(|callee| depths[callee]).max().unwrap_or(0);
                 let depth = frame.bytes.saturating_add(below);
-                if frame.leaves_program || (depth > UNCHECKED_BYTES && frame.calls) {
+                if frame.calls_unseen || (depth > UNCHECKED_BYTES && frame.calls) {
                     checked.insert(function);
                 }
                 depths.insert(function, Some(if checked.contains(&function) { 0 } else { depth }));

@@ -66,7 +66,7 @@ pub fn bind_imports(
             Supply::Symbol | Supply::Library => {
                 // Under its own name, an optimiser would take it for the C library's, and an intrinsic would reach it.
                 if !assembly.mention(ctx, global) && !is_personality(ctx, global) {
-                    ctx.set_name(global, &[symbol_name(ctx, global), b".given"].concat());
+                    ctx.set_name(global, &[b"irpy.given.", symbol_name(ctx, global)].concat());
                 }
                 linked.extend(Some(global).filter(|_| is_function && supply == Supply::Symbol));
                 binder.import(global, ImportKind::Address(name));
@@ -189,9 +189,7 @@ pub fn fill_stub(
         (ctx.array_type(Type::I64, signature.frame_size as u64 / 8)?, Access::plain(Align::dividing(8)));
     let code_type = ctx.function_type(Type::VOID, &[Type::PTR, Type::PTR], false)?;
     // The stub writes memory, and the callback may raise, whatever the declaration promised.
-    ctx.edit_attributes(stub.into(), |ctx, list| {
-        list.function = attributes::flags(ctx, &[AttrKind::NoUnwind])
-    });
+    ctx.edit_attributes(stub.into(), |_, list| list.function = AttrSet::EMPTY);
     let mut b = Builder::new(ctx, Position::End(entry));
     let frame = b.alloca(words, None, Some(access.align), None)?.into();
     for (argument, parameter) in arguments.into_iter().zip(&signature.parameters) {

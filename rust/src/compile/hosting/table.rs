@@ -48,7 +48,7 @@ pub fn add(
     interface: &Interface,
     guard: Option<Global>,
 ) -> Result<Global> {
-    let null = ctx.zero(Type::PTR);
+    let (null, may_meet_exception) = (ctx.zero(Type::PTR), may_meet_exception(ctx, module));
     let constructors = take_structors(ctx, module, "llvm.global_ctors")?;
     let mut entries = vec![call_all(ctx, module, constructors.into_iter())?];
     let destructors = take_structors(ctx, module, "llvm.global_dtors")?;
@@ -69,6 +69,12 @@ pub fn add(
     for (name, variable) in &interface.variables {
         entries.push(if variable.shape.is_some() { plain_pointer(ctx, find(ctx, name))? } else { null });
     }
+    // Unwind tables cost time and memory, and most programs can meet no exception.
+    if !may_meet_exception {
+        for thunk in thunks.into_values() {
+            ctx.edit_attributes(thunk, |ctx, list| list.function = attributes::flags(ctx, &[AttrKind::NoUnwind]));
+        }
+    }
     let assembly = AssemblyWords::of(ctx, module);
     let is_own = |&it: &Global| !ctx.is_declaration(it) && !ctx.name(it).starts_with(b"llvm.");
     for global in ctx.globals(module).filter(is_own).collect::<Vec<_>>() {
@@ -86,6 +92,12 @@ pub fn add(
         (ctx.append_global(module, NAME.as_bytes(), Type::PTR, props), ctx.const_aggregate(ty, &entries)?);
     ctx.set_global_operand(table, GlobalSlot::Initializer, Some(content));
     Ok(table)
+}
+
+fn may_meet_exception(ctx: &Context, module: Module) -> bool {
+    let is_safe = |callee: Global| !ctx.is_declaration(callee) || ctx.function_has(callee, AttrKind::NoUnwind);
+    let mut code = ctx.functions(module).flat_map(|function| ctx.function_insts(function));
+    code.any(|inst| ctx[inst].opcode.is_call() && !ctx.called_function(inst).is_some_and(is_safe))
 }
 
 fn plain_pointer(ctx: &mut Context, global: Global) -> Result<Value> {
@@ -131,10 +143,6 @@ fn thunk(
     }
     let ty = ctx.function_type(Type::VOID, &[Type::PTR, Type::PTR], false)?;
     let (thunk, entry) = add_function(ctx, ctx[function].module, "irpy.thunk", ty);
-    // Nothing above it could catch an exception, so it needs no unwind table.
-    ctx.edit_attributes(thunk.into(), |ctx, list| {
-        list.function = attributes::flags(ctx, &[AttrKind::NoUnwind])
-    });
     let [callee, frame] = [0, 1].map(|index| Value::from(ctx[thunk].arguments[index]));
     let (types, access) = (ctx.signature_of(function).params.clone(), Access::plain(Align::dividing(8)));
     let (mut b, mut operands) = (Builder::new(ctx, Position::End(entry)), Vec::new());

@@ -13,7 +13,7 @@ use super::failed;
 use crate::compile::cranelift::lower::{Environment, Target};
 use crate::compile::cranelift::{self, Code};
 use crate::compile::data::{self, Address};
-use crate::compile::{Lowered, Plan};
+use crate::compile::{Lowered, Plan, unmarked};
 use crate::ir::*;
 use crate::{ensure, error};
 
@@ -23,6 +23,10 @@ const LARGEST_VARIABLE: u64 = (1 << 31) - 1;
 
 pub fn object_file(ctx: &mut Context, module: Module, plan: &Plan, lowered: &Lowered) -> Result<Vec<u8>> {
     let isa = cranelift::object_isa(&plan.target, plan.opt_level)?;
+    let unnamed: Vec<Global> = ctx.globals(module).filter(|&it| ctx.name(it).is_empty()).collect();
+    for (number, global) in unnamed.into_iter().enumerate() {
+        ctx.set_name(global, format!("irpy.unnamed.{number}").as_bytes());
+    }
     let mut constructors: Vec<_> =
         lowered.initializer.map(|function| (0, function.into())).into_iter().collect();
     constructors.extend(data::take_structors(ctx, module, "llvm.global_ctors")?);
@@ -40,7 +44,7 @@ pub fn object_file(ctx: &mut Context, module: Module, plan: &Plan, lowered: &Low
         .filter(|&it| ctx[it].props.is_implicitly_dso_local())
         .collect();
     let layout = &ctx[module].props.data_layout;
-    let codes = cranelift::generate(Environment { ctx, layout, isa: &*isa, near: &near }, &functions)?;
+    let codes = cranelift::generate(Environment { ctx, layout, isa: &isa, near: &near }, &functions)?;
 
     let name =
         ctx[module].props.source_filename.iter().copied().filter(|&byte| byte != 0).collect::<Vec<_>>();
@@ -166,10 +170,7 @@ impl Writer<'_> {
 }
 
 fn symbol_name(ctx: &Context, global: Global) -> String {
-    match ctx.name(global) {
-        [] => format!("irpy.unnamed.{}", global.index()),
-        [1, name @ ..] | name => String::from_utf8_lossy(name).into_owned(),
-    }
+    String::from_utf8_lossy(unmarked(ctx.name(global))).into_owned()
 }
 
 fn binding(ctx: &Context, global: Global) -> Binding {

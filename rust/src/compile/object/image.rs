@@ -30,7 +30,7 @@ fn with_host<T>(
 ) -> Result<T> {
     let isa = cranelift::host_isa(opt_level)?;
     let near: FxHashSet<Global> = ctx.globals(module).filter(|&it| !ctx.is_declaration(it)).collect();
-    work(Environment { ctx, layout: &ctx[module].props.data_layout, isa: &*isa, near: &near })
+    work(Environment { ctx, layout: &ctx[module].props.data_layout, isa: &isa, near: &near })
 }
 
 /// The object, and the size of its largest frame. Only `exports` are visible, each under the name beside it.

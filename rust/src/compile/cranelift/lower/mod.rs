@@ -6,7 +6,7 @@ mod control;
 mod memory;
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -33,7 +33,7 @@ pub enum Target {
 pub struct Environment<'a> {
     pub ctx: &'a Context,
     pub layout: &'a DataLayout,
-    pub isa: &'a dyn TargetIsa,
+    pub isa: &'a OwnedTargetIsa,
     /// The globals that code reaches by a short offset.
     pub near: &'a FxHashSet<Global>,
 }
