@@ -1,5 +1,6 @@
 """LLVM's IR as a Python library: build, parse, edit, optimise and run it, with no LLVM to install."""
 
+from . import _core
 from ._core import (
     POISON,
     SCEV,
@@ -132,6 +133,10 @@ from ._errors import (
     UnsupportedError,
     VerificationError,
 )
+
+# Callbacks and signal handlers would run in the main interpreter, with this one's objects.
+if not _core._is_main_interpreter():
+    raise ImportError("irpy can't be imported in a subinterpreter")
 
 # These need `typing`, which takes several times as long to import as all the rest. They come on first use.
 TYPE_CHECKING = False

@@ -31,6 +31,9 @@ def replace_file(path: Path, content: bytes, *, is_durable: bool = True) -> None
         mode = None
     try:
         if mode is None or stat.S_ISREG(mode):
+            # Renaming asks only the folder's leave, so this asks the file's.
+            with contextlib.suppress(FileNotFoundError):
+                os.close(os.open(name, os.O_WRONLY))
             _swap_in(os.path.realpath(name), content, mode, is_durable)
         else:
             # A device or a pipe must not be replaced.

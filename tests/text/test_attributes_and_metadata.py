@@ -145,3 +145,10 @@ def test_a_verification_error_names_the_line_that_built_the_instruction():
     with pytest.raises(irpy.VerificationError, match=f"built at .*metadata.py:{phi.origin[1]}"):
         f.verify()
     assert "b.phi" in Path(phi.origin[0]).read_text().splitlines()[phi.origin[1] - 1]
+
+
+def test_none_is_null_for_a_required_field_and_the_default_for_another(ctx):
+    node = ctx.md_node("DIDerivedType", tag="DW_TAG_pointer_type", baseType=None, name=None, size=None)
+    assert "!DIDerivedType(tag: DW_TAG_pointer_type, baseType: null)" in str(node)
+    with pytest.raises(irpy.IRValueError, match="no field"):
+        ctx.md_node("DIFile", filename="a.c", directory="", misspelt=None)

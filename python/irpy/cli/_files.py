@@ -3,11 +3,15 @@
 import argparse
 import errno
 import os
+import re
+import stat
 import sys
 
 import irpy
 from irpy import _core
 from irpy._files import replace_file
+
+_PRINTED_COMMENTS = (b"; ModuleID = ", b"; preds = ", b"; No predecessors!", b"; Function Attrs: ", b"; (")
 
 
 class BadInput(Exception):
@@ -24,6 +28,38 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", default="-", metavar="FILE", help="write here, not to standard output"
     )
+
+
+def refuse_to_replace_input(args: argparse.Namespace) -> None:
+    """For a command whose output is not the same module, under any of the input's names."""
+    if args.output != "-" and _is_same_file(args.file, args.output):
+        args.usage_error(f"-o {args.output} would destroy the input; give another file")
+
+
+def write_module(output: str, module: irpy.Module, *, source: str) -> None:
+    """For a command that may rewrite its input in place, unless that would lose comments."""
+    if output != "-" and _is_same_file(source, output):
+        with open(output, "rb") as file:
+            has_comments = _has_comments(file.read())
+        if has_comments:
+            raise BadInput(f"{output}: error: writing it in place would drop its comments; give another file")
+    write_output(output, str(module))
+
+
+def _is_same_file(source: str, output: str) -> bool:
+    try:
+        written = os.stat(output)
+        return stat.S_ISREG(written.st_mode) and os.path.samestat(
+            os.stat(0 if source == "-" else source), written
+        )
+    except OSError:
+        return False
+
+
+def _has_comments(text: bytes) -> bool:
+    """Beside those that LLVM's printer writes."""
+    found = (match[1] for match in re.finditer(rb'"[^"]*"|(;.*|/\*(?s:.*?)\*/)', text) if match[1])
+    return any(not comment.startswith(_PRINTED_COMMENTS) for comment in found)
 
 
 def read_module(path: str, *, verify: bool = True) -> irpy.Module:

@@ -7,7 +7,14 @@ import argparse
 import sys
 
 from irpy._pictures import draw, names_svg
-from irpy.cli._files import BadInput, add_input, add_output, read_module, write_output
+from irpy.cli._files import (
+    BadInput,
+    add_input,
+    add_output,
+    read_module,
+    refuse_to_replace_input,
+    write_output,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the graph."""
+    refuse_to_replace_input(args)
     module = read_module(args.file)
     defined = [function for function in module.functions if not function.is_declaration]
     names = [function.name for function in defined]

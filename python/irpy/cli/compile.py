@@ -9,7 +9,14 @@ from typing import get_args
 
 import irpy
 from irpy._compiling import object_code
-from irpy.cli._files import BadInput, add_input, add_output, read_module, write_output
+from irpy.cli._files import (
+    BadInput,
+    add_input,
+    add_output,
+    read_module,
+    refuse_to_replace_input,
+    write_output,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the object."""
+    refuse_to_replace_input(args)
     if args.output == "-" and sys.stdout is not None and sys.stdout.isatty():
         args.usage_error("an object file is not for a terminal: give -o FILE")
     try:

@@ -1,11 +1,12 @@
 """Print modules as LLVM prints them, with older syntax upgraded.
 
-Comments are not kept. A module need not be valid, only well formed.
+Comments are not kept, so a file that has some is not rewritten in place. A module need not be valid, only well
+formed.
 """
 
 import argparse
 
-from irpy.cli._files import add_output, read_module, write_output
+from irpy.cli._files import add_output, read_module, write_module
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +20,5 @@ def run(args: argparse.Namespace) -> int:
     if len(args.files) > 1 and args.output != "-":
         args.usage_error("-o takes a single input file")
     for path in args.files:
-        write_output(args.output, str(read_module(path, verify=False)))
+        write_module(args.output, read_module(path, verify=False), source=path)
     return 0

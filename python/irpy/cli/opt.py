@@ -4,7 +4,7 @@ import argparse
 from typing import get_args
 
 import irpy
-from irpy.cli._files import add_input, add_output, read_module, write_output
+from irpy.cli._files import add_input, add_output, read_module, write_module
 
 
 def _pass_names(text: str) -> list[str]:
@@ -41,5 +41,5 @@ def run(args: argparse.Namespace) -> int:
         print_each=args.print_each,
         time_each=args.time_each,
     )
-    write_output(args.output, str(module))
+    write_module(args.output, module, source=args.file)
     return 0

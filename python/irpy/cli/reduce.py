@@ -11,7 +11,14 @@ import tempfile
 from pathlib import Path
 
 import irpy
-from irpy.cli._files import BadInput, add_input, add_output, read_module, write_output
+from irpy.cli._files import (
+    BadInput,
+    add_input,
+    add_output,
+    read_module,
+    refuse_to_replace_input,
+    write_output,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from irpy.testing import reduce
     from irpy.testing._judging import run_command
 
+    refuse_to_replace_input(args)
     if not 0 < args.timeout <= 10**6:
         args.usage_error("--timeout must be more than 0, and at most 1000000")
     module = read_module(args.file)

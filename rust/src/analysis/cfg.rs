@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::graph::Edges;
-use crate::ir::{Block, Context, Global};
+use crate::ir::{Block, Context, Global, checkpoint_at};
 
 /// A snapshot: it does not follow edits. A block that it does not know has no edges and is unreachable.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,7 @@ impl Cfg {
         let indices: FxHashMap<Block, u32> = blocks.iter().copied().zip(0..).collect();
         let mut successors = Edges::default();
         for &block in &blocks {
+            checkpoint_at(block.index());
             successors.push(ctx.successors(block).filter_map(|to| indices.get(&to).copied()));
         }
         let order = successors.reverse_postorder(0);

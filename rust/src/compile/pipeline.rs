@@ -63,6 +63,7 @@ pub fn lower(
 ) -> Result<Lowered> {
     let mut lowered = Lowered::default();
     for &stage in stages {
+        checkpoint();
         lowered.run(ctx, module, plan, stage)?;
         if cfg!(debug_assertions) {
             let faults = verify::describe(ctx, &verify::verify_module(ctx, module));

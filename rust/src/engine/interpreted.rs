@@ -1,7 +1,7 @@
 //! The interpreter as an engine: the same calls, callbacks and variables as machine code has.
 #![allow(unsafe_code)]
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
@@ -12,7 +12,7 @@ use crate::interp::{
     self, Arbitrary, Choices, Event, HostBuffer, Image, Import, Leaf, Memory, Observed, Output, Run,
 };
 use crate::ir::{Context, DataLayout, Global, Module, Result, Type};
-use crate::runtime::Stop;
+use crate::runtime::{ForkAware, Stop};
 use crate::target::assume_layout;
 
 /// The host's side of a long run.
@@ -39,9 +39,9 @@ pub struct Interpreted {
     interface: Arc<Interface>,
     image: Image,
     /// Held only while a run advances, so threads take turns and a callback may call back in.
-    memory: Mutex<Memory>,
+    memory: ForkAware<Memory>,
     symbols: Symbols,
-    callback_signatures: Mutex<FxHashMap<CallType, Arc<Signature>>>,
+    callback_signatures: ForkAware<FxHashMap<CallType, Arc<Signature>>>,
     fuel: Option<u64>,
     console: Box<dyn Console>,
 }
@@ -70,9 +70,9 @@ impl Interpreted {
             ctx: std::mem::take(ctx),
             module,
             image,
-            memory: Mutex::new(memory),
+            memory: ForkAware::new(memory),
             symbols,
-            callback_signatures: Mutex::default(),
+            callback_signatures: ForkAware::default(),
             fuel,
             console,
         })
@@ -115,8 +115,8 @@ impl Interpreted {
         Ok((self.global(name)?, shape.ok_or_else(|| out_of_reach(name))?))
     }
 
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    fn memory(&self) -> Result<MutexGuard<'_, Memory>, Stop> {
+        self.memory.lock().ok_or_else(Stop::lost_at_fork)
     }
 
     fn run_all(&self, functions: &[Global]) -> Result<(), Stop> {
@@ -130,16 +130,16 @@ impl Interpreted {
         seed: u64,
     ) -> Result<(Vec<Observed>, Arbitrary, u64), Stop> {
         let mut run = Run::new(&self.image, self.fuel, Choices::seeded(seed));
-        let started = run.start(function, leaves, &mut self.memory());
+        let started = run.start(function, leaves, &mut *self.memory()?);
         let lanes = started.map_err(|stop| explain(*stop, stop_text)).and_then(|()| self.drive(&mut run));
-        let in_buffers = run.finish(&mut self.memory());
+        let in_buffers = run.finish(&mut *self.memory()?);
         Ok((lanes?, in_buffers | run.choices().course(), run.executed()))
     }
 
     fn drive(&self, run: &mut Run) -> Result<Vec<Observed>, Stop> {
         loop {
             let event = {
-                let mut memory = self.memory();
+                let mut memory = self.memory()?;
                 let event = run.resume(&mut memory);
                 event.map_err(|stop| explain(*stop, |stop| run.report(&stop.to_string(), &self.ctx, &memory)))
             };
@@ -152,7 +152,7 @@ impl Interpreted {
                 Event::Paused => self.console.poll()?,
                 Event::Call { function, arguments, result } => {
                     let answer = self.call_back(function, arguments, result)?;
-                    run.answer(&answer, &mut self.memory()).map_err(|stop| explain(*stop, stop_text))?;
+                    run.answer(&answer, &mut *self.memory()?).map_err(|stop| explain(*stop, stop_text))?;
                 }
             }
         }
@@ -182,7 +182,7 @@ impl Interpreted {
     }
 
     fn callback_signature(&self, key: CallType) -> Option<Arc<Signature>> {
-        let mut known = self.callback_signatures.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.callback_signatures.lock()?;
         if !known.contains_key(&key) {
             let (function, result, parameters) = &key;
             let (name, ty) = (self.ctx.name(*function), self.ctx[*function].props.value_type);
@@ -207,14 +207,14 @@ impl Engine for Interpreted {
 
     fn read_global(&self, name: &[u8]) -> Result<Datum, Stop> {
         let (global, shape) = self.variable(name)?;
-        let lanes = self.image.read_global(&self.ctx, global, &mut self.memory());
+        let lanes = self.image.read_global(&self.ctx, global, &mut *self.memory()?);
         Ok(gather(&mut lanes.map_err(|stop| explain(*stop, stop_text))?.into_iter(), shape))
     }
 
     fn write_global(&self, name: &[u8], value: Datum) -> Result<(), Stop> {
         let ((global, shape), mut leaves) = (self.variable(name)?, Vec::new());
         flatten(&value, shape, &mut leaves);
-        let written = self.image.write_global(&self.ctx, global, &leaves, &mut self.memory());
+        let written = self.image.write_global(&self.ctx, global, &leaves, &mut *self.memory()?);
         written.map_err(|stop| explain(*stop, stop_text))
     }
 

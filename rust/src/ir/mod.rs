@@ -2,6 +2,7 @@
 
 pub mod attributes;
 mod build;
+mod checkpoint;
 mod constants;
 mod edit;
 mod error;
@@ -20,6 +21,7 @@ mod types;
 
 pub use attributes::*;
 pub use build::*;
+pub use checkpoint::*;
 pub use error::{Error, ErrorKind, Part, Result};
 pub use held::Held;
 pub use ids::*;

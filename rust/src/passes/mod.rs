@@ -51,10 +51,10 @@ pub fn run(ctx: &mut Context, module: Module, only: Option<Global>, passes: &[Pa
             Pass::GlobalDce if only.is_none() => globaldce::run(ctx, module)?,
             _ => {
                 for function in functions {
-                    group
-                        .iter()
-                        .filter_map(|&it| on_function(it))
-                        .for_each(|pass| pass(ctx, &layout, function));
+                    for pass in group.iter().filter_map(|&it| on_function(it)) {
+                        checkpoint();
+                        pass(ctx, &layout, function);
+                    }
                 }
             }
         }

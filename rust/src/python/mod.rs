@@ -29,8 +29,17 @@ mod prelude {
     pub(crate) use crate::{ensure, error};
 }
 
+#[pyfunction]
+#[allow(unsafe_code, reason = "PyO3 has no safe way to ask")]
+fn _is_main_interpreter(_py: Python<'_>) -> bool {
+    // SAFETY: this thread is attached, so it has an interpreter.
+    unsafe { pyo3::ffi::PyInterpreterState_Get() == pyo3::ffi::PyInterpreterState_Main() }
+}
+
 #[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    support::watch::install();
+    module.add_function(wrap_pyfunction!(_is_main_interpreter, module)?)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("_HAS_DEBUG_CHECKS", cfg!(debug_assertions))?;
     classes::register(module)?;

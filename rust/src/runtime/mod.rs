@@ -15,6 +15,7 @@ mod traps;
 
 use std::any::Any;
 
+pub use fork::ForkAware;
 pub use helpers::{flush_c_streams, helper};
 pub use hook::{FrameCall, Hook};
 pub use libraries::{Libraries, system_symbol};
@@ -35,4 +36,10 @@ pub enum Stop {
     Exit(i32),
     /// The error of a callback, to be handed to the caller as it is.
     Host(Box<dyn Any + Send>),
+}
+
+impl Stop {
+    pub fn lost_at_fork() -> Stop {
+        Stop::Unsupported("another thread was using this program when the process forked".into())
+    }
 }

@@ -83,7 +83,12 @@ pub(super) struct Exception {
 }
 
 /// A personality routine that makes a trap of an exception which nothing below `enter` has caught.
-pub(super) unsafe extern "C" fn catch_exception(_version: i32, actions: i32, _class: u64, exception: *mut Exception) -> i32 {
+pub(super) unsafe extern "C" fn catch_exception(
+    _version: i32,
+    actions: i32,
+    _class: u64,
+    exception: *mut Exception,
+) -> i32 {
     const SEARCHING: i32 = 1;
     const FORCED: i32 = 8;
     const CAUGHT: i32 = 1;

@@ -40,6 +40,7 @@ impl Worklist {
     pub fn pop(&mut self, ctx: &Context) -> Option<Inst> {
         loop {
             let inst = self.stack.pop()?;
+            checkpoint_at(inst.index());
             self.waiting.remove(&inst);
             if ctx.is_live(inst) {
                 return Some(inst);

@@ -60,6 +60,7 @@ impl Verifier<'_> {
         }
         let mut among_phis = true;
         for inst in ctx.insts(block) {
+            checkpoint_at(inst.index());
             self.place.inst = Some(inst);
             let InstData { opcode, next, .. } = ctx[inst];
             among_phis &= opcode == Opcode::Phi;

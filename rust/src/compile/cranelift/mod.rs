@@ -2,8 +2,7 @@
 
 mod isa;
 pub mod lower;
-
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+mod threads;
 
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::ExternalName;
@@ -14,12 +13,14 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::isa::{host_features, host_isa, object_isa};
 use self::lower::{Environment, Target};
+use self::threads::{Abandoned, in_parallel};
 use crate::error;
 use crate::ir::{Global, Result};
 
 /// With fewer instructions than this, a thread costs more than it saves.
 const INSTRUCTIONS_PER_THREAD: usize = 2000;
-const THREAD_STACK: usize = 8 << 20;
+/// A function of fewer instructions is compiled too soon for anyone to wish it stopped.
+const LONG_FUNCTION: usize = 5000;
 
 /// The machine code of one function or trampoline.
 pub struct Code {
@@ -39,29 +40,16 @@ pub struct Relocation {
 
 /// The code of `functions`, in their order, then that of the trampolines which they call.
 pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>> {
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let (mut compiler, mut done) = (Compiler::new(env), Vec::new());
-        loop {
-            let index = next.fetch_add(1, Relaxed);
-            let Some(&function) = functions.get(index) else { return done };
-            done.push((index, compiler.code(function)));
-        }
-    };
     let useful = (env.ctx.stats().instructions / INSTRUCTIONS_PER_THREAD).min(functions.len());
     let threads =
         if useful < 2 { 1 } else { useful.min(std::thread::available_parallelism().map_or(1, usize::from)) };
-    let mut done = std::thread::scope(|scope| {
-        let spawn = |_| std::thread::Builder::new().stack_size(THREAD_STACK).spawn_scoped(scope, work).ok();
-        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let mut done = work();
-        for helper in helpers {
-            done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        done
-    });
-    done.sort_unstable_by_key(|&(index, _)| index);
-    let mut codes = done.into_iter().map(|(_, code)| code).collect::<Result<Vec<_>>>()?;
+    let abandoned = Abandoned::default();
+    let worker = || {
+        let mut compiler = Compiler::new(env, &abandoned);
+        move |index: usize| compiler.code(functions[index])
+    };
+    let mut codes =
+        in_parallel(functions.len(), threads, &abandoned, worker).into_iter().collect::<Result<Vec<_>>>()?;
     let targets = codes.iter().flat_map(|code| &code.relocations).map(|relocation| &relocation.target);
     let offsets: IndexSet<u32, FxBuildHasher> = targets
         .filter_map(|target| if let Target::Variadic(offset) = target { Some(*offset) } else { None })
@@ -78,7 +66,8 @@ pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>>
 
 /// The machine code of `function` as text.
 pub fn assembly(env: Environment<'_>, function: Global) -> Result<String> {
-    let mut compiler = Compiler::new(env);
+    let abandoned = Abandoned::default();
+    let mut compiler = Compiler::new(env, &abandoned);
     let targets = compiler.run(function, true)?;
     let mut text = compiler.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default();
     for (reference, name) in compiler.context.func.params.user_named_funcs() {
@@ -98,22 +87,28 @@ struct Compiler<'a> {
     env: Environment<'a>,
     context: cranelift_codegen::Context,
     scratch: FunctionBuilderContext,
+    abandoned: &'a Abandoned,
 }
 
 impl<'a> Compiler<'a> {
-    fn new(env: Environment<'a>) -> Self {
-        Compiler { env, context: cranelift_codegen::Context::new(), scratch: FunctionBuilderContext::new() }
+    fn new(env: Environment<'a>, abandoned: &'a Abandoned) -> Self {
+        Compiler {
+            env,
+            context: cranelift_codegen::Context::new(),
+            scratch: FunctionBuilderContext::new(),
+            abandoned,
+        }
     }
 
     fn run(&mut self, function: Global, wants_text: bool) -> Result<Vec<Target>> {
         self.context.clear();
         self.context.set_disasm(wants_text);
         let targets = lower::lower(self.env, function, &mut self.context.func, &mut self.scratch);
-        let Err(failure) = self.context.compile(self.env.isa, &mut Default::default()) else {
+        let Err(failure) = self.compile()? else {
             return Ok(targets);
         };
         let name = String::from_utf8_lossy(self.env.ctx.name(function));
-        Err(match failure.inner {
+        Err(match failure {
             CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => {
                 error!(
                     Unsupported,
@@ -122,6 +117,22 @@ impl<'a> Compiler<'a> {
             }
             other => error!(Internal, format!("Cranelift failed on @{name}: {other:?}")),
         })
+    }
+
+    fn compile(&mut self) -> Result<Result<(), CodegenError>> {
+        let isa = self.env.isa.clone();
+        let compile = move |context: &mut cranelift_codegen::Context| {
+            context.compile(&*isa, &mut Default::default()).map(drop).map_err(|failure| failure.inner)
+        };
+        if self.context.func.dfg.num_insts() < LONG_FUNCTION {
+            return Ok(compile(&mut self.context));
+        }
+        let mut context = std::mem::replace(&mut self.context, cranelift_codegen::Context::new());
+        let answer = self.abandoned.run_detached(move || (compile(&mut context), context));
+        let (outcome, context) =
+            answer.map_err(|reason| error!(Unsupported, format!("no thread to compile on: {reason}")))?;
+        self.context = context;
+        Ok(outcome)
     }
 
     fn code(&mut self, function: Global) -> Result<Code> {

@@ -72,7 +72,9 @@ pub fn add(
     // Unwind tables cost time and memory, and most programs can meet no exception.
     if !may_meet_exception {
         for thunk in thunks.into_values() {
-            ctx.edit_attributes(thunk, |ctx, list| list.function = attributes::flags(ctx, &[AttrKind::NoUnwind]));
+            ctx.edit_attributes(thunk, |ctx, list| {
+                list.function = attributes::flags(ctx, &[AttrKind::NoUnwind])
+            });
         }
     }
     let assembly = AssemblyWords::of(ctx, module);
@@ -95,7 +97,8 @@ pub fn add(
 }
 
 fn may_meet_exception(ctx: &Context, module: Module) -> bool {
-    let is_safe = |callee: Global| !ctx.is_declaration(callee) || ctx.function_has(callee, AttrKind::NoUnwind);
+    let is_safe =
+        |callee: Global| !ctx.is_declaration(callee) || ctx.function_has(callee, AttrKind::NoUnwind);
     let mut code = ctx.functions(module).flat_map(|function| ctx.function_insts(function));
     code.any(|inst| ctx[inst].opcode.is_call() && !ctx.called_function(inst).is_some_and(is_safe))
 }

@@ -2,6 +2,7 @@
 
 use crate::passes::{self, Pass};
 use crate::python::prelude::*;
+use crate::python::support::watch;
 use crate::target::assume_layout;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -38,6 +39,7 @@ fn _run_passes(target: &Bound<'_, PyAny>, names: Vec<String>) -> PyResult<()> {
             let own = ctx[module].props.data_layout.clone();
             assume_layout(ctx, module, DataLayout::host);
             passes::run(ctx, module, only, &list)?;
+            watch::last_look();
             ctx.edit_module(module, |props| props.data_layout = own);
             Ok(())
         })

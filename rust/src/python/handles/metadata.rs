@@ -129,7 +129,7 @@ impl PyContext {
         fields: Option<&Bound<'py, PyDict>>,
     ) -> Reply<'py> {
         let mut given = operands.iter().map(|it| Ok((None, Given::of(it)?))).collect::<PyResult<Vec<_>>>()?;
-        for (name, value) in fields.into_iter().flatten().filter(|(_, value)| !value.is_none()) {
+        for (name, value) in fields.into_iter().flatten() {
             given.push((Some(name.extract::<Str>()?.text()), Given::of(&value)?));
         }
         slf.make(|ctx, ()| {

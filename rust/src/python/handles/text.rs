@@ -1,12 +1,11 @@
 //! Modules from text and back: `parse`, `save`, `parse_type` and pickling.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use pyo3::types::PyBytes;
 
 use crate::python::prelude::*;
 use crate::python::support::errors::{Failure, raise, wrong_object};
-use crate::python::support::output::Capture;
+use crate::python::support::output::{Capture, bytes_object};
+use crate::python::support::watch::apart;
 use crate::text::{self, ParseError, ParseOptions, Snapshot};
 use crate::verify;
 
@@ -21,12 +20,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 fn parse_error(py: Python<'_>, error: ParseError) -> PyErr {
     raise(py, "ParseError", (error.to_string(), error.line, error.column))
-}
-
-/// Runs work that needs no context's lock, while other threads run.
-fn apart<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-    py.detach(|| catch_unwind(AssertUnwindSafe(work)))
-        .map_err(|payload| Failure::from_panic(payload).raise(py))
 }
 
 pub fn adopt(py: Python<'_>, (ctx, module): (Context, Module)) -> Reply<'_> {
@@ -73,7 +66,7 @@ fn _unpickle_module<'py>(version: u32, state: &Bound<'py, PyAny>) -> Reply<'py> 
         let message = format!(
             "this module was pickled in format {version}, and this irpy reads format {PICKLE_VERSION}"
         );
-        return Err(Failure(ErrorKind::Value, message).raise(py));
+        return Err(Failure::Message(ErrorKind::Value, message).raise(py));
     }
     let (name, text, buffers, edges): Pickled = state.extract()?;
     let snapshot =
@@ -81,7 +74,9 @@ fn _unpickle_module<'py>(version: u32, state: &Bound<'py, PyAny>) -> Reply<'py> 
     let restored = apart(py, || snapshot.restore())?;
     adopt(
         py,
-        restored.map_err(|error| Failure(error.kind(), text::render(&Context::new(), &error)).raise(py))?,
+        restored.map_err(|error| {
+            Failure::Message(error.kind(), text::render(&Context::new(), &error)).raise(py)
+        })?,
     )
 }
 
@@ -92,7 +87,7 @@ impl PyIrModule {
         let text = slf.with_gil_released(Mode::Read, |ctx, module| Ok(text::print_module(ctx, module)))?;
         slf.py()
             .import("irpy._files")?
-            .call_method1("replace_file", (path, PyBytes::new(slf.py(), &text)))
+            .call_method1("replace_file", (path, bytes_object(slf.py(), &text)?))
             .map(drop)
     }
 
@@ -100,7 +95,7 @@ impl PyIrModule {
         let py = slf.py();
         let Snapshot { name, text, buffers, edges } =
             slf.with_gil_released(Mode::Read, |ctx, module| Snapshot::of(ctx, module))?;
-        let state = (PyBytes::new(py, &name), PyBytes::new(py, &text), buffers, edges);
+        let state = (PyBytes::new(py, &name), bytes_object(py, &text)?, buffers, edges);
         Ok((py.import("irpy._core")?.getattr("_unpickle_module")?, (PICKLE_VERSION, state)))
     }
 }

@@ -1,12 +1,15 @@
 //! `Transaction`.
 
+use pyo3::types::PyWeakrefReference;
+
 use crate::python::prelude::*;
-use crate::python::support::state::this_thread;
+use crate::python::support::owners::{ThreadOwner, current_task};
 
 /// An open run of changes, to be accepted or reverted. They nest, and end innermost first.
 ///
 /// As a context manager it accepts on leaving and reverts on an exception, unless it was ended inside.
-/// While it is open, only the thread that opened it may change the context.
+/// While it is open, only the thread or asyncio task that opened it may change the context. If that ends
+/// first, it is reverted.
 #[pyclass(frozen, immutable_type, module = "irpy", name = "Transaction")]
 pub struct PyTransaction {
     /// The context whose changes it records.
@@ -17,35 +20,40 @@ pub struct PyTransaction {
 
 impl PyTransaction {
     pub fn open(context: &Bound<'_, PyContext>) -> PyResult<Self> {
+        let (py, thread) = (context.py(), ThreadOwner::current(context.py())?);
+        let task = current_task(py)?.as_ref().map(PyWeakrefReference::new).transpose()?;
         let serial = context.with(Mode::Edit, |state, ()| {
-            state.owner = Some(this_thread());
+            state.owner = Some(thread);
             Ok(state.begin())
         })?;
+        if let Some(task) = task {
+            context.get().task_owner.claim(task, serial);
+        }
         Ok(Self { context: context.clone().unbind(), serial })
     }
 
+    fn close(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> Result<()>) -> PyResult<()> {
+        let context = self.context.get();
+        let outcome = context.with(py, Mode::Undo, work);
+        if let Some(serial) = context.task_owner.serial()
+            && !context.with(py, Mode::Read, |state| Ok(state.is_transaction_open(serial)))?
+        {
+            context.task_owner.release(py, serial);
+        }
+        outcome
+    }
+
     fn end(&self, py: Python<'_>, accept: bool) -> PyResult<()> {
-        self.context.get().with(py, Mode::Edit, |state| {
+        self.close(py, |state| {
             ensure!(state.is_transaction_open(self.serial), Value, "the transaction has already ended");
             ensure!(
                 state.current_transaction() == Some(self.serial),
                 Value,
                 "transactions end innermost first"
             );
-            end_innermost(state, accept);
+            state.end_innermost_transaction(accept);
             Ok(())
         })
-    }
-}
-
-fn end_innermost(state: &mut State, accept: bool) {
-    if accept {
-        state.accept()
-    } else {
-        state.revert()
-    }
-    if state.transaction_depth() == 0 {
-        state.owner = None;
     }
 }
 
@@ -82,10 +90,10 @@ impl PyTransaction {
         if !self.is_open(py)? {
             return Ok(());
         }
-        self.context.get().with(py, Mode::Edit, |state| {
+        self.close(py, |state| {
             let is_innermost = state.current_transaction() == Some(self.serial);
             while state.is_transaction_open(self.serial) {
-                end_innermost(state, is_innermost && !failed);
+                state.end_innermost_transaction(is_innermost && !failed);
             }
             ensure!(
                 is_innermost || failed,

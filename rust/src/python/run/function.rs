@@ -1,6 +1,6 @@
 //! `CompiledFunction`: checks and converts the arguments, runs the code, converts the result.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use pyo3::types::{PyFrozenSet, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
@@ -126,7 +126,9 @@ impl PyCompiledFunction {
             return Ok(address);
         }
         apart(py, &mut Context::new(), |_| {
-            let mut entries = program.foreign_entries.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut entries = program.foreign_entries.lock().ok_or_else(|| {
+                error!(Unsupported, "another thread was making a pointer when the process forked")
+            })?;
             if !entries.contains_key(&self.symbol) {
                 let (engine, signature) = (program.loaded.shared_engine(), self.signature.clone());
                 let made = ForeignEntry::new(engine, self.symbol.clone(), entry, signature, super::report)?;

@@ -16,6 +16,7 @@ use pyo3::exceptions::PySystemExit;
 
 use super::prelude::*;
 use crate::python::support::errors::{Failure, raise};
+use crate::python::support::watch;
 use crate::runtime::Stop;
 use crate::text::render;
 
@@ -61,11 +62,8 @@ fn apart<T: Send>(
     ctx: &mut Context,
     work: impl FnOnce(&mut Context) -> Result<T> + Send,
 ) -> PyResult<T> {
-    let attempt = || work(ctx).map_err(|error| Failure(error.kind(), render(ctx, &error)));
-    let outcome = py.detach(|| {
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt)).map_err(Failure::from_panic)
-    });
-    outcome.flatten().map_err(|failure| failure.raise(py))
+    let attempt = || work(ctx).map_err(|error| Failure::Message(error.kind(), render(ctx, &error)));
+    watch::apart(py, attempt)?.map_err(|failure| failure.raise(py))
 }
 
 /// Writes out what Python has printed, so that what C prints next comes after it.

@@ -1,6 +1,6 @@
 //! `Program`: the owner of a loaded module, on any engine.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use pyo3::exceptions::PyKeyError;
 use pyo3::types::{PyBytes, PyIterator, PyTuple};
@@ -20,6 +20,7 @@ use crate::engine::{Engine, ForeignEntry, Interpreted, Native};
 use crate::python::prelude::*;
 use crate::python::support::errors::raise;
 use crate::python::support::output::decode;
+use crate::runtime::{ForkAware, Stop};
 
 pub enum Loaded {
     /// With the module that it was made of.
@@ -63,12 +64,12 @@ pub struct PyProgram {
     settings: Settings,
     pub release_gil: bool,
     /// What `pointer` has made, by function.
-    pub foreign_entries: Mutex<FxHashMap<Text, ForeignEntry>>,
+    pub foreign_entries: ForkAware<FxHashMap<Text, ForeignEntry>>,
     /// The text of each function's machine code, once one is asked for.
     assembly: OnceLock<Vec<String>>,
     given: Given,
     /// The buffers that Python last stored in each variable.
-    stored_buffers: Mutex<FxHashMap<Text, Views>>,
+    stored_buffers: ForkAware<FxHashMap<Text, Views>>,
 }
 
 /// Calling it ends a program. Python's `__del__` does so, as that runs while callbacks are still whole.
@@ -93,10 +94,10 @@ impl PyProgram {
             release_gil: settings.release_gil || loaded.native().is_none(),
             loaded,
             settings,
-            foreign_entries: Mutex::default(),
+            foreign_entries: ForkAware::default(),
             assembly: OnceLock::new(),
             given,
-            stored_buffers: Mutex::default(),
+            stored_buffers: ForkAware::default(),
         })
     }
 
@@ -247,7 +248,7 @@ impl PyProgram {
             converter.value(value, shape).map_err(|refusal| refusal.at(py, format_args!("@{shown}")))?;
         // The earlier views come out of the lock, since releasing one may run Python code.
         let store = || {
-            let mut stored = self.stored_buffers.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut stored = self.stored_buffers.lock().ok_or_else(Stop::lost_at_fork)?;
             self.loaded.engine().write_global(&name, datum)?;
             Ok(stored.insert((*name).into(), converter.views))
         };

@@ -218,8 +218,10 @@ fn for_each_drawn<'py>(
     items.by_ref().take(MAX_ITEMS).try_for_each(|item| visit(&item?))?;
     match items.next() {
         None => Ok(()),
-        Some(_) => Err(Failure(ErrorKind::Value, format!("{place}: expected at most {MAX_ITEMS} items"))
-            .raise(iterable.py())),
+        Some(_) => {
+            Err(Failure::Message(ErrorKind::Value, format!("{place}: expected at most {MAX_ITEMS} items"))
+                .raise(iterable.py()))
+        }
     }
 }
 
@@ -276,7 +278,8 @@ impl<'a> Str<'a> {
     fn encoded(object: &Bound<'_, PyAny>) -> PyResult<Self> {
         let text = object.cast::<PyString>().map_err(|_| wrong_object("expected a str", object))?;
         let bytes = text.call_method1("encode", ("utf-8", "surrogateescape"));
-        let bytes = bytes.map_err(|error| Failure(ErrorKind::Value, error.to_string()).raise(object.py()))?;
+        let bytes = bytes
+            .map_err(|error| Failure::Message(ErrorKind::Value, error.to_string()).raise(object.py()))?;
         Ok(Self(bytes.cast::<PyBytes>()?.as_bytes().to_vec().into()))
     }
 

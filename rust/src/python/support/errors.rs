@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use pyo3::call::PyCallArgs;
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
 use crate::ir::ErrorKind;
@@ -14,20 +15,34 @@ pub fn raise<'py>(py: Python<'py>, class: &str, args: impl PyCallArgs<'py>) -> P
     made.map_or_else(|error| error, PyErr::from_value)
 }
 
-/// An error whose message has been rendered, so that it no longer needs its context.
-pub struct Failure(pub ErrorKind, pub String);
+/// An error that no longer needs its context.
+pub enum Failure {
+    Message(ErrorKind, String),
+    /// By a signal handler.
+    Raised(PyErr),
+    OutOfMemory,
+}
 
 impl Failure {
     #[cold]
     pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {
+        let payload = match payload.downcast() {
+            Ok(stopped) => return *stopped,
+            Err(other) => other,
+        };
         let text =
             payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
-        Self(ErrorKind::Internal, format!("a bug in irpy: {}", text.unwrap_or("a panic")))
+        Self::Message(ErrorKind::Internal, format!("a bug in irpy: {}", text.unwrap_or("a panic")))
     }
 
     #[cold]
     pub fn raise(self, py: Python<'_>) -> PyErr {
-        let class = match self.0 {
+        let (kind, message) = match self {
+            Self::Message(kind, message) => (kind, message),
+            Self::Raised(error) => return error,
+            Self::OutOfMemory => return PyMemoryError::new_err("irpy has run out of memory"),
+        };
+        let class = match kind {
             ErrorKind::Type => "IRTypeError",
             ErrorKind::Value => "IRValueError",
             ErrorKind::ContextMismatch => "ContextMismatchError",
@@ -37,7 +52,7 @@ impl Failure {
             ErrorKind::Link => "LinkError",
             ErrorKind::Internal => "InternalError",
         };
-        raise(py, class, (self.1,))
+        raise(py, class, (message,))
     }
 }
 
@@ -50,5 +65,6 @@ pub fn class_name(object: &Bound<'_, PyAny>) -> String {
 /// An `IRTypeError` that says `{lead}, got a Python {class}`.
 #[cold]
 pub fn wrong_object(lead: &str, object: &Bound<'_, PyAny>) -> PyErr {
-    Failure(ErrorKind::Type, format!("{lead}, got a Python {}", class_name(object))).raise(object.py())
+    Failure::Message(ErrorKind::Type, format!("{lead}, got a Python {}", class_name(object)))
+        .raise(object.py())
 }

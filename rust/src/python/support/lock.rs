@@ -3,22 +3,33 @@
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
-/// The work that is given to it must not touch Python, so it can neither lose the GIL nor come back here.
+use crate::runtime::ForkAware;
+
+/// The work that is given to it must not touch Python, so it can neither lose the GIL nor come back here. Only a
+/// signal handler runs in the midst of work, once the GIL is released, and it is refused the lock.
 #[derive(Default)]
 pub struct Lock<T> {
     value: UnsafeCell<T>,
-    mutex: Mutex<()>,
+    mutex: ForkAware<()>,
     /// How many threads hold the mutex or wait for it. It changes only under the GIL.
     users: AtomicUsize,
+    /// The thread that works without the GIL, or 0.
+    worker: AtomicUsize,
 }
 
 // SAFETY: the value is used under the mutex, or under the GIL while the mutex has no user.
 unsafe impl<T: Send> Sync for Lock<T> {}
+
+/// Why waiting for the lock would never end.
+pub enum Unavailable {
+    HeldAtFork,
+    HeldByThisThread,
+}
 
 struct User<'a>(&'a AtomicUsize);
 
@@ -28,14 +39,34 @@ impl Drop for User<'_> {
     }
 }
 
+fn thread_mark() -> usize {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr())
+}
+
 impl<T: Send> Lock<T> {
     pub fn new(value: T) -> Self {
-        Self { value: UnsafeCell::new(value), mutex: Mutex::new(()), users: AtomicUsize::new(0) }
+        Self {
+            value: UnsafeCell::new(value),
+            mutex: ForkAware::default(),
+            users: AtomicUsize::new(0),
+            worker: AtomicUsize::new(0),
+        }
     }
 
-    fn announce(&self, _py: Python<'_>) -> User<'_> {
+    fn announce(&self, _py: Python<'_>) -> Result<(User<'_>, &Mutex<()>), Unavailable> {
+        let mutex = self.mutex.get().ok_or(Unavailable::HeldAtFork)?;
+        if self.worker.load(Relaxed) == thread_mark() {
+            return Err(Unavailable::HeldByThisThread);
+        }
         self.users.fetch_add(1, Relaxed);
-        User(&self.users)
+        Ok((User(&self.users), mutex))
+    }
+
+    #[cold]
+    fn wait(&self, py: Python<'_>) -> Result<(MutexGuard<'_, ()>, User<'_>), Unavailable> {
+        let (user, mutex) = self.announce(py)?;
+        Ok((mutex.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner), user))
     }
 
     #[inline(always)]
@@ -45,21 +76,26 @@ impl<T: Send> Lock<T> {
     }
 
     #[inline]
-    pub fn with<R>(&self, py: Python<'_>, work: impl FnOnce(&mut T) -> R) -> R {
-        let is_contended = self.users.load(Relaxed) > 0;
-        let _user = is_contended.then(|| self.announce(py));
-        let _guard =
-            is_contended.then(|| self.mutex.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner));
+    pub fn with<R>(&self, py: Python<'_>, work: impl FnOnce(&mut T) -> R) -> Result<R, Unavailable> {
+        let _held = if self.users.load(Relaxed) > 0 { Some(self.wait(py)?) } else { None };
         // SAFETY: as above, or else the mutex is held.
-        work(unsafe { &mut *self.value.get() })
+        Ok(work(unsafe { &mut *self.value.get() }))
     }
 
-    pub fn with_gil_released<R: Send>(&self, py: Python<'_>, work: impl FnOnce(&mut T) -> R + Send) -> R {
-        let _user = self.announce(py);
-        py.detach(|| {
-            let _guard = self.mutex.lock().unwrap_or_else(PoisonError::into_inner);
+    /// `work` must not unwind.
+    pub fn with_gil_released<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut T) -> R + Send,
+    ) -> Result<R, Unavailable> {
+        let (_user, mutex) = self.announce(py)?;
+        Ok(py.detach(|| {
+            let _guard = mutex.lock().unwrap_or_else(PoisonError::into_inner);
+            self.worker.store(thread_mark(), Relaxed);
             // SAFETY: the mutex is held, and every other thread sees that it has a user.
-            work(unsafe { &mut *self.value.get() })
-        })
+            let result = work(unsafe { &mut *self.value.get() });
+            self.worker.store(0, Relaxed);
+            result
+        }))
     }
 }

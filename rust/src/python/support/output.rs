@@ -45,7 +45,7 @@ impl Output {
             Self::Float(value) => value.into_bound_py_any(py),
             Self::Word(word) => Ok(PyString::intern(py, word).into_any()),
             Self::Text(text) => decode(py, &text),
-            Self::Bytes(bytes) => Ok(PyBytes::new(py, &bytes).into_any()),
+            Self::Bytes(bytes) => Ok(bytes_object(py, &bytes)?.into_any()),
             Self::Flags(flags) => PyFrozenSet::new(py, flags.separate_words()).map(Bound::into_any),
             Self::Handle(..) => self.build(context),
             Self::Tuple(items) => {
@@ -62,9 +62,19 @@ impl Output {
     }
 }
 
+/// `PyBytes::new` would panic where this raises `MemoryError`.
+#[allow(unsafe_code, reason = "PyO3's own way that can fail fills the bytes twice")]
+pub fn bytes_object<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    // SAFETY: the slice is readable, and the result is a new `bytes` or an error.
+    unsafe {
+        let made = pyo3::ffi::PyBytes_FromStringAndSize(bytes.as_ptr().cast(), bytes.len() as isize);
+        Ok(Bound::from_owned_ptr_or_err(py, made)?.cast_into_unchecked())
+    }
+}
+
 /// Bytes that are not UTF-8 become lone surrogates, which `Str` turns back.
 pub fn decode<'py>(py: Python<'py>, text: &[u8]) -> Reply<'py> {
-    PyString::from_encoded_object(&PyBytes::new(py, text), Some(c"utf-8"), Some(c"surrogateescape"))
+    PyString::from_encoded_object(bytes_object(py, text)?.as_any(), Some(c"utf-8"), Some(c"surrogateescape"))
         .map(Bound::into_any)
 }
 

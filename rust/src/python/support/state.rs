@@ -6,15 +6,16 @@
 use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
-use std::thread::ThreadId;
 
 use pyo3::prelude::*;
 
 use super::errors::Failure;
-use super::lock::Lock;
+use super::lock::{Lock, Unavailable};
 use super::numbers::RecentInts;
+use super::owners::{Standing, TaskOwner, ThreadOwner, this_thread};
+use super::{memory, watch};
 use crate::error;
-use crate::ir::{Context, Cursor, Error, OpenEnd, Result};
+use crate::ir::{Context, Cursor, Error, ErrorKind, OpenEnd, Result};
 use crate::text::{SlotCache, render};
 
 /// Owns types, constants and modules. Two contexts share nothing, and the last handle frees all of one.
@@ -24,6 +25,7 @@ pub struct PyContext {
     state: Lock<State>,
     /// The cursors of builders that are gone. A finalizer adds to it, so it has a lock of its own.
     pub spare_cursors: Mutex<Vec<usize>>,
+    pub task_owner: TaskOwner,
     /// Whether each instruction remembers the Python line that built it.
     #[pyo3(get)]
     pub origins: bool,
@@ -41,15 +43,17 @@ pub struct State {
     /// The address of the `PyContext`, by which arguments are known to be its own.
     pub address: usize,
     /// The thread whose transaction is open.
-    pub owner: Option<ThreadId>,
+    pub owner: Option<ThreadOwner>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
     /// It may intern types and constants, but changes nothing else.
     Read,
-    /// Refused while another thread's transaction is open.
+    /// Refused while the transaction of another thread or task is open, and when memory has run out.
     Edit,
+    /// An edit that takes no memory, such as ending a transaction.
+    Undo,
 }
 
 type Work<'a> = &'a mut dyn FnMut(&mut State) -> Result<()>;
@@ -68,6 +72,7 @@ impl PyContext {
                 owner: None,
             }),
             spare_cursors: Mutex::default(),
+            task_owner: TaskOwner::default(),
             origins: false,
         }
     }
@@ -95,21 +100,62 @@ impl PyContext {
         mode: Mode,
         work: impl FnOnce(&mut State) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let attempt = |state: &mut State| once(work, |work| state.attempt(self.address(), mode, work));
-        self.state.with_gil_released(py, attempt).map_err(|failure| failure.raise(py))
+        let standing = self.standing(py)?;
+        let attempt = |state: &mut State| {
+            watch::with_signals(|| once(work, |work| state.attempt(self.address(), mode, standing, work)))
+        };
+        self.conclude(py, standing, self.state.with_gil_released(py, attempt))
     }
 
-    /// Runs `work`, which must not touch Python, unless another thread has the lock or waits for it.
+    /// Runs `work`, which must not touch Python, unless another thread has the lock or waits for it, or there is
+    /// more to check than `State::may_edit` does.
     #[inline(always)]
     pub fn if_uncontended<T>(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> T) -> Option<T> {
-        self.state.if_uncontended(py, work)
+        if self.task_owner.is_set() || memory::is_short() {
+            None
+        } else {
+            self.state.if_uncontended(py, work)
+        }
     }
 
     fn run(&self, py: Python<'_>, mode: Mode, work: Work) -> PyResult<()> {
-        self.state
-            .with(py, |state| state.attempt(self.address(), mode, work))
-            .map_err(|failure| failure.raise(py))
+        let standing = self.standing(py)?;
+        self.conclude(
+            py,
+            standing,
+            self.state.with(py, |state| state.attempt(self.address(), mode, standing, work)),
+        )
     }
+
+    #[inline(always)]
+    fn standing(&self, py: Python<'_>) -> PyResult<Standing> {
+        if self.task_owner.is_set() { self.task_owner.standing(py) } else { Ok(Standing::Free) }
+    }
+
+    #[inline(always)]
+    fn conclude<T>(
+        &self,
+        py: Python<'_>,
+        standing: Standing,
+        outcome: Result<Result<T, Box<Failure>>, Unavailable>,
+    ) -> PyResult<T> {
+        let outcome = outcome.map_err(|reason| unavailable(reason).raise(py))?;
+        if let Standing::Abandoned(serial) = standing {
+            self.task_owner.release(py, serial);
+        }
+        outcome.map_err(|failure| failure.raise(py))
+    }
+}
+
+#[cold]
+fn unavailable(reason: Unavailable) -> Failure {
+    let message = match reason {
+        Unavailable::HeldAtFork => "another thread was using this context when the process forked",
+        Unavailable::HeldByThisThread => {
+            "a signal handler can't use a context while it interrupts a call on it"
+        }
+    };
+    Failure::Message(ErrorKind::Value, message.into())
 }
 
 /// Passes `work` on as a `dyn` closure, so that the locking is compiled once and not for every method.
@@ -126,22 +172,61 @@ fn once<T, E>(
     Ok(result.expect("work that succeeded has run"))
 }
 
-pub fn this_thread() -> ThreadId {
-    thread_local!(static ID: ThreadId = std::thread::current().id());
-    ID.with(|id| *id)
-}
+/// A context of this size has only small blocks, and can go on when the reserve for large ones is short.
+const SMALL_CONTEXT: usize = 256 << 10;
 
 impl State {
     #[inline(always)]
     pub fn may_edit(&self) -> bool {
-        self.owner.is_none_or(|owner| owner == this_thread())
+        self.owner.as_ref().is_none_or(|owner| owner.id == this_thread() && !owner.has_ended())
+    }
+
+    pub fn end_innermost_transaction(&mut self, accept: bool) {
+        if accept {
+            self.accept()
+        } else {
+            self.revert()
+        }
+        if self.transaction_depth() == 0 {
+            self.owner = None;
+        }
+    }
+
+    /// Reverts what an owner that has ended left open, and refuses an edit by anyone else.
+    #[inline(never)]
+    fn respect_owner(&mut self, mode: Mode, standing: Standing) -> Result<()> {
+        while self.owner.as_ref().is_some_and(ThreadOwner::has_ended)
+            || matches!(standing, Standing::Abandoned(serial) if self.is_transaction_open(serial))
+        {
+            self.end_innermost_transaction(false);
+        }
+        let other = match standing {
+            _ if mode == Mode::Read => return Ok(()),
+            _ if !self.may_edit() => "thread",
+            Standing::Barred(serial) if self.is_transaction_open(serial) => "task",
+            Standing::Free | Standing::Barred(_) | Standing::Abandoned(_) => return Ok(()),
+        };
+        Err(error!(Value, "another ", other, " has a transaction open on this context"))
     }
 
     #[inline]
-    fn attempt(&mut self, address: usize, mode: Mode, work: Work) -> Result<(), Box<Failure>> {
+    fn attempt(
+        &mut self,
+        address: usize,
+        mode: Mode,
+        standing: Standing,
+        work: Work,
+    ) -> Result<(), Box<Failure>> {
         (self.address, self.appending) = (address, None);
-        if mode == Mode::Edit && !self.may_edit() {
-            return Err(self.render(error!(Value, "another thread has a transaction open on this context")));
+        if self.owner.is_some() {
+            self.respect_owner(mode, standing).map_err(|error| self.render(error))?;
+        }
+        if mode == Mode::Edit
+            && memory::is_short()
+            && !memory::replenish()
+            && self.stats().bytes > SMALL_CONTEXT
+        {
+            return Err(Box::new(Failure::OutOfMemory));
         }
         let depth = self.transaction_depth();
         let outcome = catch_unwind(AssertUnwindSafe(|| work(self).map_err(|error| self.render(error))));
@@ -155,7 +240,7 @@ impl State {
 
     #[cold]
     fn render(&self, error: Error) -> Box<Failure> {
-        Box::new(Failure(error.kind(), render(self, &error)))
+        Box::new(Failure::Message(error.kind(), render(self, &error)))
     }
 }
 

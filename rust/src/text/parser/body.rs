@@ -46,6 +46,7 @@ impl Parser<'_, '_> {
                 return Ok(());
             }
             let inst = self.statement(block)?;
+            checkpoint_at(inst.index());
             if !records.is_empty() {
                 self.ctx.set_debug_records(inst, records);
             }

@@ -177,6 +177,7 @@ impl Parser<'_, '_> {
         let (mut lexer, mut element, mut bytes) = (self.lexer.clone(), self.token, Vec::new());
         let mut next = || lexer.next_token_out_of_line();
         loop {
+            checkpoint_at(element.start);
             bytes.extend_from_slice(&bits(element, next())?.to_le_bytes()[..size]);
             let separator = next().kind;
             element = next();

@@ -174,7 +174,8 @@ impl<'a> Parser<'a, '_> {
     #[inline(always)]
     pub(super) fn list(&mut self, close: Kind, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
         if !self.at(close) {
-            loop {
+            for index in 0.. {
+                ir::checkpoint_at(index);
                 item(self)?;
                 if !self.eat(Kind::Comma) {
                     break;

@@ -54,7 +54,13 @@ pub fn make_node(
     let known =
         NodeKind::from_name(kind).ok_or_else(|| error!(Value, "unknown kind of metadata node ", kind))?;
     let (mut text, mut references) = ([b"!", kind, b"("].concat(), Vec::new());
-    for (position, (name, input)) in fields.iter().enumerate() {
+    // Null stands for an optional field's default, whatever its syntax.
+    let is_optional =
+        |name: &Text| known.fields().iter().any(|it| it.name.as_bytes() == &**name && !it.required);
+    let is_written = |(name, input): &&(Option<Text>, FieldInput)| {
+        !(matches!(input, FieldInput::Null) && name.as_ref().is_some_and(is_optional))
+    };
+    for (position, (name, input)) in fields.iter().filter(is_written).enumerate() {
         text.extend_from_slice(if position == 0 { b"" } else { b", " });
         let mut syntax = None;
         if let Some(name) = name {

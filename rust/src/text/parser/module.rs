@@ -24,7 +24,10 @@ impl Parser<'_, '_> {
         let module = self.ctx.create_module(props);
         self.module = Some(module);
         let mut assembly = Vec::new();
-        loop {
+        // A string is held twice while it is read, and may be most of the text.
+        checkpoint_for(2 * self.source.len());
+        for step in 0.. {
+            checkpoint_at(step);
             match (self.token.kind, self.word()) {
                 (Kind::End, _) => break,
                 (Kind::MetadataId, _) => self.node_definition()?,

@@ -21,6 +21,7 @@ impl Printer<'_> {
         self.comdat_definitions(&globals);
         let mut previous_kind = None;
         for global in globals {
+            checkpoint_at(global.index());
             let kind = ctx[global].props.kind;
             self.put_if(previous_kind.replace(kind) != Some(kind) || kind == GlobalKind::Function, "\n");
             self.global(global);
@@ -296,6 +297,7 @@ impl Printer<'_> {
         }
         let has_records = ctx.has_debug_records();
         for inst in ctx.insts(block) {
+            checkpoint_at(inst.index());
             if has_records {
                 self.debug_records(inst.into());
             }

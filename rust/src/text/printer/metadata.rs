@@ -59,6 +59,7 @@ impl Printer<'_> {
         let nodes = self.slots.shared(ctx).nodes.clone();
         self.put_if(!nodes.is_empty(), "\n");
         for (node, number) in nodes.into_iter().filter_map(|md| ctx.node(md)).zip(0u32..) {
+            checkpoint_at(number as usize);
             self.put("!");
             self.unsigned(number);
             self.put(" = ");

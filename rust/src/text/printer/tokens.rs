@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use super::Printer;
+use crate::ir::{checkpoint_at, checkpoint_for};
 
 const HEX_DIGITS: &[u8; 16] = b"0123456789ABCDEF";
 
@@ -83,6 +84,7 @@ impl Printer<'_> {
             if self.out.len() > self.limit {
                 break;
             }
+            checkpoint_at(index);
             self.put_if(index > 0, ", ");
             write(self, item);
         }
@@ -112,6 +114,8 @@ impl Printer<'_> {
     }
 
     pub(super) fn string(&mut self, text: &[u8]) {
+        // Each byte may become three, in a buffer that doubles.
+        checkpoint_for(6 * text.len());
         self.put("\"");
         let mut rest = &text[..text.len().min(self.limit)];
         let is_special = |&byte: &u8| !(b' '..=b'~').contains(&byte) || byte == b'"' || byte == b'\\';

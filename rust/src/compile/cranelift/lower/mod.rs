@@ -130,6 +130,7 @@ fn little_endian() -> clif::MemFlagsData {
 
 impl Lowering<'_> {
     fn instruction(&mut self, inst: Inst) {
+        checkpoint_at(inst.index());
         let opcode = self.ctx[inst].opcode;
         let lowered = match opcode {
             Opcode::Phi | Opcode::InsertValue => None,

@@ -6,6 +6,7 @@ use pyo3::buffer::{ElementType, PyUntypedBuffer};
 use pyo3::types::{PyBytes, PyFloat, PyInt, PySequence, PyString};
 
 use crate::python::prelude::*;
+use crate::python::support::watch;
 
 /// Reads an array, struct or vector into a constant. Anything else is left for `State::constant`.
 pub fn read_constant(context: &Bound<'_, PyContext>, ty: &Arg, object: &Bound<'_, PyAny>) -> PyResult<Arg> {
@@ -15,6 +16,13 @@ pub fn read_constant(context: &Bound<'_, PyContext>, ty: &Arg, object: &Bound<'_
 fn read_at(context: &Bound<'_, PyContext>, ty: &Arg, object: &Bound<'_, PyAny>, depth: u32) -> PyResult<Arg> {
     let Some(source) = Source::of(object) else { return object.extract() };
     let made = |state: &mut State, value: Value| Arg::Handle(state.hold(value.into()), state.address);
+    let copied = match &source {
+        Source::Bytes(bytes) => bytes.len(),
+        Source::Array(buffer) => buffer.len_bytes(),
+        // Each item is read, and then packed.
+        Source::Sequence => object.len()?.min(MAX_CONSTANT_WEIGHT as usize) * 2 * size_of::<Arg>(),
+    };
+    watch::check_room_for(copied)?;
     if let Some((bytes, element)) = source.packed() {
         let packed = context.with(Mode::Read, |state, ()| {
             let ty = state.get(ty)?;

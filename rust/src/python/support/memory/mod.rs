@@ -1,0 +1,23 @@
+//! The process's memory. Only on Linux is it watched.
+
+cfg_select! {
+    target_os = "linux" => {
+        mod allocator;
+        mod reserve;
+
+        pub use reserve::{has_room_for, is_short, replenish};
+    }
+    _ => {
+        pub fn is_short() -> bool {
+            false
+        }
+
+        pub fn replenish() -> bool {
+            true
+        }
+
+        pub fn has_room_for(_bytes: usize) -> bool {
+            true
+        }
+    }
+}
