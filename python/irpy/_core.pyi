@@ -151,7 +151,8 @@ class Transaction:
     """An open run of changes, to be accepted or reverted. They nest, and end innermost first.
 
     As a context manager it accepts on leaving and reverts on an exception, unless it was ended inside.
-    While it is open, only the thread that opened it may change the context.
+    While it is open, only the thread or asyncio task that opened it may change the context. If that ends
+    first, it is reverted.
     """
     @property
     def context(self) -> Context:

@@ -12,10 +12,14 @@ PLAIN = '@s = constant [2 x i8] c"a;"\ndefine i32 @f() nounwind { br label %l  l
 
 
 def run(*arguments, **options):
-    return subprocess.run([sys.executable, "-m", "irpy", *arguments], capture_output=True, text=True, **options)
+    return subprocess.run(
+        [sys.executable, "-m", "irpy", *arguments], capture_output=True, text=True, **options
+    )
 
 
-@pytest.mark.parametrize("command", [["compile"], ["cfg"], ["reduce", "--test", "true"]], ids=lambda it: it[0])
+@pytest.mark.parametrize(
+    "command", [["compile"], ["cfg"], ["reduce", "--test", "true"]], ids=lambda it: it[0]
+)
 def test_an_output_of_another_kind_may_not_be_the_input(command, tmp_path):
     source, link = tmp_path / "in.ll", tmp_path / "link"
     source.write_text(PLAIN)

@@ -5,7 +5,7 @@ import os
 import threading
 
 import pytest
-from program_tools import build, on_linux, run_tool, wait_until
+from program_tools import build, on_linux, run_python, run_tool, wait_until
 
 import irpy
 
@@ -76,6 +76,20 @@ def test_exceptions_pass_between_programs_while_others_come_and_go(load):
         assert catcher["attempt"](2, thrower["thrower"]()) == 100
 
 
+@pytest.mark.parametrize("ty", ["int", "_Float16"], ids=["direct", "through a frame"])
+def test_an_exception_leaves_a_linked_function(ty):
+    thrower = to_ir(f'extern "C" void g({ty} x) {{ throw (int)x; }}', 2)
+    catcher = to_ir(
+        f'extern "C" void g({ty}); extern "C" int f() {{ try {{ g(4); }} catch (int n) {{ return n; }} return 0; }}',
+        2,
+    )
+    script = """
+        from program_tools import build
+        g = build(sys.argv[1], "llvm", libraries=["libstdc++.so.6"])["g"]
+        print(build(sys.argv[2], "llvm", libraries=["libstdc++.so.6"], symbols={"g": g})["f"]())"""
+    assert run_python(script, thrower, catcher) == "4"
+
+
 def test_static_destructors_run_in_reverse_when_the_program_goes(load, notes):
     program = load()
     program["late"]()
@@ -111,3 +125,19 @@ def test_a_thread_that_outlives_the_program_runs_none_of_its_code(load, notes):
 def test_iostream(load, capfd):
     load()["greet"](7)
     assert capfd.readouterr().out == "hello 7 0.5\n"
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_an_exception_that_reaches_python_is_a_trap(level):
+    source = """
+        extern "C" void note(int);
+        struct Noisy { int n; ~Noisy() { note(n); } };
+        extern "C" int f(int n) { Noisy local{1}; if (n) throw Noisy{2}; return 7; }"""
+    script = """
+        from program_tools import build
+        f = build(sys.argv[1], "llvm", libraries=["libstdc++.so.6"], symbols={"note": print})["f"]
+        try:
+            f(1)
+        except irpy.Trap as trap:
+            print("did not catch" in str(trap), f(0))"""
+    assert run_python(script, to_ir(source, level)).split() == ["1", "2", "1", "True", "7"]

@@ -7,7 +7,7 @@ import weakref
 from array import array
 
 import pytest
-from program_tools import CALLER, adder, build
+from program_tools import CALLER, adder, build, run_python
 
 import irpy
 
@@ -235,6 +235,66 @@ def test_recursion_between_two_programs_overflows(pair):
     )
     with pytest.raises(irpy.Trap, match="stack overflow"):
         link(pair, caller, callee)["f"]()
+
+
+def test_a_callee_that_is_given_its_own_address_overflows(generator):
+    script = """
+        from program_tools import build
+        callee = "define i64 @g(ptr %p) { %y = call i64 %p(ptr %p)  %r = sdiv i64 7, %y  ret i64 %r }"
+        caller = "declare i64 @g(ptr)  define i64 @f() { %r = call i64 @g(ptr @g)  ret i64 %r }"
+        try:
+            build(caller, sys.argv[1], symbols={"g": build(callee, sys.argv[1])["g"]})["f"]()
+        except irpy.Trap as trap:
+            print(trap)"""
+    assert "stack overflow" in run_python(script, generator)
+
+
+@pytest.mark.parametrize("through_frames", [False, True])
+def test_a_long_chain_overflows_a_small_stack_and_is_dropped_on_it(through_frames, tmp_path):
+    script = """
+        import threading
+        def saved(name, convention, callee):
+            text = f'''declare i64 @g(i64)
+                define {convention} i64 @f(i64 %x) {{ %p = alloca [200 x i8]  store volatile i8 0, ptr %p
+                  %y = call i64 @g(i64 %x)  %r = add i64 %y, 1  ret i64 %r }}'''
+            irpy.compile(irpy.parse(text), symbols={"g": callee}).save(name)
+        first = irpy.compile(irpy.parse(f"define {sys.argv[2]} i64 @f(i64 %x) {{ ret i64 %x }}"))["f"]
+        saved(sys.argv[1], sys.argv[2], first)
+        chain = [first]
+        for _ in range(2000):
+            chain[0] = irpy.load_program(sys.argv[1], symbols={"g": chain[0]})["f"]
+        def work():
+            try:
+                print(chain[0](0))
+            except irpy.Trap as trap:
+                print(str(trap)[:14])
+        for size, target in [(1 << 26, work), (1 << 18, work), (1 << 18, chain.clear)]:
+            threading.stack_size(size)
+            thread = threading.Thread(target=target)
+            thread.start()
+            thread.join()"""
+    assert (
+        run_python(script, tmp_path / "link", "fastcc" if through_frames else "ccc") == "2000\nstack overflow"
+    )
+
+
+@pytest.mark.parametrize("in_a_cycle", [False, True])
+def test_a_callers_destructors_run_before_its_callees(pair, in_a_cycle):
+    ending = """
+        @llvm.global_dtors = appending global [1 x {{ i32, ptr, ptr }}] [{{ i32, ptr, ptr }} {{ i32 1, ptr @end, ptr null }}]
+        declare void @note(i64)
+        define internal void @end() {{ %n = call i64 @g(i64 {})  call void @note(i64 %n)  ret void }}""".format
+    seen = []
+    symbols = {"note": seen.append}
+    callee = build(INVERSE + ending(1), pair[1], symbols=symbols)
+    owner = [build(CALLER + ending(2), pair[0], symbols=symbols | {"g": callee["g"]})]
+    del callee
+    assert seen == []
+    if in_a_cycle:
+        owner.append(owner)
+    del owner
+    gc.collect()
+    assert seen == [30, 60]
 
 
 def test_the_interpreter_hands_no_pointer_to_machine_code():

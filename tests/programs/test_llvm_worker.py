@@ -218,3 +218,14 @@ def test_an_llvmlite_that_cannot_be_imported_names_the_extra(tmp_path, monkeypat
     with pytest.raises(irpy.MissingExtraError, match=r"\[llvm\]") as caught:
         build(adder(1), "llvm")
     assert "no shared library" in str(caught.value.__cause__)
+
+
+def test_what_python_prints_at_start_up_does_not_disturb_the_worker(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome to this machine', flush=True)")
+    script = """
+        import signal
+        from program_tools import adder, build
+        signal.alarm(30)
+        os.environ["PYTHONPATH"] = sys.argv[1]
+        print(build(adder(1), "llvm")["f"](1))"""
+    assert run_python(script, tmp_path) == "2"

@@ -174,6 +174,19 @@ def test_eight_processes_race_for_each_entry(tmp_path):
     assert len(files) == 15 and all(_cache.Entry(str(it.parent), it.stem).read() for it in files)
 
 
+@on_linux
+def test_a_full_disk_is_a_warning(generator, tmp_path):
+    script = """
+        import resource, warnings
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[4]),) * 2)
+        with warnings.catch_warnings(record=True) as caught:
+            result = irpy.compile(irpy.parse(sys.argv[1]), backend=sys.argv[2], cache=sys.argv[3])["f"](1)
+        print(result, *[(it.category.__name__, it.filename) for it in caught])"""
+    for room in (200, 0):
+        printed = run_python(script, adder(1), generator, tmp_path, room, PYTHONDONTWRITEBYTECODE="1")
+        assert printed == "2 ('RuntimeWarning', '<string>')" and not list(tmp_path.iterdir())
+
+
 def test_the_folder_is_bounded_and_the_least_used_entries_go(tmp_path, monkeypatch):
     monkeypatch.setattr(_cache, "LARGEST_FOLDER", 8 * 4096)
     foreign = [tmp_path / name for name in ("notes.irpy", "0" * 64, "0" * 64 + ".irpy.old", ".irpy-mine")]

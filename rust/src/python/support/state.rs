@@ -44,6 +44,7 @@ pub struct State {
     pub address: usize,
     /// The thread whose transaction is open.
     pub owner: Option<ThreadOwner>,
+    size_when_short: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,15 +63,7 @@ impl PyContext {
     /// For a context that was filled before Python saw it.
     pub fn holding(ir: Context) -> Self {
         Self {
-            state: Lock::new(State {
-                ir,
-                slots: SlotCache::default(),
-                cursors: Vec::new(),
-                appending: None,
-                recent_ints: RecentInts::default(),
-                address: 0,
-                owner: None,
-            }),
+            state: Lock::new(State { ir, ..State::default() }),
             spare_cursors: Mutex::default(),
             task_owner: TaskOwner::default(),
             origins: false,
@@ -192,6 +185,21 @@ impl State {
         }
     }
 
+    /// While memory is short, a large context may only be read. Reading interns constants, so that too has an end.
+    #[cold]
+    fn may_go_on_short(&mut self, mode: Mode) -> bool {
+        if memory::replenish() {
+            self.size_when_short = None;
+            return true;
+        }
+        let size = self.stats().bytes;
+        match mode {
+            Mode::Edit => size <= SMALL_CONTEXT,
+            Mode::Read => size <= *self.size_when_short.get_or_insert(size) + SMALL_CONTEXT,
+            Mode::Undo => true,
+        }
+    }
+
     /// Reverts what an owner that has ended left open, and refuses an edit by anyone else.
     #[inline(never)]
     fn respect_owner(&mut self, mode: Mode, standing: Standing) -> Result<()> {
@@ -221,11 +229,7 @@ impl State {
         if self.owner.is_some() {
             self.respect_owner(mode, standing).map_err(|error| self.render(error))?;
         }
-        if mode == Mode::Edit
-            && memory::is_short()
-            && !memory::replenish()
-            && self.stats().bytes > SMALL_CONTEXT
-        {
+        if memory::is_short() && !self.may_go_on_short(mode) {
             return Err(Box::new(Failure::OutOfMemory));
         }
         let depth = self.transaction_depth();
