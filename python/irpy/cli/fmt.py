@@ -1,7 +1,7 @@
 """Print modules as LLVM prints them, with older syntax upgraded.
 
-Comments are not kept, so a file that has some is not rewritten in place. A module need not be valid, only well
-formed.
+Comments are not kept, so a file that has some is not rewritten in place. A module need not be valid, only
+well formed.
 """
 
 import argparse
