@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Literal, get_args
+from types import UnionType
+from typing import Any, Literal, get_args
 
 from . import _core
 from ._core import Module, Program
 from ._errors import IRTypeError, IRValueError
 from ._files import replace_file
 from ._words import Backend, Stage
+
+_BACKENDS = get_args(Backend)
+_PATH = str | bytes | os.PathLike
 
 
 def compile(
@@ -38,7 +42,7 @@ def compile(
     code to cache. `fuel` limits each of its calls to so many instructions.
     """
     _check_common(module, opt_level)
-    _check_backend(backend, get_args(Backend))
+    _check_backend(backend, _BACKENDS)
     for name, flag in (("checked", checked), ("release_gil", release_gil)):
         if not isinstance(flag, bool):
             raise IRTypeError(f"expected a bool as {name}, got {type(flag).__name__}")
@@ -136,12 +140,19 @@ def _check_backend(backend: object, known: tuple[str, ...]) -> None:
         raise IRValueError(f"unknown backend {backend!r}; expected one of {', '.join(known)}")
 
 
+def _listed(items: object, kind: type | UnionType, expected: str) -> list[Any]:
+    # The usual default, which is worth sparing the slow checks.
+    if type(items) is tuple and not items:
+        return []
+    if isinstance(items, Iterable) and not isinstance(items, str | bytes):
+        listed = list(items)
+        if all(isinstance(item, kind) for item in listed):
+            return listed
+    raise IRTypeError(f"expected a list of {expected}")
+
+
 def _stages(stages: object, option: str) -> list[str]:
-    if isinstance(stages, Iterable) and not isinstance(stages, str | bytes):
-        names = list(stages)
-        if all(isinstance(name, str) for name in names):
-            return names
-    raise IRTypeError(f"expected a list of stages' names as {option}")
+    return _listed(stages, str, f"stages' names as {option}")
 
 
 def _symbols(symbols: object) -> dict[str, object]:
@@ -153,11 +164,7 @@ def _symbols(symbols: object) -> dict[str, object]:
 
 
 def _paths(libraries: object) -> list[str]:
-    if isinstance(libraries, Iterable) and not isinstance(libraries, str | bytes):
-        paths = list(libraries)
-        if all(isinstance(path, str | bytes | os.PathLike) for path in paths):
-            return [_absolute(os.fsdecode(path)) for path in paths]
-    raise IRTypeError("expected a list of paths as libraries")
+    return [_absolute(os.fsdecode(path)) for path in _listed(libraries, _PATH, "paths as libraries")]
 
 
 def _absolute(library: str) -> str:

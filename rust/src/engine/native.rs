@@ -142,6 +142,11 @@ impl Native {
         Some(SharedVariable { program: self.clone(), address, shape, is_constant: variable.is_constant })
     }
 
+    /// Whether `start` runs any of the user's code.
+    pub fn runs_at_start(&self) -> bool {
+        self.address(table::START) != 0 || !self.image.ifuncs.is_empty()
+    }
+
     /// Finishes the variables, asks the ifuncs' resolvers, and runs the global constructors.
     pub fn start(&self) -> Result<(), Stop> {
         self.run_all(self.image.export(table::INITIALIZER.as_bytes()).map(|function| (function, 0)))?;

@@ -10,7 +10,7 @@ use super::console::PythonConsole;
 use super::generating::{Private, generator_named, llvm};
 use super::program::{Loaded, PyProgram};
 use super::symbols::Given;
-use super::{apart, stop_to_error};
+use super::{apart, at_once, stop_to_error};
 use crate::compile::interface::Needs;
 use crate::compile::{Artifact, Generator, Settings, Source, StoredProgram};
 use crate::engine::{Interpreted, Native, Symbols};
@@ -47,7 +47,7 @@ pub fn _compile<'py>(
         copy.apart(py, |ctx, module| Ok((Source::of(ctx, module)?, needs_of(ctx, module))))?;
     let generator = generator_named(&request.settings.backend);
     let (given, symbols) = Given::new(&request.symbols, request.libraries, &needs, false)?;
-    let plan = request.settings.plan(generator, copy.apart(py, |_, _| symbols.supplies(&needs, generator))?);
+    let plan = request.settings.plan(generator, at_once(py, symbols.supplies(&needs, generator))?);
     let artifact = match cache {
         None => copy.artifact(py, &plan, needs, &print_after)?,
         Some(cache) => {
@@ -89,9 +89,7 @@ pub fn _load_program<'py>(
     if let Some(artifact) = artifact {
         let (given, symbols) =
             Given::new(&request.symbols, request.libraries.clone(), &artifact.needs, false)?;
-        if apart(py, &mut Context::new(), |_| symbols.supplies(&artifact.needs, artifact.generator))?
-            == artifact.supplies
-        {
+        if at_once(py, symbols.supplies(&artifact.needs, artifact.generator))? == artifact.supplies {
             return start(py, artifact, source, request.settings, given, symbols);
         }
     }
@@ -136,7 +134,7 @@ impl Request<'_> {
         let (given, symbols) = Given::new(&self.symbols, self.libraries, &needs, false)?;
         let lacks_llvm = wanted == Generator::Llvm && !llvm(py)?.call_method0("is_usable")?.is_truthy()?;
         let generator = if lacks_llvm { Generator::Cranelift } else { wanted };
-        let plan = self.settings.plan(generator, copy.apart(py, |_, _| symbols.supplies(&needs, generator))?);
+        let plan = self.settings.plan(generator, at_once(py, symbols.supplies(&needs, generator))?);
         let artifact = match copy.artifact(py, &plan, needs, &[]) {
             Err(refusal) if lacks_llvm => {
                 return Err(PyErr::from_value(llvm(py)?.call_method1("explain_refusal", (refusal,))?));
@@ -155,11 +153,12 @@ fn start(
     given: Given,
     symbols: Symbols,
 ) -> PyResult<PyProgram> {
-    let native = apart(py, &mut Context::new(), |_| Native::load(artifact, symbols))?;
+    let native = at_once(py, Native::load(artifact, symbols))?;
     if native.prints() {
         given.callbacks.iter().for_each(|callback| callback.shares_output.store(true, Relaxed));
         super::flush_python_output(py);
     }
-    py.detach(|| native.start()).map_err(|stop| stop_to_error(py, stop))?;
+    let started = if native.runs_at_start() { py.detach(|| native.start()) } else { native.start() };
+    started.map_err(|stop| stop_to_error(py, stop))?;
     PyProgram::new(py, Loaded::Native(native, source), settings, given)
 }

@@ -66,6 +66,11 @@ fn apart<T: Send>(
     watch::apart(py, attempt)?.map_err(|failure| failure.raise(py))
 }
 
+/// The outcome of work that needs no context, and is too short to be worth giving up the GIL for.
+fn at_once<T>(py: Python<'_>, outcome: Result<T>) -> PyResult<T> {
+    outcome.map_err(|error| Failure::Message(error.kind(), render(&Context::new(), &error)).raise(py))
+}
+
 /// Writes out what Python has printed, so that what C prints next comes after it.
 #[cold]
 fn flush_python_output(py: Python<'_>) {
