@@ -11,6 +11,7 @@ import re
 import time
 import warnings
 
+from ._errors import IRValueError
 from ._files import DRAFT_PREFIX, replace_file
 
 LARGEST_FOLDER = 256 << 20
@@ -26,7 +27,9 @@ _allowances: dict[str, int] = {}
 
 class Cache:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self._folder = os.path.abspath(os.fsdecode(folder))
+        if not os.fspath(folder):
+            raise IRValueError("expected a folder as cache, got an empty path")
+        self._folder = os.path.abspath(os.path.expanduser(os.fsdecode(folder)))
         if os.path.exists(self._folder) and not os.path.isdir(self._folder):
             raise NotADirectoryError(f"expected a folder as cache, got the file {self._folder!r}")
 

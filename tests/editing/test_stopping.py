@@ -138,6 +138,9 @@ GROWTH = {
     "a large constant": "ctx.array_type(ctx.i8, len(data)).const(data)",
     "parsing": "irpy.parse(text)",
     "parsing into a context": "irpy.parse(text, context=ctx)",
+    "cloning": "copies = [large.clone() for _ in range(100)]",
+    "many small modules": "kept = [irpy.parse(chain(9)) for _ in itertools.count()]",
+    "constants in a transaction": "with ctx.transaction(): b.add(x, x); [ctx.i64.const(n) is None or 0 for n in itertools.count()]",
     "printing": "texts = [str(large) for _ in range(100)]",
 }
 

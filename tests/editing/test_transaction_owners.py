@@ -83,3 +83,18 @@ def test_what_an_ended_thread_left_open_is_reverted(m, ctx, b, first_use):
         assert b.add(x, x) in m.function("f").instructions
     assert "left" not in m and not any(it.is_open for it in opened)
     ctx._check_invariants()
+
+
+def test_a_block_whose_transaction_was_reverted_midway_raises(m, ctx):
+    async def steps():
+        with ctx.transaction():
+            yield m.add_global("first", ctx.i32)
+
+    async def main():
+        generator = steps()
+        await asyncio.ensure_future(anext(generator))
+        with pytest.raises(irpy.IRValueError, match="reverted midway"):
+            await anext(generator)
+
+    asyncio.run(main())
+    assert "first" not in m

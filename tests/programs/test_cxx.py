@@ -141,3 +141,24 @@ def test_an_exception_that_reaches_python_is_a_trap(level):
         except irpy.Trap as trap:
             print("did not catch" in str(trap), f(0))"""
     assert run_python(script, to_ir(source, level)).split() == ["1", "2", "1", "True", "7"]
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_an_exception_passes_through_cranelifts_frames(level):
+    thrower = to_ir('extern "C" int h(int x) { throw x; }', 2)
+    catcher = to_ir(
+        'extern "C" int g(int); extern "C" int f(int k) { try { g(4); } catch (int n) { return n * k; } return 0; }',
+        2,
+    )
+    script = f"""
+        from program_tools import build
+        cxx = ["libstdc++.so.6"]
+        middle = "declare i32 @h(i32)  define i32 @g(i32 %x) {{ %y = call i32 @h(i32 %x)  %z = add i32 %x, %y  ret i32 %z }}"
+        h = build(sys.argv[1], "llvm", libraries=cxx)["h"]
+        g = build(middle, "cranelift", opt_level={level}, symbols={{"h": h}})["g"]
+        print(build(sys.argv[2], "llvm", libraries=cxx, symbols={{"g": g}})["f"](3))
+        try:
+            g(1)
+        except irpy.Trap:
+            print("trap")"""
+    assert run_python(script, thrower, catcher).split() == ["12", "trap"]

@@ -307,3 +307,51 @@ def test_the_llvm_tier_refuses_a_layout_that_it_would_change():
     m = irpy.parse('target datalayout = "e-i64:64"\n@g = global {i8, i128} zeroinitializer')
     with pytest.raises(irpy.UnsupportedError, match="layout"):
         irpy.compile(m, backend="llvm")
+
+
+def test_a_trap_ends_a_thread_that_the_program_started(native, monkeypatch):
+    reports = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: reports.append(report.exc_value))
+    work = native("define i64 @work(i64 %x) { %r = udiv i64 8, %x  ret i64 %r }")["work"]
+    text = """
+        declare i32 @pthread_create(ptr, ptr, ptr, i64)
+        declare i32 @pthread_join(i64, ptr)
+        declare i64 @work(i64)
+        define i64 @f(i64 %x) {
+          %slot = alloca i64
+          call i32 @pthread_create(ptr %slot, ptr null, ptr @work, i64 %x)
+          %thread = load i64, ptr %slot
+          call i32 @pthread_join(i64 %thread, ptr %slot)
+          %r = load i64, ptr %slot
+          ret i64 %r
+        }"""
+    f = native(text, symbols={"work": work.pointer})["f"]
+    assert (f(2), f(0)) == (4, 0)
+    threading.Event().wait(0.01)
+    assert [type(report) for report in reports] == [irpy.Trap]
+
+
+def test_an_unchecked_caller_keeps_a_pure_call_that_traps(native):
+    g = native("define i64 @g(i64 %x) { %r = udiv i64 8, %x  ret i64 %r }")["g"]
+    text = """
+        declare i64 @g(i64) memory(none) willreturn nounwind
+        define i64 @f(i64 %x) { %unused = call i64 @g(i64 %x)  ret i64 7 }"""
+    with pytest.raises(irpy.Trap):
+        native(text, symbols={"g": g}, checked=False)["f"](0)
+
+
+def test_an_alias_of_a_large_variable(native):
+    program = native("""
+        @large = global [70000000 x i8] zeroinitializer
+        @second = alias i8, ptr getelementptr (i8, ptr @large, i64 1)
+        define i8 @f() { store i8 3, ptr @second  %r = load volatile i8, ptr getelementptr (i8, ptr @large, i64 1)  ret i8 %r }""")
+    assert program["f"]() == 3
+
+
+def test_each_functions_assembly_is_its_own(native):
+    program = native('define i32 @f() { ret i32 11111 }  define i32 @"g h"() { ret i32 22222 }')
+    shown = [
+        [str(n) in it or hex(n) in it for n in (11111, 22222)]
+        for it in (program["f"].assembly, program["g h"].assembly)
+    ]
+    assert shown == [[True, False], [False, True]]

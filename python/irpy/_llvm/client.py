@@ -17,7 +17,6 @@ from irpy._llvm import messages
 # llvmlite leaks a little in each compile.
 _TASKS_PER_WORKER = 2000
 _LINES_QUOTED = 8
-_UNKNOWN_TO_LLVM = re.compile(r".*\(ignoring (processor|feature|target-abi)\)")
 _START = "import sys; sys.path[:] = sys.argv[2:]; import irpy._llvm.worker as w; w.serve(int(sys.argv[1]))"
 
 
@@ -26,6 +25,13 @@ def _scratch_file() -> IO[bytes]:
         # It needs no room on any disk.
         return open(os.memfd_create("llvm-errors"), "r+b", buffering=0)
     return tempfile.TemporaryFile(buffering=0)
+
+
+def _unknown_to_llvm(output: str) -> UnsupportedError | None:
+    """LLVM only warns of a processor, a feature or an ABI that it does not know."""
+    found = re.search(r"(?m)^(.*) \(ignoring (processor|feature|target-abi)\)", output)
+    advice = 'it comes from cpu=, features=, or a function\'s "target-cpu" or "target-features"'
+    return UnsupportedError(f"the LLVM backend refuses the target: {found[1]}; {advice}") if found else None
 
 
 class _Worker:
@@ -45,7 +51,9 @@ class _Worker:
             )
         except OSError as error:
             self._errors.close()
-            raise UnsupportedError(f"the LLVM backend can't start its worker process: {error}") from None
+            raise UnsupportedError(
+                f"the LLVM backend can't start sys.executable as its worker: {error}"
+            ) from None
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         _workers.add(self)
@@ -78,11 +86,10 @@ class _Worker:
         return "\n".join(lines[-_LINES_QUOTED:])
 
     def last_words(self) -> UnsupportedError:
-        status = self._process.wait()
+        status, output = self._process.wait(), self.take_output()
         ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return UnsupportedError(
-            f"LLVM failed, and its process ended ({ending}): {self.take_output()}".rstrip(": ")
-        )
+        message = f"LLVM failed, and its process ended ({ending}): {output}".rstrip(": ")
+        return _unknown_to_llvm(output) or UnsupportedError(message)
 
     def stop(self) -> None:
         self._process.kill()
@@ -101,17 +108,24 @@ _workers: set[_Worker] = set()
 _idle: list[_Worker] = []
 # A signal handler or a finaliser may compile while its thread waits. It then gets a second worker.
 _turn = threading.RLock()
+# A child forked meanwhile would keep open the pipe on which `Popen` waits.
+_starting = threading.RLock()
+
+
+def _start() -> _Worker:
+    with _starting:
+        return _Worker()
 
 
 def ask(task: str, arguments: tuple[object, ...]) -> object:
     with _turn:
-        worker = _idle.pop() if _idle else _Worker()
+        worker = _idle.pop() if _idle else _start()
         try:
             while not worker.offer(task, arguments):
                 if worker.tasks == 1:
                     raise worker.last_words()
                 worker.stop()
-                worker = _Worker()
+                worker = _start()
             kind, content = worker.reply()
             warnings = worker.take_output()
         except BaseException:
@@ -122,11 +136,11 @@ def ask(task: str, arguments: tuple[object, ...]) -> object:
         else:
             _idle.append(worker)
     if kind == "missing":
-        raise missing("llvmlite", 'backend="llvm"') from ImportError(content)
+        raise missing("llvmlite", f'The worker could not load LLVM ({content}), and backend="llvm"')
     if kind == "refused":
         raise UnsupportedError(content)
-    if unknown := _UNKNOWN_TO_LLVM.search(warnings):
-        raise UnsupportedError(f"LLVM can't honour the target: {unknown[0]}")
+    if refusal := _unknown_to_llvm(warnings):
+        raise refusal
     return content
 
 
@@ -139,6 +153,7 @@ def _stop_idle() -> None:
 
 def _forget_parents_workers() -> None:
     global _turn
+    _starting.release()
     _turn = threading.RLock()
     _idle.clear()
     for worker in list(_workers):
@@ -146,4 +161,6 @@ def _forget_parents_workers() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parents_workers)
+    os.register_at_fork(
+        before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_forget_parents_workers
+    )

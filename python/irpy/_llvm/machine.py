@@ -22,7 +22,8 @@ _ATTRIBUTE_GROUP = re.compile(r"^attributes #\d+ = \{.*", re.MULTILINE)
 _PROCESSOR = re.compile(r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"')
 _FEATURES = re.compile(r'(?<= "target-features"=")[^"]*')
 _FEATURE_LIST = re.compile(r"[+-][\w.-]+(,[+-][\w.-]+)*", re.ASCII)
-_FUNCTION = re.compile(r'^"?([^\s#.][^\n]*?|\.[^\n]*?\.own)"?:.*?(?=^\.Lfunc_end)', re.MULTILINE | re.DOTALL)
+_FUNCTION_START = re.compile(r'^\t\.type\t"?(.*?)"?,[@%]function$', re.MULTILINE)
+_SYSTEMLESS_WORDS = ("none", "unknown", "elf", "macho", "coff")
 
 
 def program_object(text: bytes, opt_level: int) -> bytes:
@@ -33,7 +34,11 @@ def program_object(text: bytes, opt_level: int) -> bytes:
 def program_assembly(text: bytes, opt_level: int, functions: list[str]) -> list[str]:
     with _optimized(_for_loader(text), opt_level, _host()) as (module, machine):
         whole: str = machine.emit_assembly(module)
-    parts = {found[1]: found[0] for found in _FUNCTION.finditer(whole)}
+    pieces = _FUNCTION_START.split(whole)
+    parts = {
+        name: rest.partition(".Lfunc_end")[0].lstrip()
+        for name, rest in zip(pieces[1::2], pieces[2::2], strict=True)
+    }
     return [parts.get(name, whole).replace(".own", "").replace("irpy.given.", "") for name in functions]
 
 
@@ -72,9 +77,9 @@ def _without_processor(group: str) -> str:
 
 def _for_loader(text: bytes) -> str:
     source = _edit_attributes(_decode(text), _without_processor)
-    return (
-        source + bfloat.helpers(is_x86=_host().triple.startswith("x86_64")) if "bfloat" in source else source
-    )
+    if "bfloat" in source and not re.search(r"@__trunc.fbf2\(", source):
+        source += bfloat.helpers(is_x86=_host().triple.startswith("x86_64"))
+    return source
 
 
 @cache
@@ -106,6 +111,9 @@ def _long_form(triple: str) -> str:
     """LLVM's back ends read a triple by position, so `riscv64-linux-gnu` would have no system."""
     architecture, *words = triple.split("-")
     parts = llvm.get_triple_parts(triple)
+
+    if parts.OS == "unknown" and not {*words} <= {parts.Vendor, parts.Env, *_SYSTEMLESS_WORDS}:
+        raise RuntimeError(f"knows no operating system in {triple!r}; say 'none' for a target without one")
 
     def with_version(part: str) -> str:
         return next((word for word in words if word.startswith(part)), part)

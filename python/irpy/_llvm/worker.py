@@ -41,7 +41,7 @@ def _do(task: str, arguments: tuple[Any, ...]) -> tuple[str, object]:
     try:
         from irpy._llvm import machine
     except (ImportError, OSError) as error:
-        return "missing", str(error)
+        return "missing", str(error.__context__ or error)
     try:
         return "done", getattr(machine, task)(*arguments)
     except RuntimeError as error:

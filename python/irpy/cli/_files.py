@@ -11,7 +11,7 @@ import irpy
 from irpy import _core
 from irpy._files import replace_file
 
-_PRINTED_COMMENTS = (b"; ModuleID = ", b"; preds = ", b"; No predecessors!", b"; Function Attrs: ", b"; (")
+_PRINTED_COMMENTS = (b"; ModuleID = ", b"; preds = ", b"; No predecessors!", b"; Function Attrs: ")
 
 
 class BadInput(Exception):

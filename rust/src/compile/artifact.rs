@@ -53,7 +53,7 @@ impl Lowered {
         let exports = [(table::NAME, self.table), (table::INITIALIZER, self.initializer)];
         let exports: Vec<_> =
             exports.into_iter().filter_map(|(name, global)| Some((name, global?))).collect();
-        let (object, largest_frame) = object::image(ctx, module, plan.opt_level, &exports)?;
+        let (object, largest_frame) = object::image(ctx, module, plan.opt_level, &exports, self.may_unwind)?;
         Ok(Artifact { largest_frame, ..self.with_object(object, plan, needs) })
     }
 

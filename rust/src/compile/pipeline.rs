@@ -50,6 +50,8 @@ pub struct Lowered {
     pub(super) table: Option<Global>,
     /// It fills in the parts of variables that no relocation can express.
     pub(super) initializer: Option<Global>,
+    /// Whether an exception may pass through it.
+    pub(super) may_unwind: bool,
     is_supported: bool,
 }
 
@@ -94,7 +96,11 @@ impl Lowered {
                 self.is_supported = true;
             }
             Stage::Imports => {
-                (self.imports, self.linked) = hosting::bind_imports(ctx, module, plan.supplies())?
+                (self.imports, self.linked) = hosting::bind_imports(ctx, module, plan.supplies())?;
+                // Another program may trap even where this one has no guards.
+                if !self.linked.is_empty() {
+                    traps::forget_purity(ctx, module, &self.linked);
+                }
             }
             Stage::Traps => traps::insert(ctx, module, &self.linked)?,
             Stage::Frames if is_program => frames::settle(ctx, module, frames::HOSTED_FRAME)?,
@@ -107,7 +113,8 @@ impl Lowered {
             Stage::Stack => self.guard = Some(stack::insert(ctx, module, &self.linked)?),
             Stage::Entries => {
                 let guard = self.guard.as_ref().map(|guard| guard.variable);
-                self.table = Some(table::add(ctx, module, &self.interface, guard)?);
+                self.may_unwind = table::may_meet_exception(ctx, module);
+                self.table = Some(table::add(ctx, module, &self.interface, guard, self.may_unwind)?);
             }
             Stage::Optimize => passes::run(ctx, module, None, passes::level(plan.opt_level))?,
             Stage::Legalize => {

@@ -1,6 +1,7 @@
 //! Takes the place of `atexit` and its kin, as the C library would call a handler long after its code had gone.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::cell::Cell;
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread::ThreadId;
 
 use rustc_hash::FxHashMap;
@@ -8,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Callback, Datum, Native};
 use crate::compile::interface::Signature;
 use crate::num::Int;
-use crate::runtime::{self, Stop};
+use crate::runtime::{self, ForkAware, Stop};
 
 /// Only its address counts, as an argument of `__cxa_atexit`.
 pub const HANDLE: &[u8] = b"__dso_handle";
@@ -27,19 +28,21 @@ type Handler = (usize, usize);
 #[derive(Default)]
 pub struct ExitHandlers {
     /// For the end of a thread, or with `None` of the program.
-    waiting: Mutex<FxHashMap<Option<ThreadId>, Vec<Handler>>>,
+    waiting: ForkAware<FxHashMap<Option<ThreadId>, Vec<Handler>>>,
+    /// Held by a thread that is ending, while it runs its handlers.
+    ending: ForkAware<()>,
     pub program: OnceLock<Weak<Native>>,
 }
 
-impl ExitHandlers {
-    fn waiting(&self) -> MutexGuard<'_, FxHashMap<Option<ThreadId>, Vec<Handler>>> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+thread_local! {
+    static IS_ENDING: Cell<bool> = const { Cell::new(false) };
+}
 
+impl ExitHandlers {
     /// Takes the handlers, latest first, and also those that are added meanwhile.
     pub fn drain(&self, thread: Option<ThreadId>) -> impl Iterator<Item = Handler> {
         std::iter::from_fn(move || {
-            let mut waiting = self.waiting();
+            let mut waiting = self.waiting.lock()?;
             let handler = waiting.get_mut(&thread)?.pop();
             if handler.is_none() {
                 waiting.remove(&thread);
@@ -48,19 +51,32 @@ impl ExitHandlers {
         })
     }
 
-    /// Drops the handlers of threads that outlive the program.
-    pub fn forget(&self) {
-        self.waiting().clear();
+    /// Waits for a thread that is running its handlers, and drops those of all other threads but this one.
+    /// Python's `join` returns before a thread has run them, and they may use what is about to go.
+    pub fn part_from_other_threads(&self) {
+        let _no_thread_is_ending = (!IS_ENDING.get()).then(|| self.ending.lock());
+        let this = std::thread::current().id();
+        if let Some(mut waiting) = self.waiting.lock() {
+            waiting.retain(|thread, _| thread.is_none_or(|it| it == this));
+        }
     }
 
-    fn add(&self, thread: Option<ThreadId>, handler: Handler) {
-        let mut waiting = self.waiting();
+    fn add(self: &Arc<Self>, thread: Option<ThreadId>, handler: Handler) -> Result<(), Stop> {
+        let mut waiting = self.waiting.lock().ok_or_else(Stop::lost_at_fork)?;
         if thread.is_some() && !waiting.contains_key(&thread) {
-            let program = self.program.get().cloned().unwrap_or_default();
-            // A handler that traps has nobody to tell, and ends only that thread's handlers.
-            runtime::at_thread_exit(move || drop(program.upgrade().map(|it| it.run_exit_handlers(thread))));
+            let this = self.clone();
+            runtime::at_thread_exit(self.program.get().cloned().unwrap_or_default(), move |program| {
+                IS_ENDING.set(true);
+                let _ending = this.ending.lock();
+                if let (Err(stop), Some(report)) =
+                    (program.run_exit_handlers(thread), runtime::THREAD_REPORTER.get())
+                {
+                    report(stop);
+                }
+            });
         }
         waiting.entry(thread).or_default().push(handler);
+        Ok(())
     }
 }
 
@@ -73,7 +89,7 @@ impl Callback for Registrar {
             |index: usize| if let Some(Datum::Pointer(it)) = arguments.get(index) { it.address } else { 0 };
         if address(0) != 0 {
             let thread = is_for_one_thread(signature.name.as_bytes()).then(|| std::thread::current().id());
-            self.0.add(thread, (address(0), address(1)));
+            self.0.add(thread, (address(0), address(1)))?;
         }
         Ok(if signature.result.bits() == 32 { Datum::Int(Int::zero(32)) } else { Datum::Void })
     }

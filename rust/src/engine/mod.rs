@@ -30,6 +30,9 @@ pub trait Engine: Send + Sync {
     fn write_global(&self, global: &[u8], value: Datum) -> Result<(), Stop>;
     fn needs_finishing(&self) -> bool;
 
+    /// Comes before `finish`, and may wait for threads that need the host.
+    fn part_from_other_threads(&self) {}
+
     /// Runs the handlers that were given to `atexit`, then the global destructors.
     fn finish(&self) -> Result<(), Stop>;
 }

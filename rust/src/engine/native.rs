@@ -162,12 +162,9 @@ impl Native {
     }
 
     fn run_destructors(&self) -> Result<(), Stop> {
-        let outcome = self
-            .run_exit_handlers(Some(std::thread::current().id()))
+        self.run_exit_handlers(Some(std::thread::current().id()))
             .and_then(|()| self.run_exit_handlers(None))
-            .and_then(|()| self.run_all([(self.address(table::FINISH), 0)]));
-        self.bindings.exit_handlers.iter().for_each(|handlers| handlers.forget());
-        outcome
+            .and_then(|()| self.run_all([(self.address(table::FINISH), 0)]))
     }
 
     pub(super) fn run_exit_handlers(&self, thread: Option<ThreadId>) -> Result<(), Stop> {
@@ -256,6 +253,10 @@ impl Engine for Native {
 
     fn needs_finishing(&self) -> bool {
         self.needs_finishing
+    }
+
+    fn part_from_other_threads(&self) {
+        self.bindings.exit_handlers.iter().for_each(|handlers| handlers.part_from_other_threads());
     }
 
     /// Python's collector finalises in any order, and a caller's destructors may still call its callees.

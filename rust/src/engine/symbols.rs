@@ -120,7 +120,13 @@ fn may_stand_for(given: &Shape, declared: &Shape) -> bool {
 impl Symbols {
     pub fn check(&self, needs: &Needs) -> Result<()> {
         if let Some(name) = needs.defined.iter().find(|&name| self.given.contains_key(name)) {
-            return Err(error!(Link, format!("symbols= gives {}, but the module defines it", shown(name))));
+            return Err(error!(
+                Link,
+                format!(
+                    "symbols= gives {}, but the module defines it; take it out of one or the other",
+                    shown(name)
+                )
+            ));
         }
         needs
             .declared

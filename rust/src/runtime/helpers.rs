@@ -13,6 +13,8 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         ALLOCA => scratch::allocate as *const (),
         RESTORE => scratch::restore as *const (),
         THREAD_LOCAL => thread_locals::address as *const (),
+        #[cfg(unix)]
+        "pthread_create" => super::threads::create as *const (),
         "abort" => abort as *const (),
         "__assert_fail" => assertion_failed as *const (),
         "exit" => exit as *const (),

@@ -26,6 +26,10 @@ impl Libraries {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// A look-up in a library also searches those that it needs. So this takes the first library that has the
     /// name itself; else the first whose needs have it, unless that is only the C library again.
     pub fn find(&self, name: &[u8]) -> Option<usize> {

@@ -11,6 +11,7 @@ mod pages;
 mod scratch;
 mod stack;
 mod thread_locals;
+mod threads;
 mod traps;
 
 use std::any::Any;
@@ -19,11 +20,12 @@ pub use fork::ForkAware;
 pub use helpers::{flush_c_streams, helper};
 pub use hook::{FrameCall, Hook};
 pub use libraries::{Libraries, system_symbol};
-pub use loader::Image;
+pub use loader::{Image, expect_exceptions};
 pub use pages::Pages;
 pub use stack::{StackGuard, Watch};
 pub use thread_locals::ThreadLocals;
-pub use traps::{at_thread_exit, enter};
+pub use threads::{THREAD_REPORTER, at_thread_exit};
+pub use traps::enter;
 
 /// Why running code did not return.
 #[derive(Debug)]

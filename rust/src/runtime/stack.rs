@@ -51,7 +51,7 @@ pub(super) struct ThreadStack {
 }
 
 #[derive(Clone, Copy)]
-struct Bounds {
+pub(super) struct Bounds {
     bottom: usize,
     /// The lowest address that is safe to use.
     limit: usize,
@@ -64,7 +64,7 @@ impl ThreadStack {
     }
 
     #[inline]
-    fn bounds(&self) -> Bounds {
+    pub fn bounds(&self) -> Bounds {
         if self.bounds.get().limit == 0 {
             self.bounds.set(measure());
         }

@@ -3,10 +3,10 @@
 //! No signal handler is involved, and nothing is shared between threads. The jump skips only machine
 //! code, C, and helpers that own nothing by then; host code runs `shielded` and is never skipped.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use super::stack::{StackGuard, ThreadStack};
-use super::{Stop, jump, scratch, thread_locals};
+use super::{Stop, jump, scratch};
 
 pub(super) struct Thread {
     /// The stack pointer of the innermost `enter`, or 0.
@@ -105,23 +105,6 @@ pub(super) unsafe extern "C" fn catch_exception(
     raise(Stop::Trap("the program threw an exception, and did not catch it".into()))
 }
 
-struct LastWork(Vec<Box<dyn FnOnce()>>);
-
-impl Drop for LastWork {
-    fn drop(&mut self) {
-        self.0.drain(..).rev().for_each(|work| work());
-    }
-}
-
-/// Runs `work`, which may enter machine code, as this thread ends.
-pub fn at_thread_exit(work: impl FnOnce() + 'static) {
-    thread_local! {
-        static LAST_WORK: RefCell<LastWork> = const { RefCell::new(LastWork(Vec::new())) };
-    }
-    // A thread's variables go in the reverse order of their first use, so these outlast the work.
-    REASON.with(|_| ());
-    scratch::keep(usize::MAX);
-    thread_locals::prepare_thread();
-    // On a thread that is ending already, the work is left undone.
-    LAST_WORK.try_with(|last| last.borrow_mut().0.push(Box::new(work))).ok();
+pub(super) fn prepare_thread() {
+    REASON.try_with(|_| ()).ok();
 }

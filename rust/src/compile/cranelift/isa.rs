@@ -55,7 +55,7 @@ fn finish_isa(builder: isa::Builder, opt_level: u8, position_independent: bool) 
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("preserve_frame_pointers", "true"),
-        ("unwind_info", "false"),
+        ("unwind_info", word(!position_independent)),
     ] {
         flags.set(name, value).map_err(|error| error!(Internal, error.to_string()))?;
     }

@@ -6,6 +6,7 @@ mod threads;
 
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::isa::unwind::UnwindInfo;
 use cranelift_codegen::{CodegenError, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use indexmap::IndexSet;
@@ -29,6 +30,7 @@ pub struct Code {
     pub align: u32,
     pub relocations: Vec<Relocation>,
     pub frame_size: u32,
+    pub unwind: Option<UnwindInfo>,
 }
 
 pub struct Relocation {
@@ -60,6 +62,7 @@ pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>>
         align: 16,
         relocations: Vec::new(),
         frame_size: 0,
+        unwind: None,
     }));
     Ok(codes)
 }
@@ -158,6 +161,10 @@ impl<'a> Compiler<'a> {
             align: buffer.alignment.max(self.env.isa.function_alignment().preferred).max(stated),
             relocations: relocations.collect(),
             frame_size: buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset),
+            unwind: self
+                .context
+                .compiled_code()
+                .and_then(|code| code.create_unwind_info(&**self.env.isa).ok()?),
         })
     }
 }

@@ -148,7 +148,7 @@ pub(super) fn branch_off(ctx: &mut Context, before: Inst, condition: Value) -> R
 }
 
 /// Any function may now stop the program, so no call may be dropped, moved or made a loop of.
-fn forget_purity(ctx: &mut Context, module: Module, linked: &[Global]) {
+pub fn forget_purity(ctx: &mut Context, module: Module, linked: &[Global]) {
     use AttrKind::*;
     let forget = |ctx: &mut Context, list: &mut AttrListData| {
         list.function =

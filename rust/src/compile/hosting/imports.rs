@@ -82,6 +82,13 @@ fn is_personality(ctx: &Context, global: Global) -> bool {
     users.any(|user| ctx.global_operand(user, GlobalSlot::Personality) == Some(global.into()))
 }
 
+/// An alias must be of a definition.
+fn has_alias(ctx: &Context, global: Global) -> bool {
+    let is_alias = |user: Value| user.as_global().is_some_and(|it| ctx[it].props.kind == GlobalKind::Alias);
+    let addresses = ctx.constants_built_on([global.into()]).into_iter().map(Value::from);
+    addresses.chain([global.into()]).any(|address| ctx.users(address).any(is_alias))
+}
+
 struct Binder<'a> {
     ctx: &'a mut Context,
     module: Module,
@@ -99,7 +106,7 @@ impl Binder<'_> {
             return Ok(());
         }
         let (size, align) = data::size_and_align(ctx, global);
-        if size < LARGE_VARIABLE {
+        if size < LARGE_VARIABLE || has_alias(ctx, global) {
             return Ok(());
         }
         ensure!(size <= LARGEST_VARIABLE, Unsupported, "no memory for the ", size, " bytes of ", global);

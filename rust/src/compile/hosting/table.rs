@@ -47,8 +47,9 @@ pub fn add(
     module: Module,
     interface: &Interface,
     guard: Option<Global>,
+    may_unwind: bool,
 ) -> Result<Global> {
-    let (null, may_meet_exception) = (ctx.zero(Type::PTR), may_meet_exception(ctx, module));
+    let null = ctx.zero(Type::PTR);
     let constructors = take_structors(ctx, module, "llvm.global_ctors")?;
     let mut entries = vec![call_all(ctx, module, constructors.into_iter())?];
     let destructors = take_structors(ctx, module, "llvm.global_dtors")?;
@@ -70,7 +71,7 @@ pub fn add(
         entries.push(if variable.shape.is_some() { plain_pointer(ctx, find(ctx, name))? } else { null });
     }
     // Unwind tables cost time and memory, and most programs can meet no exception.
-    if !may_meet_exception {
+    if !may_unwind {
         for thunk in thunks.into_values() {
             ctx.edit_attributes(thunk, |ctx, list| {
                 list.function = attributes::flags(ctx, &[AttrKind::NoUnwind])
@@ -96,7 +97,7 @@ pub fn add(
     Ok(table)
 }
 
-fn may_meet_exception(ctx: &Context, module: Module) -> bool {
+pub fn may_meet_exception(ctx: &Context, module: Module) -> bool {
     let is_safe =
         |callee: Global| !ctx.is_declaration(callee) || ctx.function_has(callee, AttrKind::NoUnwind);
     let mut code = ctx.functions(module).flat_map(|function| ctx.function_insts(function));

@@ -8,7 +8,7 @@ use crate::compile::helpers::{THREAD_LOCAL, THREAD_LOCALS, call_helper, declare_
 use crate::ir::*;
 use crate::{ensure, error};
 
-struct Rewriter {
+struct AddressMaker {
     program: Global,
     numbers: FxHashMap<Global, usize>,
     /// The variables, and the constants that hold their addresses.
@@ -37,9 +37,9 @@ pub fn lower(ctx: &mut Context, module: Module) -> Result<()> {
     }
     let program = declare_variable(ctx, module, THREAD_LOCALS, Type::I8);
     let numbers = variables.iter().copied().zip(0..).collect();
-    let mut rewriter = Rewriter { program, numbers, per_thread, computed: FxHashMap::default() };
+    let mut maker = AddressMaker { program, numbers, per_thread, computed: FxHashMap::default() };
     for inst in ctx.functions(module).flat_map(|function| ctx.function_insts(function)).collect::<Vec<_>>() {
-        rewriter.rewrite(ctx, inst)?;
+        maker.rewrite(ctx, inst)?;
     }
     for global in aliases.into_iter().chain(variables) {
         ctx.edit_global(global, |props| props.thread_local = None);
@@ -53,7 +53,7 @@ pub fn lower(ctx: &mut Context, module: Module) -> Result<()> {
     Ok(())
 }
 
-impl Rewriter {
+impl AddressMaker {
     fn rewrite(&mut self, ctx: &mut Context, inst: Inst) -> Result<()> {
         if ctx.called_intrinsic(inst) == Some(Intrinsic::ThreadlocalAddress) {
             let address = self.compute(ctx, ctx.call_args(inst)[0], inst)?;

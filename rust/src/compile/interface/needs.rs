@@ -52,7 +52,11 @@ impl Needs {
         for global in ctx.globals(module).filter(is_shared) {
             let (name, props) = (ctx.name(global), &ctx[global].props);
             if !ctx.is_declaration(global) {
-                needs.defined.push(name.into());
+                // Every copy of such a function is the same, so the module's own will do.
+                let is_any_copy = matches!(props.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr);
+                if !(is_any_copy && props.kind == GlobalKind::Function) {
+                    needs.defined.push(name.into());
+                }
                 continue;
             }
             let kind = if props.kind == GlobalKind::Function {

@@ -28,7 +28,7 @@ pub fn entry_stub(signature: &Signature) -> Result<Vec<u8>> {
     fill_stub(ctx, stub, block, call, signature)?;
     crate::compile::legalize::legalize(ctx, module)?;
     let stub = ctx.find_global(module, b"irpy.entry").expect("legalising keeps names");
-    Ok(super::image(ctx, module, 0, &[(table::NAME, stub)])?.0)
+    Ok(super::image(ctx, module, 0, &[(table::NAME, stub)], false)?.0)
 }
 
 fn scalar_type(ctx: &mut Context, shape: &Shape) -> Result<Type> {

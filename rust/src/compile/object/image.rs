@@ -5,11 +5,12 @@
 use cranelift_codegen::binemit::Reloc;
 use object::write::{Object, Relocation, SectionId, StandardSection, Symbol, SymbolId, SymbolSection};
 use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolKind, SymbolScope, elf,
+    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope, elf,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::failed;
+use super::{eh_frame, failed};
 use crate::compile::cranelift::lower::{Environment, Target};
 use crate::compile::cranelift::{self, Code};
 use crate::compile::data;
@@ -39,6 +40,7 @@ pub fn image(
     module: Module,
     opt_level: u8,
     exports: &[(&str, Global)],
+    may_unwind: bool,
 ) -> Result<(Vec<u8>, u64)> {
     let functions: Vec<Global> = ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect();
     let variables: Vec<Global> = data::variables(ctx, module).collect();
@@ -49,12 +51,17 @@ pub fn image(
         Unsupported,
         "the module's variables take over 1 GiB, beside large ones that start as all zeros"
     );
-    let codes = with_host(ctx, module, opt_level, |env| cranelift::generate(env, &functions))?;
+    let (codes, unwind_table) = with_host(ctx, module, opt_level, |env| {
+        let codes = cranelift::generate(env, &functions)?;
+        let unwind_table = may_unwind.then(|| eh_frame::Section::new(&**env.isa, &codes)).transpose()?;
+        Ok((codes, unwind_table))
+    })?;
     let architecture = if IS_X86 { Architecture::X86_64 } else { Architecture::Aarch64 };
     let file = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
     let mut writer = Writer { ctx, file, exports, symbols: FxHashMap::default() };
     codes.iter().try_for_each(|code| writer.add_code(code))?;
     variables.iter().try_for_each(|&variable| writer.add_variable(variable))?;
+    unwind_table.iter().try_for_each(|table| writer.add_unwind_table(table, &codes))?;
     let largest_frame = codes.iter().map(|code| code.frame_size).max().unwrap_or(0);
     Ok((writer.file.write().map_err(failed)?, largest_frame.into()))
 }
@@ -129,6 +136,15 @@ impl Writer<'_> {
             self.relocate(section, start + u64::from(it.offset), kind, &it.target, it.addend)?;
         }
         Ok(())
+    }
+
+    fn add_unwind_table(&mut self, table: &eh_frame::Section, codes: &[Code]) -> Result<()> {
+        let section = self.file.add_section(Vec::new(), b".eh_frame".into(), SectionKind::ReadOnlyData);
+        self.file.append_section_data(section, table.bytes(), 8);
+        let mut addresses = table.addresses.iter();
+        addresses.try_for_each(|&(at, function)| {
+            self.relocate(section, at as u64, ADDRESS, &codes[function].name, 0)
+        })
     }
 
     fn add_variable(&mut self, variable: Global) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Cranelift's code as an object: a file for a linker, or an image for irpy's loader.
 
+mod eh_frame;
 mod entry_stub;
 mod file;
 mod image;

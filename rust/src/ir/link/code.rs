@@ -23,6 +23,7 @@ impl Importer<'_> {
         for &(block, new_block) in &blocks {
             let mut rest = self.source()[block].first;
             while let Some(inst) = rest {
+                checkpoint_at(inst.index());
                 insts.push((inst, self.copy_inst(inst, new_block, &mut deferred)?));
                 rest = self.source()[inst].next;
             }

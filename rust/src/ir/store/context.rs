@@ -118,7 +118,11 @@ impl Context {
             self.all_blocks().all(|it| self[it].function.is_some())
                 && self.all_insts().all(|it| self[it].block.is_some())
         };
-        (is_alone && is_dense && is_whole()).then(|| Context {
+        let is_worthwhile = is_alone && is_dense && is_whole();
+        if is_worthwhile {
+            checkpoint_for(2 * self.stats().bytes);
+        }
+        is_worthwhile.then(|| Context {
             types: self.types.clone(),
             constants: self.constants.clone(),
             insts: self.insts.clone(),

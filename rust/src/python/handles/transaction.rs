@@ -1,5 +1,7 @@
 //! `Transaction`.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use pyo3::types::PyWeakrefReference;
 
 use crate::python::prelude::*;
@@ -16,6 +18,8 @@ pub struct PyTransaction {
     #[pyo3(get)]
     context: Py<PyContext>,
     serial: u64,
+    /// Whether it was ended through this object, and not for it.
+    was_ended: AtomicBool,
 }
 
 impl PyTransaction {
@@ -27,34 +31,45 @@ impl PyTransaction {
             Ok(state.begin())
         })?;
         if let Some(task) = task {
+            release_ended_claim(py, context.get())?;
             context.get().task_owner.claim(task, serial);
         }
-        Ok(Self { context: context.clone().unbind(), serial })
+        Ok(Self { context: context.clone().unbind(), serial, was_ended: AtomicBool::new(false) })
     }
 
     fn close(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> Result<()>) -> PyResult<()> {
         let context = self.context.get();
         let outcome = context.with(py, Mode::Undo, work);
-        if let Some(serial) = context.task_owner.serial()
-            && !context.with(py, Mode::Read, |state| Ok(state.is_transaction_open(serial)))?
-        {
-            context.task_owner.release(py, serial);
-        }
+        release_ended_claim(py, context)?;
         outcome
     }
 
     fn end(&self, py: Python<'_>, accept: bool) -> PyResult<()> {
         self.close(py, |state| {
-            ensure!(state.is_transaction_open(self.serial), Value, "the transaction has already ended");
+            ensure!(
+                state.is_transaction_open(self.serial),
+                Value,
+                "the transaction has already ended, or was reverted when its thread or task did"
+            );
             ensure!(
                 state.current_transaction() == Some(self.serial),
                 Value,
                 "transactions end innermost first"
             );
             state.end_innermost_transaction(accept);
+            self.was_ended.store(true, Relaxed);
             Ok(())
         })
     }
+}
+
+fn release_ended_claim(py: Python<'_>, context: &PyContext) -> PyResult<()> {
+    if let Some(serial) = context.task_owner.serial()
+        && !context.with(py, Mode::Glance, |state| Ok(state.is_transaction_open(serial)))?
+    {
+        context.task_owner.release(py, serial);
+    }
+    Ok(())
 }
 
 #[pymethods]
@@ -62,7 +77,7 @@ impl PyTransaction {
     /// Whether it has been neither accepted nor reverted.
     #[getter]
     fn is_open(&self, py: Python<'_>) -> PyResult<bool> {
-        self.context.get().with(py, Mode::Read, |ctx| Ok(ctx.is_transaction_open(self.serial)))
+        self.context.get().with(py, Mode::Glance, |ctx| Ok(ctx.is_transaction_open(self.serial)))
     }
 
     /// Keeps the changes. An outer transaction can still undo them.
@@ -87,10 +102,14 @@ impl PyTransaction {
         _traceback: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
         let (py, failed) = (kind.py(), !kind.is_none());
-        if !self.is_open(py)? {
+        if self.was_ended.load(Relaxed) || (failed && !self.is_open(py)?) {
             return Ok(());
         }
         self.close(py, |state| {
+            let lost =
+                "the transaction was reverted midway, as its thread, its task or an outer transaction ended";
+            ensure!(state.is_transaction_open(self.serial), Value, lost);
+            self.was_ended.store(true, Relaxed);
             let is_innermost = state.current_transaction() == Some(self.serial);
             while state.is_transaction_open(self.serial) {
                 state.end_innermost_transaction(is_innermost && !failed);

@@ -21,6 +21,7 @@ use crate::runtime::Stop;
 use crate::text::render;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    crate::runtime::THREAD_REPORTER.get_or_init(|| report_later);
     module.add_class::<program::PyProgram>()?;
     module.add_class::<function::PyCompiledFunction>()?;
     module.add_class::<variable::PyCompiledVariable>()?;
@@ -54,6 +55,22 @@ fn stop_to_error(py: Python<'_>, stop: Stop) -> PyErr {
 /// Hands a failure that no caller awaits to `sys.unraisablehook`.
 fn report(stop: Stop) {
     Python::try_attach(|py| stop_to_error(py, stop).write_unraisable(py, None));
+}
+
+/// As `report`, when Python next runs. The thread that holds the GIL may be waiting for this one.
+#[allow(unsafe_code, reason = "PyO3 has no pending calls")]
+fn report_later(stop: Stop) {
+    extern "C" fn deliver(stop: *mut std::ffi::c_void) -> i32 {
+        // SAFETY: the box that was queued below, delivered once.
+        report(*unsafe { Box::from_raw(stop.cast()) });
+        0
+    }
+    // SAFETY: any thread may queue a call while Python runs. If the queue is full, the report is lost.
+    unsafe {
+        if pyo3::ffi::Py_IsInitialized() != 0 {
+            pyo3::ffi::Py_AddPendingCall(Some(deliver), Box::into_raw(Box::new(stop)).cast());
+        }
+    }
 }
 
 /// Runs long work on a context that no handle shares, while other threads run.

@@ -79,6 +79,7 @@ struct Finish(Arc<dyn Engine>);
 #[pymethods]
 impl Finish {
     fn __call__(&self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| self.0.part_from_other_threads());
         self.0.finish().map_err(|stop| stop_to_error(py, stop))
     }
 }

@@ -11,7 +11,7 @@ use super::buffer::{self, Views};
 use super::callback::PyCallback;
 use super::function::PyCompiledFunction;
 use super::variable::PyCompiledVariable;
-use crate::compile::interface::{Needs, Shape, ShapeKind};
+use crate::compile::interface::{NeedKind, Needs, Shape, ShapeKind};
 use crate::engine::{Symbol, Symbols};
 use crate::python::prelude::*;
 use crate::python::support::errors::{raise, wrong_object};
@@ -36,6 +36,8 @@ impl Given {
         let py = objects.py();
         let named: FxHashSet<&[u8]> =
             needs.declared.iter().map(|need| &need.name).chain(&needs.defined).map(|it| &**it).collect();
+        let variables = needs.declared.iter().filter(|need| matches!(need.kind, NeedKind::Variable { .. }));
+        let variables: FxHashSet<&[u8]> = variables.map(|need| &*need.name).collect();
         let mut given = Given {
             pairs: PyTuple::empty(py).unbind(),
             libraries,
@@ -46,7 +48,8 @@ impl Given {
         for (key, object) in objects.copy()? {
             let name: Str = key.extract()?;
             let place = format!("symbols[{:?}]", String::from_utf8_lossy(&name));
-            let object = function_behind(&object)?.unwrap_or(object);
+            // For a variable, a function's pointer is only an address.
+            let object = function_behind(&object)?.filter(|_| !variables.contains(&*name)).unwrap_or(object);
             if !object.is_callable()
                 && !buffer::is_buffer(&object)
                 && !object.is_instance_of::<PyCompiledVariable>()

@@ -2,7 +2,7 @@
 //! asyncio task, if one did.
 #![allow(unsafe_code)]
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread::ThreadId;
 
@@ -57,6 +57,8 @@ pub enum Standing {
 #[derive(Default)]
 pub struct TaskOwner {
     is_set: AtomicBool,
+    /// A forked child has no running loop, so there the transaction is its thread's alone.
+    process: AtomicU32,
     task: Mutex<Option<(Py<PyWeakrefReference>, u64)>>,
 }
 
@@ -87,6 +89,7 @@ impl TaskOwner {
     pub fn claim(&self, task: Bound<'_, PyWeakrefReference>, serial: u64) {
         self.task.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert((task.unbind(), serial));
         self.is_set.store(true, Relaxed);
+        self.process.store(std::process::id(), Relaxed);
     }
 
     /// For when the transaction `serial` has ended.
@@ -107,6 +110,9 @@ impl TaskOwner {
             Standing::Free
         } else if task.call_method0(intern!(py, "done"))?.is_truthy()? {
             Standing::Abandoned(serial)
+        } else if self.process.load(Relaxed) != std::process::id() {
+            self.release(py, serial);
+            Standing::Free
         } else {
             Standing::Barred(serial)
         })

@@ -55,6 +55,8 @@ pub enum Mode {
     Edit,
     /// An edit that takes no memory, such as ending a transaction.
     Undo,
+    /// A question that takes no memory.
+    Glance,
 }
 
 type Work<'a> = &'a mut dyn FnMut(&mut State) -> Result<()>;
@@ -194,9 +196,10 @@ impl State {
         }
         let size = self.stats().bytes;
         match mode {
+            Mode::Glance | Mode::Undo => true,
+            _ if memory::is_spent() => false,
             Mode::Edit => size <= SMALL_CONTEXT,
             Mode::Read => size <= *self.size_when_short.get_or_insert(size) + SMALL_CONTEXT,
-            Mode::Undo => true,
         }
     }
 
@@ -209,7 +212,7 @@ impl State {
             self.end_innermost_transaction(false);
         }
         let other = match standing {
-            _ if mode == Mode::Read => return Ok(()),
+            _ if matches!(mode, Mode::Read | Mode::Glance) => return Ok(()),
             _ if !self.may_edit() => "thread",
             Standing::Barred(serial) if self.is_transaction_open(serial) => "task",
             Standing::Free | Standing::Barred(_) | Standing::Abandoned(_) => return Ok(()),

@@ -12,6 +12,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
 
 use self::relocations::{Fault, Reach, STUB_SIZE};
 use self::unwind_tables::Registration;
+pub use self::unwind_tables::expect_exceptions;
 use super::{Pages, StackGuard, Stop, enter};
 use crate::ir::{Error, Result, Text};
 use crate::{ensure, error};
@@ -56,16 +57,16 @@ impl Image {
     /// `resolve` gives the address of each symbol that the object lacks.
     pub fn load(object: &[u8], resolve: &dyn Fn(&[u8]) -> Option<usize>) -> Result<Image> {
         let file = File::parse(object).map_err(unreadable)?;
-        let plan = Plan::new(&file)?;
-        let pages = Pages::new(plan.code.layout()?, plan.data.layout()?)?;
-        let mut loader = Loader { code: vec![0; plan.code.size], pages, plan, ifuncs: Vec::new() };
+        let placement = Placement::new(&file)?;
+        let pages = Pages::new(placement.code.layout()?, placement.data.layout()?)?;
+        let mut loader = Loader { code: vec![0; placement.code.size], pages, placement, ifuncs: Vec::new() };
         let mut symbols = vec![Reach::default()];
         for symbol in file.symbols() {
             symbols.push(loader.place_symbol(&symbol, resolve)?);
         }
         let mut tables = Vec::new();
         for section in file.sections() {
-            let Some(place) = loader.plan.sections[section.index().0] else { continue };
+            let Some(place) = loader.placement.sections[section.index().0] else { continue };
             loader.copy_section(&file, &section, place, &symbols)?;
             if is_unwind_table(&section) {
                 tables.push(loader.address(place));
@@ -76,7 +77,7 @@ impl Image {
         let exported = file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
         Ok(Image {
             exports: exported.map(|it| (name_of(&it).into(), symbols[it.index().0].address)).collect(),
-            // SAFETY: each table is relocated, the plan left zeros after it, and the image keeps its pages.
+            // SAFETY: each table is relocated, the placement left zeros after it, and the image keeps its pages.
             _unwind_tables: tables.into_iter().map(|table| unsafe { Registration::new(table) }).collect(),
             _pages: pages,
             ifuncs,
@@ -137,7 +138,7 @@ impl Part {
 }
 
 /// Where everything goes. The data starts with a slot for each symbol.
-struct Plan {
+struct Placement {
     code: Part,
     data: Part,
     /// By index; `None` for a section that only tools read.
@@ -146,8 +147,8 @@ struct Plan {
     next_stub: (usize, usize),
 }
 
-impl Plan {
-    fn new(file: &File<'_>) -> Result<Plan> {
+impl Placement {
+    fn new(file: &File<'_>) -> Result<Placement> {
         let (mut code, mut data) = (Part::default(), Part::default());
         let stubs = file.symbols().filter(|symbol| symbol.is_undefined() || is_ifunc(symbol)).count();
         data.reserve((WORD * file.elf_symbol_table().len()) as u64, WORD as u64);
@@ -168,12 +169,12 @@ impl Plan {
             };
         }
         let first_stub = code.reserve((STUB_SIZE * stubs) as u64, STUB_SIZE as u64);
-        Ok(Plan { code, data, sections, next_stub: (first_stub, first_jump) })
+        Ok(Placement { code, data, sections, next_stub: (first_stub, first_jump) })
     }
 }
 
 struct Loader {
-    plan: Plan,
+    placement: Placement,
     pages: Pages,
     /// The code is finished here, and then copied to its pages.
     code: Vec<u8>,
@@ -203,8 +204,8 @@ impl Loader {
 
     /// Returns its address, and that of the word through which it jumps.
     fn add_stub(&mut self, target: usize) -> Result<(usize, usize)> {
-        let (stub, jump) = self.plan.next_stub;
-        self.plan.next_stub = (stub + STUB_SIZE, jump + WORD);
+        let (stub, jump) = self.placement.next_stub;
+        self.placement.next_stub = (stub + STUB_SIZE, jump + WORD);
         let (address, slot) = (self.address(Place::Code(stub)), self.set_word(jump, target));
         relocations::write_stub(&mut self.code[stub..], address, slot)
             .map_err(|_| error!(Unsupported, "the module's code is too far from its data"))?;
@@ -223,7 +224,7 @@ impl Loader {
             "the loader takes no common symbol that assembly defines: ",
             name
         );
-        let section = symbol.section_index().and_then(|index| self.plan.sections[index.0]);
+        let section = symbol.section_index().and_then(|index| self.placement.sections[index.0]);
         let mut address = section.map_or(0, |it| self.address(it)).wrapping_add(symbol.address() as usize);
         let mut stub = None;
         if symbol.is_undefined() {

@@ -5,10 +5,14 @@ cfg_select! {
         mod allocator;
         mod reserve;
 
-        pub use reserve::{has_room_for, is_short, replenish};
+        pub use reserve::{has_room_for, is_short, is_spent, replenish};
     }
     _ => {
         pub fn is_short() -> bool {
+            false
+        }
+
+        pub fn is_spent() -> bool {
             false
         }
 

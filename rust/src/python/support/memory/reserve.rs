@@ -105,13 +105,18 @@ pub fn is_short() -> bool {
     IS_SHORT.load(Relaxed)
 }
 
+/// Whether there is none at all, so that even a small allocation may end the process.
+pub fn is_spent() -> bool {
+    SIZE.load(Relaxed) == 0
+}
+
 /// Whether the reserve is whole. If it can't be, it is at least enough for small work, where that is to be had.
 #[cold]
 pub fn replenish() -> bool {
     locked(|| {
         let is_whole = adjust();
-        if !is_whole && SIZE.load(Relaxed) == 0 {
-            resize(SLACK);
+        if !is_whole && is_spent() && !resize(SLACK) {
+            URGENT.store(true, Relaxed);
         }
         is_whole
     })
