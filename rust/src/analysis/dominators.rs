@@ -126,18 +126,14 @@ impl DominatorTree {
         }
     }
 
-    /// The blocks, in layout order, where values set in `definitions` first meet: where phis go. A block
-    /// that `keep` refuses is left out, and so is what only a phi there would call for.
-    pub fn iterated_frontier(
-        &self,
-        definitions: impl IntoIterator<Item = Block>,
-        mut keep: impl FnMut(Block) -> bool,
-    ) -> Vec<Block> {
+    /// The blocks, in layout order, where values set in `definitions` first meet: where phis go. `None` if
+    /// the search passes more than `max_edges` edges, or more than that lead to those blocks.
+    pub fn iterated_frontier(&self, definitions: &[Block], max_edges: usize) -> Option<Vec<Block>> {
         let frontiers = self.frontiers.get_or_init(|| Frontiers::new(self.cfg.successor_edges(), &self.tree));
-        let roots = definitions.into_iter().filter_map(|block| self.cfg.index(block));
-        self.cfg
-            .resolve(&frontiers.iterated(&self.tree, roots, |index| keep(self.cfg.block(index))))
-            .collect()
+        let roots = definitions.iter().filter_map(|&block| self.cfg.index(block));
+        let found = frontiers.iterated(&self.tree, roots, max_edges)?;
+        let entries: usize = found.iter().map(|&index| self.cfg.predecessor_edges().of(index).len()).sum();
+        (entries <= max_edges).then(|| self.cfg.resolve(&found).collect())
     }
 }
 

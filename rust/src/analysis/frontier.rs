@@ -45,13 +45,13 @@ impl Frontiers {
         Self { targets, ranges, least_depths }
     }
 
-    /// In ascending order. A node that `keep` refuses is left out, and so is what only it leads to.
+    /// In ascending order. `None` if more than `max_edges` edges are found.
     pub fn iterated(
         &self,
         tree: &Dominance,
         roots: impl Iterator<Item = u32>,
-        mut keep: impl FnMut(u32) -> bool,
-    ) -> Vec<u32> {
+        mut max_edges: usize,
+    ) -> Option<Vec<u32>> {
         let mut queued: FxHashSet<u32> = roots.collect();
         let mut deepest_first: BinaryHeap<_> = queued.iter().map(|&node| (tree.depth(node), node)).collect();
         let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
@@ -60,18 +60,20 @@ impl Frontiers {
         while let Some((depth, node)) = deepest_first.pop() {
             let Range { start, end } = self.ranges[node as usize];
             let mut visit = |target: u32| {
-                if seen.insert(target) && keep(target) {
+                max_edges = max_edges.checked_sub(1)?;
+                if seen.insert(target) {
                     found.push(target);
                     if queued.insert(target) {
                         deepest_first.push((tree.depth(target), target));
                     }
                 }
+                Some(())
             };
             let (mut from, whole) = (start, 0..self.least_depths.len() as u32 / 2);
             while from < end {
                 let next = searched.range(from..end).next().map(|(&start, &end)| (start, end));
                 let (gap_end, resume) = next.unwrap_or((end, end));
-                self.search(1, whole.clone(), &(from..gap_end), depth, &mut visit);
+                self.search(1, whole.clone(), &(from..gap_end), depth, &mut visit)?;
                 from = resume;
                 if next.is_some() {
                     searched.remove(&gap_end);
@@ -82,27 +84,28 @@ impl Frontiers {
             }
         }
         found.sort_unstable();
-        found
+        Some(found)
     }
 
-    /// Visits the targets in `wanted`, no deeper than `depth`, below the entry that covers `span`.
+    /// Visits the targets in `wanted`, no deeper than `depth`, below the entry that covers `span`, until a visit
+    /// gives `None`.
     fn search(
         &self,
         entry: usize,
         span: Range<u32>,
         wanted: &Range<u32>,
         depth: u32,
-        visit: &mut impl FnMut(u32),
-    ) {
+        visit: &mut impl FnMut(u32) -> Option<()>,
+    ) -> Option<()> {
         if self.least_depths[entry] > depth || span.end <= wanted.start || wanted.end <= span.start {
-            return;
+            return Some(());
         }
         if span.len() == 1 {
             return visit(self.targets[span.start as usize]);
         }
         let middle = span.start.midpoint(span.end);
-        self.search(2 * entry, span.start..middle, wanted, depth, visit);
-        self.search(2 * entry + 1, middle..span.end, wanted, depth, visit);
+        self.search(2 * entry, span.start..middle, wanted, depth, visit)?;
+        self.search(2 * entry + 1, middle..span.end, wanted, depth, visit)
     }
 }
 
@@ -131,8 +134,8 @@ mod tests {
                     }
                 }
             }
-            let found = Frontiers::new(&edges, &tree).iterated(&tree, roots.into_iter(), |_| true);
-            prop_assert_eq!(found, Vec::from_iter(expected));
+            let found = Frontiers::new(&edges, &tree).iterated(&tree, roots.into_iter(), usize::MAX);
+            prop_assert_eq!(found, Some(Vec::from_iter(expected)));
         }
     }
 }

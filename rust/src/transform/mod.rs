@@ -8,6 +8,7 @@ pub mod expander;
 pub mod inlining;
 pub mod loop_forms;
 pub mod memory;
+mod phi_places;
 pub mod phis;
 pub mod rewriter;
 pub mod simplify;

@@ -1,10 +1,12 @@
 //! SSA form: stack slots to values, after Cytron et al. (1991), with the semi-pruned phis of Briggs et al. (1998).
 //!
 //! Passes that copy or reroute code use it too: they put values in `Temporaries`, and promote those at the end.
+//! A slot whose phis would take more than the budget of `phi_places` stays in memory.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dead_code::{delete_together, replace_inst};
+use super::phi_places::{PhiPlaces, SlotUses};
 use super::phis::{incoming_block, insert_phi};
 use super::simplify::simplify_phi;
 use super::worklist::Worklist;
@@ -61,9 +63,9 @@ impl Temporaries {
     }
 }
 
-/// Each slot may only be loaded and stored, as its own type.
-pub fn promote_slots(ctx: &mut Context, function: Global, slots: &[Inst]) {
-    promote_with(ctx, function, slots, Context::undef);
+/// Each slot may only be loaded and stored, as its own type. Returns whether all were promoted.
+pub fn promote_slots(ctx: &mut Context, function: Global, slots: &[Inst]) -> bool {
+    promote_with(ctx, function, slots, Context::undef)
 }
 
 /// The place of each slot in the list of those that are promoted.
@@ -77,18 +79,35 @@ fn access(ctx: &Context, numbers: &Numbers, inst: Inst) -> Option<(usize, Option
     Some((*numbers.get(&ctx.as_load(inst)?.pointer)?, None))
 }
 
-fn promote_with(ctx: &mut Context, function: Global, slots: &[Inst], unset: fn(&mut Context, Type) -> Value) {
+fn promote_with(
+    ctx: &mut Context,
+    function: Global,
+    slots: &[Inst],
+    unset: fn(&mut Context, Type) -> Value,
+) -> bool {
     if slots.is_empty() {
-        return;
+        return true;
     }
     let dominators = DominatorTree::new(ctx, function);
-    let numbers: Numbers = slots.iter().enumerate().map(|(number, &slot)| (slot.into(), number)).collect();
+    let mut numbers: Numbers =
+        slots.iter().enumerate().map(|(number, &slot)| (slot.into(), number)).collect();
     let initial = |&slot: &Inst| {
         let allocated = ctx.as_alloca(slot).expect("a slot is an alloca").allocated;
         unset(ctx, allocated)
     };
     let mut current: Vec<Value> = slots.iter().map(initial).collect();
-    let phis = place_phis(ctx, &dominators, &numbers, &current);
+    let mut phis = FxHashMap::<Block, Vec<(usize, Inst)>>::default();
+    for (number, places) in find_places(ctx, &dominators, &numbers).into_iter().enumerate().rev() {
+        let Some(places) = places else {
+            numbers.remove(&slots[number].into());
+            continue;
+        };
+        for block in places {
+            phis.entry(block)
+                .or_default()
+                .push((number, insert_phi(ctx, block, ctx.type_of(current[number]))));
+        }
+    }
 
     // What each open dominator has overwritten, to be put back when the walk leaves it.
     let mut overwritten: Vec<(u32, usize, Value)> = Vec::new();
@@ -123,36 +142,29 @@ fn promote_with(ctx: &mut Context, function: Global, slots: &[Inst], unset: fn(&
     }
     let made = dominators.preorder().flat_map(|block| phis.get(&block).into_iter().flatten().map(|it| it.1));
     prune(ctx, made.collect());
-    slots.iter().for_each(|&slot| ctx.delete_inst(slot));
+    slots.iter().filter(|&&slot| numbers.contains_key(&slot.into())).for_each(|&slot| ctx.delete_inst(slot));
+    numbers.len() == slots.len()
 }
 
-fn place_phis(
-    ctx: &mut Context,
-    dominators: &DominatorTree,
-    numbers: &Numbers,
-    initial: &[Value],
-) -> FxHashMap<Block, Vec<(usize, Inst)>> {
-    let (mut setters, mut crosses_blocks) = (vec![Vec::new(); initial.len()], vec![false; initial.len()]);
+/// For each slot, the blocks where it needs a phi; or `None`, if that takes more than the budget.
+fn find_places(ctx: &Context, dominators: &DominatorTree, numbers: &Numbers) -> Vec<Option<Vec<Block>>> {
+    let (mut uses, mut instructions) = (vec![SlotUses::default(); numbers.len()], 0);
     for block in dominators.preorder() {
-        for (number, stored) in ctx.insts(block).filter_map(|inst| access(ctx, numbers, inst)) {
+        for inst in ctx.insts(block) {
+            // With phis counted, each promotion would raise the budget of the next.
+            instructions += usize::from(ctx[inst].opcode != Opcode::Phi);
+            let Some((number, stored)) = access(ctx, numbers, inst) else { continue };
+            let SlotUses { setters, readers } = &mut uses[number];
             match stored {
-                _ if setters[number].last() == Some(&block) => {}
-                Some(_) => setters[number].push(block),
-                None => crosses_blocks[number] = true,
+                _ if setters.last() == Some(&block) => {}
+                Some(_) => setters.push(block),
+                None if readers.last() == Some(&block) => {}
+                None => readers.push(block),
             }
         }
     }
-    let mut phis = FxHashMap::<_, Vec<_>>::default();
-    for (number, setters) in
-        setters.into_iter().enumerate().rev().filter(|&(number, _)| crosses_blocks[number])
-    {
-        for block in dominators.iterated_frontier(setters, |_| true) {
-            phis.entry(block)
-                .or_default()
-                .push((number, insert_phi(ctx, block, ctx.type_of(initial[number]))));
-        }
-    }
-    phis
+    let mut places = PhiPlaces::new(dominators, instructions);
+    uses.iter().map(|it| places.of(it)).collect()
 }
 
 /// Erases the new phis that nothing else needs, and those that merge one value.

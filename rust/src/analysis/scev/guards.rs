@@ -13,6 +13,8 @@ use crate::ir::*;
 /// How many dominators are searched, and how many comparisons kept.
 const MAX_BLOCKS: usize = 48;
 const MAX_GUARDS: usize = 24;
+/// How many of them may be the exit tests of earlier loops, which would crowd out the rest in a row of loops.
+const MAX_EXIT_TESTS: usize = 4;
 
 /// `lhs predicate rhs`, on integers.
 pub type Relation = (IntPredicate, Scev, Scev);
@@ -26,7 +28,7 @@ impl Solver<'_> {
         }
         // Translating a condition may ask for these again.
         self.guards.set(block, Arc::default());
-        let (ctx, mut conditions) = (self.ctx, Vec::new());
+        let (ctx, mut conditions, mut exit_tests) = (self.ctx, Vec::new(), 0);
         for child in std::iter::successors(Some(block), |&it| self.dominators.parent(it)).take(MAX_BLOCKS) {
             let Some(parent) = self.dominators.parent(child) else { break };
             let cfg = self.dominators.cfg();
@@ -39,7 +41,11 @@ impl Solver<'_> {
                     ctx.terminator(parent).and_then(|it| ctx.as_branch(it))
                 && then != otherwise
             {
-                conditions.push((condition, child == then));
+                let is_exit = self.loops.innermost(parent).is_some_and(|l| !self.loops.contains(l, child));
+                exit_tests += usize::from(is_exit);
+                if !is_exit || exit_tests <= MAX_EXIT_TESTS {
+                    conditions.push((condition, child == then));
+                }
             }
             conditions.extend(
                 self.assumptions().get(&parent).into_iter().flatten().take(MAX_GUARDS).map(|&it| (it, true)),

@@ -31,8 +31,13 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     for &(l, (preheader, _)) in &well_formed {
         let insts: Vec<Inst> = se.loops.blocks(l).iter().flat_map(|&it| ctx.insts(it)).collect();
         let limit = if insts.iter().any(|&it| ctx.has_side_effects(it)) { CHEAP } else { AFFORDABLE };
+        // Seen from the loop itself, an inner loop has ended. Leaving from inside that one, it has not.
+        let exits_directly = se.loops.height(l) == 0
+            || se.loops.exit_edges(ctx, l).iter().all(|&(from, _)| se.loops.innermost(from) == Some(l));
         for inst in insts {
-            replace_exit_value(ctx, &se, &mut expander, l, preheader, inst, limit);
+            if exits_directly {
+                replace_exit_value(ctx, &se, &mut expander, l, preheader, inst, limit);
+            }
             settle_comparison(ctx, &se, l, inst);
         }
     }
@@ -62,11 +67,8 @@ fn replace_exit_value(
     if outside.is_empty() {
         return None;
     }
-    // Seen from the loop itself, an inner loop has ended. Leaving from inside that one, it has not.
-    let exits_directly =
-        || se.loops.exit_edges(ctx, l).iter().all(|&(from, _)| se.loops.innermost(from) == Some(l));
     let e = solver.of(inst.into());
-    if !se.has_recurrence(e) || (se.loops.height(l) > 0 && !exits_directly()) {
+    if !se.has_recurrence(e) {
         return None;
     }
     let last = solver.exit_value(e, l).computed().filter(|&it| se.size(it) <= limit)?;

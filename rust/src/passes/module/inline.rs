@@ -13,6 +13,10 @@ const ONLY_USE: usize = 600;
 /// How many instructions a caller may gain for each of its own, and beyond that.
 const GROWTH: usize = 8;
 const ALLOWANCE: usize = 2000;
+/// The callers' allowances come out of one budget: so many instructions for each of theirs, and so many more.
+/// Otherwise each link of a long chain of calls would get a copy of hundreds of others.
+const SHARED_GROWTH: usize = 2;
+const SHARED_ALLOWANCE: usize = 50_000;
 /// How many bytes of stack slots a caller may gain.
 const MAX_STACK: u64 = 4096;
 
@@ -24,12 +28,14 @@ struct Cost {
 
 pub fn run(ctx: &mut Context, layout: &DataLayout, functions: &[Global]) {
     let callers: FxHashSet<Global> = functions.iter().copied().collect();
+    let instructions: usize = functions.iter().map(|&it| ctx.function_insts(it).count()).sum();
+    let mut budget = SHARED_GROWTH * instructions + SHARED_ALLOWANCE;
     let (mut costs, mut entered) = (FxHashMap::default(), FxHashSet::default());
     let mut pending: Vec<(Global, bool)> = functions.iter().rev().map(|&it| (it, false)).collect();
     while let Some((function, is_ready)) = pending.pop() {
         if is_ready {
             if callers.contains(&function) {
-                inline_into(ctx, layout, function, &costs);
+                inline_into(ctx, layout, function, &costs, &mut budget);
             }
             // A function that is still open, in a cycle of calls, has no cost yet and so is not inlined.
             costs.extend(cost(ctx, layout, function).map(|it| (function, it)));
@@ -56,7 +62,13 @@ fn cost(ctx: &Context, layout: &DataLayout, function: Global) -> Option<Cost> {
     Some(Cost { instructions: ctx.function_insts(function).count(), stack })
 }
 
-fn inline_into(ctx: &mut Context, layout: &DataLayout, caller: Global, costs: &FxHashMap<Global, Cost>) {
+fn inline_into(
+    ctx: &mut Context,
+    layout: &DataLayout,
+    caller: Global,
+    costs: &FxHashMap<Global, Cost>,
+    budget: &mut usize,
+) {
     let is_call = |&it: &Inst| {
         ctx[it].opcode == Opcode::Call && ctx.called_function(it).is_some_and(|it| costs.contains_key(&it))
     };
@@ -64,8 +76,9 @@ fn inline_into(ctx: &mut Context, layout: &DataLayout, caller: Global, costs: &F
     if calls.is_empty() {
         return;
     }
+    let allowance = ALLOWANCE.min(*budget);
     let mut room =
-        Cost { instructions: GROWTH * ctx.function_insts(caller).count() + ALLOWANCE, stack: MAX_STACK };
+        Cost { instructions: GROWTH * ctx.function_insts(caller).count() + allowance, stack: MAX_STACK };
     // Backwards, so that splitting a block moves each instruction once.
     for call in calls.into_iter().rev() {
         let Some(callee) = ctx.called_function(call).filter(|&it| can_inline_at(ctx, caller, call, it))
@@ -83,5 +96,6 @@ fn inline_into(ctx: &mut Context, layout: &DataLayout, caller: Global, costs: &F
             inline_call(ctx, layout, caller, call, callee);
         }
     }
+    *budget -= allowance.saturating_sub(room.instructions);
     remove_unreachable_blocks(ctx, caller);
 }

@@ -51,7 +51,9 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         if ready.is_empty() && !remove_needless_slots(ctx, layout, function) {
             return;
         }
-        promote_slots(ctx, function, &ready);
+        if !promote_slots(ctx, function, &ready) {
+            return;
+        }
     }
 }
 

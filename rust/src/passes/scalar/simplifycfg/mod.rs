@@ -19,6 +19,8 @@ use crate::transform::simplify::simplify_phi;
 const MAX_ROUNDS: usize = 8;
 /// How many neighbours of a changed block are looked at again in the same round.
 const MAX_NEIGHBOURS: usize = 8;
+/// A neighbour that ends in a longer switch waits for the next round, or each of its cases would have it read.
+const MAX_REVISITED_OPERANDS: usize = 64;
 
 struct Simplifier<'a> {
     ctx: &'a mut Context,
@@ -46,7 +48,10 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
                 has_changed = true;
             }
             if has_changed && simplifier.ctx.is_live(block) {
-                pending.extend(simplifier.ctx.predecessors(block).take(MAX_NEIGHBOURS));
+                let ctx = &*simplifier.ctx;
+                let is_short = |end: Inst| ctx.operands(end).len() <= MAX_REVISITED_OPERANDS;
+                let neighbours = ctx.predecessors(block).take(MAX_NEIGHBOURS);
+                pending.extend(neighbours.filter(|&it| ctx.terminator(it).is_some_and(is_short)));
             }
             changed |= has_changed;
         }
