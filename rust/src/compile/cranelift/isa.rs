@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use target_lexicon::{Architecture, BinaryFormat, Triple};
 
@@ -40,6 +40,11 @@ pub fn object_isa(target: &Target, opt_level: u8) -> Result<OwnedTargetIsa> {
         builder.enable("x86-64-v2").map_err(|error| error!(Internal, error.to_string()))?;
     }
     finish_isa(builder, opt_level, true)
+}
+
+/// The same machine, with Cranelift's optimiser off.
+pub(super) fn without_optimizer(isa: &dyn TargetIsa) -> Result<OwnedTargetIsa> {
+    finish_isa(isa::Builder::from_target_isa(isa), 0, isa.flags().is_pic())
 }
 
 fn finish_isa(builder: isa::Builder, opt_level: u8, position_independent: bool) -> Result<OwnedTargetIsa> {

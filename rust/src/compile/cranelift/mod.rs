@@ -1,7 +1,9 @@
 //! Runs Cranelift on each function of a legal module, on several threads if the module is large.
 
 mod isa;
+mod long_values;
 pub mod lower;
+mod route;
 mod threads;
 
 use cranelift_codegen::binemit::Reloc;
@@ -14,7 +16,9 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::isa::{host_features, host_isa, object_isa};
 use self::lower::{Environment, Target};
+use self::route::Route;
 use self::threads::{Abandoned, in_parallel};
+use crate::analysis::Cfg;
 use crate::error;
 use crate::ir::{Global, Result};
 
@@ -106,8 +110,10 @@ impl<'a> Compiler<'a> {
     fn run(&mut self, function: Global, wants_text: bool) -> Result<Vec<Target>> {
         self.context.clear();
         self.context.set_disasm(wants_text);
-        let targets = lower::lower(self.env, function, &mut self.context.func, &mut self.scratch);
-        let Err(failure) = self.compile()? else {
+        let cfg = Cfg::new(self.env.ctx, function);
+        let targets = lower::lower(self.env, function, &cfg, &mut self.context.func, &mut self.scratch);
+        let route = Route::choose(self.env.isa, cfg, &self.context.func)?;
+        let Err(failure) = self.compile(route)? else {
             return Ok(targets);
         };
         let name = String::from_utf8_lossy(self.env.ctx.name(function));
@@ -122,16 +128,12 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn compile(&mut self) -> Result<Result<(), CodegenError>> {
-        let isa = self.env.isa.clone();
-        let compile = move |context: &mut cranelift_codegen::Context| {
-            context.compile(&*isa, &mut Default::default()).map(drop).map_err(|failure| failure.inner)
-        };
+    fn compile(&mut self, route: Route) -> Result<Result<(), CodegenError>> {
         if self.context.func.dfg.num_insts() < LONG_FUNCTION {
-            return Ok(compile(&mut self.context));
+            return Ok(route.compile(&mut self.context));
         }
         let mut context = std::mem::replace(&mut self.context, cranelift_codegen::Context::new());
-        let answer = self.abandoned.run_detached(move || (compile(&mut context), context));
+        let answer = self.abandoned.run_detached(move || (route.compile(&mut context), context));
         let (outcome, context) =
             answer.map_err(|reason| error!(Unsupported, format!("no thread to compile on: {reason}")))?;
         self.context = context;

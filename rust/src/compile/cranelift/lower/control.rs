@@ -1,12 +1,12 @@
-//! Blocks and terminators. A phi becomes a parameter of its block.
+//! Blocks and terminators. A phi becomes a parameter of its block, unless `phi_webs` gives it a stack slot.
 
-use cranelift_codegen::ir::{self as clif, InstBuilder, TrapCode};
+use cranelift_codegen::ir::{self as clif, InstBuilder, TrapCode, types};
 use cranelift_frontend::Switch;
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Lowered, Lowering};
+use super::{Lowered, Lowering, slot_for};
 use crate::compile::helpers;
 use crate::ir::*;
 
@@ -15,15 +15,19 @@ pub(super) const TRAP_CODE: TrapCode = TrapCode::unwrap_user(1);
 type Arguments = SmallVec<[clif::BlockArg; 4]>;
 
 impl Lowering<'_> {
-    pub(super) fn declare_block(&mut self, block: Block) {
+    pub(super) fn declare_block(&mut self, block: Block, cuts: &FxHashSet<Inst>) {
         let (ctx, lowered) = (self.ctx, self.builder.create_block());
         self.blocks.insert(block, lowered);
         if self.is_cold(block) {
             self.builder.set_cold_block(lowered);
         }
         for (index, phi) in ctx.phis(block).enumerate() {
-            let parameter = self.builder.append_block_param(lowered, self.type_of(phi));
-            self.values.insert(phi.into(), Lowered::Value(parameter));
+            let ty = self.type_of(phi);
+            if cuts.contains(&phi) {
+                self.phi_slots.insert(phi, self.builder.create_sized_stack_slot(slot_for(ty)));
+            } else {
+                self.values.insert(phi.into(), Lowered::Value(self.builder.append_block_param(lowered, ty)));
+            }
             for (value, from) in ctx.incoming(phi) {
                 let incoming = self.edges.entry((from, block)).or_default();
                 // A predecessor is listed once for each of its edges.
@@ -32,6 +36,11 @@ impl Lowering<'_> {
                 }
             }
         }
+    }
+
+    pub(super) fn phi(&mut self, phi: Inst) -> Option<Lowered> {
+        let (slot, ty) = (*self.phi_slots.get(&phi)?, self.type_of(phi));
+        Some(Lowered::Value(self.builder.ins().stack_load(types::I64, ty, slot, 0)))
     }
 
     /// Whether the block is a guard's way out, or leads nowhere.
@@ -83,7 +92,16 @@ impl Lowering<'_> {
     fn edge(&mut self, from: Block, to: Value) -> (clif::Block, Arguments) {
         let to = to.as_block().expect("a branch's block");
         let incoming = self.edges.get(&(from, to)).cloned().unwrap_or_default();
-        (self.blocks[&to], incoming.into_iter().map(|value| self.value(value).into()).collect())
+        let mut arguments = Arguments::new();
+        for (value, phi) in incoming.into_iter().zip(self.ctx.phis(to)) {
+            let value = self.value(value);
+            match self.phi_slots.get(&phi) {
+                // Only the top of `to` reads the slot, so the store is harmless if another edge is taken.
+                Some(&slot) => drop(self.builder.ins().stack_store(types::I64, value, slot, 0)),
+                None => arguments.push(value.into()),
+            }
+        }
+        (self.blocks[&to], arguments)
     }
 
     fn jump(&mut self, from: Block, to: Value) {
@@ -101,10 +119,10 @@ impl Lowering<'_> {
         // A jump table passes no arguments, so a block with phis is reached through one that does.
         let mut relays = IndexMap::<Value, clif::Block, FxBuildHasher>::default();
         let mut entrance = |this: &mut Self, to: Value| {
-            let block = this.blocks[&to.as_block().expect("a case's block")];
-            match this.builder.block_params(block) {
-                [] => block,
-                _ => *relays.entry(to).or_insert_with(|| this.builder.create_block()),
+            let block = to.as_block().expect("a case's block");
+            match this.ctx.phis(block).next() {
+                None => this.blocks[&block],
+                Some(_) => *relays.entry(to).or_insert_with(|| this.builder.create_block()),
             }
         };
         let mut switch = Switch::new();

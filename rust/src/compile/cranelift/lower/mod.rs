@@ -4,6 +4,7 @@ mod arithmetic;
 mod calls;
 mod control;
 mod memory;
+mod phi_webs;
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -63,6 +64,8 @@ struct Lowering<'a> {
     blocks: FxHashMap<Block, clif::Block>,
     /// What the phis of an edge's second block take from its first.
     edges: FxHashMap<(Block, Block), SmallVec<[Value; 4]>>,
+    /// The phis that are no parameters of their blocks, with the slots that their values come through.
+    phi_slots: FxHashMap<Inst, clif::StackSlot>,
     targets: IndexSet<Target, FxBuildHasher>,
     callees: FxHashMap<(Target, clif::SigRef), clif::FuncRef>,
     signatures: FxHashMap<clif::Signature, clif::SigRef>,
@@ -72,6 +75,7 @@ struct Lowering<'a> {
 pub fn lower(
     env: Environment<'_>,
     function: Global,
+    cfg: &Cfg,
     out: &mut clif::Function,
     scratch: &mut FunctionBuilderContext,
 ) -> Vec<Target> {
@@ -85,13 +89,14 @@ pub fn lower(
         values: FxHashMap::default(),
         blocks: FxHashMap::default(),
         edges: FxHashMap::default(),
+        phi_slots: FxHashMap::default(),
         targets: IndexSet::default(),
         callees: FxHashMap::default(),
         signatures: FxHashMap::default(),
     };
-    let cfg = Cfg::new(ctx, function);
     let order = cfg.reverse_postorder();
-    order.iter().for_each(|&block| this.declare_block(block));
+    let cuts = phi_webs::cuts(ctx, order);
+    order.iter().for_each(|&block| this.declare_block(block, &cuts));
     let entry = this.blocks[&order[0]];
     this.builder.append_block_params_for_function_params(entry);
     for (&argument, &value) in ctx[function].arguments.iter().zip(this.builder.block_params(entry)) {
@@ -124,6 +129,10 @@ fn machine_type(ctx: &Context, ty: Type) -> clif::Type {
     }
 }
 
+pub fn slot_for(ty: clif::Type) -> clif::StackSlotData {
+    clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, ty.bytes(), ty.bytes().ilog2() as u8)
+}
+
 fn little_endian() -> clif::MemFlagsData {
     clif::MemFlagsData::new().with_endianness(clif::Endianness::Little)
 }
@@ -133,7 +142,8 @@ impl Lowering<'_> {
         checkpoint_at(inst.index());
         let opcode = self.ctx[inst].opcode;
         let lowered = match opcode {
-            Opcode::Phi | Opcode::InsertValue => None,
+            Opcode::Phi => self.phi(inst),
+            Opcode::InsertValue => None,
             _ if opcode.is_terminator() => return self.terminator(inst),
             Opcode::Call => self.call(inst),
             Opcode::Alloca => Some(self.alloca(inst)),
