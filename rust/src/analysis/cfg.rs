@@ -1,7 +1,6 @@
 //! A function's control-flow graph, with its blocks numbered in layout order.
 
-use rustc_hash::FxHashMap;
-
+use super::IdMap;
 use super::graph::Edges;
 use crate::ir::{Block, Context, Global, checkpoint_at};
 
@@ -9,7 +8,7 @@ use crate::ir::{Block, Context, Global, checkpoint_at};
 #[derive(Clone, Debug, Default)]
 pub struct Cfg {
     blocks: Vec<Block>,
-    indices: FxHashMap<Block, u32>,
+    indices: IdMap<Block, u32>,
     successors: Edges,
     predecessors: Edges,
     reverse_postorder: Vec<Block>,
@@ -23,11 +22,11 @@ impl Cfg {
         if blocks.is_empty() {
             return Self::default();
         }
-        let indices: FxHashMap<Block, u32> = blocks.iter().copied().zip(0..).collect();
+        let indices: IdMap<Block, u32> = blocks.iter().copied().zip(0..).collect();
         let mut successors = Edges::default();
         for &block in &blocks {
             checkpoint_at(block.index());
-            successors.push(ctx.successors(block).filter_map(|to| indices.get(&to).copied()));
+            successors.push(ctx.successors(block).filter_map(|to| indices.get(to).copied()));
         }
         let order = successors.reverse_postorder(0);
         let mut reachable = vec![false; blocks.len()];
@@ -50,7 +49,7 @@ impl Cfg {
     /// Its place in `blocks`; the entry's is 0.
     #[inline]
     pub fn index(&self, block: Block) -> Option<u32> {
-        self.indices.get(&block).copied()
+        self.indices.get(block).copied()
     }
 
     #[inline]

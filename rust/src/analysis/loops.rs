@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
-use super::DominatorTree;
+use super::{DominatorTree, IdMap};
 use crate::ir::*;
 
 /// A loop of one `LoopInfo`. Loops are ordered outer first, then as control reaches them.
@@ -34,7 +32,7 @@ pub struct LoopInfo {
     loops: Vec<LoopData>,
     /// The reachable blocks in a reverse postorder that keeps each loop's blocks together.
     order: Vec<Block>,
-    places: FxHashMap<Block, (u32, Option<Loop>)>,
+    places: IdMap<Block, (u32, Option<Loop>)>,
 }
 
 /// A loop while it is being found; inner ones are found first.
@@ -143,7 +141,7 @@ impl LoopInfo {
     }
 
     pub fn innermost(&self, block: Block) -> Option<Loop> {
-        self.places.get(&block)?.1
+        self.places.get(block)?.1
     }
 
     /// The loop whose header this is.
@@ -153,7 +151,7 @@ impl LoopInfo {
 
     /// A reachable block's place in an order where it follows its dominators.
     pub fn position(&self, block: Block) -> Option<u32> {
-        Some(self.places.get(&block)?.0)
+        Some(self.places.get(block)?.0)
     }
 
     pub fn header(&self, l: Loop) -> Block {

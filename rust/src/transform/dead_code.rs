@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, IdSet};
 use crate::ir::*;
 
 /// Replaces the uses of `inst` and erases it.
@@ -40,13 +40,13 @@ pub fn erase_if_dead(ctx: &mut Context, value: Value) {
 pub fn erase_dead_insts(ctx: &mut Context, function: Global) {
     let (mut doubtful, mut needed): (Vec<Inst>, Vec<Inst>) =
         ctx.function_insts(function).partition(|&inst| ctx.is_removable_if_unused(inst));
-    let mut dead: FxHashSet<Inst> = doubtful.iter().copied().collect();
+    let mut dead: IdSet<Inst> = doubtful.iter().copied().collect();
     while let Some(inst) = needed.pop() {
         needed.extend(
-            ctx.operands(inst).iter().filter_map(|it| it.as_inst()).filter(|operand| dead.remove(operand)),
+            ctx.operands(inst).iter().filter_map(|it| it.as_inst()).filter(|&operand| dead.remove(operand)),
         );
     }
-    doubtful.retain(|inst| dead.contains(inst));
+    doubtful.retain(|&inst| dead.contains(inst));
     delete_together(ctx, &doubtful);
 }
 

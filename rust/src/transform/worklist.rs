@@ -1,16 +1,15 @@
 //! Visiting instructions again as their operands and users change.
 
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, IdSet};
 use crate::ir::*;
 
 /// Instructions to visit, each at most once at a time, and the latest first.
 #[derive(Default)]
 pub struct Worklist {
     stack: Vec<Inst>,
-    waiting: FxHashSet<Inst>,
+    waiting: IdSet<Inst>,
 }
 
 impl Worklist {
@@ -41,7 +40,7 @@ impl Worklist {
         loop {
             let inst = self.stack.pop()?;
             checkpoint_at(inst.index());
-            self.waiting.remove(&inst);
+            self.waiting.remove(inst);
             if ctx.is_live(inst) {
                 return Some(inst);
             }

@@ -6,8 +6,8 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::analysis::DominatorTree;
 use crate::analysis::conditions::{Comparison, implied};
+use crate::analysis::{DominatorTree, IdMap};
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
 use crate::transform::dead_code::{delete_together, reachable_cfg};
@@ -51,13 +51,13 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         replaced: Vec::new(),
     };
     // Siblings go in reverse postorder, so that a join comes after the arms that lead to it.
-    let ranks: FxHashMap<Block, usize> = cfg.reverse_postorder().iter().copied().zip(0..).collect();
+    let ranks: IdMap<Block, u32> = cfg.reverse_postorder().iter().copied().zip(0..).collect();
     let mut pending = vec![cfg.blocks()[0]];
     while let Some(block) = pending.pop() {
         numbering.block(ctx, function, block);
         let start = pending.len();
         pending.extend(dominators.children(block));
-        pending[start..].sort_unstable_by_key(|it| std::cmp::Reverse(ranks[it]));
+        pending[start..].sort_unstable_by_key(|&it| std::cmp::Reverse(ranks[it]));
     }
     delete_together(ctx, &numbering.replaced);
     numbering.temporaries.promote(ctx, function);

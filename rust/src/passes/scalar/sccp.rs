@@ -1,10 +1,11 @@
 //! Sparse conditional constant propagation, after Wegman and Zadeck ("Constant Propagation with Conditional
 //! Branches", 1991): values are assumed constant, and edges never taken, until shown otherwise.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::analysis::poison::is_well_defined;
+use crate::analysis::{IdMap, IdSet};
 use crate::ir::*;
 use crate::transform::dead_code::{remove_unreachable_blocks, replace_inst};
 use crate::transform::edges::{fold_constant_branch, taken_edge};
@@ -23,8 +24,8 @@ enum State {
 struct Propagation<'a> {
     ctx: &'a mut Context,
     layout: &'a DataLayout,
-    states: FxHashMap<Inst, State>,
-    reached: FxHashSet<Block>,
+    states: IdMap<Inst, State>,
+    reached: IdSet<Block>,
     taken: FxHashSet<(Block, Block)>,
     new_blocks: Vec<Block>,
     changed: Vec<Inst>,
@@ -35,8 +36,8 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     let mut propagation = Propagation {
         ctx,
         layout,
-        states: FxHashMap::default(),
-        reached: FxHashSet::default(),
+        states: IdMap::default(),
+        reached: IdSet::default(),
         taken: FxHashSet::default(),
         new_blocks: vec![entry],
         changed: Vec::new(),
@@ -44,10 +45,10 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     propagation.solve();
     let Propagation { states, reached, .. } = propagation;
 
-    let blocks: Vec<Block> = ctx.blocks(function).filter(|block| reached.contains(block)).collect();
+    let blocks: Vec<Block> = ctx.blocks(function).filter(|&block| reached.contains(block)).collect();
     let insts = blocks.iter().flat_map(|&block| ctx.insts(block));
     let constant =
-        |inst| if let Some(&State::Constant(value)) = states.get(&inst) { Some((inst, value)) } else { None };
+        |inst| if let Some(&State::Constant(value)) = states.get(inst) { Some((inst, value)) } else { None };
     for (inst, value) in insts.filter_map(constant).collect::<Vec<_>>() {
         replace_inst(ctx, inst, value);
     }
@@ -84,7 +85,7 @@ impl Propagation<'_> {
 
     fn state(&self, value: Value) -> State {
         match value.as_inst() {
-            Some(inst) => self.states.get(&inst).copied().unwrap_or(State::Unseen),
+            Some(inst) => self.states.get(inst).copied().unwrap_or(State::Unseen),
             None if self.ctx.is_undef_or_poison(value) => State::Undefined,
             None if value.is_constant() => State::Constant(value),
             None => State::Varying,
@@ -94,7 +95,7 @@ impl Propagation<'_> {
     /// Records that `inst` can be as `arriving` says too.
     fn widen(&mut self, inst: Inst, arriving: State) {
         use State::*;
-        let state = self.states.entry(inst).or_insert(Unseen);
+        let state = self.states.entry(inst).get_or_insert(Unseen);
         let merged = match (*state, arriving) {
             (Unseen, only) | (only, Unseen) => only,
             (old, new) if old == new => old,
@@ -117,7 +118,7 @@ impl Propagation<'_> {
             if from.is_some_and(|from| self.taken.contains(&(from, block))) {
                 self.widen(user, self.state(self.ctx.used_value(slot)));
             }
-        } else if self.reached.contains(&block) && self.state(user.into()) != State::Varying {
+        } else if self.reached.contains(block) && self.state(user.into()) != State::Varying {
             self.visit(user, block);
         }
     }

@@ -1,11 +1,11 @@
 //! What a load would read, found by walking back from it to the stores and loads of the same bytes.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::analysis::Cfg;
 use crate::analysis::alias::{AliasAnalysis, Footprint, Location, Mode, Reach};
 use crate::analysis::pointers::{BulkWrite, fixed_size};
+use crate::analysis::{Cfg, IdMap};
 use crate::ir::*;
 use crate::transform::edges::only_predecessor;
 use crate::transform::memory::accesses::{simple_load, simple_store};
@@ -41,7 +41,7 @@ pub struct AvailableValues<'a> {
     layout: &'a DataLayout,
     cfg: &'a Cfg,
     aliases: AliasAnalysis,
-    events: FxHashMap<Block, Vec<Event>>,
+    events: IdMap<Block, Vec<Event>>,
 }
 
 fn is_load_or_write(ctx: &Context, inst: Inst) -> bool {
@@ -72,18 +72,18 @@ impl<'a> AvailableValues<'a> {
     /// The instruction at `position` among its block's events, if that is `inst`, will keep its operands.
     pub fn settle(&mut self, ctx: &Context, block: Block, position: usize, inst: Inst) -> bool {
         let event =
-            self.events.get_mut(&block).and_then(|it| it.get_mut(position)).filter(|it| it.inst == inst);
+            self.events.get_mut(block).and_then(|it| it.get_mut(position)).filter(|it| it.inst == inst);
         event.map(|event| event.reach = Some(reach_of(ctx, self.layout, inst))).is_some()
     }
 
     /// Later searches pass over a load that was replaced.
     pub fn forget(&mut self, block: Block, position: usize) {
-        self.events.get_mut(&block).into_iter().for_each(|it| it[position].reach = Some(Reach::Nothing));
+        self.events.get_mut(block).into_iter().for_each(|it| it[position].reach = Some(Reach::Nothing));
     }
 
     /// For a settled plain load: a source on every path to it, or `None`.
     pub fn sources(&mut self, ctx: &mut Context, home: Block, position: usize) -> Option<Sources> {
-        let Event { inst: load, reach: Some(Reach::Only(ref wanted)) } = self.events[&home][position] else {
+        let Event { inst: load, reach: Some(Reach::Only(ref wanted)) } = self.events[home][position] else {
             return None;
         };
         let wanted = wanted.clone();
@@ -91,7 +91,7 @@ impl<'a> AvailableValues<'a> {
         let mut pending: SmallVec<[Option<Block>; 8]> = SmallVec::from_slice(&[None]);
         while let Some(start) = pending.pop() {
             let block = start.unwrap_or(home);
-            let events = &self.events[&block];
+            let events = &self.events[block];
             // Coming round a loop to the load itself finds nothing new.
             let span = if start.is_none() {
                 0..position

@@ -3,9 +3,10 @@
 mod flatten;
 mod forward;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use crate::analysis::IdMap;
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
 use crate::transform::dead_code::{is_address_taken, reachable_cfg, remove_unreachable_blocks, replace_inst};
@@ -35,10 +36,10 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     for _ in 0..MAX_ROUNDS {
         let cfg = reachable_cfg(ctx, function);
         let order = cfg.reverse_postorder();
-        let ranks: FxHashMap<Block, usize> = order.iter().copied().zip(0..).collect();
+        let ranks: IdMap<Block, u32> = order.iter().copied().zip(0..).collect();
         let headers = order
             .iter()
-            .flat_map(|from| cfg.successors(*from).filter(|to| ranks[to] <= ranks[from]))
+            .flat_map(|from| cfg.successors(*from).filter(|&to| ranks[to] <= ranks[*from]))
             .collect();
         let mut simplifier = Simplifier { ctx, layout, function, headers };
         let (mut pending, mut changed): (Vec<Block>, _) = (order.iter().rev().copied().collect(), false);
