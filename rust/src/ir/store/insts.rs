@@ -95,7 +95,7 @@ impl Context {
         block: Block,
         opcode: Opcode,
         ty: Type,
-        values: impl ExactSizeIterator<Item = Value> + Clone,
+        values: impl ExactSizeIterator<Item = Value>,
         flags: Flags,
         detail: Detail,
     ) -> Inst {

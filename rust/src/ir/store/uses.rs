@@ -261,10 +261,9 @@ impl Context {
     pub(super) fn raw_link_new_run(
         &mut self,
         user: Value,
-        values: impl ExactSizeIterator<Item = Value> + Clone,
+        values: impl ExactSizeIterator<Item = Value>,
     ) -> Operands {
         let (start, count) = (self.uses.values.len(), values.len());
-        self.uses.values.extend(values.clone());
         self.uses.linked += count;
         for (index, value) in values.enumerate() {
             let slot = Use::at(start + index);
@@ -275,6 +274,7 @@ impl Context {
             if let Some(next) = next {
                 self.uses.links[next.index()].previous = Some(slot);
             }
+            self.uses.values.push(value);
             self.uses.links.push(Link { user, previous: None, next });
         }
         Operands { start: start as u32, count: count as u32, size_class: count as u8 }
