@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from types import UnionType
 from typing import Any, Literal, get_args
 
 from . import _core
@@ -12,7 +11,6 @@ from ._files import replace_file
 from ._words import Backend, Stage
 
 _BACKENDS = get_args(Backend)
-_PATH = str | bytes | os.PathLike
 
 
 def compile(
@@ -140,7 +138,7 @@ def _check_backend(backend: object, known: tuple[str, ...]) -> None:
         raise IRValueError(f"unknown backend {backend!r}; expected one of {', '.join(known)}")
 
 
-def _listed(items: object, kind: type | UnionType, expected: str) -> list[Any]:
+def _listed(items: object, kind: type | tuple[type, ...], expected: str) -> list[Any]:
     # The usual default, which is worth sparing the slow checks.
     if type(items) is tuple and not items:
         return []
@@ -164,7 +162,10 @@ def _symbols(symbols: object) -> dict[str, object]:
 
 
 def _paths(libraries: object) -> list[str]:
-    return [_absolute(os.fsdecode(path)) for path in _listed(libraries, _PATH, "paths as libraries")]
+    return [
+        _absolute(os.fsdecode(path))
+        for path in _listed(libraries, (str, bytes, os.PathLike), "paths as libraries")
+    ]
 
 
 def _absolute(library: str) -> str:
