@@ -38,6 +38,22 @@ impl Context {
         }
     }
 
+    /// As `result_type`, for a caller that needs no message. `None` too where the type may have to be interned.
+    pub(in crate::ir) fn known_result_type(
+        &self,
+        opcode: Opcode,
+        given: Type,
+        operands: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Option<Type> {
+        if let Ok(Inferred::Known(ty)) = self.infer(opcode, given, operands, flags, detail) {
+            Some(ty)
+        } else {
+            None
+        }
+    }
+
     /// Checks that `inst` would be well typed, and keep its type, with these operands, flags and detail.
     pub fn check_typing_with(
         &self,
@@ -420,7 +436,7 @@ impl Context {
 
     /// Those that have a parameter are of its type.
     #[inline]
-    pub fn check_arguments(&self, args: &[Value], params: &[Type]) -> Result<()> {
+    pub(in crate::ir) fn check_arguments(&self, args: &[Value], params: &[Type]) -> Result<()> {
         for (index, (&arg, &param)) in args.iter().zip(params).enumerate() {
             ensure!(
                 self.type_of(arg) == param,

@@ -2,10 +2,7 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
 
-use super::order::label_after;
-use super::side_table::SideTable;
 use super::tracker::Change;
 use super::uses::Operands;
 use crate::ir::*;
@@ -20,9 +17,14 @@ pub struct InstData {
     pub block: Option<Block>,
     pub previous: Option<Inst>,
     pub next: Option<Inst>,
+    /// The `!dbg` attachment.
+    pub location: Option<Md>,
+    /// The other attachments.
+    pub attachments: Attachments,
     pub(super) order: u32,
     pub(super) operands: Operands,
     pub(super) first_use: Option<Use>,
+    pub(super) name: Option<Name>,
 }
 
 impl InstData {
@@ -36,9 +38,12 @@ impl InstData {
             block: None,
             previous: None,
             next: None,
+            location: None,
+            attachments: Attachments::EMPTY,
             order: 0,
             operands,
             first_use: None,
+            name: None,
         }
     }
 }
@@ -50,23 +55,11 @@ pub struct Origin {
     pub line: u32,
 }
 
-/// What only some instructions have.
+/// Empty, and so free, until the first origin is set.
 #[derive(Clone, Default)]
-pub(super) struct Extras {
-    pub names: SideTable<Option<Name>>,
-    pub locations: SideTable<Option<Md>>,
-    pub attachments: SideTable<Attachments>,
-    origins: SideTable<Option<u32>>,
-    distinct_origins: IndexSet<Origin, FxBuildHasher>,
-}
-
-impl Extras {
-    /// For the next instruction in this slot. The name has gone already.
-    pub fn clear(&mut self, inst: Inst) {
-        self.locations.replace(inst, None);
-        self.attachments.replace(inst, Attachments::EMPTY);
-        self.origins.replace(inst, None);
-    }
+pub(super) struct Origins {
+    distinct: IndexSet<Origin, FxBuildHasher>,
+    by_inst: Vec<Option<u32>>,
 }
 
 impl Context {
@@ -80,7 +73,7 @@ impl Context {
         detail: Detail,
     ) -> Inst {
         let operands = self.uses.allocate(values.len());
-        let inst = self.insts.insert(InstData::detached(opcode, ty, operands, flags, detail));
+        let inst = self.insert_inst(InstData::detached(opcode, ty, operands, flags, detail));
         self.log(Change::Created(inst.into()));
         for (index, &value) in values.iter().enumerate() {
             self.link_use(operands.slot(index), inst.into(), value);
@@ -88,67 +81,48 @@ impl Context {
         inst
     }
 
-    /// As `create_inst` and `place_inst` at the end of `block`, writing each field once.
+    /// As `create_inst` and `place_inst`, writing each field once. The context has no debug records.
     #[inline(always)]
-    pub fn append_inst(
+    pub(in crate::ir) fn append_inst<const N: usize>(
         &mut self,
         block: Block,
         opcode: Opcode,
         ty: Type,
-        values: impl ExactSizeIterator<Item = Value>,
+        values: [Value; N],
         flags: Flags,
         detail: Detail,
-    ) -> Inst {
-        let (inst, home) = (self.insts.next_id(), &mut self.blocks[block]);
-        let previous = home.last;
-        let (label, link) = match previous {
-            Some(previous) => {
-                let InstData { order, next, .. } = &mut self.insts[previous];
-                (*order, next)
-            }
-            None => (0, &mut home.first),
-        };
-        let (Some(order), true) = (label_after(label), self.uses.can_extend(values.len())) else {
-            return self.create_at_end(block, opcode, ty, values, flags, detail);
-        };
-        *link = Some(inst);
-        home.last = Some(inst);
-        let operands = self.raw_link_new_run(inst.into(), values);
+    ) -> Option<Inst> {
+        let previous = self.blocks[block].last;
+        let order = self.order_after(previous)?;
+        let operands = self.raw_link_new_run(self.insts.next_id().into(), values);
         let detached = InstData::detached(opcode, ty, operands, flags, detail);
-        self.insts.insert(InstData { block: Some(block), previous, order, ..detached });
-        self.touch();
-        if !self.tracker.is_idle() || self.has_debug_records() {
-            self.finish_appending(block, inst);
+        let inst = self.insert_inst(InstData { block: Some(block), previous, order, ..detached });
+        self.blocks[block].last = Some(inst);
+        match previous {
+            Some(previous) => self.insts[previous].next = Some(inst),
+            None => self.blocks[block].first = Some(inst),
         }
-        inst
+        if self.log(Change::Created(inst.into())) {
+            self.log_linked(inst);
+        }
+        Some(inst)
     }
 
-    #[cold]
-    fn create_at_end(
-        &mut self,
-        block: Block,
-        opcode: Opcode,
-        ty: Type,
-        values: impl Iterator<Item = Value>,
-        flags: Flags,
-        detail: Detail,
-    ) -> Inst {
-        let inst = self.create_inst(opcode, ty, &values.collect::<SmallVec<[Value; 8]>>(), flags, detail);
-        self.place_inst(inst, Position::End(block));
-        inst
-    }
-
-    /// The steps that few appended instructions need.
     #[inline(never)]
-    fn finish_appending(&mut self, block: Block, inst: Inst) {
-        self.log(Change::Created(inst.into()));
+    fn log_linked(&mut self, inst: Inst) {
         for slot in self.insts[inst].operands.slots() {
             self.log(Change::UseLinked(slot));
         }
         self.log(Change::InstLinked(inst));
-        if self.insts[inst].opcode != Opcode::Phi {
-            self.move_debug_records(block.into(), inst.into());
+    }
+
+    #[inline(always)]
+    fn insert_inst(&mut self, data: InstData) -> Inst {
+        let inst = self.insts.insert(data);
+        if let Some(origin) = self.origins.by_inst.get_mut(inst.index()) {
+            *origin = None;
         }
+        inst
     }
 
     /// Erases an instruction that nothing but itself uses. Its debug records pass to the next one, and
@@ -181,39 +155,30 @@ impl Context {
         self.log(Change::Detail(inst, old));
     }
 
-    /// The `!dbg` attachment.
-    #[inline]
-    pub fn location(&self, inst: Inst) -> Option<Md> {
-        self.extras.locations.get(inst)
-    }
-
-    /// The attachments other than `!dbg`.
-    #[inline]
-    pub fn inst_attachments(&self, inst: Inst) -> Attachments {
-        self.extras.attachments.get(inst)
-    }
-
     #[inline]
     pub fn set_location(&mut self, inst: Inst, location: Option<Md>) {
-        let old = self.extras.locations.replace(inst, location);
+        let old = std::mem::replace(&mut self.insts[inst].location, location);
         self.log(Change::Location(inst, old));
     }
 
     #[inline]
     pub fn set_attachments(&mut self, inst: Inst, attachments: Attachments) {
-        let old = self.extras.attachments.replace(inst, attachments);
+        let old = std::mem::replace(&mut self.insts[inst].attachments, attachments);
         self.log(Change::Attachments(inst, old));
     }
 
-    #[inline]
     pub fn origin(&self, inst: Inst) -> Option<&Origin> {
-        self.extras.distinct_origins.get_index(self.extras.origins.get(inst)? as usize)
+        let index = (*self.origins.by_inst.get(inst.index())?)?;
+        self.origins.distinct.get_index(index as usize)
     }
 
     /// For an instruction just made; no revert undoes it.
     pub fn set_origin(&mut self, inst: Inst, origin: Origin) {
-        let index = self.extras.distinct_origins.insert_full(origin).0;
-        self.extras.origins.replace(inst, Some(index as u32));
+        let Origins { distinct, by_inst } = &mut self.origins;
+        if by_inst.len() <= inst.index() {
+            by_inst.resize(inst.index() + 1, None);
+        }
+        by_inst[inst.index()] = Some(distinct.insert_full(origin).0 as u32);
     }
 }
 
@@ -223,7 +188,7 @@ mod tests {
 
     #[test]
     fn records_stay_small() {
-        assert_eq!(size_of::<InstData>(), 48);
+        assert_eq!(size_of::<InstData>(), 60);
         assert_eq!(size_of::<Option<Value>>(), 4);
         assert!(size_of::<Change>() <= 24);
     }

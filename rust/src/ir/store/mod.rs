@@ -17,7 +17,6 @@ mod names;
 mod order;
 mod pools;
 mod short_name;
-mod side_table;
 mod symbol_table;
 mod tracker;
 mod types;

@@ -1,207 +1,201 @@
-//! Calls of every kind, inlining, inline assembly, strings and `printf`.
+//! Calls of every kind, inline assembly, strings and `printf`.
 
-use super::PyBuilder;
-use super::emit::{answer, emit, emit_rare, fast_math_flags, origin};
-use super::operands::{Operands, Reader, Scope};
+use smallvec::SmallVec;
+
+use super::{OptionalObject, PyBuilder, Site, fast_math_flags};
 use crate::python::prelude::*;
-use crate::python::support::args::{for_each_item, items, optional_items, optional_word, pair, push_items};
-use crate::transform::inlining::inline_at;
-
-type Bundles = Vec<(Text, Args)>;
-
-#[inline(always)]
-fn read_bundles(given: OptionalObject, place: &str) -> Outcome<Bundles> {
-    let mut bundles = Bundles::new();
-    if let Some(given) = given {
-        push_bundles(&mut bundles, given, place)?;
-    }
-    Ok(bundles)
-}
-
-#[inline(never)]
-fn push_bundles(bundles: &mut Bundles, given: Object, place: &str) -> Outcome<()> {
-    Ok(for_each_item(given, place, |bundle| {
-        let [tag, operands] = pair(bundle, place)?;
-        bundles.push((tag.extract::<Str>()?.text(), items(&operands, place)?));
-        Ok(())
-    })?)
-}
+use crate::python::support::args::{for_each_item, items, optional_items, optional_word, pair};
+use crate::python::support::output::Capture;
 
 /// What `call`, `invoke` and `callbr` share.
-struct CallArguments<'a> {
-    callee: &'a Arg,
-    args: &'a [Arg],
-    ty: &'a Arg,
-    bundles: &'a [(Text, Args)],
-    /// The blocks that it may go on to.
-    edges: &'a [Arg],
+struct CallArguments {
+    opcode: Opcode,
+    callee: Arg,
+    args: Args,
+    ty: Arg,
+    bundles: Vec<(Text, Args)>,
 }
 
-impl CallArguments<'_> {
-    #[inline(always)]
-    fn build(
-        &self,
-        site: &mut Reader,
+impl CallArguments {
+    #[inline]
+    fn read(
         opcode: Opcode,
-        flags: Flags,
-        tail: Option<TailKind>,
-    ) -> Result<Value> {
-        let callee = site.value(self.callee)?;
-        let (function_type, convention) = site.ctx.way_to_call(callee.value, site.optional_ty(self.ty)?)?;
-        let operands = &mut Operands::new();
+        callee: Arg,
+        args: &Bound<'_, PyAny>,
+        ty: Arg,
+        given_bundles: OptionalObject,
+    ) -> PyResult<Self> {
+        let (place, mut bundles) = (opcode.name(), Vec::new());
+        if let Some(given) = given_bundles {
+            for_each_item(given, place, |bundle| {
+                let [tag, operands] = pair(bundle, place)?;
+                bundles.push((tag.extract::<Str>()?.text(), items(&operands, place)?));
+                Ok(())
+            })?;
+        }
+        Ok(Self { opcode, callee, args: items(args, place)?, ty, bundles })
+    }
+
+    #[inline]
+    fn build(&self, site: &mut Site, edges: &[Arg], flags: Flags, tail: Option<TailKind>) -> Result<Value> {
+        let callee = site.value(&self.callee)?;
+        let given = self.ty.given().map(|ty| site.get(ty)).transpose()?;
+        let (function_type, calling_convention) = site.builder.ctx.way_to_call(callee, given)?;
+        let mut operands = SmallVec::<[Value; 8]>::new();
         for (index, arg) in self.args.iter().enumerate() {
-            let operand = if arg.is_handle() {
+            operands.push(if arg.is_handle() {
                 site.value(arg)?
             } else {
-                let ty = parameter_type(site.ctx, function_type, index, arg)?;
-                site.number(arg, ty, Fit::Loose)?
-            };
-            operands.push(operand);
+                number(site, arg, function_type, index)?
+            });
         }
-        let is_plain = convention == CallingConvention::C && self.bundles.is_empty() && self.edges.is_empty();
-        let id =
-            if is_plain { CallSiteId::EMPTY } else { self.call_site(site, opcode, convention, operands)? };
-        operands.push(callee);
-        site.inst(opcode, Type::VOID, operands, flags, Detail::Call { function_type, site: id, tail })
-    }
-
-    /// Adds the operands of the bundles and the edges too.
-    fn call_site(
-        &self,
-        site: &mut Reader,
-        opcode: Opcode,
-        calling_convention: CallingConvention,
-        operands: &mut Operands,
-    ) -> Result<CallSiteId> {
         let mut bundles = Vec::new();
-        for (tag, args) in self.bundles {
-            site.extend(operands, args)?;
+        for (tag, args) in &self.bundles {
+            site.extend(&mut operands, args)?;
             bundles.push(Bundle { tag: tag.clone(), operand_count: args.len() as u32 });
         }
-        site.extend(operands, self.edges)?;
-        let indirect_count = if opcode == Opcode::CallBr { self.edges.len() as u32 - 1 } else { 0 };
-        Ok(site.ctx.call_site(CallSite {
-            calling_convention,
-            attributes: AttrList::EMPTY,
-            bundles,
-            indirect_count,
-        }))
+        site.extend(&mut operands, edges)?;
+        operands.push(callee);
+        let indirect_count = if self.opcode == Opcode::CallBr { edges.len() as u32 - 1 } else { 0 };
+        let call_site = CallSite { calling_convention, attributes: AttrList::EMPTY, bundles, indirect_count };
+        let detail = Detail::Call { function_type, site: site.builder.ctx.call_site(call_site), tail };
+        site.builder.inst(self.opcode, Type::VOID, &operands, flags, detail).map(Value::from)
     }
 }
 
-/// The type that a Python number takes as the argument at `index`.
-fn parameter_type(ctx: &Context, function_type: Type, index: usize, number: &Arg) -> Result<Type> {
-    let param = ctx.signature(function_type).and_then(|signature| signature.params.get(index));
-    param.copied().ok_or_else(|| {
-        error!(
+/// A Python number as the argument at `index`.
+fn number(site: &mut Site, arg: &Arg, function_type: Type, index: usize) -> Result<Value> {
+    match site.builder.ctx.signature(function_type).and_then(|signature| signature.params.get(index)) {
+        Some(&param) => site.operand(arg, param, Fit::Loose),
+        None => Err(error!(
             Type,
             function_type,
             " has no type for argument ",
             index,
             ", so expected a value, got ",
-            number.describe()
-        )
-    })
+            arg.describe()
+        )),
+    }
 }
 
-fn inline(
-    cursor: &mut Cursor,
-    scope: &mut Scope,
-    function: &Arg,
-    args: &[Arg],
-    origin: Option<Origin>,
-) -> Result<Option<Value>> {
-    let callee: Value = scope.get(function)?;
-    let callee = callee.as_global().ok_or_else(|| error!(Type, "expected a function, got ", callee))?;
-    let Scope { ctx, numbers, bodies, address } = scope;
-    inline_at(cursor, ctx, bodies, callee, origin, args, |ctx, arg, ty| {
-        if arg.is_handle() { arg.resolve(ctx, *address) } else { numbers.constant(ctx, arg, ty, Fit::Loose) }
-    })
-}
-
-methods! { METHODS for PyBuilder as this:
+#[pymethods]
+impl PyBuilder {
     /// Calls a function, inline assembly, or a pointer with the given `type`.
-    call(
-        callee: Arg, args: Object;
-        r#type: Arg = None, tail: Option<Str> = None, fast_math: OptionalObject = None,
-        bundles: OptionalObject = None, name: Str = ""
-    ) {
-        let (bundles, mut given) = (read_bundles(bundles, "call")?, Args::new());
-        push_items(&mut given, args, "call")?;
-        let flags = fast_math_flags(this, fast_math, "call")?;
-        emit(this, "call", &name, #[inline(always)] |site| {
-            let call = CallArguments { callee: &callee, args: &given, ty: &r#type, bundles: &bundles, edges: &[] };
-            call.build(site, Opcode::Call, flags, optional_word(&tail)?)
+    #[pyo3(signature = (callee, args, *, r#type = Arg::None, tail = None, fast_math = None, bundles = None, name = Str::EMPTY))]
+    fn call<'py>(
+        &self,
+        py: Python<'py>,
+        callee: Arg,
+        args: &Bound<'py, PyAny>,
+        r#type: Arg,
+        tail: Option<Str>,
+        fast_math: OptionalObject,
+        bundles: OptionalObject,
+        name: Str,
+    ) -> Reply<'py> {
+        let arguments = CallArguments::read(Opcode::Call, callee, args, r#type, bundles)?;
+        let flags = fast_math_flags(fast_math, "call")?;
+        self.emit(py, "call", &name, &mut |site| {
+            arguments.build(site, &[], flags.clone()?, optional_word(&tail)?)
         })
     }
 
     /// A call that goes on in `normal`, or in `unwind` after an exception.
-    invoke(
-        callee: Arg, args: Object, normal: Arg, unwind: Arg;
-        r#type: Arg = None, bundles: OptionalObject = None, name: Str = ""
-    ) {
-        let (bundles, args) = (read_bundles(bundles, "invoke")?, items(args, "invoke")?);
-        let edges = [normal, unwind];
-        let call = CallArguments { callee: &callee, args: &args, ty: &r#type, bundles: &bundles, edges: &edges };
-        emit_rare(this, "invoke", &name, &mut |site| call.build(site, Opcode::Invoke, Flags::NONE, None))
+    #[pyo3(signature = (callee, args, normal, unwind, *, r#type = Arg::None, bundles = None, name = Str::EMPTY))]
+    fn invoke<'py>(
+        &self,
+        py: Python<'py>,
+        callee: Arg,
+        args: &Bound<'py, PyAny>,
+        normal: Arg,
+        unwind: Arg,
+        r#type: Arg,
+        bundles: OptionalObject,
+        name: Str,
+    ) -> Reply<'py> {
+        let (arguments, edges) =
+            (CallArguments::read(Opcode::Invoke, callee, args, r#type, bundles)?, [normal, unwind]);
+        self.emit(py, "invoke", &name, &mut |site| arguments.build(site, &edges, Flags::NONE, None))
     }
 
     /// A call of inline assembly that goes on in `default`, or jumps to one of `indirect`.
-    callbr(
-        callee: Arg, args: Object, default: Arg, indirect: Object;
-        r#type: Arg = None, bundles: OptionalObject = None, name: Str = ""
-    ) {
-        let (bundles, args) = (read_bundles(bundles, "callbr")?, items(args, "callbr")?);
+    #[pyo3(signature = (callee, args, default, indirect, *, r#type = Arg::None, bundles = None, name = Str::EMPTY))]
+    fn callbr<'py>(
+        &self,
+        py: Python<'py>,
+        callee: Arg,
+        args: &Bound<'py, PyAny>,
+        default: Arg,
+        indirect: &Bound<'py, PyAny>,
+        r#type: Arg,
+        bundles: OptionalObject,
+        name: Str,
+    ) -> Reply<'py> {
+        let arguments = CallArguments::read(Opcode::CallBr, callee, args, r#type, bundles)?;
         let mut edges = items(indirect, "callbr")?;
         edges.insert(0, default);
-        let call = CallArguments { callee: &callee, args: &args, ty: &r#type, bundles: &bundles, edges: &edges };
-        emit_rare(this, "callbr", &name, &mut |site| call.build(site, Opcode::CallBr, Flags::NONE, None))
-    }
-
-    /// Copies a function's body here in place of a call, and gives its result, or `None` if that is `void`.
-    ///
-    /// The function is of this module, finished and valid. It may have branches, loops and stack slots.
-    inline(function: Arg, args: Object) {
-        let (args, origin) = (items(args, "inline")?, origin(this)?.map(|origin| *origin));
-        answer(this, "inline", Mode::Edit, |cursor, scope| inline(cursor, scope, &function, &args, origin))
+        self.emit(py, "callbr", &name, &mut |site| arguments.build(site, &edges, Flags::NONE, None))
     }
 
     /// Assembly to pass to `call` or `callbr` as the callee.
-    inline_asm(r#type: Arg, assembly: Str, constraints: Str; side_effects: bool = False) {
-        answer(this, "inline_asm", Mode::Read, |_, scope| {
-            let function_type = scope.get(&r#type)?;
-            let is_function = scope.ctx.signature(function_type).is_some();
-            ensure!(is_function, Type, "expected a function type, got ", function_type);
-            Ok(scope.ctx.inline_asm(InlineAsm {
+    #[pyo3(signature = (r#type, assembly, constraints, *, side_effects = false))]
+    fn inline_asm<'py>(
+        &self,
+        py: Python<'py>,
+        r#type: Arg,
+        assembly: Str,
+        constraints: Str,
+        side_effects: bool,
+    ) -> Reply<'py> {
+        self.context.bind(py).read(|ctx, ()| {
+            let function_type = ctx.get(&r#type)?;
+            ensure!(
+                ctx.signature(function_type).is_some(),
+                Type,
+                "inline_asm: expected a function type, got ",
+                function_type
+            );
+            let (assembly, constraints) = (assembly.text(), constraints.text());
+            let (align_stack, intel_dialect, unwinds) = (false, false, false);
+            Ok(ctx.inline_asm(InlineAsm {
                 function_type,
-                assembly: assembly.text(),
-                constraints: constraints.text(),
+                assembly,
+                constraints,
                 side_effects,
-                align_stack: false,
-                intel_dialect: false,
-                unwinds: false,
+                align_stack,
+                intel_dialect,
+                unwinds,
             }))
         })
     }
 
     /// A private global constant that holds the text, as UTF-8, and a NUL.
-    string(text: Object) {
+    fn string<'py>(&self, py: Python<'py>, text: &Bound<'py, PyAny>) -> Reply<'py> {
         let text = Str::or_bytes(text)?;
-        answer(this, "string", Mode::Edit, |cursor, scope| {
-            let module = cursor.builder(scope.ctx)?.module()?;
-            scope.ctx.add_string(module, &text)
-        })
+        let global = self.with_cursor(py, "string", Mode::Edit, |cursor, ctx, _| {
+            let module = cursor.builder(ctx)?.module()?;
+            Ok(ctx.add_string(module, &text)?.capture(ctx))
+        })?;
+        global.build(self.context.bind(py))
     }
 
     /// Calls C's `printf`. Each argument is checked against the format and converted to the width it reads.
-    printf(format: Object, args: OptionalObject = None) {
+    #[pyo3(signature = (format, args = None))]
+    fn printf<'py>(&self, py: Python<'py>, format: &Bound<'py, PyAny>, args: OptionalObject) -> Reply<'py> {
         let (format, args) = (Str::or_bytes(format)?, optional_items(args, "printf")?);
-        emit_rare(this, "printf", b"", &mut |site| {
+        self.emit(py, "printf", b"", &mut |site| {
             let types = printf_argument_types(&format)?;
-            ensure!(types.len() == args.len(), Type, "the format takes ", types.len(), " arguments, got ", args.len());
-            let values = args.iter().zip(types).map(|(arg, ty)| Ok((site.value_as(arg, ty, Fit::Loose)?.value, ty)));
+            ensure!(
+                types.len() == args.len(),
+                Type,
+                "the format takes ",
+                types.len(),
+                " arguments, got ",
+                args.len()
+            );
+            let values = args.iter().zip(types).map(|(arg, ty)| Ok((site.operand(arg, ty, Fit::Loose)?, ty)));
             let values = values.collect::<Result<Vec<_>>>()?;
-            site.builder().printf(&format, &values).map(Value::from)
+            site.builder.printf(&format, &values).map(Value::from)
         })
     }
 }

@@ -1,71 +1,69 @@
 //! Terminators and exception pads.
 
-use super::PyBuilder;
-use super::emit::{This, emit, emit_rare};
-use super::operands::Operands;
+use super::{OptionalObject, PyBuilder, Site};
 use crate::python::prelude::*;
 use crate::python::support::args::{for_each_item, items, optional_items, pair};
 
-/// A terminator whose operands are all handles, as they are given.
-fn terminator<'py>(this: This<'_, 'py>, opcode: Opcode, args: &[Arg]) -> Answer<'py> {
-    emit_rare(this, opcode.name(), b"", &mut |site| {
-        let mut operands = Operands::new();
-        site.extend(&mut operands, args)?;
-        site.rare_inst(opcode, Type::VOID, &operands, Detail::None)
-    })
+impl PyBuilder {
+    /// A terminator whose operands are all handles, as they are given.
+    fn terminator<'py>(&self, py: Python<'py>, opcode: Opcode, args: &[Arg]) -> Reply<'py> {
+        self.emit(py, opcode.name(), b"", &mut |site| {
+            let mut operands = smallvec::SmallVec::<[Value; 4]>::new();
+            site.extend(&mut operands, args)?;
+            site.builder.terminate(opcode, &operands).map(Value::from)
+        })
+    }
+
+    /// An instruction whose first operand is a pad, or `none`.
+    fn within_pad<'py>(
+        &self,
+        py: Python<'py>,
+        opcode: Opcode,
+        parent: &Arg,
+        rest: &[Arg],
+        detail: Detail,
+        name: &[u8],
+    ) -> Reply<'py> {
+        self.emit(py, opcode.name(), name, &mut |site| {
+            let mut operands = vec![parent_pad(site, parent)?];
+            site.extend(&mut operands, rest)?;
+            site.inst(opcode, Type::VOID, &operands, detail)
+        })
+    }
 }
 
-/// An instruction whose first operand is a pad, or `none`.
-fn within_pad<'py>(
-    this: This<'_, 'py>,
-    opcode: Opcode,
-    parent: &Arg,
-    rest: &[Arg],
-    detail: Detail,
-    name: &[u8],
-) -> Answer<'py> {
-    emit_rare(this, opcode.name(), name, &mut |site| {
-        let mut operands = Operands::new();
-        operands.push(match parent.given() {
-            Some(parent) => site.value(parent)?,
-            None => Operand::number(site.ctx.zero(Type::TOKEN), Type::TOKEN),
-        });
-        site.extend(&mut operands, rest)?;
-        site.rare_inst(opcode, Type::VOID, &operands, detail)
-    })
+fn parent_pad(site: &mut Site, parent: &Arg) -> Result<Value> {
+    match parent.given() {
+        Some(parent) => site.value(parent),
+        None => Ok(site.builder.ctx.zero(Type::TOKEN)),
+    }
 }
 
-methods! { METHODS for PyBuilder as this:
+#[pymethods]
+impl PyBuilder {
     /// Returns `value`, or nothing from a `void` function.
-    ret(value: Arg = None) {
-        emit(this, "ret", b"", #[inline(always)] |site| {
-            if let Arg::None = value {
-                return site.rare_inst(Opcode::Ret, Type::VOID, &[], Detail::None);
-            }
-            let ty = site.ctx.signature_of(site.function()).ret;
-            let value = site.value_as(&value, ty, Fit::Loose)?;
-            site.inst(Opcode::Ret, Type::VOID, &[value], Flags::NONE, Detail::None)
+    #[pyo3(signature = (value = Arg::None))]
+    fn ret<'py>(&self, py: Python<'py>, value: Arg) -> Reply<'py> {
+        self.emit(py, "ret", b"", &mut |site| {
+            let ty = site.builder.ctx.signature_of(site.builder.function()?).ret;
+            let value = value.given().map(|value| site.operand(value, ty, Fit::Loose)).transpose()?;
+            site.builder.ret(value).map(Value::from)
         })
     }
 
     /// Jumps to `block`.
-    br(block: Arg) {
-        emit(this, "br", b"", #[inline(always)] |site| {
-            let block = site.value(&block)?;
-            site.inst(Opcode::Br, Type::VOID, &[block], Flags::NONE, Detail::None)
-        })
+    fn br<'py>(&self, py: Python<'py>, block: Arg) -> Reply<'py> {
+        self.terminator(py, Opcode::Br, &[block])
     }
 
     /// Jumps to `then` if `condition` holds, else to `otherwise`.
-    cond_br(condition: Arg, then: Arg, otherwise: Arg) {
-        emit(this, "br", b"", #[inline(always)] |site| {
-            let operands = [site.value(&condition)?, site.value(&then)?, site.value(&otherwise)?];
-            site.inst(Opcode::Br, Type::VOID, &operands, Flags::NONE, Detail::None)
-        })
+    fn cond_br<'py>(&self, py: Python<'py>, condition: Arg, then: Arg, otherwise: Arg) -> Reply<'py> {
+        self.terminator(py, Opcode::Br, &[condition, then, otherwise])
     }
 
     /// Jumps to the block of the `(constant, block)` case that equals `value`, else to `default`.
-    switch(value: Arg, default: Arg, cases: OptionalObject = None) {
+    #[pyo3(signature = (value, default, cases = None))]
+    fn switch<'py>(&self, py: Python<'py>, value: Arg, default: Arg, cases: OptionalObject) -> Reply<'py> {
         let mut pairs: Vec<(Arg, Arg)> = Vec::new();
         if let Some(cases) = cases {
             for_each_item(cases, "switch", |case| {
@@ -74,70 +72,109 @@ methods! { METHODS for PyBuilder as this:
                 Ok(())
             })?;
         }
-        emit_rare(this, "switch", b"", &mut |site| {
+        self.emit(py, "switch", b"", &mut |site| {
             let mut operands = vec![site.value(&value)?, site.value(&default)?];
             for (constant, block) in &pairs {
-                operands.extend([site.value_as(constant, operands[0].ty, Fit::Loose)?, site.value(block)?]);
+                operands.extend([
+                    site.operand(constant, site.type_of(operands[0]), Fit::Loose)?,
+                    site.value(block)?,
+                ]);
             }
-            site.rare_inst(Opcode::Switch, Type::VOID, &operands, Detail::None)
+            site.builder.terminate(Opcode::Switch, &operands).map(Value::from)
         })
     }
 
     /// Jumps to `address`, which is that of one of `blocks`.
-    indirectbr(address: Arg, blocks: Object) {
+    fn indirectbr<'py>(&self, py: Python<'py>, address: Arg, blocks: &Bound<'py, PyAny>) -> Reply<'py> {
         let mut args = items(blocks, "indirectbr")?;
         args.insert(0, address);
-        terminator(this, Opcode::IndirectBr, &args)
+        self.terminator(py, Opcode::IndirectBr, &args)
     }
 
     /// Promises that no path comes here.
-    unreachable() {
-        terminator(this, Opcode::Unreachable, &[])
+    fn unreachable<'py>(&self, py: Python<'py>) -> Reply<'py> {
+        self.terminator(py, Opcode::Unreachable, &[])
     }
 
     /// Lets the exception that a `landingpad` gave go on to the caller.
-    resume(value: Arg) {
-        terminator(this, Opcode::Resume, &[value])
+    fn resume<'py>(&self, py: Python<'py>, value: Arg) -> Reply<'py> {
+        self.terminator(py, Opcode::Resume, &[value])
     }
 
     /// Receives an exception. A clause that is an array is a `filter`, and any other a `catch`.
-    landingpad(r#type: Arg, clauses: OptionalObject = None; cleanup: bool = False, name: Str = "") {
+    #[pyo3(signature = (r#type, clauses = None, *, cleanup = false, name = Str::EMPTY))]
+    fn landingpad<'py>(
+        &self,
+        py: Python<'py>,
+        r#type: Arg,
+        clauses: OptionalObject,
+        cleanup: bool,
+        name: Str,
+    ) -> Reply<'py> {
         let clauses = optional_items(clauses, "landingpad")?;
-        emit_rare(this, "landingpad", &name, &mut |site| {
-            let mut operands = Operands::new();
+        self.emit(py, "landingpad", &name, &mut |site| {
+            let mut operands = Vec::new();
             site.extend(&mut operands, &clauses)?;
-            let ty = site.ty(&r#type)?;
-            site.rare_inst(Opcode::LandingPad, ty, &operands, Detail::LandingPad { cleanup })
+            site.inst(Opcode::LandingPad, site.get(&r#type)?, &operands, Detail::LandingPad { cleanup })
         })
     }
 
     /// Offers an exception to each of `handlers`, then to `unwind` or the caller.
-    catchswitch(parent_pad: Arg, handlers: Object; unwind: Arg = None, name: Str = "") {
+    #[pyo3(signature = (parent_pad, handlers, *, unwind = Arg::None, name = Str::EMPTY))]
+    fn catchswitch<'py>(
+        &self,
+        py: Python<'py>,
+        parent_pad: Arg,
+        handlers: &Bound<'py, PyAny>,
+        unwind: Arg,
+        name: Str,
+    ) -> Reply<'py> {
         let (mut blocks, unwinds) = (items(handlers, "catchswitch")?, unwind.given().is_some());
         blocks.extend(unwinds.then_some(unwind));
-        within_pad(this, Opcode::CatchSwitch, &parent_pad, &blocks, Detail::CatchSwitch { unwinds }, &name)
+        self.within_pad(py, Opcode::CatchSwitch, &parent_pad, &blocks, Detail::CatchSwitch { unwinds }, &name)
     }
 
     /// Starts a handler of the `catchswitch` that is `parent_pad`.
-    catchpad(parent_pad: Arg, args: OptionalObject = None; name: Str = "") {
-        let args = optional_items(args, "catchpad")?;
-        within_pad(this, Opcode::CatchPad, &parent_pad, &args, Detail::None, &name)
+    #[pyo3(signature = (parent_pad, args = None, *, name = Str::EMPTY))]
+    fn catchpad<'py>(&self, py: Python<'py>, parent_pad: Arg, args: OptionalObject, name: Str) -> Reply<'py> {
+        self.within_pad(
+            py,
+            Opcode::CatchPad,
+            &parent_pad,
+            &optional_items(args, "catchpad")?,
+            Detail::None,
+            &name,
+        )
     }
 
     /// Starts a cleanup.
-    cleanuppad(parent_pad: Arg = None, args: OptionalObject = None; name: Str = "") {
-        let args = optional_items(args, "cleanuppad")?;
-        within_pad(this, Opcode::CleanupPad, &parent_pad, &args, Detail::None, &name)
+    #[pyo3(signature = (parent_pad = Arg::None, args = None, *, name = Str::EMPTY))]
+    fn cleanuppad<'py>(
+        &self,
+        py: Python<'py>,
+        parent_pad: Arg,
+        args: OptionalObject,
+        name: Str,
+    ) -> Reply<'py> {
+        self.within_pad(
+            py,
+            Opcode::CleanupPad,
+            &parent_pad,
+            &optional_items(args, "cleanuppad")?,
+            Detail::None,
+            &name,
+        )
     }
 
     /// Ends a handler and goes on in `block`.
-    catchret(pad: Arg, block: Arg) {
-        terminator(this, Opcode::CatchRet, &[pad, block])
+    fn catchret<'py>(&self, py: Python<'py>, pad: Arg, block: Arg) -> Reply<'py> {
+        self.terminator(py, Opcode::CatchRet, &[pad, block])
     }
 
     /// Ends a cleanup and unwinds to `unwind` or the caller.
-    cleanupret(pad: Arg; unwind: Arg = None) {
+    #[pyo3(signature = (pad, *, unwind = Arg::None))]
+    fn cleanupret<'py>(&self, py: Python<'py>, pad: Arg, unwind: Arg) -> Reply<'py> {
         let count = 1 + usize::from(unwind.given().is_some());
-        terminator(this, Opcode::CleanupRet, &[pad, unwind][..count])
+        self.terminator(py, Opcode::CleanupRet, &[pad, unwind][..count])
     }
 }

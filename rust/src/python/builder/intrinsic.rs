@@ -2,77 +2,72 @@
 
 use smallvec::SmallVec;
 
-use super::PyBuilder;
-use super::emit::{emit, fast_math_flags};
-use super::operands::{Operands, Reader};
+use super::{PyBuilder, Site, fast_math_flags};
 use crate::python::prelude::*;
-use crate::python::support::args::push_items;
+use crate::python::support::args::items;
 
 /// The values first, since they decide the types of the Python numbers.
-#[inline(always)]
-fn read_operands(
-    site: &mut Reader,
+fn operands(
+    site: &mut Site,
     intrinsic: Intrinsic,
     args: &[Arg],
     result: Option<Type>,
-    operands: &mut Operands,
-) -> Result<()> {
+) -> Result<SmallVec<[Value; 8]>> {
     intrinsic.check_argument_count(args.len())?;
-    for arg in args.iter().filter(|arg| arg.is_handle()) {
-        operands.push(site.value(arg)?);
+    let mut known = SmallVec::<[Option<Type>; 8]>::new();
+    for arg in args {
+        known.push(if arg.is_handle() {
+            Some(site.get(arg).map(|value| site.type_of(value))?)
+        } else {
+            None
+        });
     }
-    if operands.len() < args.len() { insert_numbers(site, intrinsic, args, result, operands) } else { Ok(()) }
-}
-
-fn insert_numbers(
-    site: &mut Reader,
-    intrinsic: Intrinsic,
-    args: &[Arg],
-    result: Option<Type>,
-    operands: &mut Operands,
-) -> Result<()> {
-    let values = std::mem::take(operands);
-    let mut values = values.iter();
-    let given: SmallVec<[_; 8]> =
-        args.iter().map(|arg| if arg.is_handle() { values.next() } else { None }).collect();
-    let known: SmallVec<[_; 8]> = given.iter().map(|value| value.map(|value| value.ty)).collect();
-    for (index, arg) in args.iter().enumerate() {
-        if let Some(&value) = given[index] {
-            operands.push(value);
-            continue;
+    let fit = if intrinsic.is_signed() { Fit::Signed } else { Fit::Loose };
+    let operand = |(index, arg): (usize, &Arg)| {
+        if arg.is_handle() {
+            return site.value(arg);
         }
-        let Some(ty) = site.builder().intrinsic_parameter_type(intrinsic, index, &known, result)? else {
-            return Err(error!(
+        let ty = site.builder.intrinsic_parameter_type(intrinsic, index, &known, result)?;
+        let untyped = || {
+            error!(
                 Type,
                 "nothing gives argument ",
                 index,
                 " a type, so expected a value, got ",
                 arg.describe()
-            ));
+            )
         };
-        let fit = if intrinsic.is_signed() && ty != Type::I1 { Fit::Signed } else { Fit::Loose };
-        operands.push(site.number(arg, ty, fit)?);
-    }
-    Ok(())
+        let ty = ty.ok_or_else(untyped)?;
+        site.operand(arg, ty, if ty == Type::I1 { Fit::Loose } else { fit })
+    };
+    args.iter().enumerate().map(operand).collect()
 }
 
-methods! { METHODS for PyBuilder as this:
+#[pymethods]
+impl PyBuilder {
     /// Calls a target-independent intrinsic, named without `llvm.` and without types: `"sqrt"`,
     /// `"sadd.with.overflow"`. It is declared on first use, and takes the arguments that LLVM lists.
     ///
     /// `type` is the type of the result, for those whose arguments leave it open, such as `"fptosi.sat"`.
-    intrinsic(intrinsic: Str, args: Object; r#type: Arg = None, fast_math: OptionalObject = None, name: Str = "") {
-        let mut given = Args::new();
-        push_items(&mut given, args, "intrinsic")?;
-        let flags = fast_math_flags(this, fast_math, "intrinsic")?;
-        emit(this, "intrinsic", &name, #[inline(always)] |site| {
-            let (result, intrinsic) = (site.optional_ty(&r#type)?, Intrinsic::parse(&intrinsic)?);
+    #[pyo3(signature = (intrinsic, args, *, r#type = Arg::None, fast_math = None, name = Str::EMPTY))]
+    fn intrinsic<'py>(
+        &self,
+        py: Python<'py>,
+        intrinsic: Str,
+        args: &Bound<'py, PyAny>,
+        r#type: Arg,
+        fast_math: Option<&Bound<'py, PyAny>>,
+        name: Str,
+    ) -> Reply<'py> {
+        let (args, flags) = (items(args, "intrinsic")?, fast_math_flags(fast_math, "intrinsic")?);
+        self.emit(py, "intrinsic", &name, &mut |site| {
+            let result = r#type.given().map(|ty| site.get(ty)).transpose()?;
+            let intrinsic = Intrinsic::parse(&intrinsic)?;
             let may_be_named = !intrinsic.results().is_empty();
             ensure!(may_be_named || name.is_empty(), Value, intrinsic.name(), " has no result to name");
-            let mut operands = Operands::new();
-            read_operands(site, intrinsic, &given, result, &mut operands)
-                .map_err(|error| error.within(intrinsic.name()))?;
-            site.intrinsic(intrinsic, &mut operands, result, flags)
+            let operands =
+                operands(site, intrinsic, &args, result).map_err(|error| error.within(intrinsic.name()))?;
+            site.builder.intrinsic_with(intrinsic, &operands, result, flags.clone()?)
         })
     }
 }

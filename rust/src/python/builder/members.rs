@@ -1,92 +1,111 @@
 //! The lanes of vectors and the members of aggregates.
 
-use pyo3::types::{PyList, PyTuple};
-use smallvec::SmallVec;
-
 use super::PyBuilder;
-use super::emit::emit_rare;
-use super::operands::Reader;
 use crate::python::handles::instructions::details::mask_lanes;
 use crate::python::prelude::*;
 use crate::python::support::args::items;
 
 /// A lone number or value, or else the items of a list.
-#[inline]
-fn one_or_many(given: Object, place: &str) -> Outcome<Result<Arg, Args>> {
-    if !given.is_exact_instance_of::<PyList>() && !given.is_exact_instance_of::<PyTuple>() {
-        match given.extract::<Arg>()? {
-            Arg::Other(_) => {}
-            one => return Ok(Ok(one)),
-        }
-    }
-    Ok(Err(items(given, place)?))
+fn one_or_many(given: &Bound<'_, PyAny>, place: &str) -> PyResult<Result<Arg, Args>> {
+    Ok(match given.extract()? {
+        Arg::Other(_) => Err(items(given, place)?),
+        one => Ok(one),
+    })
 }
 
-#[inline]
-fn path(indices: &Result<Arg, Args>) -> Result<SmallVec<[u32; 4]>> {
-    let mut path = SmallVec::new();
-    for index in indices.as_ref().map_or_else(|many| &many[..], std::slice::from_ref) {
-        path.push(index.count("an index")?);
-    }
-    Ok(path)
+fn path(indices: &Result<Arg, Args>) -> Result<Vec<u32>> {
+    let indices = indices.as_ref().map_or_else(|many| &many[..], std::slice::from_ref);
+    indices.iter().map(|index| index.count("an index")).collect()
 }
 
-#[inline(never)]
-fn build(site: &mut Reader, opcode: Opcode, operands: &[Operand], indices: Option<&[u32]>) -> Result<Value> {
-    let detail = indices.map_or(Detail::None, |indices| Detail::Indices(site.ctx.indices(indices)));
-    site.build(opcode, Type::VOID, operands, Flags::NONE, detail)
-}
-
-methods! { METHODS for PyBuilder as this:
+#[pymethods]
+impl PyBuilder {
     /// One lane of a vector.
-    extractelement(vector: Arg, index: Arg; name: Str = "") {
-        emit_rare(this, "extractelement", &name, &mut |site| {
-            let operands = [site.value(&vector)?, site.value_as(&index, Type::I64, Fit::Loose)?];
-            build(site, Opcode::ExtractElement, &operands, None)
+    #[pyo3(signature = (vector, index, *, name = Str::EMPTY))]
+    fn extractelement<'py>(&self, py: Python<'py>, vector: Arg, index: Arg, name: Str) -> Reply<'py> {
+        self.emit(py, "extractelement", &name, &mut |site| {
+            let operands = [site.value(&vector)?, site.operand(&index, Type::I64, Fit::Loose)?];
+            site.builder.plain(Opcode::ExtractElement, &operands)
         })
     }
 
     /// A vector with one lane replaced.
-    insertelement(vector: Arg, value: Arg, index: Arg; name: Str = "") {
-        emit_rare(this, "insertelement", &name, &mut |site| {
+    #[pyo3(signature = (vector, value, index, *, name = Str::EMPTY))]
+    fn insertelement<'py>(
+        &self,
+        py: Python<'py>,
+        vector: Arg,
+        value: Arg,
+        index: Arg,
+        name: Str,
+    ) -> Reply<'py> {
+        self.emit(py, "insertelement", &name, &mut |site| {
             let vector = site.value(&vector)?;
-            let lane = site.ctx.scalar_type(vector.ty);
-            let value = site.value_as(&value, lane, Fit::Loose)?;
-            let index = site.value_as(&index, Type::I64, Fit::Loose)?;
-            build(site, Opcode::InsertElement, &[vector, value, index], None)
+            let lane = site.builder.ctx.scalar_type(site.type_of(vector));
+            let operands = [
+                vector,
+                site.operand(&value, lane, Fit::Loose)?,
+                site.operand(&index, Type::I64, Fit::Loose)?,
+            ];
+            site.builder.plain(Opcode::InsertElement, &operands)
         })
     }
 
     /// Lanes picked from two vectors, by a list in which -1 is poison or by a constant vector of `i32`.
-    shufflevector(lhs: Arg, rhs: Arg, mask: Object; name: Str = "") {
+    #[pyo3(signature = (lhs, rhs, mask, *, name = Str::EMPTY))]
+    fn shufflevector<'py>(
+        &self,
+        py: Python<'py>,
+        lhs: Arg,
+        rhs: Arg,
+        mask: &Bound<'py, PyAny>,
+        name: Str,
+    ) -> Reply<'py> {
         let mask = one_or_many(mask, "shufflevector")?;
-        emit_rare(this, "shufflevector", &name, &mut |site| {
+        self.emit(py, "shufflevector", &name, &mut |site| {
             let operands = [site.value(&lhs)?, site.value(&rhs)?];
             let lanes = match &mask {
-                Ok(constant) => site.value(constant).and_then(|mask| site.ctx.shuffle_mask(mask.value))?,
+                Ok(constant) => {
+                    site.value(constant).and_then(|constant| site.builder.ctx.shuffle_mask(constant))?
+                }
                 Err(lanes) => mask_lanes(lanes)?,
             };
-            build(site, Opcode::ShuffleVector, &operands, Some(&lanes))
+            site.builder.indexed(Opcode::ShuffleVector, &operands, &lanes)
         })
     }
 
     /// The member of a struct or array at an index, or at the end of a list of them.
-    extractvalue(aggregate: Arg, indices: Object; name: Str = "") {
+    #[pyo3(signature = (aggregate, indices, *, name = Str::EMPTY))]
+    fn extractvalue<'py>(
+        &self,
+        py: Python<'py>,
+        aggregate: Arg,
+        indices: &Bound<'py, PyAny>,
+        name: Str,
+    ) -> Reply<'py> {
         let indices = one_or_many(indices, "extractvalue")?;
-        emit_rare(this, "extractvalue", &name, &mut |site| {
+        self.emit(py, "extractvalue", &name, &mut |site| {
             let aggregate = site.value(&aggregate)?;
-            build(site, Opcode::ExtractValue, &[aggregate], Some(&path(&indices)?))
+            site.builder.indexed(Opcode::ExtractValue, &[aggregate], &path(&indices)?)
         })
     }
 
     /// A struct or array with one member replaced.
-    insertvalue(aggregate: Arg, value: Arg, indices: Object; name: Str = "") {
+    #[pyo3(signature = (aggregate, value, indices, *, name = Str::EMPTY))]
+    fn insertvalue<'py>(
+        &self,
+        py: Python<'py>,
+        aggregate: Arg,
+        value: Arg,
+        indices: &Bound<'py, PyAny>,
+        name: Str,
+    ) -> Reply<'py> {
         let indices = one_or_many(indices, "insertvalue")?;
-        emit_rare(this, "insertvalue", &name, &mut |site| {
+        self.emit(py, "insertvalue", &name, &mut |site| {
             let (aggregate, path) = (site.value(&aggregate)?, path(&indices)?);
-            let member = site.ctx.member_type(aggregate.ty, &path)?;
-            let value = site.value_as(&value, member, Fit::Loose)?;
-            build(site, Opcode::InsertValue, &[aggregate, value], Some(&path))
+            let member = site.builder.ctx.member_type(site.type_of(aggregate), &path)?;
+            let operands = [aggregate, site.operand(&value, member, Fit::Loose)?];
+            site.builder.indexed(Opcode::InsertValue, &operands, &path)
         })
     }
 }

@@ -10,8 +10,6 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use super::handle::{Ref, Reply};
-use super::state::PyContext;
-use crate::ir::{Entity, Held};
 
 /// How many freed objects are kept.
 const MOST_SPARE: usize = 1024;
@@ -42,12 +40,7 @@ pub fn adopt(class: &Bound<'_, PyType>) {
 
 /// An object of `class`, which was adopted.
 #[inline(always)]
-pub fn allocate<'py>(
-    context: &Bound<'py, PyContext>,
-    class: *mut PyTypeObject,
-    held: Held<Entity>,
-) -> Reply<'py> {
-    let py = context.py();
+pub fn allocate(py: Python<'_>, class: *mut PyTypeObject, content: Ref) -> Reply<'_> {
     // SAFETY: the memory has the class's size, and is filled before anyone sees it.
     unsafe {
         let (count, spare) = &mut *SPARE.0.get();
@@ -65,8 +58,7 @@ pub fn allocate<'py>(
         if object.is_null() {
             return Err(PyErr::fetch(py));
         }
-        (&raw mut (*object.cast::<HandleObject>()).content)
-            .write(Ref { context: context.clone().unbind(), held });
+        (&raw mut (*object.cast::<HandleObject>()).content).write(content);
         Ok(Bound::from_owned_ptr(py, object))
     }
 }

@@ -9,15 +9,14 @@ use std::sync::Mutex;
 
 use pyo3::prelude::*;
 
-use super::errors::{Failure, Outcome};
-use super::lock::{Guard, Lock, Unavailable};
-use super::numbers::RecentNumbers;
+use super::errors::Failure;
+use super::lock::{Lock, Unavailable};
+use super::numbers::RecentInts;
 use super::owners::{Standing, TaskOwner, ThreadOwner, this_thread};
 use super::{memory, watch};
 use crate::error;
-use crate::ir::{Context, Cursor, Error, ErrorKind, Result};
+use crate::ir::{Context, Cursor, Error, ErrorKind, OpenEnd, Result};
 use crate::text::{SlotCache, render};
-use crate::transform::inlining::CheckedBodies;
 
 /// Owns types, constants and modules. Two contexts share nothing, and the last handle frees all of one.
 #[pyclass(frozen, immutable_type, weakref, module = "irpy", name = "Context")]
@@ -38,8 +37,9 @@ pub struct State {
     pub slots: SlotCache,
     /// Each builder's state is here, so that a call takes one lock.
     pub cursors: Vec<Cursor>,
-    pub numbers: RecentNumbers,
-    pub bodies: CheckedBodies,
+    /// A cursor and where it appends, while nothing but its quick calls has had the lock.
+    pub appending: Option<(usize, OpenEnd)>,
+    pub recent_ints: RecentInts,
     /// The address of the `PyContext`, by which arguments are known to be its own.
     pub address: usize,
     /// The thread whose transaction is open.
@@ -102,40 +102,24 @@ impl PyContext {
         self.conclude(py, standing, self.state.with_gil_released(py, attempt))
     }
 
-    /// The gate of `with`, for a caller that does its work in place, and itself turns a panic into an error.
+    /// Runs `work`, which must not touch Python, unless another thread has the lock or waits for it, or there is
+    /// more to check than `State::may_edit` does.
     #[inline(always)]
-    pub fn enter<'a>(&'a self, py: Python<'a>, mode: Mode) -> Outcome<Entered<'a>> {
-        let is_ordinary = !self.task_owner.is_set() && !memory::is_short();
-        let guard = match self.state.if_uncontended(py) {
-            Some(guard) if is_ordinary && guard.value.owner.is_none() => guard,
-            other => {
-                drop(other);
-                self.enter_with_every_check(py, mode)?
-            }
-        };
-        guard.value.address = self.address();
-        Ok(Entered { depth: guard.value.transaction_depth(), guard })
-    }
-
-    #[cold]
-    fn enter_with_every_check<'a>(&'a self, py: Python<'a>, mode: Mode) -> Outcome<Guard<'a, State>> {
-        let mut standing = self.standing(py)?;
-        if let Standing::Abandoned(_) = standing {
-            // Letting go of its task touches Python, so that takes a turn of its own.
-            self.with(py, mode, |_| Ok(()))?;
-            standing = self.standing(py)?;
+    pub fn if_uncontended<T>(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> T) -> Option<T> {
+        if self.task_owner.is_set() || memory::is_short() {
+            None
+        } else {
+            self.state.if_uncontended(py, work)
         }
-        let guard = self.state.lock(py).map_err(|reason| unavailable(reason).raise(py))?;
-        let Err(failure) = guard.value.admit(mode, standing) else { return Ok(guard) };
-        drop(guard);
-        Err(failure.raise(py).into())
     }
 
     fn run(&self, py: Python<'_>, mode: Mode, work: Work) -> PyResult<()> {
         let standing = self.standing(py)?;
-        let outcome =
-            self.state.lock(py).map(|guard| guard.value.attempt(self.address(), mode, standing, work));
-        self.conclude(py, standing, outcome)
+        self.conclude(
+            py,
+            standing,
+            self.state.with(py, |state| state.attempt(self.address(), mode, standing, work)),
+        )
     }
 
     #[inline(always)]
@@ -155,37 +139,6 @@ impl PyContext {
             self.task_owner.release(py, serial);
         }
         outcome.map_err(|failure| failure.raise(py))
-    }
-}
-
-/// A context's state, locked. Nothing may touch Python until it is dropped.
-pub struct Entered<'a> {
-    guard: Guard<'a, State>,
-    /// How many transactions were open. A panic leaves more.
-    depth: usize,
-}
-
-impl Entered<'_> {
-    #[inline(always)]
-    pub fn state(&mut self) -> &mut State {
-        self.guard.value
-    }
-
-    /// Unlocks, and gives the exception for an error of the work.
-    #[cold]
-    pub fn fail(self, py: Python<'_>, error: Error) -> Box<PyErr> {
-        let failure = self.guard.value.render(error);
-        drop(self);
-        failure.raise(py).into()
-    }
-}
-
-impl Drop for Entered<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if self.guard.value.transaction_depth() > self.depth {
-            self.guard.value.revert_to(self.depth);
-        }
     }
 }
 
@@ -218,7 +171,8 @@ fn once<T, E>(
 const SMALL_CONTEXT: usize = 256 << 10;
 
 impl State {
-    fn may_edit(&self) -> bool {
+    #[inline(always)]
+    pub fn may_edit(&self) -> bool {
         self.owner.as_ref().is_none_or(|owner| owner.id == this_thread() && !owner.has_ended())
     }
 
@@ -250,6 +204,7 @@ impl State {
     }
 
     /// Reverts what an owner that has ended left open, and refuses an edit by anyone else.
+    #[inline(never)]
     fn respect_owner(&mut self, mode: Mode, standing: Standing) -> Result<()> {
         while self.owner.as_ref().is_some_and(ThreadOwner::has_ended)
             || matches!(standing, Standing::Abandoned(serial) if self.is_transaction_open(serial))
@@ -265,17 +220,6 @@ impl State {
         Err(error!(Value, "another ", other, " has a transaction open on this context"))
     }
 
-    #[inline(never)]
-    fn admit(&mut self, mode: Mode, standing: Standing) -> Result<(), Box<Failure>> {
-        if self.owner.is_some() {
-            self.respect_owner(mode, standing).map_err(|error| self.render(error))?;
-        }
-        if memory::is_short() && !self.may_go_on_short(mode) {
-            return Err(Box::new(Failure::OutOfMemory));
-        }
-        Ok(())
-    }
-
     #[inline]
     fn attempt(
         &mut self,
@@ -284,23 +228,21 @@ impl State {
         standing: Standing,
         work: Work,
     ) -> Result<(), Box<Failure>> {
-        self.address = address;
-        if self.owner.is_some() || memory::is_short() {
-            self.admit(mode, standing)?;
+        (self.address, self.appending) = (address, None);
+        if self.owner.is_some() {
+            self.respect_owner(mode, standing).map_err(|error| self.render(error))?;
+        }
+        if memory::is_short() && !self.may_go_on_short(mode) {
+            return Err(Box::new(Failure::OutOfMemory));
         }
         let depth = self.transaction_depth();
         let outcome = catch_unwind(AssertUnwindSafe(|| work(self).map_err(|error| self.render(error))));
         outcome.unwrap_or_else(|payload| {
-            self.revert_to(depth);
+            while self.transaction_depth() > depth {
+                self.revert();
+            }
             Err(Box::new(Failure::from_panic(payload)))
         })
-    }
-
-    #[cold]
-    fn revert_to(&mut self, depth: usize) {
-        while self.transaction_depth() > depth {
-            self.revert();
-        }
     }
 
     #[cold]

@@ -3,17 +3,13 @@
 //! The context may be edited in any way between two calls, so every id here is `Held`.
 
 mod dropped;
-mod flow;
-mod forest;
 mod forms;
 mod loops;
 mod variables;
 
-use self::dropped::move_to_limbo;
 use self::forms::{ClosedIf, Form};
 pub use self::variables::Variable;
 use self::variables::Variables;
-use super::site::Place;
 use crate::ir::*;
 use crate::{ensure, error};
 
@@ -29,8 +25,6 @@ pub struct Cursor {
     /// The `!dbg` of what is built.
     pub location: Option<Held<Md>>,
     forms: Vec<Form>,
-    /// Which of the forms are loops.
-    loops: Vec<usize>,
     /// The `if_` that an `else_` may still follow.
     last_if: Option<ClosedIf>,
     /// The last block of a form that no path leaves, which stands for the code after that form.
@@ -42,7 +36,6 @@ pub struct Cursor {
 }
 
 impl Spot {
-    #[inline(always)]
     fn of(ctx: &Context, position: Position) -> Result<Spot> {
         let detached = || error!(Value, "a builder cannot be placed in detached code");
         let (block, next) = ctx.resolve_position(position).ok_or_else(detached)?;
@@ -58,7 +51,6 @@ impl Cursor {
             fold,
             location: None,
             forms: Vec::new(),
-            loops: Vec::new(),
             last_if: None,
             dead_end: None,
             limbo: None,
@@ -67,13 +59,12 @@ impl Cursor {
         })
     }
 
-    #[inline]
     pub fn move_to(&mut self, ctx: &Context, position: Position) -> Result<()> {
         self.spot = Spot::of(ctx, position)?;
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn builder<'c>(&self, ctx: &'c mut Context) -> Result<Builder<'c>> {
         let position = match self.spot {
             Spot::End(block) => block.get(ctx).map(Position::End),
@@ -84,96 +75,47 @@ impl Cursor {
         Ok(Builder { ctx, position, fold: self.fold, location })
     }
 
+    /// The block that it appends to, if it gives what it builds no source location.
+    #[inline(always)]
+    pub fn plain_end(&self, ctx: &Context) -> Option<Block> {
+        let (Spot::End(block), None) = (self.spot, self.location) else { return None };
+        block.live(ctx)
+    }
+
+    /// Whether a new edge may have to give phis their entries.
     #[inline]
+    pub fn has_variables(&self) -> bool {
+        self.variables.has_any()
+    }
+
     pub fn block(&self, ctx: &mut Context) -> Result<Block> {
-        Ok(self.whereabouts(ctx)?.1)
+        Ok(self.builder(ctx)?.place()?.1)
     }
 
-    #[inline(always)]
-    fn whereabouts(&self, ctx: &mut Context) -> Result<(Global, Block)> {
-        if let Spot::End(block) = self.spot
-            && let Some(block) = block.live(ctx)
-            && let Some(function) = ctx[block].function
-        {
-            return Ok((function, block));
-        }
-        self.builder(ctx)?.place().map(|(function, block, _)| (function, block))
-    }
-
-    #[inline(always)]
-    fn open_end(&self, ctx: &Context) -> Option<Place> {
-        let Spot::End(block) = self.spot else { return None };
-        let block = block.live(ctx)?;
-        if let Some(last) = ctx[block].last
-            && ctx[last].opcode.is_terminator()
-        {
-            return None;
-        }
-        let (function, position) = (ctx[block].function?, Position::End(block));
-        Some(Place { function, block, position, is_open_end: true, limbo: None })
-    }
-
-    #[inline(never)]
-    fn other_place(&mut self, ctx: &mut Context) -> Result<Place> {
-        let builder = self.builder(ctx)?;
-        let (position, (function, block, _)) = (builder.position, builder.place()?);
-        if self.is_dropping(ctx) {
-            return Ok(self.passing_place(ctx, function));
-        }
-        Ok(Place { function, block, position, is_open_end: false, limbo: None })
-    }
-
-    /// Checks that an ordinary instruction may go at the position.
+    /// Runs `make`, which builds at most one instruction, and names that. `make` gets the block that holds
+    /// dropped instructions, if this one is dropped too: it should then use poison in their place.
     #[inline]
-    fn check_room(&self, ctx: &mut Context) -> Result<()> {
-        if self.open_end(ctx).is_some() {
-            Ok(())
-        } else {
-            self.builder(ctx)?.check_place(Opcode::Freeze, &[])
-        }
-    }
-
-    /// Runs `make`, which gives a new instruction or a constant, and names the instruction.
-    #[inline(always)]
     pub fn build(
         &mut self,
         ctx: &mut Context,
         name: &[u8],
-        make: impl FnOnce(Site) -> Result<Value>,
+        make: &mut dyn FnMut(Builder, Option<Block>) -> Result<Value>,
     ) -> Result<Value> {
-        if !name.is_empty() && !Context::is_local_name(name) {
+        if !name.is_empty() {
             Context::check_local_name(name)?;
         }
-        let place = match self.open_end(ctx) {
-            Some(place) => place,
-            None => self.other_place(ctx)?,
-        };
-        let location = if let Some(location) = self.location { location.live(ctx) } else { None };
-        let made = make(Site { ctx, place, fold: self.fold, location });
-        if let Some(limbo) = place.limbo {
-            move_to_limbo(ctx, place.block, limbo);
+        let dropping = self.is_dropping(ctx);
+        let value = if dropping { self.build_dropped(ctx, make)? } else { make(self.builder(ctx)?, None)? };
+        let Some(inst) = value.as_inst() else { return Ok(value) };
+        if name.is_empty() && !ctx[inst].opcode.is_terminator() {
+            return Ok(value);
         }
-        let value = made?;
-        if let Some(inst) = value.as_inst()
-            && (!name.is_empty() || ctx[inst].opcode.is_terminator())
-        {
-            self.finish(ctx, inst, name)?;
-        }
-        Ok(value)
-    }
-
-    /// Names a new instruction and follows its edges, or else erases it.
-    #[inline(never)]
-    fn finish(&mut self, ctx: &mut Context, inst: Inst, name: &[u8]) -> Result<()> {
         if ctx[inst].ty == Type::VOID && !name.is_empty() {
             ctx.delete_inst(inst);
             return Err(error!(Value, "an instruction with no result cannot be named"));
         }
-        ctx.name_new(inst.into(), name);
-        if ctx[inst].opcode.is_terminator() && !self.variables.flow.is_empty() {
-            self.variables.follow_edges(ctx, inst).inspect_err(|_| ctx.delete_inst(inst))?;
-        }
-        Ok(())
+        let finished = ctx.rename(value, name).and_then(|()| self.variables.follow_edges(ctx, inst));
+        finished.inspect_err(|_| ctx.delete_inst(inst)).map(|()| value)
     }
 
     /// As `build`, for an `alloca` that goes at the start of the entry block.
@@ -181,18 +123,17 @@ impl Cursor {
         &mut self,
         ctx: &mut Context,
         name: &[u8],
-        make: impl FnOnce(Site) -> Result<Value>,
+        make: &mut dyn FnMut(Builder, Option<Block>) -> Result<Value>,
     ) -> Result<Value> {
         let last = self.last_entry_alloca;
-        let value = self.build(ctx, name, |mut site| {
-            let ctx = &*site.ctx;
-            if let (None, Some(entry)) = (site.place.limbo, ctx[site.function()].first) {
+        let value = self.build(ctx, name, &mut |mut builder, limbo| {
+            let ctx = &*builder.ctx;
+            if let (None, Some(entry)) = (limbo, ctx[builder.function()?].first) {
                 let last = last.and_then(|it| it.live(ctx)).filter(|&it| ctx[it].block == Some(entry));
                 let start = ctx[entry].first.map_or(Position::End(entry), Position::Before);
-                let position = last.map_or(start, Position::After);
-                site.place = Place { block: entry, position, is_open_end: false, ..site.place };
+                builder.position = last.map_or(start, Position::After);
             }
-            make(site)
+            make(builder, limbo)
         })?;
         if let (Some(alloca), Some(Alloca { count, .. })) = (value.as_inst(), ctx.as_alloca(value)) {
             if count.as_inst().is_some() {
@@ -210,12 +151,13 @@ impl Cursor {
     /// Checks that code at the position may use `value` as one of type `ty`.
     pub fn check_operand(&self, ctx: &mut Context, value: Value, ty: Type) -> Result<()> {
         ctx.expect_type(value, ty)?;
-        let (function, _) = self.whereabouts(ctx)?;
+        let function = self.builder(ctx)?.function()?;
         let asm = matches!(ctx.constant_kind(value), Some(ConstantKind::InlineAsm(_)));
         ensure!(!asm, Value, "inline asm can only be called");
-        match ctx.check_visible(value, function) {
-            Err(_) if self.is_dropping(ctx) => ctx.check_usable(value, function),
-            checked => checked,
+        if self.is_dropping(ctx) {
+            ctx.check_usable(value, function)
+        } else {
+            ctx.check_visible(value, function)
         }
     }
 }
