@@ -15,7 +15,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 pub use self::isa::{host_features, host_isa, object_isa};
-use self::lower::{Environment, Target};
+use self::lower::{Environment, Referent};
 use self::route::Route;
 use self::threads::{Abandoned, in_parallel};
 use crate::analysis::Cfg;
@@ -29,7 +29,7 @@ const LONG_FUNCTION: usize = 5000;
 
 /// The machine code of one function or trampoline.
 pub struct Code {
-    pub name: Target,
+    pub name: Referent,
     pub bytes: Vec<u8>,
     pub align: u32,
     pub relocations: Vec<Relocation>,
@@ -40,7 +40,7 @@ pub struct Code {
 pub struct Relocation {
     pub offset: u32,
     pub kind: Reloc,
-    pub target: Target,
+    pub target: Referent,
     pub addend: i64,
 }
 
@@ -58,10 +58,10 @@ pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>>
         in_parallel(functions.len(), threads, &abandoned, worker).into_iter().collect::<Result<Vec<_>>>()?;
     let targets = codes.iter().flat_map(|code| &code.relocations).map(|relocation| &relocation.target);
     let offsets: IndexSet<u32, FxBuildHasher> = targets
-        .filter_map(|target| if let Target::Variadic(offset) = target { Some(*offset) } else { None })
+        .filter_map(|target| if let Referent::Variadic(offset) = target { Some(*offset) } else { None })
         .collect();
     codes.extend(offsets.into_iter().map(|offset| Code {
-        name: Target::Variadic(offset),
+        name: Referent::Variadic(offset),
         bytes: lower::variadic_trampoline(offset),
         align: 16,
         relocations: Vec::new(),
@@ -79,9 +79,9 @@ pub fn assembly(env: Environment<'_>, function: Global) -> Result<String> {
     let mut text = compiler.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default();
     for (reference, name) in compiler.context.func.params.user_named_funcs() {
         let shown = match &targets[name.index as usize] {
-            Target::Global(global) => String::from_utf8_lossy(env.ctx.name(*global)).into_owned(),
-            Target::Library(name) => name.clone(),
-            Target::Variadic(_) => "irpy.call_variadic".into(),
+            Referent::Global(global) => String::from_utf8_lossy(env.ctx.name(*global)).into_owned(),
+            Referent::Library(name) => name.clone(),
+            Referent::Variadic(_) => "irpy.call_variadic".into(),
         };
         text = text.replace(&format!("User({reference})"), &shown);
         text = text.replace(&format!("{reference}+"), &format!("{shown}+"));
@@ -107,7 +107,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn run(&mut self, function: Global, wants_text: bool) -> Result<Vec<Target>> {
+    fn run(&mut self, function: Global, wants_text: bool) -> Result<Vec<Referent>> {
         self.context.clear();
         self.context.set_disasm(wants_text);
         let cfg = Cfg::new(self.env.ctx, function);
@@ -150,7 +150,7 @@ impl<'a> Compiler<'a> {
                     targets[names[*name].index as usize].clone()
                 }
                 FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => {
-                    Target::Library(cranelift_module::default_libcall_names()(*call))
+                    Referent::Library(cranelift_module::default_libcall_names()(*call))
                 }
                 other => unreachable!("a relocation to {other:?}"),
             };
@@ -158,7 +158,7 @@ impl<'a> Compiler<'a> {
         });
         let stated = self.env.ctx[function].props.align.map_or(1, |align| align.bytes() as u32);
         Ok(Code {
-            name: Target::Global(function),
+            name: Referent::Global(function),
             bytes: buffer.data().to_vec(),
             align: buffer.alignment.max(self.env.isa.function_alignment().preferred).max(stated),
             relocations: relocations.collect(),

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use target_lexicon::BinaryFormat;
 
 use super::failed;
-use crate::compile::cranelift::lower::{Environment, Target};
+use crate::compile::cranelift::lower::{Environment, Referent};
 use crate::compile::cranelift::{self, Code};
 use crate::compile::data::{self, Address};
 use crate::compile::{Lowered, Plan, unmarked};
@@ -51,7 +51,7 @@ pub fn object_file(ctx: &mut Context, module: Module, plan: &Plan, lowered: &Low
     let builder = ObjectBuilder::new(isa, name, cranelift_module::default_libcall_names()).map_err(failed)?;
     let mut writer = Writer { ctx, file: ObjectModule::new(builder), symbols: FxHashMap::default() };
     for &global in functions.iter().chain(&variables) {
-        writer.symbol(&Target::Global(global))?;
+        writer.symbol(&Referent::Global(global))?;
     }
     codes.iter().try_for_each(|code| writer.define_code(code))?;
     variables.iter().try_for_each(|&variable| writer.define_variable(variable))?;
@@ -67,21 +67,21 @@ pub fn object_file(ctx: &mut Context, module: Module, plan: &Plan, lowered: &Low
 struct Writer<'a> {
     ctx: &'a Context,
     file: ObjectModule,
-    symbols: FxHashMap<Target, FuncOrDataId>,
+    symbols: FxHashMap<Referent, FuncOrDataId>,
 }
 
 impl Writer<'_> {
-    fn symbol(&mut self, target: &Target) -> Result<FuncOrDataId> {
+    fn symbol(&mut self, target: &Referent) -> Result<FuncOrDataId> {
         if let Some(&known) = self.symbols.get(target) {
             return Ok(known);
         }
         let (name, binding) = match *target {
-            Target::Global(global) => (symbol_name(self.ctx, global), binding(self.ctx, global)),
-            Target::Library(ref name) => (name.clone(), Binding::Import),
-            Target::Variadic(offset) => (format!("irpy.call_variadic.{offset}"), Binding::Local),
+            Referent::Global(global) => (symbol_name(self.ctx, global), binding(self.ctx, global)),
+            Referent::Library(ref name) => (name.clone(), Binding::Import),
+            Referent::Variadic(offset) => (format!("irpy.call_variadic.{offset}"), Binding::Local),
         };
         let id = match *target {
-            Target::Global(it) if self.ctx[it].props.kind == GlobalKind::Variable => FuncOrDataId::Data(
+            Referent::Global(it) if self.ctx[it].props.kind == GlobalKind::Variable => FuncOrDataId::Data(
                 self.file
                     .declare_data(&name, binding, !self.ctx[it].props.constant, false)
                     .map_err(failed)?,
@@ -107,7 +107,7 @@ impl Writer<'_> {
 
     fn define_variable(&mut self, variable: Global) -> Result<()> {
         let ctx = self.ctx;
-        let FuncOrDataId::Data(id) = self.symbol(&Target::Global(variable))? else {
+        let FuncOrDataId::Data(id) = self.symbol(&Referent::Global(variable))? else {
             unreachable!("a variable")
         };
         let initializer = ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition");
@@ -140,7 +140,7 @@ impl Writer<'_> {
         base: Global,
         addend: i64,
     ) -> Result<()> {
-        let target: ModuleRelocTarget = self.symbol(&Target::Global(base))?.into();
+        let target: ModuleRelocTarget = self.symbol(&Referent::Global(base))?.into();
         let target = description.import_global_value(target);
         description.write_data_addr(at as u32, target, addend);
         Ok(())
@@ -194,14 +194,14 @@ fn binding(ctx: &Context, global: Global) -> Binding {
 fn add_alias(
     ctx: &Context,
     alias: Global,
-    symbols: &FxHashMap<Target, FuncOrDataId>,
+    symbols: &FxHashMap<Referent, FuncOrDataId>,
     product: &mut ObjectProduct,
 ) -> Result<()> {
     let aliasee = ctx
         .global_operand(alias, GlobalSlot::Initializer)
         .and_then(|it| Address::of(ctx, ctx.layout_of(alias), it));
     let found =
-        aliasee.and_then(|address| Some((*symbols.get(&Target::Global(address.base?))?, address.offset)));
+        aliasee.and_then(|address| Some((*symbols.get(&Referent::Global(address.base?))?, address.offset)));
     let (id, offset) = found.ok_or_else(|| error!(Unsupported, "an object can't hold the alias ", alias))?;
     let original = product.object.symbol(match id {
         FuncOrDataId::Func(id) => product.function_symbol(id),

@@ -11,7 +11,7 @@ use object::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{eh_frame, failed};
-use crate::compile::cranelift::lower::{Environment, Target};
+use crate::compile::cranelift::lower::{Environment, Referent};
 use crate::compile::cranelift::{self, Code};
 use crate::compile::data;
 use crate::compile::hosting::names::symbol_name;
@@ -77,24 +77,24 @@ struct Writer<'a> {
     ctx: &'a Context,
     file: Object<'a>,
     exports: &'a [(&'a str, Global)],
-    symbols: FxHashMap<Target, SymbolId>,
+    symbols: FxHashMap<Referent, SymbolId>,
 }
 
 impl Writer<'_> {
-    fn symbol(&mut self, target: &Target) -> SymbolId {
+    fn symbol(&mut self, target: &Referent) -> SymbolId {
         if let Some(&known) = self.symbols.get(target) {
             return known;
         }
         let ctx = self.ctx;
         let (name, is_local) = match *target {
-            Target::Global(global) => match self.exports.iter().find(|&&(_, it)| it == global) {
+            Referent::Global(global) => match self.exports.iter().find(|&&(_, it)| it == global) {
                 Some((name, _)) => (name.as_bytes(), false),
                 None => (symbol_name(ctx, global), !ctx.is_declaration(global)),
             },
-            Target::Library(ref name) => (name.as_bytes(), false),
-            Target::Variadic(_) => (&b"irpy.call_variadic"[..], true),
+            Referent::Library(ref name) => (name.as_bytes(), false),
+            Referent::Variadic(_) => (&b"irpy.call_variadic"[..], true),
         };
-        let global = if let Target::Global(global) = *target { Some(&ctx[global].props) } else { None };
+        let global = if let Referent::Global(global) = *target { Some(&ctx[global].props) } else { None };
         let is_data = global.is_some_and(|props| props.kind == GlobalKind::Variable);
         let id = self.file.add_symbol(Symbol {
             name: name.iter().copied().filter(|&byte| byte != 0).collect(),
@@ -115,7 +115,7 @@ impl Writer<'_> {
         section: SectionId,
         offset: u64,
         r_type: u32,
-        target: &Target,
+        target: &Referent,
         addend: i64,
     ) -> Result<()> {
         let (symbol, flags) = (self.symbol(target), RelocationFlags::Elf { r_type });
@@ -148,7 +148,7 @@ impl Writer<'_> {
     }
 
     fn add_variable(&mut self, variable: Global) -> Result<()> {
-        let (ctx, symbol) = (self.ctx, self.symbol(&Target::Global(variable)));
+        let (ctx, symbol) = (self.ctx, self.symbol(&Referent::Global(variable)));
         let (size, align) = data::size_and_align(ctx, variable);
         if data::is_blank(ctx, variable) {
             let section = self.file.section_id(StandardSection::UninitializedData);
@@ -161,7 +161,7 @@ impl Writer<'_> {
         let section = self.file.section_id(StandardSection::Data);
         let start = self.file.add_symbol_data(symbol, section, &bytes, align);
         addresses.into_iter().try_for_each(|(at, base, addend)| {
-            self.relocate(section, start + at as u64, ADDRESS, &Target::Global(base), addend)
+            self.relocate(section, start + at as u64, ADDRESS, &Referent::Global(base), addend)
         })
     }
 }

@@ -16,13 +16,13 @@ const MAX_STEPS: usize = 300;
 
 /// The bytes are those `offset` into `value`.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Source {
+pub struct Provider {
     pub value: Value,
     pub offset: u64,
 }
 
 /// Sources, each with the block at whose end it holds. `None` is the load's own block, up to the load.
-pub type Sources = SmallVec<[(Option<Block>, Source); 2]>;
+pub type Sources = SmallVec<[(Option<Block>, Provider); 2]>;
 
 /// A load, or anything that may write.
 struct Event {
@@ -34,7 +34,7 @@ struct Event {
 enum Finding {
     Nothing,
     Clobbered,
-    Found(Source),
+    Found(Provider),
 }
 
 pub struct AvailableValues<'a> {
@@ -157,21 +157,21 @@ fn examine(
 }
 
 /// What a load of `ty` gives `offset` bytes into those that `inst` touches.
-fn content(ctx: &mut Context, layout: &DataLayout, inst: Inst, offset: u64, ty: Type) -> Option<Source> {
+fn content(ctx: &mut Context, layout: &DataLayout, inst: Inst, offset: u64, ty: Type) -> Option<Provider> {
     if let Some(bulk) = BulkWrite::of(ctx, inst).filter(|it| !it.volatile) {
         let value = if bulk.copies {
             load_constant(ctx, layout, bulk.source, offset, ty)
         } else {
             filled(ctx, bulk.source, ty)
         };
-        return value.map(|value| Source { value, offset: 0 });
+        return value.map(|value| Provider { value, offset: 0 });
     }
     let stored = simple_store(ctx, inst).map(|store| store.value);
     let value = stored.or_else(|| simple_load(ctx, inst).map(|_| inst.into()))?;
     // A wider load is poison if any of its bytes is, even one that is not wanted.
     let (whole, part) = (number_size(ctx, ctx.type_of(value)), number_size(ctx, ty));
     let can_cut = whole.is_some() && part.is_some() && (whole == part || stored.is_some());
-    (ctx.type_of(value) == ty || can_cut).then_some(Source { value, offset })
+    (ctx.type_of(value) == ty || can_cut).then_some(Provider { value, offset })
 }
 
 /// What the last few instructions before `inst` leave for a load of `ty` from `pointer`.

@@ -5,7 +5,7 @@ use cranelift_codegen::isa::CallConv;
 use smallvec::SmallVec;
 
 use super::control::TRAP_CODE;
-use super::{Environment, Lowered, Lowering, Target, machine_type};
+use super::{Environment, Lowered, Lowering, Referent, machine_type};
 use crate::compile::attributes::Attributes;
 use crate::compile::data::Address;
 use crate::ir::*;
@@ -79,7 +79,7 @@ impl Lowering<'_> {
         let call = match Address::of(ctx, self.layout, callee) {
             _ if self.is_x86() && declared.vararg => self.call_variadic(callee, signature, arguments),
             Some(Address { base: Some(function), offset: 0 }) => {
-                self.call_target(Target::Global(function), signature, &arguments)
+                self.call_target(Referent::Global(function), signature, &arguments)
             }
             _ => {
                 let (signature, callee) = (self.import_signature(signature), self.value(callee));
@@ -142,7 +142,7 @@ impl Lowering<'_> {
         let (callee, copies) = (self.value(callee), INTEGER_REGISTERS + possible as usize / 8 + 1);
         signature.params.extend(std::iter::repeat_n(AbiParam::new(types::I64), copies));
         arguments.extend(std::iter::repeat_n(callee, copies));
-        self.call_target(Target::Variadic(certain + possible), signature, &arguments)
+        self.call_target(Referent::Variadic(certain + possible), signature, &arguments)
     }
 
     pub(super) fn call_library(
@@ -156,22 +156,22 @@ impl Lowering<'_> {
             .params
             .extend(arguments.iter().map(|&it| AbiParam::new(self.builder.func.dfg.value_type(it))));
         signature.returns.push(AbiParam::new(result));
-        let call = self.call_target(Target::Library(name), signature, arguments);
+        let call = self.call_target(Referent::Library(name), signature, arguments);
         self.builder.inst_results(call)[0]
     }
 
     fn call_target(
         &mut self,
-        target: Target,
+        target: Referent,
         signature: clif::Signature,
         arguments: &[clif::Value],
     ) -> clif::Inst {
         let key = (target, self.import_signature(signature));
         let callee = self.callees.get(&key).copied().unwrap_or_else(|| {
             let colocated = match &key.0 {
-                Target::Global(global) => self.env.near.contains(global),
-                Target::Library(_) => false,
-                Target::Variadic(_) => true,
+                Referent::Global(global) => self.env.near.contains(global),
+                Referent::Library(_) => false,
+                Referent::Variadic(_) => true,
             };
             let (name, signature) = (self.external_name(key.0.clone()), key.1);
             let callee = self.builder.import_function(clif::ExtFuncData {

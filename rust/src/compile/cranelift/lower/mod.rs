@@ -21,7 +21,7 @@ pub use calls::variadic_trampoline;
 
 /// What a relocation points to.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
-pub enum Target {
+pub enum Referent {
     Global(Global),
     /// A function of the C library or of the compiler's runtime.
     Library(String),
@@ -66,8 +66,8 @@ struct Lowering<'a> {
     edges: FxHashMap<(Block, Block), SmallVec<[Value; 4]>>,
     /// The phis that are no parameters of their blocks, with the slots that their values come through.
     phi_slots: FxHashMap<Inst, clif::StackSlot>,
-    targets: IndexSet<Target, FxBuildHasher>,
-    callees: FxHashMap<(Target, clif::SigRef), clif::FuncRef>,
+    targets: IndexSet<Referent, FxBuildHasher>,
+    callees: FxHashMap<(Referent, clif::SigRef), clif::FuncRef>,
     signatures: FxHashMap<clif::Signature, clif::SigRef>,
 }
 
@@ -78,7 +78,7 @@ pub fn lower(
     cfg: &Cfg,
     out: &mut clif::Function,
     scratch: &mut FunctionBuilderContext,
-) -> Vec<Target> {
+) -> Vec<Referent> {
     let ctx = env.ctx;
     out.signature = calls::signature_of(env, function);
     let mut this = Lowering {
@@ -218,18 +218,18 @@ impl Lowering<'_> {
 
     fn address(&mut self, Address { base, offset }: Address) -> clif::Value {
         let Some(base) = base else { return self.builder.ins().iconst(types::I64, offset) };
-        let start = self.symbol(Target::Global(base), self.is_x86() && self.env.near.contains(&base));
+        let start = self.symbol(Referent::Global(base), self.is_x86() && self.env.near.contains(&base));
         if offset == 0 { start } else { self.builder.ins().iadd_imm_s(start, offset) }
     }
 
-    fn symbol(&mut self, target: Target, colocated: bool) -> clif::Value {
+    fn symbol(&mut self, target: Referent, colocated: bool) -> clif::Value {
         let name = self.external_name(target);
         let data = clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
         let symbol = self.builder.create_global_value(data);
         self.builder.ins().symbol_value(types::I64, symbol)
     }
 
-    fn external_name(&mut self, target: Target) -> clif::ExternalName {
+    fn external_name(&mut self, target: Referent) -> clif::ExternalName {
         let name = clif::UserExternalName::new(0, self.targets.insert_full(target).0 as u32);
         clif::ExternalName::user(self.builder.func.declare_imported_user_function(name))
     }

@@ -14,13 +14,13 @@ pub fn read_constant(context: &Bound<'_, PyContext>, ty: &Arg, object: &Bound<'_
 }
 
 fn read_at(context: &Bound<'_, PyContext>, ty: &Arg, object: &Bound<'_, PyAny>, depth: u32) -> PyResult<Arg> {
-    let Some(source) = Source::of(object) else { return object.extract() };
+    let Some(source) = Elements::of(object) else { return object.extract() };
     let made = |state: &mut State, value: Value| Arg::Handle(state.hold(value.into()), state.address);
     let copied = match &source {
-        Source::Bytes(bytes) => bytes.len(),
-        Source::Array(buffer) => buffer.len_bytes(),
+        Elements::Bytes(bytes) => bytes.len(),
+        Elements::Array(buffer) => buffer.len_bytes(),
         // Each item is read, and then packed.
-        Source::Sequence => object.len()?.min(MAX_CONSTANT_WEIGHT as usize) * 2 * size_of::<Arg>(),
+        Elements::Sequence => object.len()?.min(MAX_CONSTANT_WEIGHT as usize) * 2 * size_of::<Arg>(),
     };
     watch::check_room_for(copied)?;
     if let Some((bytes, element)) = source.packed() {
@@ -58,13 +58,13 @@ fn read_at(context: &Bound<'_, PyContext>, ty: &Arg, object: &Bound<'_, PyAny>, 
 }
 
 /// Something that has elements.
-enum Source<'a> {
+enum Elements<'a> {
     Bytes(&'a [u8]),
     Array(PyUntypedBuffer),
     Sequence,
 }
 
-impl<'a> Source<'a> {
+impl<'a> Elements<'a> {
     fn of(object: &'a Bound<'_, PyAny>) -> Option<Self> {
         if object.is_exact_instance_of::<PyInt>() || object.is_exact_instance_of::<PyFloat>() {
             return None;
