@@ -2002,7 +2002,7 @@ class Builder:
     def cleanupret(self, pad: Value, *, unwind: Block | None = None) -> CleanupReturn:
         """Ends a cleanup and unwinds to `unwind` or the caller."""
     def variable(self, type: Type, initial: _Operand | None = None, *, name: str = "") -> Variable:
-        """A new variable, which is poison until it is set. Its phis take `name`."""
+        """A new variable, which is zero until it is set. Its phis take `name`."""
     def if_(self, condition: Value) -> AbstractContextManager[None]:
         """`with b.if_(condition):` builds code that runs only if the `i1` value holds."""
     def else_(self) -> AbstractContextManager[None]:

@@ -321,3 +321,15 @@ def test_strings_and_printf(m, ctx, f, b, capfd):
     b.ret(0)
     run(f, 9)
     assert capfd.readouterr().out == 'a "b"\n\xe9 9 -3 0.5 1 7 0.25 100%\nagain\n'
+
+
+def test_a_variable_is_zero_on_a_path_that_never_set_it(m, ctx):
+    f = m.add_function("unset", ctx.function_type(ctx.i64, [ctx.i1]))
+    b = irpy.Builder(f.add_block("entry"))
+    outer = b.variable(ctx.i64)
+    with b.if_(f.args[0]):
+        outer.set(40)
+        inner = b.variable(ctx.i64, 2)
+    b.ret(b.add(outer.get(), inner.get()))
+    run = irpy.compile(m, backend="interpreter")["unset"]
+    assert (run(False), run(True)) == (0, 42)

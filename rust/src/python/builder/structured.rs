@@ -170,7 +170,7 @@ fn form(builder: Py<PyBuilder>, kind: FormKind) -> PyForm {
 
 #[pymethods]
 impl PyBuilder {
-    /// A new variable, which is poison until it is set. Its phis take `name`.
+    /// A new variable, which is zero until it is set. Its phis take `name`.
     #[pyo3(signature = (r#type, initial = Arg::None, *, name = Str::EMPTY))]
     fn variable(slf: Py<Self>, py: Python<'_>, r#type: Arg, initial: Arg, name: Str) -> PyResult<PyVariable> {
         let variable = slf.get().with_cursor(py, "variable", Mode::Edit, |cursor, ctx, address| {

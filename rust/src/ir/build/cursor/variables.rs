@@ -45,8 +45,13 @@ pub(super) struct Variables {
     journal: Vec<(u64, Key, Option<Definition>)>,
 }
 
+/// Poison for the few types that have no zero.
+fn starting_value(ctx: &mut Context, ty: Type) -> Value {
+    if ctx.check_zero_type(ty).is_ok() { ctx.zero(ty) } else { ctx.poison(ty) }
+}
+
 impl Cursor {
-    /// It is poison until it is set.
+    /// It is zero until it is set.
     pub fn add_variable(
         &mut self,
         ctx: &mut Context,
@@ -57,7 +62,7 @@ impl Cursor {
         ensure!(ctx.is_data(ty), Type, "a variable cannot be of type ", ty);
         Context::check_local_name(name)?;
         let function = self.builder(ctx)?.function()?;
-        let initial = initial.unwrap_or_else(|| ctx.poison(ty));
+        let initial = initial.unwrap_or_else(|| starting_value(ctx, ty));
         let declarations = &mut self.variables.declarations;
         let variable = Variable(declarations.len() as u32);
         declarations.push(Declaration { ty: ctx.hold(ty), function: ctx.hold(function), name: name.into() });
@@ -239,7 +244,9 @@ impl Variables {
             };
             match ways_in {
                 // A longer walk has gone round a cycle that nothing enters.
-                _ if is_entry || passed.len() > self.sealed.len() + 1 => break ctx.poison(ty.get(ctx)?),
+                _ if is_entry || passed.len() > self.sealed.len() + 1 => {
+                    break starting_value(ctx, ty.get(ctx)?);
+                }
                 (None, _) if is_sealed => break ctx.poison(ty.get(ctx)?),
                 (Some(only), None) if is_sealed => block = only,
                 _ => {
