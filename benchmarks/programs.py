@@ -7,6 +7,7 @@ import itertools
 import os
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from measuring import best, resident_bytes, run_reports
@@ -16,6 +17,7 @@ import irpy
 
 GENERATORS = ("cranelift", "llvm")
 INSTRUCTIONS = 20_000
+ROUNDS = {"cranelift": 20, "llvm": 2}
 
 
 def many_loops():
@@ -44,14 +46,13 @@ def report_loading():
         symbols = {f.name: abs for f in m.functions if f.is_declaration}
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "saved")
-
-            def compile_it(m=m, backend=backend, symbols=symbols, **options):
-                return irpy.compile(m, backend=backend, symbols=symbols, **options)
-
+            compile_it = partial(irpy.compile, m, backend=backend, symbols=symbols)
             compile_it(cache=folder).save(path)
-            compiling = best(compile_it, 9)
-            loading = best(lambda path=path, symbols=symbols: irpy.load_program(path, symbols=symbols), 9)
-            hit = best(lambda folder=folder: compile_it(cache=folder), 9)
+            load = partial(irpy.load_program, path, symbols=symbols)
+            ways = [(compile_it, 1), (load, 5), (partial(compile_it, cache=folder), 5)]
+            # They take turns, so that a slow moment of the machine slows them all.
+            rounds = [[best(*way) for way in ways] for _ in range(ROUNDS[backend])]
+            compiling, loading, hit = map(min, zip(*rounds, strict=True))
         print(
             f"{backend}, {label}: compiling {compiling * 1e3:.1f} ms; "
             f"loading {compiling / loading:.0f} times as fast; a cache hit {compiling / hit:.1f} times"

@@ -195,8 +195,11 @@ pub fn fill_stub(
     let (words, access) =
         (ctx.array_type(Type::I64, signature.frame_size as u64 / 8)?, Access::plain(Align::dividing(8)));
     let code_type = ctx.function_type(Type::VOID, &[Type::PTR, Type::PTR], false)?;
-    // The stub writes memory, and the callback may raise, whatever the declaration promised.
-    ctx.edit_attributes(stub.into(), |_, list| list.function = AttrSet::EMPTY);
+    // The stub writes memory, and the callback may raise, whatever the declaration promised. Inlined, its
+    // stack check would come with every call.
+    ctx.edit_attributes(stub.into(), |ctx, list| {
+        list.function = attributes::flags(ctx, &[AttrKind::NoInline])
+    });
     let mut b = Builder::new(ctx, Position::End(entry));
     let frame = b.alloca(words, None, Some(access.align), None)?.into();
     for (argument, parameter) in arguments.into_iter().zip(&signature.parameters) {
