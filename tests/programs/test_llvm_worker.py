@@ -217,7 +217,7 @@ def test_an_llvmlite_that_cannot_be_imported_names_the_extra(tmp_path, monkeypat
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(irpy.MissingExtraError, match=r"\[llvm\]") as caught:
         build(adder(1), "llvm")
-    assert "no shared library" in str(caught.value.__cause__)
+    assert "no shared library" in str(caught.value)
 
 
 def test_what_python_prints_at_start_up_does_not_disturb_the_worker(tmp_path):

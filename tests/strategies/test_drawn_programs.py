@@ -64,6 +64,11 @@ def test_any_options_are_kept_to(types, opcodes, features, inverted, data):
     assert_well_defined(m, data)
 
 
+@given(st.data())
+def test_a_division_of_single_bits_is_well_defined(data):
+    assert_well_defined(data.draw(strategies.modules(types=["i1"], opcodes={"udiv", "urem"})), data)
+
+
 SIGNS = {
     "flags": r"\b(nsw|nuw|exact|disjoint|nneg|samesign|inbounds|nusw)\b",
     "fast_math": r"\b(nnan|ninf|nsz|arcp|contract|reassoc|fast)\b",

@@ -173,7 +173,7 @@ def _divide(body: Body, opcode: str, left: Node, divisor: Node, flags: Flags) ->
     body.require(shape.bits > 2 or not signed)
     if divisor.is_constant:
         if any(lane == 0 or (signed and lane == shape.mask) for lane in divisor.lane_values):
-            divisor = constant(shape, 2)
+            divisor = constant(shape, min(2, shape.mask))
         return _flagged(body, opcode, left, divisor, flags)
     if body.takes_risk():
         return _flagged(body, opcode, left, divisor, flags)
