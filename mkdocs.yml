@@ -13,6 +13,8 @@ nav:
   - Analyses and passes: passes.md
   - Running: running.md
   - Keeping and linking programs: programs.md
+  - Object files: objects.md
+  - Debuggers and profilers: debugging.md
   - Fuzzing: fuzzing.md
   - Finding miscompiles: miscompiles.md
   - Pictures: pictures.md

@@ -22,6 +22,7 @@ def compile(
     symbols: Mapping[str, object] | None = None,
     libraries: Iterable[str | os.PathLike[str]] = (),
     release_gil: bool = False,
+    debug: bool = False,
     fuel: int | None = None,
     cache: str | os.PathLike[str] | None = None,
     print_after: Iterable[Stage] = (),
@@ -33,6 +34,9 @@ def compile(
     functions and variables), then from the shared `libraries`, then from the C library. With `release_gil`,
     other threads run during a call.
 
+    With `debug`, gdb knows the functions by name, and their lines: those of the module's debug info, or else
+    the Python lines that built them in a `Context(origins=True)`. No call is then inlined.
+
     `cache` is a folder in which machine code is kept, and found again when the module, the options and the
     machine are the same. The IR after each stage in `print_after` goes to standard error.
 
@@ -41,7 +45,7 @@ def compile(
     """
     _check_common(module, opt_level)
     _check_backend(backend, _BACKENDS)
-    for name, flag in (("checked", checked), ("release_gil", release_gil)):
+    for name, flag in (("checked", checked), ("release_gil", release_gil), ("debug", debug)):
         if not isinstance(flag, bool):
             raise IRTypeError(f"expected a bool as {name}, got {type(flag).__name__}")
     if fuel is not None:
@@ -49,7 +53,9 @@ def compile(
     stages = _stages(print_after, "print_after")
     if stages and backend == "interpreter":
         raise IRValueError("the interpreter has no stages to print after")
-    settings = backend, opt_level, checked, release_gil, fuel
+    if debug and backend == "interpreter":
+        raise IRValueError("the interpreter makes no machine code for a debugger, so it takes no debug=True")
+    settings = backend, opt_level, checked, release_gil, fuel, debug
     opened = None if cache is None else _open_cache(cache)
     return _core._compile(module, settings, _symbols(symbols), _paths(libraries), opened, stages)
 

@@ -2100,7 +2100,7 @@ class CompiledVariable:
 
 def _compile(
     module: Module,
-    settings: tuple[Backend, int, bool, bool, int | None],
+    settings: tuple[Backend, int, bool, bool, int | None, bool],
     symbols: dict[str, object],
     libraries: list[str],
     cache: object,

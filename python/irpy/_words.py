@@ -75,7 +75,7 @@ Pass = Literal[
 ]
 """A built-in pass."""
 Stage = Literal[
-    "layout", "hints", "thread-locals", "support", "imports", "traps", "frames", "stack", "entries",
+    "layout", "debug", "hints", "thread-locals", "support", "imports", "traps", "frames", "stack", "entries",
     "optimize", "legalize", "odd-vectors", "names",
 ]  # fmt: skip
 """A step on the way from a module to machine code."""

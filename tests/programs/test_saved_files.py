@@ -44,6 +44,10 @@ def test_a_sample_of_format_1_opens(backend):
     check_ledger(program)
 
 
+def test_a_sample_of_format_2_opens():
+    check_ledger(irpy.load_program(SAMPLES / "format2-debug.irpy", symbols={"report": abs}))
+
+
 def test_a_pickle_of_format_1_opens():
     share, calls = pickle.loads((SAMPLES / "format1.pickle").read_bytes())
     assert calls.program is share.program
@@ -110,7 +114,7 @@ def test_other_files_are_told_apart(path):
     with pytest.raises(irpy.IRValueError, match="no saved program"):
         irpy.load_program(path)
     build(adder(1)).save(path)
-    path.write_bytes(path.read_bytes().replace(b"\x1a\1\0\0\0", b"\x1a\x63\0\0\0", 1))
+    path.write_bytes(path.read_bytes().replace(b"\x1a\2\0\0\0", b"\x1a\x63\0\0\0", 1))
     with pytest.raises(irpy.IRValueError, match="newer irpy: its format is 99"):
         irpy.load_program(path)
 

@@ -54,7 +54,7 @@ def test_a_stage_alone_gives_valid_ir_in_a_copy(stage):
 @pytest.mark.parametrize("backend", NOT_RUN)
 def test_print_after_shows_valid_ir_in_the_order_of_the_stages(backend, capsys):
     stages = [it for it in STAGES if it not in NOT_RUN[backend]]
-    irpy.compile(irpy.parse(TEXT), backend=backend, print_after=reversed(stages))
+    irpy.compile(irpy.parse(TEXT), backend=backend, debug=True, print_after=reversed(stages))
     printed = dumps(capsys)
     assert list(printed) == stages
     assert "thread_local global" in printed["hints"] and "thread_local global" not in printed["thread-locals"]

@@ -22,13 +22,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--library", action="append", default=[], metavar="PATH", help="a shared library to link against"
     )
+    parser.add_argument("--debug", action="store_true", help="tell gdb of the functions and their lines")
 
 
 def run(args: argparse.Namespace) -> int:
     """Run the program, and return the low byte of its result."""
     module = read_module(args.file)
     entry = _add_entry(module, [args.file, *args.arguments])
-    program = irpy.compile(module, backend=args.backend, opt_level=args.opt_level, libraries=args.library)
+    program = irpy.compile(
+        module, backend=args.backend, opt_level=args.opt_level, libraries=args.library, debug=args.debug
+    )
     try:
         status = program[entry]()
     except SystemExit as stop:

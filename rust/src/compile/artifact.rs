@@ -28,6 +28,8 @@ pub struct Artifact {
     pub checks_stack: bool,
     /// Whether it may write to C's standard output.
     pub prints: bool,
+    /// Whether a debugger is told of it.
+    pub debug: bool,
 }
 
 /// What a generator may use of this machine's processor.
@@ -53,7 +55,8 @@ impl Lowered {
         let exports = [(table::NAME, self.table), (table::INITIALIZER, self.initializer)];
         let exports: Vec<_> =
             exports.into_iter().filter_map(|(name, global)| Some((name, global?))).collect();
-        let (object, largest_frame) = object::image(ctx, module, plan.opt_level, &exports, self.may_unwind)?;
+        let (object, largest_frame) =
+            object::image(ctx, module, plan.opt_level, &exports, plan.is_for_debugger())?;
         Ok(Artifact { largest_frame, ..self.with_object(object, plan, needs) })
     }
 
@@ -70,6 +73,7 @@ impl Lowered {
             largest_frame: self.guard.as_ref().map_or(0, |guard| guard.largest_frame),
             checks_stack: self.guard.is_some_and(|guard| guard.is_read),
             prints: self.prints,
+            debug: plan.is_for_debugger(),
         }
     }
 

@@ -85,3 +85,11 @@ pub fn of_passing(ctx: &mut Context, owner: Value, parameter_count: usize) -> At
 pub fn flags(ctx: &mut Context, kinds: &[AttrKind]) -> AttrSet {
     ctx.attr_set(kinds.iter().map(|&kind| Attribute::Flag(kind)).collect())
 }
+
+/// It takes the place of one of its kind.
+pub fn add_to_function(ctx: &mut Context, function: Global, attribute: Attribute) {
+    ctx.edit_attributes(function.into(), |ctx, list| {
+        let others = ctx[list.function].iter().filter(|it| it.key() != attribute.key());
+        list.function = ctx.attr_set(others.chain([&attribute]).cloned().collect());
+    });
+}

@@ -1,5 +1,6 @@
 //! Constants as bytes and addresses.
 
+use crate::ensure;
 use crate::ir::*;
 use crate::num::Int;
 
@@ -87,19 +88,28 @@ pub fn is_blank(ctx: &Context, variable: Global) -> bool {
     initializer.is_some_and(|it| ctx.is_zero(it) || ctx.is_undef_or_poison(it))
 }
 
-/// The functions of `llvm.global_ctors` or `llvm.global_dtors` by rising priority. The list is erased.
-pub fn take_structors(ctx: &mut Context, module: Module, name: &str) -> Result<Vec<(u64, Value)>> {
+/// An entry of `llvm.global_ctors` or `llvm.global_dtors`.
+pub struct Structor {
+    pub priority: u64,
+    pub function: Value,
+    /// The global that it sets up. A linker that drops that one drops the entry too.
+    pub key: Option<Global>,
+}
+
+/// The entries of such a list, by rising priority. The list is erased.
+pub fn take_structors(ctx: &mut Context, module: Module, name: &str) -> Result<Vec<Structor>> {
     let Some(global) = ctx.find_global(module, name.as_bytes()) else { return Ok(Vec::new()) };
     let list = ctx.global_operand(global, GlobalSlot::Initializer).and_then(Value::as_constant);
-    let entry = |entry: &Value| match ctx.constant_operands(entry.as_constant()?) {
-        &[priority, function, ..] if !ctx.is_zero(function) => {
-            Some((ctx.as_int(priority)?.low_u64(), function))
+    let entry = |entry: &Value| match *ctx.constant_operands(entry.as_constant()?) {
+        [priority, function, ref key @ ..] if !ctx.is_zero(function) => {
+            let key = key.first().and_then(|key| key.as_global());
+            Some(Structor { priority: ctx.as_int(priority)?.low_u64(), function, key })
         }
         _ => None,
     };
     let mut entries: Vec<_> =
         list.map_or(&[][..], |it| ctx.constant_operands(it)).iter().filter_map(entry).collect();
-    entries.sort_by_key(|&(priority, _)| priority);
+    entries.sort_by_key(|entry| entry.priority);
     ctx.erase_global(global)?;
     Ok(entries)
 }
@@ -146,25 +156,61 @@ fn walk<'a>(
     }
 }
 
-/// Writes a constant into the zeroed `bytes`, and returns the offset, base and addend of each address in it.
-pub fn write(
-    ctx: &Context,
-    layout: &DataLayout,
-    value: Value,
-    bytes: &mut [u8],
-) -> Vec<(usize, Global, i64)> {
-    let mut relocations = Vec::new();
-    walk(ctx, layout, value, 0, &mut |bit, piece| {
-        let (bit, byte) = (bit as usize, bit as usize / 8);
-        match piece {
-            Piece::Bytes(data) => bytes[byte..][..data.len()].copy_from_slice(data),
-            Piece::Number(int) => write_bits(&int, bytes, bit),
-            Piece::Address(Address { base: Some(base), offset }) => relocations.push((byte, base, offset)),
-            Piece::Address(Address { offset, .. }) => write_bits(&Int::from_i64(64, offset), bytes, bit),
-            Piece::Computed(_) => {}
+/// A part of a variable that a linker or the loader fills in.
+pub struct Reference {
+    pub offset: u64,
+    pub target: Global,
+    pub addend: i64,
+    /// If it holds the distance from itself to the target, and not the address: in how many bytes.
+    pub distance_bytes: Option<u8>,
+}
+
+/// The bytes that a variable starts as, of which a blank one has none, and its references.
+pub fn initial_value(ctx: &Context, variable: Global) -> (Vec<u8>, Vec<Reference>) {
+    if is_blank(ctx, variable) {
+        return (Vec::new(), Vec::new());
+    }
+    let initializer = ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition");
+    let (mut bytes, mut references) = (vec![0; size_and_align(ctx, variable).0 as usize], Vec::new());
+    walk(ctx, ctx.layout_of(variable), initializer, 0, &mut |bit, piece| match piece {
+        Piece::Address(Address { base: Some(target), offset: addend }) => {
+            references.push(Reference { offset: bit / 8, target, addend, distance_bytes: None })
         }
+        Piece::Computed(value) => references.extend(as_distance(ctx, variable, bit / 8, value)),
+        piece => write_piece(piece, &mut bytes, bit as usize),
     });
-    relocations
+    (bytes, references)
+}
+
+/// An entry of a relative table: the distance from a place in `variable` to something that lies near.
+fn as_distance(ctx: &Context, variable: Global, offset: u64, value: Value) -> Option<Reference> {
+    let operands_of = |value: Value, opcode| match ctx.constant_kind(value)? {
+        ConstantKind::Expr(expr) if expr.opcode == opcode => {
+            Some(ctx.constant_operands(value.as_constant()?))
+        }
+        _ => None,
+    };
+    let (difference, bytes) = match ctx.type_of(value) {
+        Type::I32 => (operands_of(value, Opcode::Trunc)?[0], 4),
+        Type::I64 => (value, 8),
+        _ => return None,
+    };
+    let &[to, from] = operands_of(difference, Opcode::Sub)? else { return None };
+    let layout = ctx.layout_of(variable);
+    let (to, from) = (Address::of(ctx, layout, to)?, Address::of(ctx, layout, from)?);
+    let target = to.base.filter(|&it| !ctx.is_declaration(it) && ctx[it].props.is_dso_local())?;
+    let addend = to.offset.wrapping_sub(from.offset).wrapping_add_unsigned(offset);
+    (from.base == Some(variable)).then_some(Reference { offset, target, addend, distance_bytes: Some(bytes) })
+}
+
+/// Writes into the zeroed `bytes`, unless the piece depends on where something lies.
+fn write_piece(piece: Piece<'_>, bytes: &mut [u8], bit: usize) {
+    match piece {
+        Piece::Bytes(data) => bytes[bit / 8..][..data.len()].copy_from_slice(data),
+        Piece::Number(int) => write_bits(&int, bytes, bit),
+        Piece::Address(Address { base: None, offset }) => write_bits(&Int::from_i64(64, offset), bytes, bit),
+        Piece::Address(_) | Piece::Computed(_) => {}
+    }
 }
 
 /// Puts `value` into the zeroed bits of `bytes` that start at `first_bit`.
@@ -180,17 +226,20 @@ pub fn write_bits(value: &Int, bytes: &mut [u8], first_bit: usize) {
 /// The bits of a constant that fills a SIMD register.
 pub fn vector_bits(ctx: &Context, layout: &DataLayout, value: Value) -> u128 {
     let mut bytes = [0; 16];
-    write(ctx, layout, value, &mut bytes);
+    walk(ctx, layout, value, 0, &mut |bit, piece| write_piece(piece, &mut bytes, bit as usize));
     u128::from_le_bytes(bytes)
 }
 
-/// Adds a function that stores what `write` leaves out, such as the distances in a relative table.
+/// Adds a function that stores what `initial_value` leaves out, such as the distance between two other variables.
 pub fn initialize_at_run_time(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
     let mut stores = Vec::new();
-    for variable in variables(ctx, module) {
+    for variable in variables(ctx, module).filter(|&it| ctx[it].props.linkage != Linkage::AvailableExternally)
+    {
         let initializer = ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition");
         walk(ctx, ctx.layout_of(variable), initializer, 0, &mut |bit, piece| {
-            if let Piece::Computed(value) = piece {
+            if let Piece::Computed(value) = piece
+                && as_distance(ctx, variable, bit / 8, value).is_none()
+            {
                 stores.push((variable, bit / 8, value));
             }
         });
@@ -202,6 +251,19 @@ pub fn initialize_at_run_time(ctx: &mut Context, module: Module) -> Result<Optio
     let (function, entry) = add_function(ctx, module, "irpy.initialize", ty);
     let mut b = Builder::new(ctx, Position::End(entry));
     for (variable, offset, value) in stores {
+        let props = &b.ctx[variable].props;
+        let is_only_copy = (props.linkage.is_local() || props.linkage == Linkage::External)
+            && props.comdat.is_none()
+            && props.thread_local.is_none();
+        ensure!(
+            is_only_copy,
+            Unsupported,
+            "no relocation gives ",
+            value,
+            ", with which ",
+            variable,
+            " starts"
+        );
         b.ctx.edit_global(variable, |props| props.constant = false);
         let address = byte_offset(&mut b, variable.into(), offset as usize)?;
         b.store(value, address, Access::default())?;

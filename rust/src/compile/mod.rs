@@ -18,7 +18,7 @@ mod plan;
 mod saved;
 
 pub use artifact::Artifact;
-pub use hosting::names::unmarked;
+pub use hosting::names::{OWN_SUFFIX, unmarked};
 pub use hosting::{Import, ImportKind, table};
 pub use object::{ENTRY_STUB_CALL, entry_stub, object_file};
 pub use pipeline::{Lowered, Stage, lower};

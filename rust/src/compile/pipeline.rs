@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::guards::{frames, stack, traps};
-use super::hosting::{self, Import, names, table, thread_locals};
+use super::hosting::{self, Import, debugging, names, table, thread_locals};
 use super::interface::Interface;
-use super::legalize::{add_heap_routines, check_support, legalize, legalize_code};
+use super::legalize::{add_heap_routines, check_support, legalize, legalize_code, resolve_aliases};
 use super::{Destination, Generator, Plan, helpers};
 use crate::analysis::libcalls::writes_to_stdout;
 use crate::ir::*;
@@ -14,7 +14,7 @@ use crate::{ensure, passes, target, verify};
 crate::keywords! {
     /// In the order that they run. Each takes valid IR and leaves it so.
     Stage "stage" {
-        Layout "layout", Hints "hints", ThreadLocals "thread-locals", Support "support", Imports "imports",
+        Layout "layout", Debug "debug", Hints "hints", ThreadLocals "thread-locals", Support "support", Imports "imports",
         Traps "traps", Frames "frames", Stack "stack", Entries "entries", Optimize "optimize",
         Legalize "legalize", OddVectors "odd-vectors", Names "names",
     }
@@ -27,8 +27,9 @@ impl Plan {
         let is_checked = matches!(self.destination, Destination::Program { checked: true, .. });
         let runs = |stage: &Stage| match stage {
             Stage::Layout => true,
-            Stage::Hints => is_program || is_cranelift,
-            Stage::ThreadLocals | Stage::Imports | Stage::Entries => is_program,
+            Stage::Debug => self.is_for_debugger(),
+            Stage::Hints | Stage::ThreadLocals => is_program || is_cranelift,
+            Stage::Imports | Stage::Entries => is_program,
             Stage::Support | Stage::Optimize | Stage::Legalize => is_cranelift,
             Stage::Traps | Stage::Stack => is_checked,
             Stage::Frames => is_checked || is_cranelift,
@@ -50,8 +51,6 @@ pub struct Lowered {
     pub(super) table: Option<Global>,
     /// It fills in the parts of variables that no relocation can express.
     pub(super) initializer: Option<Global>,
-    /// Whether an exception may pass through it.
-    pub(super) may_unwind: bool,
     is_supported: bool,
 }
 
@@ -89,7 +88,14 @@ impl Lowered {
                     self.prints = used.any(|it| writes_to_stdout(ctx.name(it)));
                 }
             }
-            Stage::Hints => drop_hints(ctx, module)?,
+            Stage::Debug => debugging::prepare(ctx, module)?,
+            Stage::Hints => {
+                if is_program {
+                    drop_linker_hints(ctx, module)?;
+                }
+                drop_idle_personalities(ctx, module);
+            }
+            Stage::ThreadLocals if !is_program => thread_locals::name_directly(ctx, module),
             Stage::ThreadLocals => thread_locals::lower(ctx, module)?,
             Stage::Support => {
                 check_support(ctx, module)?;
@@ -113,13 +119,15 @@ impl Lowered {
             Stage::Stack => self.guard = Some(stack::insert(ctx, module, &self.linked)?),
             Stage::Entries => {
                 let guard = self.guard.as_ref().map(|guard| guard.variable);
-                self.may_unwind = table::may_meet_exception(ctx, module);
-                self.table = Some(table::add(ctx, module, &self.interface, guard, self.may_unwind)?);
+                self.table = Some(table::add(ctx, module, &self.interface, guard)?);
             }
             Stage::Optimize => passes::run(ctx, module, None, passes::level(plan.opt_level))?,
             Stage::Legalize => {
                 if !self.is_supported {
                     check_support(ctx, module)?;
+                }
+                if is_program {
+                    resolve_aliases(ctx, module)?;
                 }
                 self.initializer = legalize(ctx, module)?;
             }
@@ -155,13 +163,18 @@ fn settle_layout(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// Drops what only a linker or an unwinder reads, so that it asks for no symbol.
-fn drop_hints(ctx: &mut Context, module: Module) -> Result<()> {
+/// Drops what only a linker reads, so that it asks for no symbol.
+fn drop_linker_hints(ctx: &mut Context, module: Module) -> Result<()> {
     for name in ["llvm.used", "llvm.compiler.used", "llvm.global.annotations"] {
         if let Some(list) = ctx.find_global(module, name.as_bytes()).filter(|&list| !ctx.is_used(list)) {
             ctx.erase_global(list)?;
         }
     }
+    Ok(())
+}
+
+/// The same for the personality routine of a function that handles no exception.
+fn drop_idle_personalities(ctx: &mut Context, module: Module) {
     for function in ctx.functions(module).collect::<Vec<_>>() {
         let handles_exceptions =
             |inst: Inst| ctx[inst].opcode.is_eh_pad() || ctx[inst].opcode == Opcode::Resume;
@@ -171,7 +184,6 @@ fn drop_hints(ctx: &mut Context, module: Module) -> Result<()> {
             ctx.set_global_operand(function, GlobalSlot::Personality, None);
         }
     }
-    Ok(())
 }
 
 /// LLVM gets what the legaliser lacks as it was written.

@@ -23,7 +23,7 @@ pub enum Supply {
 #[derive(Serialize)]
 pub enum Destination {
     /// For irpy's loader and runtime.
-    Program { checked: bool, supplies: Vec<(Text, Supply)> },
+    Program { checked: bool, debug: bool, supplies: Vec<(Text, Supply)> },
     /// For a C compiler to link.
     ObjectFile,
 }
@@ -36,6 +36,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub(super) fn is_for_debugger(&self) -> bool {
+        matches!(self.destination, Destination::Program { debug: true, .. })
+    }
+
     pub(super) fn supplies(&self) -> &[(Text, Supply)] {
         match &self.destination {
             Destination::Program { supplies, .. } => supplies,

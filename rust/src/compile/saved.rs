@@ -16,7 +16,7 @@ use crate::text::Snapshot;
 use crate::{ensure, error};
 
 const MAGIC: &[u8] = b"\x89irpy\r\n\x1a";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Machine code is run only where this is the same.
 fn build() -> String {
@@ -44,12 +44,16 @@ pub struct Settings {
     pub checked: bool,
     pub release_gil: bool,
     pub fuel: Option<u64>,
+    pub debug: bool,
 }
 
+/// `Settings` in version 1.
+type FirstSettings = (String, u8, bool, bool, Option<u64>);
+
 #[derive(Serialize, Deserialize)]
-struct Content<S> {
+struct Content<S, T = Settings> {
     source: S,
-    settings: Settings,
+    settings: T,
     /// The build, and an `Artifact` in its encoding. The interpreter has none.
     code: Option<(String, serde_bytes::ByteBuf)>,
 }
@@ -69,13 +73,26 @@ fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_allocvec(value).expect("plain data of known lengths")
 }
 
+fn decode(version: u32, bytes: &[u8]) -> postcard::Result<Content<Source>> {
+    if version > 1 {
+        return postcard::from_bytes(bytes);
+    }
+    let Content { source, settings, code } = postcard::from_bytes::<Content<Source, FirstSettings>>(bytes)?;
+    let (backend, opt_level, checked, release_gil, fuel) = settings;
+    Ok(Content {
+        source,
+        settings: Settings { backend, opt_level, checked, release_gil, fuel, debug: false },
+        code,
+    })
+}
+
 fn damaged() -> Error {
     error!(Value, "this saved program is damaged or cut short")
 }
 
 impl Settings {
     pub fn plan(&self, generator: Generator, supplies: Vec<(Text, Supply)>) -> Plan {
-        let destination = Destination::Program { checked: self.checked, supplies };
+        let destination = Destination::Program { checked: self.checked, debug: self.debug, supplies };
         Plan { generator, opt_level: self.opt_level, target: Target::host(), destination }
     }
 }
@@ -148,17 +165,17 @@ impl StoredProgram {
         let (checksum, content) = rest.split_first_chunk().ok_or_else(damaged)?;
         let version = u32::from_le_bytes(*version);
         ensure!(
-            version == VERSION,
+            (1..=VERSION).contains(&version),
             Value,
             "this program is damaged, or was saved by a newer irpy: its format is ",
             version,
-            ", and this irpy reads ",
+            ", and this irpy reads up to ",
             VERSION
         );
         if crc32fast::hash(content) != u32::from_le_bytes(*checksum) {
             return Err(damaged());
         }
-        let Content { source, settings, code } = postcard::from_bytes(content).map_err(|_| damaged())?;
+        let Content { source, settings, code } = decode(version, content).map_err(|_| damaged())?;
         let artifact =
             code.filter(|(made_by, _)| *made_by == build()).and_then(|(_, code)| Artifact::from_bytes(&code));
         Ok(StoredProgram { source, settings, artifact })

@@ -37,23 +37,17 @@ impl Bindings {
         for import in &artifact.imports {
             addresses.insert(&import.symbol, bindings.bind(import, &symbols)?);
         }
-        let is_foreign =
-            |symbol: &Symbol| matches!(symbol, Symbol::Address(pointer) if pointer.extent.is_none());
-        if !symbols.libraries.is_empty() || symbols.given.values().any(is_foreign) {
-            runtime::expect_exceptions();
-        }
         let resolve = |name: &[u8]| {
-            // Such names are C++'s own, which a library of the whole process may have.
-            if [&b"_Z"[..], b"__cxa_", b"_Unwind_"].iter().any(|prefix| name.starts_with(prefix)) {
-                runtime::expect_exceptions();
-            }
             addresses
                 .get(name)
                 .copied()
                 .or_else(|| runtime::helper(name))
                 .or_else(|| runtime::system_symbol(name))
         };
-        let image = Image::load(&artifact.object, &resolve)?;
+        let mut image = Image::load(&artifact.object, &resolve)?;
+        if artifact.debug {
+            image.show_to_debuggers(&artifact.object)?;
+        }
         bindings._libraries = symbols.libraries;
         Ok((image, bindings))
     }

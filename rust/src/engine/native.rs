@@ -125,6 +125,11 @@ impl Native {
         &self.artifact
     }
 
+    /// Each function's name and code, for a profiler. No later program's code then gets those addresses.
+    pub fn functions_for_profiler(&self) -> Result<Vec<(Vec<u8>, std::ops::Range<usize>)>> {
+        self.image.functions_for_profiler(&self.artifact.object)
+    }
+
     /// Whether it may write to C's standard output.
     pub fn prints(&self) -> bool {
         self.prints

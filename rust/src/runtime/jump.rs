@@ -2,36 +2,27 @@
 //!
 //! `call` saves the registers that its caller relies on, notes the stack pointer in `landing`, runs
 //! `thunk(function, frame)` and returns true. `abandon(*landing)` makes that same `call` return false.
+//! A backtrace passes through `call`, but no exception does: its personality routine is `catch_exception`.
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 compile_error!("irpy runs machine code on x86-64 and AArch64 only");
 
 use std::arch::naked_asm;
 
-/// To an unwinder, `call` is the outermost frame, and `catcher` its personality routine.
-macro_rules! catch_exceptions {
-    () => {
+/// Directives that tell an unwinder about `call`, on the systems where programs have unwind tables.
+macro_rules! unwinding {
+    ($directives:literal) => {
         cfg_select! {
-            all(target_os = "linux", target_arch = "x86_64") => ".cfi_startproc; .cfi_personality 0x1b, {catcher}; .cfi_undefined rip",
-            target_os = "linux" => ".cfi_startproc; .cfi_personality 0x1b, {catcher}; .cfi_undefined x30",
+            target_os = "linux" => $directives,
             _ => "/* {catcher} */",
         }
     };
 }
 
-macro_rules! end_catching {
-    () => {
-        cfg_select! {
-            target_os = "linux" => ".cfi_endproc",
-            _ => "",
-        }
-    };
-}
-
 #[cfg(target_arch = "x86_64")]
-macro_rules! restore_and_return {
+macro_rules! restore {
     () => {
-        "add rsp, 8; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp; ret"
+        "add rsp, 8; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp"
     };
 }
 
@@ -59,13 +50,21 @@ pub unsafe extern "sysv64" fn call(
     landing: *mut usize,
 ) -> bool {
     naked_asm!(
-        catch_exceptions!(),
-        "push rbp; mov rbp, rsp; push rbx; push r12; push r13; push r14; push r15; sub rsp, 8",
+        unwinding!(".cfi_startproc; .cfi_personality 0x1b, {catcher}"),
+        "push rbp",
+        unwinding!(".cfi_def_cfa_offset 16; .cfi_offset rbp, -16"),
+        "mov rbp, rsp",
+        unwinding!(".cfi_def_cfa_register rbp"),
+        "push rbx; push r12; push r13; push r14; push r15; sub rsp, 8",
+        unwinding!(".cfi_offset rbx, -24; .cfi_offset r12, -32; .cfi_offset r13, -40"),
+        unwinding!(".cfi_offset r14, -48; .cfi_offset r15, -56"),
         "mov [rcx], rsp",
         call_thunk!(),
         "mov eax, 1",
-        restore_and_return!(),
-        end_catching!(),
+        restore!(),
+        unwinding!(".cfi_def_cfa rsp, 8"),
+        "ret",
+        unwinding!(".cfi_endproc"),
         catcher = sym super::traps::catch_exception,
     )
 }
@@ -73,11 +72,11 @@ pub unsafe extern "sysv64" fn call(
 #[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
 pub unsafe extern "sysv64" fn abandon(landing: usize) -> ! {
-    naked_asm!("mov rsp, rdi", "xor eax, eax", restore_and_return!())
+    naked_asm!("mov rsp, rdi", "xor eax, eax", restore!(), "ret")
 }
 
 #[cfg(target_arch = "aarch64")]
-macro_rules! restore_and_return {
+macro_rules! restore {
     () => {
         "ldp x19, x20, [sp, #16]
          ldp x21, x22, [sp, #32]
@@ -88,8 +87,7 @@ macro_rules! restore_and_return {
          ldp d10, d11, [sp, #112]
          ldp d12, d13, [sp, #128]
          ldp d14, d15, [sp, #144]
-         ldp x29, x30, [sp], #160
-         ret"
+         ldp x29, x30, [sp], #160"
     };
 }
 
@@ -97,8 +95,9 @@ macro_rules! restore_and_return {
 #[unsafe(naked)]
 pub unsafe extern "C" fn call(function: usize, frame: *mut u8, thunk: usize, landing: *mut usize) -> bool {
     naked_asm!(
-        catch_exceptions!(),
+        unwinding!(".cfi_startproc; .cfi_personality 0x1b, {catcher}"),
         "stp x29, x30, [sp, #-160]!",
+        unwinding!(".cfi_def_cfa_offset 160; .cfi_offset x29, -160; .cfi_offset x30, -152"),
         "mov x29, sp",
         "stp x19, x20, [sp, #16]",
         "stp x21, x22, [sp, #32]",
@@ -109,11 +108,16 @@ pub unsafe extern "C" fn call(function: usize, frame: *mut u8, thunk: usize, lan
         "stp d10, d11, [sp, #112]",
         "stp d12, d13, [sp, #128]",
         "stp d14, d15, [sp, #144]",
+        unwinding!(".cfi_offset x19, -144; .cfi_offset x20, -136; .cfi_offset x21, -128; .cfi_offset x22, -120"),
+        unwinding!(".cfi_offset x23, -112; .cfi_offset x24, -104; .cfi_offset x25, -96; .cfi_offset x26, -88"),
+        unwinding!(".cfi_offset x27, -80; .cfi_offset x28, -72"),
         "str x29, [x3]",
         "blr x2",
         "mov w0, #1",
-        restore_and_return!(),
-        end_catching!(),
+        restore!(),
+        unwinding!(".cfi_def_cfa sp, 0; .cfi_restore x29; .cfi_restore x30"),
+        "ret",
+        unwinding!(".cfi_endproc"),
         catcher = sym super::traps::catch_exception,
     )
 }
@@ -121,5 +125,5 @@ pub unsafe extern "C" fn call(function: usize, frame: *mut u8, thunk: usize, lan
 #[cfg(target_arch = "aarch64")]
 #[unsafe(naked)]
 pub unsafe extern "C" fn abandon(landing: usize) -> ! {
-    naked_asm!("mov sp, x0", "mov w0, #0", restore_and_return!())
+    naked_asm!("mov sp, x0", "mov w0, #0", restore!(), "ret")
 }

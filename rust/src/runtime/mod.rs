@@ -20,7 +20,7 @@ pub use fork::ForkAware;
 pub use helpers::{flush_c_streams, helper};
 pub use hook::{FrameCall, Hook};
 pub use libraries::{Libraries, system_symbol};
-pub use loader::{Image, expect_exceptions};
+pub use loader::Image;
 pub use pages::Pages;
 pub use stack::{StackGuard, Watch};
 pub use thread_locals::ThreadLocals;

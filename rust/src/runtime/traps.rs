@@ -88,14 +88,21 @@ pub(super) unsafe extern "C" fn catch_exception(
     actions: i32,
     _class: u64,
     exception: *mut Exception,
+    frame: *mut std::ffi::c_void,
 ) -> i32 {
     const SEARCHING: i32 = 1;
     const FORCED: i32 = 8;
     const CAUGHT: i32 = 1;
+    const END_OF_STACK: i32 = 5;
     const HANDLER_FOUND: i32 = 6;
     const GO_ON: i32 = 8;
-    if actions & FORCED != 0 || !has_landing() {
+    if actions & FORCED != 0 {
+        // SAFETY: the unwinder is at a frame of `jump::call`, which never resumes, as its thread is ending.
+        unsafe { end_stack_at(frame) };
         return GO_ON;
+    }
+    if !has_landing() {
+        return END_OF_STACK;
     }
     if actions & SEARCHING != 0 {
         return HANDLER_FOUND;
@@ -103,6 +110,21 @@ pub(super) unsafe extern "C" fn catch_exception(
     // SAFETY: the unwinder passes a live exception, which its catcher is to delete.
     unsafe { (*exception).cleanup.inspect(|cleanup| cleanup(CAUGHT, exception)) };
     raise(Stop::Trap("the program threw an exception, and did not catch it".into()))
+}
+
+/// Clears the frame's return address, so that `pthread_exit` unwinds no host code.
+unsafe fn end_stack_at(frame: *mut std::ffi::c_void) {
+    cfg_select! {
+        target_os = "linux" => {
+            const FRAME_POINTER: i32 = if cfg!(target_arch = "x86_64") { 6 } else { 29 };
+            unsafe extern "C" {
+                fn _Unwind_GetGR(frame: *mut std::ffi::c_void, register: i32) -> *mut usize;
+            }
+            // SAFETY: on both architectures, the return address follows the word that the frame pointer points to.
+            unsafe { _Unwind_GetGR(frame, FRAME_POINTER).add(1).write(0) };
+        }
+        _ => { let _ = frame; }
+    }
 }
 
 pub(super) fn prepare_thread() {

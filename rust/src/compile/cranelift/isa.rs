@@ -49,6 +49,8 @@ pub(super) fn without_optimizer(isa: &dyn TargetIsa) -> Result<OwnedTargetIsa> {
 
 fn finish_isa(builder: isa::Builder, opt_level: u8, position_independent: bool) -> Result<OwnedTargetIsa> {
     let word = |on: bool| if on { "true" } else { "false" };
+    let thread_locals =
+        if builder.triple().binary_format == BinaryFormat::Macho { "macho" } else { "elf_gd" };
     let mut flags = settings::builder();
     for (name, value) in [
         ("opt_level", if opt_level == 0 { "none" } else { "speed" }),
@@ -60,7 +62,8 @@ fn finish_isa(builder: isa::Builder, opt_level: u8, position_independent: bool) 
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("preserve_frame_pointers", "true"),
-        ("unwind_info", word(!position_independent)),
+        ("unwind_info", "true"),
+        ("tls_model", thread_locals),
     ] {
         flags.set(name, value).map_err(|error| error!(Internal, error.to_string()))?;
     }

@@ -20,7 +20,7 @@ use self::route::Route;
 use self::threads::{Abandoned, in_parallel};
 use crate::analysis::Cfg;
 use crate::error;
-use crate::ir::{Global, Result};
+use crate::ir::{Global, Md, Result};
 
 /// With fewer instructions than this, a thread costs more than it saves.
 const INSTRUCTIONS_PER_THREAD: usize = 2000;
@@ -31,10 +31,13 @@ const LONG_FUNCTION: usize = 5000;
 pub struct Code {
     pub name: Referent,
     pub bytes: Vec<u8>,
+    /// The least that it needs.
     pub align: u32,
     pub relocations: Vec<Relocation>,
     pub frame_size: u32,
     pub unwind: Option<UnwindInfo>,
+    /// Each `DILocation`, and the offset from which the code is its own. In order.
+    pub locations: Vec<(u32, Md)>,
 }
 
 pub struct Relocation {
@@ -67,6 +70,7 @@ pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>>
         relocations: Vec::new(),
         frame_size: 0,
         unwind: None,
+        locations: Vec::new(),
     }));
     Ok(codes)
 }
@@ -156,12 +160,14 @@ impl<'a> Compiler<'a> {
             };
             Relocation { offset: relocation.offset, kind: relocation.kind, target, addend: relocation.addend }
         });
+        let located = buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default());
         let stated = self.env.ctx[function].props.align.map_or(1, |align| align.bytes() as u32);
         Ok(Code {
             name: Referent::Global(function),
             bytes: buffer.data().to_vec(),
-            align: buffer.alignment.max(self.env.isa.function_alignment().preferred).max(stated),
+            align: buffer.alignment.max(stated),
             relocations: relocations.collect(),
+            locations: located.map(|it| (it.start, Md::at(it.loc.bits() as usize))).collect(),
             frame_size: buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset),
             unwind: self
                 .context

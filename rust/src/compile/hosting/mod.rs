@@ -1,5 +1,6 @@
 //! What makes a module a program for irpy's loader: its imports, its ways in, and its thread-local data.
 
+pub mod debugging;
 mod imports;
 pub mod names;
 pub mod table;

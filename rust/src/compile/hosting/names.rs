@@ -4,7 +4,12 @@
 use rustc_hash::FxHashSet;
 
 use super::table;
+use crate::compile::attributes;
+use crate::ir::attributes::payload::UWTABLE_ASYNC;
 use crate::ir::*;
+
+/// What LLVM's programs have after the name of each of the module's own symbols.
+pub const OWN_SUFFIX: &[u8] = b".own";
 
 /// Every word of a module's assembly. Assembly knows symbols by name alone, so those must stay as they are.
 pub struct AssemblyWords(FxHashSet<Text>);
@@ -46,9 +51,20 @@ pub fn set_apart(ctx: &mut Context, module: Module, table: Option<Global>) {
             && !assembly.mention(ctx, global)
     };
     for global in ctx.globals(module).filter(may_clash).collect::<Vec<_>>() {
-        ctx.set_name(global, &[symbol_name(ctx, global), b".own"].concat());
+        ctx.set_name(global, &[symbol_name(ctx, global), OWN_SUFFIX].concat());
+    }
+    for function in ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect::<Vec<_>>() {
+        show_in_backtraces(ctx, function);
     }
     if let Some(table) = table {
         ctx.set_name(table, table::NAME.as_bytes());
     }
+}
+
+/// LLVM gives a private function no symbol, and a `nounwind` one no unwind table unless it asks.
+fn show_in_backtraces(ctx: &mut Context, function: Global) {
+    if ctx[function].props.linkage == Linkage::Private {
+        ctx.edit_global(function, |props| props.linkage = Linkage::Internal);
+    }
+    attributes::add_to_function(ctx, function, Attribute::Int(AttrKind::UWTable, UWTABLE_ASYNC));
 }

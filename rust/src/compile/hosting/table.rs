@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::names::AssemblyWords;
 use crate::compile::attributes;
-use crate::compile::data::{Address, add_function, byte_offset, take_structors};
+use crate::compile::data::{Address, Structor, add_function, byte_offset, take_structors};
 use crate::compile::interface::{Interface, Signature, definition};
 use crate::ir::*;
 
@@ -47,7 +47,6 @@ pub fn add(
     module: Module,
     interface: &Interface,
     guard: Option<Global>,
-    may_unwind: bool,
 ) -> Result<Global> {
     let null = ctx.zero(Type::PTR);
     let constructors = take_structors(ctx, module, "llvm.global_ctors")?;
@@ -70,14 +69,6 @@ pub fn add(
     for (name, variable) in &interface.variables {
         entries.push(if variable.shape.is_some() { plain_pointer(ctx, find(ctx, name))? } else { null });
     }
-    // Unwind tables cost time and memory, and most programs can meet no exception.
-    if !may_unwind {
-        for thunk in thunks.into_values() {
-            ctx.edit_attributes(thunk, |ctx, list| {
-                list.function = attributes::flags(ctx, &[AttrKind::NoUnwind])
-            });
-        }
-    }
     let assembly = AssemblyWords::of(ctx, module);
     let is_own = |&it: &Global| !ctx.is_declaration(it) && !ctx.name(it).starts_with(b"llvm.");
     for global in ctx.globals(module).filter(is_own).collect::<Vec<_>>() {
@@ -97,13 +88,6 @@ pub fn add(
     Ok(table)
 }
 
-pub fn may_meet_exception(ctx: &Context, module: Module) -> bool {
-    let is_safe =
-        |callee: Global| !ctx.is_declaration(callee) || ctx.function_has(callee, AttrKind::NoUnwind);
-    let mut code = ctx.functions(module).flat_map(|function| ctx.function_insts(function));
-    code.any(|inst| ctx[inst].opcode.is_call() && !ctx.called_function(inst).is_some_and(is_safe))
-}
-
 fn plain_pointer(ctx: &mut Context, global: Global) -> Result<Value> {
     if ctx[global].ty == Type::PTR {
         return Ok(global.into());
@@ -117,7 +101,7 @@ fn plain_pointer(ctx: &mut Context, global: Global) -> Result<Value> {
 fn call_all(
     ctx: &mut Context,
     module: Module,
-    functions: impl ExactSizeIterator<Item = (u64, Value)>,
+    functions: impl ExactSizeIterator<Item = Structor>,
 ) -> Result<Value> {
     if functions.len() == 0 {
         return Ok(ctx.zero(Type::PTR));
@@ -125,7 +109,7 @@ fn call_all(
     let ty = ctx.function_type(Type::VOID, &[], false)?;
     let (caller, entry) = add_function(ctx, module, "irpy.call_all", ty);
     let mut b = Builder::new(ctx, Position::End(entry));
-    for (_, function) in functions {
+    for Structor { function, .. } in functions {
         b.inst(Opcode::Call, Type::VOID, &[function], Flags::NONE, Detail::plain_call(ty))?;
     }
     b.ret(None)?;

@@ -17,6 +17,16 @@ struct AddressMaker {
     computed: FxHashMap<(Value, Inst), Value>,
 }
 
+/// For an object file, where the code generator takes a variable's name for this thread's copy.
+pub fn name_directly(ctx: &mut Context, module: Module) {
+    let is_request = |&inst: &Inst| ctx.called_intrinsic(inst) == Some(Intrinsic::ThreadlocalAddress);
+    let code = ctx.functions(module).flat_map(|function| ctx.function_insts(function));
+    for request in code.filter(is_request).collect::<Vec<_>>() {
+        ctx.replace_uses(request, ctx.call_args(request)[0]);
+        ctx.delete_inst(request);
+    }
+}
+
 pub fn lower(ctx: &mut Context, module: Module) -> Result<()> {
     let is_thread_local = |&global: &Global| ctx[global].props.thread_local.is_some();
     let (aliases, variables): (Vec<Global>, Vec<Global>) =

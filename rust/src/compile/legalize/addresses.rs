@@ -25,7 +25,11 @@ pub(super) fn resolve(ctx: &mut Context, module: Module) -> Result<()> {
             switch_on_number(ctx, block, branch, &numbers);
         }
     }
-    replace_wrappers(ctx, module, &numbers)?;
+    replace_wrappers(ctx, module, &numbers)
+}
+
+/// For code that no linker sees, which could give an alias another definition.
+pub fn resolve_aliases(ctx: &mut Context, module: Module) -> Result<()> {
     for alias in ctx.globals_of_kind(module, GlobalKind::Alias).collect::<Vec<_>>() {
         let aliasee = ctx.global_operand(alias, GlobalSlot::Initializer).expect("an alias has an aliasee");
         ctx.replace_all_uses(&[(alias.into(), aliasee)])?;

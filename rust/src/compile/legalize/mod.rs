@@ -32,6 +32,7 @@ use crate::analysis::Cfg;
 use crate::ir::*;
 use crate::transform::simplify::is_computation;
 
+pub use addresses::resolve_aliases;
 pub use routines::add_heap_routines;
 pub use support::check_support;
 
@@ -158,12 +159,20 @@ impl Legalizer {
             let (action, operands) = legal::action_of(&ctx, inst);
             (action, ctx[inst].ty, operands.to_vec())
         };
+        let earlier = self.ctx()[inst].previous;
         let operands: Vec<Term> = operands.into_iter().map(|value| self.operand(value)).collect();
         let result = match action {
             Action::Inst(Opcode::Call, _) => self.rewrite_call(inst, &operands),
             _ => self.emit(action, ty, &operands),
         };
         let mut ctx = self.edit();
+        if let location @ Some(_) = ctx[inst].location {
+            let mut made = ctx[inst].previous;
+            while let Some(new) = made.filter(|_| made != earlier) {
+                ctx.set_location(new, location);
+                made = ctx[new].previous;
+            }
+        }
         if ty != Type::VOID {
             ctx.replace_uses(inst, result.value);
         }

@@ -51,7 +51,6 @@ fn check_global(ctx: &Context, global: Global, sizes: &mut Sizes) -> Result<(), 
     let props = &ctx[global].props;
     match props.kind {
         _ if ctx.is_declaration(global) && !ctx.is_used(global) => Ok(()),
-        _ if props.thread_local.is_some() => Err("thread-local data in an object file".into()),
         _ if props.align.is_some_and(|align| align.bytes() > MOST_ALIGNED) => {
             Err(format!("an alignment over {MOST_ALIGNED}"))
         }

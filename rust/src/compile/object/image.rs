@@ -2,24 +2,19 @@
 //!
 //! Symbols are told apart by number, so a function of the module may share its name with one of the C library.
 
-use cranelift_codegen::binemit::Reloc;
-use object::write::{Object, Relocation, SectionId, StandardSection, Symbol, SymbolId, SymbolSection};
-use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind,
-    SymbolScope, elf,
-};
+use object::elf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{eh_frame, failed};
+use super::contents::*;
+use super::formats;
+use super::tables::{Placed, add_line_tables, add_unwind_tables};
 use crate::compile::cranelift::lower::{Environment, Referent};
 use crate::compile::cranelift::{self, Code};
 use crate::compile::data;
 use crate::compile::hosting::names::symbol_name;
+use crate::ensure;
 use crate::ir::*;
-use crate::{ensure, error};
 
-const IS_X86: bool = cfg!(target_arch = "x86_64");
-const ADDRESS: u32 = if IS_X86 { elf::R_X86_64_64 } else { elf::R_AARCH64_ABS64 };
 /// Code reaches data by 32-bit offsets.
 const MOST_DATA: u64 = 1 << 30;
 
@@ -40,7 +35,7 @@ pub fn image(
     module: Module,
     opt_level: u8,
     exports: &[(&str, Global)],
-    may_unwind: bool,
+    has_line_tables: bool,
 ) -> Result<(Vec<u8>, u64)> {
     let functions: Vec<Global> = ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect();
     let variables: Vec<Global> = data::variables(ctx, module).collect();
@@ -51,19 +46,19 @@ pub fn image(
         Unsupported,
         "the module's variables take over 1 GiB, beside large ones that start as all zeros"
     );
-    let (codes, unwind_table) = with_host(ctx, module, opt_level, |env| {
-        let codes = cranelift::generate(env, &functions)?;
-        let unwind_table = may_unwind.then(|| eh_frame::Section::new(&**env.isa, &codes)).transpose()?;
-        Ok((codes, unwind_table))
-    })?;
-    let architecture = if IS_X86 { Architecture::X86_64 } else { Architecture::Aarch64 };
-    let file = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
-    let mut writer = Writer { ctx, file, exports, symbols: FxHashMap::default() };
-    codes.iter().try_for_each(|code| writer.add_code(code))?;
-    variables.iter().try_for_each(|&variable| writer.add_variable(variable))?;
-    unwind_table.iter().try_for_each(|table| writer.add_unwind_table(table, &codes))?;
-    let largest_frame = codes.iter().map(|code| code.frame_size).max().unwrap_or(0);
-    Ok((writer.file.write().map_err(failed)?, largest_frame.into()))
+    with_host(ctx, module, opt_level, |env| {
+        let (codes, isa) = (cranelift::generate(env, &functions)?, &**env.isa);
+        let contents = Contents::new(Format::Elf, isa);
+        let mut writer = Writer { ctx, contents, exports, symbols: FxHashMap::default() };
+        let placed = writer.add_codes(&codes, isa.function_alignment().preferred);
+        variables.iter().for_each(|&variable| writer.add_variable(variable));
+        add_unwind_tables(&mut writer.contents, isa, &placed)?;
+        if has_line_tables {
+            add_line_tables(&mut writer.contents, ctx, &placed)?;
+        }
+        let largest_frame = codes.iter().map(|code| code.frame_size).max().unwrap_or(0);
+        Ok((formats::elf::write(&writer.contents, b"")?, largest_frame.into()))
+    })
 }
 
 /// The code that `image` has for each of `functions`, as text.
@@ -75,7 +70,7 @@ pub fn assembly(ctx: &Context, module: Module, opt_level: u8, functions: &[Globa
 
 struct Writer<'a> {
     ctx: &'a Context,
-    file: Object<'a>,
+    contents: Contents,
     exports: &'a [(&'a str, Global)],
     symbols: FxHashMap<Referent, SymbolId>,
 }
@@ -85,83 +80,65 @@ impl Writer<'_> {
         if let Some(&known) = self.symbols.get(target) {
             return known;
         }
-        let ctx = self.ctx;
-        let (name, is_local) = match *target {
-            Referent::Global(global) => match self.exports.iter().find(|&&(_, it)| it == global) {
-                Some((name, _)) => (name.as_bytes(), false),
-                None => (symbol_name(ctx, global), !ctx.is_declaration(global)),
-            },
-            Referent::Library(ref name) => (name.as_bytes(), false),
-            Referent::Variadic(_) => (&b"irpy.call_variadic"[..], true),
+        let symbol = match *target {
+            Referent::Global(global) => self.describe(global),
+            Referent::Library(ref name) => {
+                Symbol::new(name.as_bytes(), SymbolKind::Function, Binding::Global)
+            }
+            Referent::Variadic(_) => Symbol::new(b"irpy.call_variadic", SymbolKind::Function, Binding::Local),
         };
-        let global = if let Referent::Global(global) = *target { Some(&ctx[global].props) } else { None };
-        let is_data = global.is_some_and(|props| props.kind == GlobalKind::Variable);
-        let id = self.file.add_symbol(Symbol {
-            name: name.iter().copied().filter(|&byte| byte != 0).collect(),
-            value: 0,
-            size: 0,
-            kind: if is_data { SymbolKind::Data } else { SymbolKind::Text },
-            scope: if is_local { SymbolScope::Compilation } else { SymbolScope::Dynamic },
-            weak: global.is_some_and(|props| props.linkage == Linkage::ExternWeak),
-            section: SymbolSection::Undefined,
-            flags: SymbolFlags::None,
-        });
+        let id = self.contents.add_symbol(symbol);
         self.symbols.insert(target.clone(), id);
         id
     }
 
-    fn relocate(
-        &mut self,
-        section: SectionId,
-        offset: u64,
-        r_type: u32,
-        target: &Referent,
-        addend: i64,
-    ) -> Result<()> {
-        let (symbol, flags) = (self.symbol(target), RelocationFlags::Elf { r_type });
-        self.file.add_relocation(section, Relocation { offset, symbol, addend, flags }).map_err(failed)
+    fn describe(&self, global: Global) -> Symbol {
+        let (ctx, props) = (self.ctx, &self.ctx[global].props);
+        let (name, binding) = match self.exports.iter().find(|&&(_, it)| it == global) {
+            Some((name, _)) => (name.as_bytes(), Binding::Global),
+            None if !ctx.is_declaration(global) => (symbol_name(ctx, global), Binding::Local),
+            None if props.linkage.may_be_null() => (symbol_name(ctx, global), Binding::Weak),
+            None => (symbol_name(ctx, global), Binding::Global),
+        };
+        let name: Vec<u8> = name.iter().copied().filter(|&byte| byte != 0).collect();
+        let kind = if props.kind == GlobalKind::Variable { SymbolKind::Data } else { SymbolKind::Function };
+        Symbol::new(&name, kind, binding)
     }
 
-    fn add_code(&mut self, code: &Code) -> Result<()> {
-        let (symbol, section) = (self.symbol(&code.name), self.file.section_id(StandardSection::Text));
-        let start = self.file.add_symbol_data(symbol, section, &code.bytes, code.align.into());
-        for it in &code.relocations {
-            let kind = match it.kind {
-                Reloc::Abs8 => ADDRESS,
-                Reloc::X86PCRel4 => elf::R_X86_64_PC32,
-                Reloc::X86CallPCRel4 => elf::R_X86_64_PLT32,
-                Reloc::Arm64Call => elf::R_AARCH64_CALL26,
-                other => return Err(error!(Internal, format!("Cranelift made the relocation {other:?}"))),
-            };
-            self.relocate(section, start + u64::from(it.offset), kind, &it.target, it.addend)?;
-        }
-        Ok(())
+    fn add_codes<'c>(&mut self, codes: &'c [Code], least_align: u32) -> Vec<Placed<'c>> {
+        let header = Header::elf(b".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR);
+        let section = self.contents.section(header);
+        let add = |code: &'c Code| {
+            let (symbol, align) = (self.symbol(&code.name), code.align.max(least_align));
+            self.contents.define(symbol, section, &code.bytes, code.bytes.len() as u64, align.into());
+            for it in &code.relocations {
+                let target = self.symbol(&it.target);
+                self.contents.relocate(
+                    symbol,
+                    it.offset.into(),
+                    RelocationKind::Code(it.kind),
+                    target,
+                    it.addend,
+                );
+            }
+            Placed { symbol, code }
+        };
+        codes.iter().map(add).collect()
     }
 
-    fn add_unwind_table(&mut self, table: &eh_frame::Section, codes: &[Code]) -> Result<()> {
-        let section = self.file.add_section(Vec::new(), b".eh_frame".into(), SectionKind::ReadOnlyData);
-        self.file.append_section_data(section, table.bytes(), 8);
-        let mut addresses = table.addresses.iter();
-        addresses.try_for_each(|&(at, function)| {
-            self.relocate(section, at as u64, ADDRESS, &codes[function].name, 0)
-        })
-    }
-
-    fn add_variable(&mut self, variable: Global) -> Result<()> {
+    fn add_variable(&mut self, variable: Global) {
         let (ctx, symbol) = (self.ctx, self.symbol(&Referent::Global(variable)));
-        let (size, align) = data::size_and_align(ctx, variable);
-        if data::is_blank(ctx, variable) {
-            let section = self.file.section_id(StandardSection::UninitializedData);
-            self.file.add_symbol_bss(symbol, section, size.max(1), align);
-            return Ok(());
+        let ((size, align), flags) = (data::size_and_align(ctx, variable), elf::SHF_ALLOC | elf::SHF_WRITE);
+        let header = match data::is_blank(ctx, variable) {
+            true => Header::elf(b".bss", elf::SHT_NOBITS, flags),
+            false => Header::elf(b".data", elf::SHT_PROGBITS, flags),
+        };
+        let (section, (bytes, references)) =
+            (self.contents.section(header), data::initial_value(ctx, variable));
+        self.contents.define(symbol, section, &bytes, size.max(1), align);
+        for reference in &references {
+            let target = self.symbol(&Referent::Global(reference.target));
+            self.contents.refer(symbol, reference, target);
         }
-        let initializer = ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition");
-        let mut bytes = vec![0; size.max(1) as usize];
-        let addresses = data::write(ctx, ctx.layout_of(variable), initializer, &mut bytes);
-        let section = self.file.section_id(StandardSection::Data);
-        let start = self.file.add_symbol_data(symbol, section, &bytes, align);
-        addresses.into_iter().try_for_each(|(at, base, addend)| {
-            self.relocate(section, start + at as u64, ADDRESS, &Referent::Global(base), addend)
-        })
     }
 }

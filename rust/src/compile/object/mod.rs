@@ -1,9 +1,14 @@
 //! Cranelift's code as an object: a file for a linker, or an image for irpy's loader.
+//!
+//! `file` and `image` each fill in a `Contents`, `tables` adds to it for unwinders and debuggers, and `formats`
+//! turns it into bytes.
 
-mod eh_frame;
+mod contents;
 mod entry_stub;
 mod file;
+mod formats;
 mod image;
+mod tables;
 
 pub use entry_stub::{ENTRY_STUB_CALL, entry_stub};
 pub use file::object_file;

@@ -66,31 +66,35 @@ impl Default for DataLayout {
 }
 
 /// The target triple and data layout of the machine this was compiled for.
-const HOST: (&str, &str) = match (cfg!(target_arch = "aarch64"), cfg!(target_os = "macos"), cfg!(windows)) {
-    (false, true, _) => (
-        "x86_64-apple-darwin",
-        "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
-    ),
-    (false, _, true) => (
-        "x86_64-pc-windows-msvc",
-        "e-m:w-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
-    ),
-    (false, _, _) => (
-        "x86_64-unknown-linux-gnu",
-        "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
-    ),
-    (true, true, _) => {
-        ("arm64-apple-darwin", "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-n32:64-S128-Fn32")
+const HOST: (&str, &str) = platform(cfg!(target_arch = "aarch64"), cfg!(target_os = "macos"), cfg!(windows));
+
+const fn platform(is_aarch64: bool, is_apple: bool, is_windows: bool) -> (&'static str, &'static str) {
+    match (is_aarch64, is_apple, is_windows) {
+        (false, true, _) => (
+            "x86_64-apple-darwin",
+            "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+        ),
+        (false, _, true) => (
+            "x86_64-pc-windows-msvc",
+            "e-m:w-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+        ),
+        (false, _, _) => (
+            "x86_64-unknown-linux-gnu",
+            "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+        ),
+        (true, true, _) => {
+            ("arm64-apple-darwin", "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-n32:64-S128-Fn32")
+        }
+        (true, _, true) => (
+            "aarch64-pc-windows-msvc",
+            "e-m:w-p270:32:32-p271:32:32-p272:64:64-p:64:64-i32:32-i64:64-i128:128-n32:64-S128-Fn32",
+        ),
+        (true, _, _) => (
+            "aarch64-unknown-linux-gnu",
+            "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
+        ),
     }
-    (true, _, true) => (
-        "aarch64-pc-windows-msvc",
-        "e-m:w-p270:32:32-p271:32:32-p272:64:64-p:64:64-i32:32-i64:64-i128:128-n32:64-S128-Fn32",
-    ),
-    (true, _, _) => (
-        "aarch64-unknown-linux-gnu",
-        "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
-    ),
-};
+}
 
 /// The target triple of this machine.
 pub fn host_triple() -> &'static str {
@@ -115,6 +119,13 @@ impl DataLayout {
             specs.pointers.insert(space, spec);
         }
         Ok(Self(Arc::new(specs)))
+    }
+
+    /// The layout of a triple that names AArch64, or else x86-64.
+    pub fn usual(triple: &str) -> Self {
+        let is_aarch64 = triple.starts_with("aarch64") || triple.starts_with("arm64");
+        let (_, layout) = platform(is_aarch64, triple.contains("-apple-"), triple.contains("-windows"));
+        Self::parse(layout.as_bytes()).expect("these layouts are valid")
     }
 
     /// The layout of this machine.

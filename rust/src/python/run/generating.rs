@@ -130,7 +130,7 @@ pub fn _object_code<'py>(
     let (py, generator, mut copy) = (module.py(), generator_named(backend), Private::verified_copy(module)?);
     let own = String::from_utf8_lossy(&copy.ctx[copy.module].props.triple).into_owned();
     let triple = triple.or(Some(own).filter(|own| !own.is_empty())).unwrap_or_else(|| host_triple().into());
-    let mut target = Target { triple, cpu, features, layout: DataLayout::host() };
+    let mut target = Target { layout: DataLayout::usual(&triple), triple, cpu, features };
     if generator == Generator::Llvm {
         let layout: String = llvm(py)?
             .call_method1("data_layout", (&target.triple, &target.cpu, &target.features))?
@@ -161,7 +161,7 @@ pub fn _lower<'py>(module: &Bound<'py, PyIrModule>, names: Vec<String>, opt_leve
         let stages = [Ok(Stage::Layout)].into_iter().chain(named).collect::<Result<Vec<_>>>()?;
         let is_in_order = stages[1..].is_sorted_by(|a, b| a < b);
         ensure!(is_in_order, Value, "expected each stage once, in this order: ", Stage::WORDS.join(", "));
-        let destination = Destination::Program { checked: true, supplies: Vec::new() };
+        let destination = Destination::Program { checked: true, debug: false, supplies: Vec::new() };
         let plan = Plan { generator: Generator::Cranelift, opt_level, target: Target::host(), destination };
         compile::lower(ctx, module, &plan, &stages, &mut |_, _| {}).map(drop)
     })?;

@@ -30,15 +30,18 @@ struct Request<'py> {
 #[pyfunction]
 pub fn _compile<'py>(
     module: &Bound<'py, PyIrModule>,
-    settings: (String, u8, bool, bool, Option<u64>),
+    settings: (String, u8, bool, bool, Option<u64>, bool),
     symbols: Bound<'py, PyDict>,
     libraries: Vec<OsString>,
     cache: Option<Bound<'py, PyAny>>,
     print_after: Vec<String>,
 ) -> PyResult<PyProgram> {
-    let (py, (backend, opt_level, checked, release_gil, fuel)) = (module.py(), settings);
-    let request =
-        Request { settings: Settings { backend, opt_level, checked, release_gil, fuel }, symbols, libraries };
+    let (py, (backend, opt_level, checked, release_gil, fuel, debug)) = (module.py(), settings);
+    let request = Request {
+        settings: Settings { backend, opt_level, checked, release_gil, fuel, debug },
+        symbols,
+        libraries,
+    };
     let mut copy = Private::verified_copy(module)?;
     if request.settings.backend == INTERPRETER {
         return request.interpret(copy);
@@ -154,6 +157,7 @@ fn start(
     symbols: Symbols,
 ) -> PyResult<PyProgram> {
     let native = at_once(py, Native::load(artifact, symbols))?;
+    super::profiling::tell_perf(py, &native)?;
     if native.prints() {
         given.callbacks.iter().for_each(|callback| callback.shares_output.store(true, Relaxed));
         super::flush_python_output(py);

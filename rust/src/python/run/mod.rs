@@ -8,6 +8,7 @@ mod function;
 mod generating;
 mod loading;
 mod poison;
+mod profiling;
 mod program;
 mod symbols;
 mod variable;

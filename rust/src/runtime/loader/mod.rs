@@ -2,6 +2,8 @@
 //!
 //! Constants lie with the data, where a stray write to one does not end the process.
 
+mod debuggers;
+mod profilers;
 mod relocations;
 mod unwind_tables;
 
@@ -12,7 +14,6 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
 
 use self::relocations::{Fault, Reach, STUB_SIZE};
 use self::unwind_tables::Registration;
-pub use self::unwind_tables::expect_exceptions;
 use super::{Pages, StackGuard, Stop, enter};
 use crate::ir::{Error, Result, Text};
 use crate::{ensure, error};
@@ -27,9 +28,10 @@ type Symbol<'a> = ElfSymbol64<'a, 'a, LittleEndian>;
 
 /// Code and data that stay in place while this lives.
 pub struct Image {
-    // The unwinder lets go of the tables before their pages go.
-    _unwind_tables: Vec<Registration>,
-    _pages: Pages,
+    // The unwinder and the debugger let go before the pages go.
+    _unwind_tables: Option<Registration>,
+    debugger_entry: Option<debuggers::Entry>,
+    pages: Pages,
     exports: Vec<(Text, usize)>,
     /// Each must have its slot filled in before other code runs.
     pub ifuncs: Vec<IndirectFunction>,
@@ -64,12 +66,13 @@ impl Image {
         for symbol in file.symbols() {
             symbols.push(loader.place_symbol(&symbol, resolve)?);
         }
-        let mut tables = Vec::new();
+        let mut table = None;
         for section in file.sections() {
             let Some(place) = loader.placement.sections[section.index().0] else { continue };
             loader.copy_section(&file, &section, place, &symbols)?;
             if is_unwind_table(&section) {
-                tables.push(loader.address(place));
+                let earlier = table.replace(loader.address(place));
+                ensure!(earlier.is_none(), Unsupported, "the loader takes no second .eh_frame section");
             }
         }
         let Loader { code, mut pages, ifuncs, .. } = loader;
@@ -77,11 +80,17 @@ impl Image {
         let exported = file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
         Ok(Image {
             exports: exported.map(|it| (name_of(&it).into(), symbols[it.index().0].address)).collect(),
-            // SAFETY: each table is relocated, the placement left zeros after it, and the image keeps its pages.
-            _unwind_tables: tables.into_iter().map(|table| unsafe { Registration::new(table) }).collect(),
-            _pages: pages,
+            // SAFETY: the table is relocated, the placement left zeros after it, and the image keeps its pages.
+            _unwind_tables: table.map(|table| unsafe { Registration::new(pages.code_address(), table) }),
+            debugger_entry: None,
+            pages,
             ifuncs,
         })
+    }
+
+    /// By index, the address of each section of the object that this was loaded from, if it has one.
+    fn section_addresses(&self, file: &File<'_>) -> Result<Vec<Option<usize>>> {
+        Ok(Placement::new(file)?.sections.iter().map(|place| Some((*place)?.address(&self.pages))).collect())
     }
 
     pub fn export(&self, name: &[u8]) -> Option<usize> {
@@ -109,6 +118,15 @@ fn is_ifunc(symbol: &Symbol<'_>) -> bool {
 enum Place {
     Code(usize),
     Data(usize),
+}
+
+impl Place {
+    fn address(self, pages: &Pages) -> usize {
+        match self {
+            Place::Code(offset) => pages.code_address() + offset,
+            Place::Data(offset) => pages.data_address() + offset,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -183,10 +201,7 @@ struct Loader {
 
 impl Loader {
     fn address(&self, place: Place) -> usize {
-        match place {
-            Place::Code(offset) => self.pages.code_address() + offset,
-            Place::Data(offset) => self.pages.data_address() + offset,
-        }
+        place.address(&self.pages)
     }
 
     fn bytes_from(&mut self, place: Place) -> &mut [u8] {

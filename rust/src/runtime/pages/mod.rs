@@ -8,6 +8,7 @@ mod free_list;
 
 use std::alloc::Layout;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use region::Protection;
 
@@ -57,6 +58,7 @@ pub struct Pages {
     code_start: usize,
     data_start: usize,
     own: Option<Mapping>,
+    keeps_code_addresses: AtomicBool,
 }
 
 impl Pages {
@@ -82,6 +84,7 @@ impl Pages {
             code: code_range,
             data: data_range,
             own,
+            keeps_code_addresses: AtomicBool::new(false),
         })
     }
 
@@ -91,6 +94,11 @@ impl Pages {
 
     pub fn data_address(&self) -> usize {
         self.data_start
+    }
+
+    /// No later program gets the addresses of this one's code. The memory is still given back.
+    pub(super) fn keep_code_addresses(&self) {
+        self.keeps_code_addresses.store(true, Relaxed);
     }
 
     pub(super) fn data(&mut self) -> &mut [u8] {
@@ -126,14 +134,21 @@ impl Pages {
 
 impl Drop for Pages {
     fn drop(&mut self) {
+        let is_kept = self.keeps_code_addresses.load(Relaxed);
         if self.own.is_some() {
+            if is_kept && discard(self.code.start..self.data.end) {
+                std::mem::forget(self.own.take());
+            }
             return;
         }
         SHARED.with(|shared| {
             let is_home = |it: &SharedMapping| it.mapping.0.as_range().contains(&self.code.start);
             let index = shared.iter().position(is_home).expect("a mapping outlives its programs");
             let SharedMapping { free_code, free_data, .. } = &mut shared[index];
-            release(&self.code, free_code.give_back(self.code.clone()));
+            release(
+                &self.code,
+                if is_kept { self.code.clone() } else { free_code.give_back(self.code.clone()) },
+            );
             let zeroed = release(&self.data, free_data.give_back(self.data.clone()));
             for rest in [self.data.start..zeroed.start, zeroed.end..self.data.end] {
                 // SAFETY: a part of this program's data, which nothing uses any more.

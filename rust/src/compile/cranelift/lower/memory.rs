@@ -154,7 +154,11 @@ impl Lowering<'_> {
             _ => {
                 let length = self.value(length);
                 let [source, length] = [source, length].map(|value| self.resize(value, types::I64, false));
-                let name = if is_fill { "memset" } else { "memmove" };
+                let name = match intrinsic {
+                    _ if is_fill => "memset",
+                    Intrinsic::Memmove => "memmove",
+                    _ => "memcpy",
+                };
                 self.call_library(name.into(), &[to, source, length], types::I64);
                 return;
             }

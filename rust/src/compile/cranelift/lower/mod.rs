@@ -107,6 +107,7 @@ pub fn lower(
         if block == order[0] && !env.is_x86() {
             this.copy_arguments(function);
         }
+        this.builder.set_srcloc(clif::SourceLoc::default());
         ctx.insts(block).for_each(|inst| this.instruction(inst));
     }
     this.builder.seal_all_blocks();
@@ -140,6 +141,9 @@ fn little_endian() -> clif::MemFlagsData {
 impl Lowering<'_> {
     fn instruction(&mut self, inst: Inst) {
         checkpoint_at(inst.index());
+        if let Some(location) = self.ctx[inst].location {
+            self.builder.set_srcloc(clif::SourceLoc::new(location.index() as u32));
+        }
         let opcode = self.ctx[inst].opcode;
         let lowered = match opcode {
             Opcode::Phi => self.phi(inst),
@@ -223,9 +227,13 @@ impl Lowering<'_> {
     }
 
     fn symbol(&mut self, target: Referent, colocated: bool) -> clif::Value {
+        let tls = matches!(target, Referent::Global(it) if self.ctx[it].props.thread_local.is_some());
         let name = self.external_name(target);
-        let data = clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
+        let data = clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls };
         let symbol = self.builder.create_global_value(data);
+        if tls {
+            return self.builder.ins().tls_value(types::I64, symbol);
+        }
         self.builder.ins().symbol_value(types::I64, symbol)
     }
 

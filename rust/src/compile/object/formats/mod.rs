@@ -1,0 +1,4 @@
+//! A `Contents` as bytes.
+
+pub mod elf;
+pub mod mach_o;

@@ -1,0 +1,61 @@
+//! Cranelift's unwind information as an `.eh_frame` section.
+
+use cranelift_codegen::gimli::write::{
+    Address, EhFrame, FrameDescriptionEntry, FrameTable, RelocationTarget,
+};
+use cranelift_codegen::gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::isa::unwind::UnwindInfo;
+use object::{elf, macho};
+
+use super::{Draft, Placed};
+use crate::compile::object::contents::*;
+use crate::compile::object::failed;
+use crate::ir::Result;
+
+pub fn add_unwind_tables(
+    contents: &mut Contents,
+    isa: &dyn TargetIsa,
+    functions: &[Placed<'_>],
+) -> Result<()> {
+    let Some(mut common) = isa.create_systemv_cie().filter(|_| !functions.is_empty()) else { return Ok(()) };
+    let (header, encoding) = match contents.format {
+        Format::Elf => {
+            let kind = if contents.is_x86 { elf::SHT_X86_64_UNWIND } else { elf::SHT_PROGBITS };
+            (Header::elf(b".eh_frame", kind, elf::SHF_ALLOC), DW_EH_PE_pcrel | DW_EH_PE_sdata4)
+        }
+        Format::MachO => {
+            let flags = macho::S_ATTR_LIVE_SUPPORT | macho::S_ATTR_NO_TOC | macho::S_ATTR_STRIP_STATIC_SYMS;
+            (Header::mach_o(b"__TEXT", b"__eh_frame", macho::S_COALESCED, flags), DW_EH_PE_pcrel)
+        }
+    };
+    common.fde_address_encoding = encoding;
+    let mut table = FrameTable::default();
+    let common = table.add_cie(common);
+    for &Placed { symbol, code } in functions {
+        let start = Address::Symbol { symbol: symbol.0, addend: 0 };
+        let entry = match &code.unwind {
+            Some(UnwindInfo::SystemV(info)) => info.to_fde(start),
+            // Code that makes no frame.
+            None => FrameDescriptionEntry::new(start, code.bytes.len() as u32),
+            Some(_) => continue,
+        };
+        table.add_fde(common, entry);
+    }
+    let mut draft = EhFrame(Draft::new());
+    table.write_eh_frame(&mut draft).map_err(failed)?;
+    let Draft { bytes, relocations } = draft.0;
+    let section = contents.section(header);
+    let anchor = contents.add_symbol(Symbol::new(b"l_eh_frame", SymbolKind::Data, Binding::Private));
+    let start = contents.define(anchor, section, bytes.slice(), bytes.slice().len() as u64, 8);
+    contents.sections[section.0].relocations.extend(relocations.into_iter().map(|it| {
+        let RelocationTarget::Symbol(function) = it.target else { unreachable!("only functions are named") };
+        Relocation {
+            offset: start + it.offset as u64,
+            kind: RelocationKind::Distance { bytes: it.size, anchor },
+            target: Target::Definition(SymbolId(function)),
+            addend: it.addend,
+        }
+    }));
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! Where an image's functions lie, for a profiler.
+
+use std::ops::Range;
+
+use object::{Object, ObjectSymbol, SymbolKind};
+
+use super::{File, Image, name_of, unreadable};
+use crate::compile::OWN_SUFFIX;
+use crate::ir::Result;
+
+impl Image {
+    /// Each function's name and code. `object` is what this was loaded from.
+    ///
+    /// A profiler's map can't say when an entry ends, so no later program gets these addresses.
+    pub fn functions_for_profiler(&self, object: &[u8]) -> Result<Vec<(Vec<u8>, Range<usize>)>> {
+        let file = File::parse(object).map_err(unreadable)?;
+        let sections = self.section_addresses(&file)?;
+        self.pages.keep_code_addresses();
+        let functions = file.symbols().filter(|it| it.kind() == SymbolKind::Text && it.size() > 0);
+        let located = functions.filter_map(|symbol| {
+            let (name, start) =
+                (name_of(&symbol), sections[symbol.section_index()?.0]? + symbol.address() as usize);
+            Some((
+                name.strip_suffix(OWN_SUFFIX).unwrap_or(name).into(),
+                start..start + symbol.size() as usize,
+            ))
+        });
+        Ok(located.collect())
+    }
+}
