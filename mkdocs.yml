@@ -12,6 +12,7 @@ nav:
   - Editing: editing.md
   - Analyses and passes: passes.md
   - Running: running.md
+  - Calling C: c.md
   - Keeping and linking programs: programs.md
   - Object files: objects.md
   - Debuggers and profilers: debugging.md

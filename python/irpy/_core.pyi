@@ -467,8 +467,20 @@ class Module:
         address_space: int | None = None,
     ) -> Function:
         """A new function, which is a declaration until it has a block. A name that is taken raises."""
-    def declare(self, name: str, type: FunctionType) -> Function:
-        """The function of that name and type, or else a new declaration."""
+    def declare(
+        self,
+        name: str,
+        type: FunctionType,
+        *,
+        abi: Literal["c"] | None = None,
+        unsigned: Iterable[int | Literal["result"]] | None = None,
+    ) -> Function:
+        """The function of that name and type, or else a new declaration.
+
+        With `abi="c"`, the type is as C states it, and the result is a function of that type which calls
+        the C function as clang would. `unsigned` lists the positions of the unsigned integers, and perhaps
+        `"result"`.
+        """
     def add_global(
         self,
         name: str,
@@ -891,6 +903,12 @@ class Function(GlobalValue):
         """A new block at its end. The first is the entry."""
     def erase_blocks(self, blocks: Iterable[Block]) -> None:
         """Erases blocks together, so they may use each other. Phis elsewhere lose their entries for them."""
+    def c_entry(self, name: str, *, unsigned: Iterable[int | Literal["result"]] | None = None) -> Function:
+        """A new function of that name for C to call, which calls this one. This one's type is as C states
+        it.
+
+        `unsigned` lists the positions of the unsigned integers, and perhaps `"result"`.
+        """
     def erase_body(self) -> None:
         """Erases all its blocks, which leaves a declaration."""
     def draw(self) -> Drawing:

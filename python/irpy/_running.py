@@ -1,11 +1,10 @@
-"""What a running program needs of Python: its variables, its output, its end and its ctypes prototypes."""
+"""What a running program needs of Python: its variables, its output and its end."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ._core import Program
-from ._errors import UnsupportedError
 
 
 class Run(NamedTuple):
@@ -69,22 +68,3 @@ class Finalizer:
 
     def __del__(self) -> None:
         self._finish()
-
-
-def prototype(types: list[tuple[str, bool, str | None]]) -> Any:
-    """The ctypes function type for a result and parameters, each as (type, is unsigned, type pointed to)."""
-    import ctypes
-
-    scalars: dict[str, Any] = {"i1": ctypes.c_bool, "float": ctypes.c_float, "double": ctypes.c_double}
-    scalars |= {f"i{bits}": getattr(ctypes, f"c_int{bits}") for bits in (8, 16, 32, 64)}
-
-    def convert(name: str, is_unsigned: bool, pointee: str | None) -> Any:
-        if name == "void":
-            return None
-        if name.startswith("ptr"):
-            return ctypes.POINTER(scalars[pointee]) if pointee in scalars else ctypes.c_void_p
-        if name not in scalars:
-            raise UnsupportedError(f"ctypes has no type for {name}")
-        return getattr(ctypes, f"c_uint{name[1:]}") if is_unsigned and name != "i1" else scalars[name]
-
-    return ctypes.CFUNCTYPE(*(convert(*entry) for entry in types))

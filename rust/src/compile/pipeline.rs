@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::guards::{frames, stack, traps};
 use super::hosting::{self, Import, debugging, names, table, thread_locals};
-use super::interface::Interface;
+use super::interface::{Interface, foreign};
 use super::legalize::{add_heap_routines, check_support, legalize, legalize_code, resolve_aliases};
 use super::{Destination, Generator, Plan, helpers};
 use crate::analysis::libcalls::writes_to_stdout;
@@ -81,6 +81,7 @@ impl Lowered {
         match stage {
             Stage::Layout => {
                 settle_layout(ctx, module, plan)?;
+                foreign::check(ctx, module, plan.target.triple.as_bytes(), !is_program)?;
                 if is_program {
                     self.interface = Arc::new(Interface::new(ctx, module));
                     let mut used =

@@ -71,7 +71,8 @@ impl Entry {
 
     /// The function's own address, if foreign code may call it with nothing in between.
     pub fn bare_address(&self) -> Option<usize> {
-        (self.program.guard == 0 && self.signature.has_c_convention).then_some(self.function)
+        let is_lowered = self.signature.c_form.as_ref().is_none_or(|form| form.is_lowered);
+        (self.program.guard == 0 && self.signature.has_c_convention && is_lowered).then_some(self.function)
     }
 
     pub(super) fn signature(&self) -> &Signature {

@@ -161,7 +161,11 @@ impl Symbols {
         }
         let advice = "give one in symbols=, or a library that has it in libraries=";
         ensure!(missing.is_empty(), Link, format!("no definition of {}: {advice}", missing.join(", ")));
-        Ok(supplies)
+        let is_foreign = |need: &&Need| matches!(self.given.get(&need.name), None | Some(Symbol::Address(_)));
+        match needs.declared.iter().filter(is_foreign).find_map(|need| need.refusal_for_c.clone()) {
+            Some(refusal) => Err(error!(Unsupported, refusal)),
+            None => Ok(supplies),
+        }
     }
 }
 

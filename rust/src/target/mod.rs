@@ -1,5 +1,6 @@
 //! The machine that code is made for.
 
+pub mod abi;
 pub mod cpu;
 mod layout;
 

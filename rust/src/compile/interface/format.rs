@@ -1,5 +1,6 @@
 //! Whether the items of a buffer, described in the notation of Python's `struct` module, have a type.
 
+use super::c_function::MOST_COMPARED;
 use super::{BufferType, Shape, ShapeKind};
 use crate::num::FloatFormat;
 
@@ -29,6 +30,39 @@ impl BufferType {
         }
         let mut found = found.into_iter();
         takes_scalars(&self.item, &mut found) && found.next().is_none()
+    }
+}
+
+impl Shape {
+    /// Whether a variable of this type may be the start of a buffer of `format`. Bytes may stand for anything, on
+    /// either side, and so may a format that is not understood.
+    pub fn may_lie_in(&self, format: &[u8]) -> bool {
+        let is_wide = |scalar: &Scalar| !matches!(scalar, Scalar::Bool | Scalar::Integer(1));
+        let mut wanted = Vec::new();
+        add_scalars(
+            if matches!(self.kind, ShapeKind::Array(_, 0)) { self.item(0) } else { self },
+            &mut wanted,
+        );
+        wanted.retain(is_wide);
+        let Some(mut found) = scalars_of_format(format) else {
+            return wanted.is_empty() || !matches!(format, [b'>' | b'!', ..]);
+        };
+        found.retain(is_wide);
+        if found.is_empty() {
+            return wanted.is_empty() || !matches!(format, [.., b'b' | b'?']);
+        }
+        // No library has integers of more than 8 bytes, so nothing can be said from the first one on.
+        let wanted = wanted.iter().take_while(|scalar| !matches!(scalar, Scalar::Integer(9..)));
+        wanted.zip(found.iter().cycle()).all(|(a, b)| a == b)
+    }
+}
+
+/// The first of them, in order.
+fn add_scalars(shape: &Shape, scalars: &mut Vec<Scalar>) {
+    match shape.item_count() {
+        _ if shape.size == 0 || scalars.len() == MOST_COMPARED => {}
+        Some(count) => (0..count.min(MOST_COMPARED)).for_each(|at| add_scalars(shape.item(at), scalars)),
+        None => scalars.extend(scalar_of_shape(shape)),
     }
 }
 

@@ -1,5 +1,8 @@
 //! What a module offers its callers: the functions and variables that it exports, with their types.
 
+mod c_form;
+mod c_function;
+pub(super) mod foreign;
 mod format;
 mod needs;
 mod shapes;
@@ -12,9 +15,11 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
+pub use self::c_form::{CForm, CValue};
+pub use self::c_function::CFunctionType;
 pub use self::needs::{Need, NeedKind, Needs};
 pub use self::shapes::Shapes;
-pub use self::signature::{BufferType, Parameter, Shape, ShapeKind, Signature};
+pub use self::signature::{BufferType, Parameter, Role, Shape, ShapeKind, Signature};
 use self::writes::Writes;
 use crate::ir::{Context, Global, GlobalKind, GlobalSlot, Module, Text};
 

@@ -3,8 +3,10 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::foreign::refusal_of_import;
 use super::shapes::{Shapes, spell};
 use super::writes::Writes;
 use super::{Shape, Signature};
@@ -27,6 +29,8 @@ pub struct Need {
     /// Its type in LLVM's words.
     pub text: String,
     pub kind: NeedKind,
+    /// Why it can't be a function in C, if it passes an aggregate otherwise than C does.
+    pub refusal_for_c: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,7 +46,13 @@ pub enum NeedKind {
 }
 
 impl Needs {
-    pub fn new(ctx: &Context, module: Module) -> Needs {
+    pub fn new(ctx: &mut Context, module: Module) -> Needs {
+        let declared: Vec<Global> = ctx.functions(module).filter(|&it| ctx.is_declaration(it)).collect();
+        let mut refusals: FxHashMap<Global, String> = declared
+            .into_iter()
+            .filter_map(|it| Some((it, refusal_of_import(ctx, it, host_triple().as_bytes())?)))
+            .collect();
+        let ctx = &*ctx;
         let (mut needs, mut shapes) = (Needs::default(), Shapes::new(module));
         let writes = LazyCell::new(|| Writes::new(ctx, module));
         // The assembly may define it. If not, the loader will say so.
@@ -75,6 +85,7 @@ impl Needs {
                 is_required,
                 text: spell(ctx, props.value_type),
                 kind,
+                refusal_for_c: refusals.remove(&global),
             });
         }
         needs

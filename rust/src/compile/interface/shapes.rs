@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{BufferType, Parameter, Shape, ShapeKind, Signature};
+use super::{BufferType, CForm, Parameter, Role, Shape, ShapeKind, Signature};
 use crate::compile::attributes::{Attributes, PASSING};
 use crate::ir::{AttrKind, Attribute, CallingConvention, Context, Module, Type, TypeKind, Value};
 use crate::text::print_type;
@@ -63,11 +63,15 @@ impl Shapes {
                 may_write: false,
                 passing: passing(|kind| attributes.parameter(index, kind)),
                 least_bytes: kinds.into_iter().filter_map(promised).max().unwrap_or(0),
+                align: attributes.parameter(index, AttrKind::Alignment).and_then(Attribute::int).unwrap_or(1),
+                role: Role::of(|kind| attributes.parameter(index, kind).is_some()),
             });
         }
         let result = self.of_value(ctx, result)?;
         let convention = owner.as_global().map(|function| ctx[function].props.calling_convention);
+        let c_form = owner.as_global().and_then(|function| CForm::of(self, ctx, function)).map(Box::new);
         Some(Signature {
+            c_form,
             name: String::from_utf8_lossy(name).into_owned(),
             text: spell(ctx, ty),
             parameters,
@@ -148,6 +152,7 @@ impl Shapes {
         Some(Shape {
             kind,
             size,
+            align: layout.align_of(ctx, ty).bytes() as usize,
             objects: inner.saturating_add(1),
             types: inner_types + 1,
             text: spell(ctx, ty),

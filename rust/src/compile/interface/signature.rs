@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::CForm;
+use crate::ir::AttrKind;
 use crate::num::FloatFormat;
 
 /// A type as a caller sees it.
@@ -12,6 +14,7 @@ pub struct Shape {
     pub kind: ShapeKind,
     /// The bytes a value takes in memory, padding included.
     pub size: usize,
+    pub align: usize,
     /// How many Python objects a value is.
     pub objects: u64,
     /// How many types it is, written out.
@@ -90,6 +93,26 @@ pub struct BufferType {
     pub text: String,
 }
 
+/// What a parameter is to C.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub enum Role {
+    Value,
+    /// `byval`: the value behind it.
+    Copy,
+    /// `sret`: the place for the result.
+    Result,
+}
+
+impl Role {
+    pub fn of(has: impl Fn(AttrKind) -> bool) -> Role {
+        match (has(AttrKind::ByVal), has(AttrKind::StructRet)) {
+            (true, _) => Role::Copy,
+            (false, true) => Role::Result,
+            (false, false) => Role::Value,
+        }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Parameter {
     /// Empty when the argument has no name.
@@ -106,6 +129,9 @@ pub struct Parameter {
     pub may_write: bool,
     /// The bytes that `byval`, `sret` or `dereferenceable` promise behind this pointer.
     pub least_bytes: u64,
+    /// The alignment that it promises for them.
+    pub align: u64,
+    pub role: Role,
 }
 
 /// Machine code exchanges arguments through a frame: a block of memory that holds each at its
@@ -121,6 +147,7 @@ pub struct Signature {
     pub(super) result_passing: Option<u8>,
     pub is_variadic: bool,
     pub has_c_convention: bool,
+    pub c_form: Option<Box<CForm>>,
     pub(super) convention: Option<u16>,
     /// A multiple of 8, as is every offset.
     pub frame_size: usize,

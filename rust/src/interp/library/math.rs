@@ -56,6 +56,14 @@ pub(super) fn named(name: &str) -> Option<LibraryFunction> {
     match name {
         "abs" => function("i:i", |_, args| absolute((args[0].bits as i32).checked_abs().map(i64::from))),
         "labs" | "llabs" => function("i:i", |_, args| absolute((args[0].bits as i64).checked_abs())),
+        // As C's conventions return it: the quotient and the remainder in one word.
+        "div" => function("i:ii", |_, args| {
+            let (numerator, denominator) = (args[0].bits as i32, args[1].bits as i32);
+            match numerator.checked_div(denominator) {
+                Some(quotient) => int(i64::from(numerator % denominator) << 32 | i64::from(quotient as u32)),
+                None => undefined("div divides by zero, or overflows"),
+            }
+        }),
         "frexp" => function("d:dp", |world, args| {
             let (fraction, power) = libm::frexp(f64::from_bits(args[0].bits));
             split(world, fraction.to_bits(), args[1], 32, u64::from(power as u32))

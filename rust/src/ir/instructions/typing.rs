@@ -436,7 +436,7 @@ impl Context {
 
     /// Those that have a parameter are of its type.
     #[inline]
-    pub(in crate::ir) fn check_arguments(&self, args: &[Value], params: &[Type]) -> Result<()> {
+    pub fn check_arguments(&self, args: &[Value], params: &[Type]) -> Result<()> {
         for (index, (&arg, &param)) in args.iter().zip(params).enumerate() {
             ensure!(
                 self.type_of(arg) == param,

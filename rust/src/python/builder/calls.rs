@@ -2,10 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::c_calls::VariadicCall;
 use super::{OptionalObject, PyBuilder, Site, fast_math_flags};
 use crate::python::prelude::*;
 use crate::python::support::args::{for_each_item, items, optional_items, optional_word, pair};
 use crate::python::support::output::Capture;
+use crate::target::abi::is_c_variadic;
 
 /// What `call`, `invoke` and `callbr` share.
 struct CallArguments {
@@ -14,6 +16,7 @@ struct CallArguments {
     args: Args,
     ty: Arg,
     bundles: Vec<(Text, Args)>,
+    is_named: bool,
 }
 
 impl CallArguments {
@@ -24,6 +27,7 @@ impl CallArguments {
         args: &Bound<'_, PyAny>,
         ty: Arg,
         given_bundles: OptionalObject,
+        name: &[u8],
     ) -> PyResult<Self> {
         let (place, mut bundles) = (opcode.name(), Vec::new());
         if let Some(given) = given_bundles {
@@ -33,12 +37,21 @@ impl CallArguments {
                 Ok(())
             })?;
         }
-        Ok(Self { opcode, callee, args: items(args, place)?, ty, bundles })
+        Ok(Self { opcode, callee, args: items(args, place)?, ty, bundles, is_named: !name.is_empty() })
     }
 
     #[inline]
     fn build(&self, site: &mut Site, edges: &[Arg], flags: Flags, tail: Option<TailKind>) -> Result<Value> {
         let callee = site.value(&self.callee)?;
+        if is_c_variadic(site.builder.ctx, callee) && self.ty.given().is_none() {
+            let args =
+                self.args.iter().map(|it| Ok((it, it.is_handle().then(|| site.value(it)).transpose()?)));
+            let args = args.collect::<Result<_>>()?;
+            let edges = edges.iter().map(|it| site.value(it)).collect::<Result<_>>()?;
+            let (opcode, has_bundles, is_named) = (self.opcode, !self.bundles.is_empty(), self.is_named);
+            let call = VariadicCall { opcode, callee, args, edges, has_bundles, is_named, flags, tail };
+            return call.build(&mut site.builder);
+        }
         let given = self.ty.given().map(|ty| site.get(ty)).transpose()?;
         let (function_type, calling_convention) = site.builder.ctx.way_to_call(callee, given)?;
         let mut operands = SmallVec::<[Value; 8]>::new();
@@ -93,7 +106,7 @@ impl PyBuilder {
         bundles: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
-        let arguments = CallArguments::read(Opcode::Call, callee, args, r#type, bundles)?;
+        let arguments = CallArguments::read(Opcode::Call, callee, args, r#type, bundles, &name)?;
         let flags = fast_math_flags(fast_math, "call")?;
         self.emit(py, "call", &name, &mut |site| {
             arguments.build(site, &[], flags.clone()?, optional_word(&tail)?)
@@ -114,7 +127,7 @@ impl PyBuilder {
         name: Str,
     ) -> Reply<'py> {
         let (arguments, edges) =
-            (CallArguments::read(Opcode::Invoke, callee, args, r#type, bundles)?, [normal, unwind]);
+            (CallArguments::read(Opcode::Invoke, callee, args, r#type, bundles, &name)?, [normal, unwind]);
         self.emit(py, "invoke", &name, &mut |site| arguments.build(site, &edges, Flags::NONE, None))
     }
 
@@ -131,7 +144,7 @@ impl PyBuilder {
         bundles: OptionalObject,
         name: Str,
     ) -> Reply<'py> {
-        let arguments = CallArguments::read(Opcode::CallBr, callee, args, r#type, bundles)?;
+        let arguments = CallArguments::read(Opcode::CallBr, callee, args, r#type, bundles, &name)?;
         let mut edges = items(indirect, "callbr")?;
         edges.insert(0, default);
         self.emit(py, "callbr", &name, &mut |site| arguments.build(site, &edges, Flags::NONE, None))

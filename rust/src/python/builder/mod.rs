@@ -1,6 +1,7 @@
 //! `Builder`: its position, and the one path that all its instructions take.
 
 mod arithmetic;
+mod c_calls;
 mod calls;
 mod control;
 mod intrinsic;

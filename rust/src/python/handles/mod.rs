@@ -2,6 +2,7 @@
 
 pub mod attributes;
 pub mod blocks;
+pub mod c_functions;
 pub mod constants;
 pub mod context;
 pub mod copying;

@@ -141,14 +141,6 @@ impl PyIrModule {
         })
     }
 
-    /// The function of that name and type, or else a new declaration.
-    fn declare<'py>(slf: &Bound<'py, Self>, name: Str, r#type: Arg) -> Reply<'py> {
-        slf.make(|ctx, module| {
-            let ty = ctx.get(&r#type)?;
-            ctx.declare(module, &name, ty)
-        })
-    }
-
     /// A new global variable; a declaration if it has no initializer, which may be anything `type.const` takes.
     #[pyo3(signature = (name, r#type, *, initializer = None, constant = false, linkage = Str::of("external"), align = Arg::None, address_space = Arg::None))]
     fn add_global<'py>(

@@ -60,7 +60,8 @@ pub fn pointer(
     parameter: Option<&Parameter>,
     views: &mut Views,
 ) -> Refused<Pointer> {
-    let pointer = if object.is_none() { Pointer::bare(0) } else { exported(object, parameter, views)? };
+    let pointer =
+        if object.is_none() { Pointer::bare(0) } else { exported(object, parameter, views, false)? };
     let Some(parameter) = parameter else { return Ok(pointer) };
     let least = parameter.least_bytes;
     match pointer.extent {
@@ -82,7 +83,13 @@ fn not_a_pointer(object: &Bound<'_, PyAny>) -> Refusal {
     Refusal::kind(format!("expected a buffer, a ctypes pointer or None for ptr, got {}", class_name(object)))
 }
 
-fn exported(object: &Bound<'_, PyAny>, parameter: Option<&Parameter>, views: &mut Views) -> Refused<Pointer> {
+/// With `is_target`, a ctypes pointer stands for its own memory, and not for what it points to.
+fn exported(
+    object: &Bound<'_, PyAny>,
+    parameter: Option<&Parameter>,
+    views: &mut Views,
+    is_target: bool,
+) -> Refused<Pointer> {
     let wanted = parameter.and_then(|parameter| parameter.buffer_type.as_ref());
     let mut raw = MaybeUninit::<ffi::Py_buffer>::uninit();
     // SAFETY: the record is read only once filled. It may point into itself, so it is inspected
@@ -95,7 +102,7 @@ fn exported(object: &Bound<'_, PyAny>, parameter: Option<&Parameter>, views: &mu
             let reason = PyErr::fetch(object.py());
             return Err(Refusal::kind(format!("this {} gives no buffer: {reason}", class_name(object))));
         }
-        let pointer = inspect(object, raw.assume_init_ref(), wanted);
+        let pointer = inspect(object, raw.assume_init_ref(), wanted, is_target);
         views.push(View(raw.assume_init()));
         pointer
     }
@@ -116,7 +123,7 @@ fn by_reference(
     let start: usize = ctypes.call_method1("addressof", (&target,))?.extract()?;
     let address: usize =
         ctypes.call_method1("cast", (object, ctypes.getattr("c_void_p")?))?.getattr("value")?.extract()?;
-    let whole = exported(&target, parameter, views)?;
+    let whole = exported(&target, parameter, views, true)?;
     let rest =
         |extent: Extent| Extent { bytes: extent.bytes.saturating_sub(address.wrapping_sub(start)), ..extent };
     Ok(Pointer { address, extent: whole.extent.map(rest) })
@@ -129,6 +136,7 @@ unsafe fn inspect(
     object: &Bound<'_, PyAny>,
     view: &ffi::Py_buffer,
     wanted: Option<&BufferType>,
+    is_target: bool,
 ) -> Refused<Pointer> {
     // SAFETY: a format is a terminated string, and a shape has `ndim` entries.
     let (format, shape) = unsafe {
@@ -137,7 +145,7 @@ unsafe fn inspect(
         (format, if has_shape { std::slice::from_raw_parts(view.shape, view.ndim as usize) } else { &[] })
     };
     if view.ndim == 0 {
-        if let [b'&' | b'X', ..] | [b'<', b'P' | b'z' | b'Z'] = format {
+        if is_pointer(format) && !is_target {
             check_pointee(object, format, wanted)?;
             // SAFETY: the buffer of a ctypes pointer is the pointer.
             return Ok(Pointer::bare(unsafe { view.buf.cast::<usize>().read_unaligned() }));
@@ -156,13 +164,25 @@ unsafe fn inspect(
     }
     let (address, bytes) = (view.buf as usize, view.len as usize);
     if let Some(wanted) = wanted {
-        check_items(wanted, format, view.itemsize as usize, shape)?;
+        check_items(wanted, plain(format), view.itemsize as usize, shape)?;
         if bytes > 0 && address & (wanted.align - 1) != 0 {
             let (align, text) = (wanted.align, &wanted.text);
             return Err(Refusal::value(format!("expected a buffer aligned to {align} bytes for {text}")));
         }
     }
     Ok(Pointer { address, extent: Some(Extent { bytes, writable: view.readonly == 0 }) })
+}
+
+/// Whether this is ctypes' format for a pointer of any kind.
+#[inline]
+pub fn is_pointer(format: &[u8]) -> bool {
+    matches!(format, [b'&' | b'X', ..] | [b'<', b'P' | b'z' | b'Z'])
+}
+
+/// One pointer is as good as another.
+#[inline]
+pub fn plain(format: &[u8]) -> &[u8] {
+    if is_pointer(format) { b"P" } else { format }
 }
 
 #[inline]
@@ -186,7 +206,7 @@ fn check_pointee(object: &Bound<'_, PyAny>, format: &[u8], wanted: Option<&Buffe
     let (Some(wanted), [b'&', pointee @ ..]) = (wanted, format) else { return Ok(()) };
     let item = pointee.iter().position(|&b| b == b')').filter(|_| pointee[0] == b'(');
     let item = item.map_or(pointee, |end| &pointee[end + 1..]);
-    if wanted.accepts(item, wanted.item.size) {
+    if wanted.accepts(plain(item), wanted.item.size) {
         return Ok(());
     }
     Err(Refusal::kind(format!("expected a pointer to {}, got {}", wanted.text, class_name(object))))

@@ -7,6 +7,7 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use super::convert::{Converter, Refusal, quick_object, quick_word, to_object};
 use super::program::{Loaded, PyProgram};
+use super::prototypes::prototype;
 use super::{apart, buffer, stop_to_error};
 use crate::compile::interface::{Parameter, Shape, ShapeKind, Signature};
 use crate::engine::{Datum, Entry, ForeignEntry};
@@ -205,13 +206,7 @@ impl PyCompiledFunction {
     #[getter]
     fn pointer<'py>(slf: &Bound<'py, Self>) -> Reply<'py> {
         let (py, this) = (slf.py(), slf.get());
-        let Signature { parameters, result, unsigned_result, .. } = &*this.signature;
-        let running = py.import("irpy._running")?;
-        let parameters = parameters
-            .iter()
-            .map(|it| (&it.shape.text, it.unsigned, it.buffer_type.as_ref().map(|it| &it.item.text)));
-        let types: Vec<_> = [(&result.text, *unsigned_result, None)].into_iter().chain(parameters).collect();
-        let pointer = running.call_method1("prototype", (types,))?.call1((this.foreign_address(py)?,))?;
+        let pointer = prototype(py, &this.signature)?.call1((this.foreign_address(py)?,))?;
         pointer.setattr("_function", slf)?;
         Ok(pointer)
     }

@@ -10,6 +10,7 @@ mod loading;
 mod poison;
 mod profiling;
 mod program;
+mod prototypes;
 mod symbols;
 mod variable;
 

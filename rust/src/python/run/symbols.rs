@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::buffer::{self, Views};
 use super::callback::PyCallback;
 use super::function::PyCompiledFunction;
+use super::prototypes::check_given;
 use super::variable::PyCompiledVariable;
-use crate::compile::interface::{NeedKind, Needs, Shape, ShapeKind};
+use crate::compile::interface::{Need, NeedKind, Needs, Shape, ShapeKind, Signature};
 use crate::engine::{Symbol, Symbols};
 use crate::python::prelude::*;
 use crate::python::support::errors::{raise, wrong_object};
@@ -36,8 +37,8 @@ impl Given {
         let py = objects.py();
         let named: FxHashSet<&[u8]> =
             needs.declared.iter().map(|need| &need.name).chain(&needs.defined).map(|it| &**it).collect();
-        let variables = needs.declared.iter().filter(|need| matches!(need.kind, NeedKind::Variable { .. }));
-        let variables: FxHashSet<&[u8]> = variables.map(|need| &*need.name).collect();
+        let declared: FxHashMap<&[u8], &Need> =
+            needs.declared.iter().map(|need| (&*need.name, need)).collect();
         let mut given = Given {
             pairs: PyTuple::empty(py).unbind(),
             libraries,
@@ -48,8 +49,8 @@ impl Given {
         for (key, object) in objects.copy()? {
             let name: Str = key.extract()?;
             let place = format!("symbols[{:?}]", String::from_utf8_lossy(&name));
-            // For a variable, a function's pointer is only an address.
-            let object = function_behind(&object)?.filter(|_| !variables.contains(&*name)).unwrap_or(object);
+            let need = declared.get(&*name).copied();
+            let object = function_behind(&object, need)?.unwrap_or(object);
             if !object.is_callable()
                 && !buffer::is_buffer(&object)
                 && !object.is_instance_of::<PyCompiledVariable>()
@@ -59,6 +60,9 @@ impl Given {
             }
             if named.contains(&*name) {
                 symbols.given.insert((*name).into(), given.convert(&object, &place, is_interpreted)?);
+                if let Some(need) = need.filter(|_| buffer::is_buffer(&object)) {
+                    check_given(&object, need)?;
+                }
                 pairs.push((key, object));
             }
         }
@@ -108,12 +112,24 @@ impl Given {
     }
 }
 
-/// The compiled function whose `pointer` this is.
-fn function_behind<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+/// The compiled function whose `pointer` this is, unless only the pointer will do for `need`.
+fn function_behind<'py>(
+    object: &Bound<'py, PyAny>,
+    need: Option<&Need>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
     if !object.is_callable() || !buffer::is_buffer(object) {
         return Ok(None);
     }
-    Ok(object.getattr_opt("_function")?.filter(|it| it.is_instance_of::<PyCompiledFunction>()))
+    let is_lowered = |signature: &Signature| signature.c_form.as_ref().map(|form| form.is_lowered);
+    let will_do = |function: &Bound<'py, PyCompiledFunction>| match need.map(|need| &need.kind) {
+        Some(NeedKind::Variable { .. }) => false,
+        // The pointer of a function with `byval` follows C's convention, and the function itself may not.
+        Some(NeedKind::Function(Some(declared))) => {
+            (is_lowered(declared), is_lowered(&function.get().signature)) != (Some(true), Some(false))
+        }
+        Some(NeedKind::Function(None)) | None => true,
+    };
+    Ok(object.getattr_opt("_function")?.filter(|it| it.cast().is_ok_and(will_do)))
 }
 
 fn has_pointer(shape: &Shape) -> bool {

@@ -146,6 +146,7 @@ impl Quick<'_> {
         let GlobalProps {
             kind: GlobalKind::Function,
             calling_convention: CallingConvention::C,
+            attachments: Attachments::EMPTY,
             value_type,
             ..
         } = self.ctx[callee.value().as_global()?].props
