@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 
 import pytest
@@ -162,3 +163,20 @@ def test_an_exception_passes_through_cranelifts_frames(level):
         except irpy.Trap:
             print("trap")"""
     assert run_python(script, thrower, catcher).split() == ["12", "trap"]
+
+
+def test_the_command_runs_a_whole_program():
+    source = """
+        #include <future>
+        #include <iostream>
+        #include <mutex>
+        struct Farewell { ~Farewell() { std::cout << " bye"; } } farewell;
+        int main(int, char **argv) {
+          std::ios::sync_with_stdio(false);
+          std::once_flag flag;
+          auto greet = [&] { std::call_once(flag, [&] { std::cout << argv[1]; }); throw 4; };
+          for (int turn = 0; turn < 2; turn++)
+            try { std::async(std::launch::async, greet).get(); } catch (int n) { std::cout << ' ' << n; }
+        }"""
+    command = ["-m", "irpy", "run", "-", "--backend", "llvm", "--library", "libstdc++.so.6", "--", "hello"]
+    assert run_tool(sys.executable, *command, stdin=to_ir(source, 1)) == "hello 4 4 bye"

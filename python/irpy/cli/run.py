@@ -32,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
     program = irpy.compile(
         module, backend=args.backend, opt_level=args.opt_level, libraries=args.library, debug=args.debug
     )
+    program._keep_loaded()
     try:
         status = program[entry]()
     except SystemExit as stop:
@@ -45,6 +46,13 @@ def _unused_name(module: irpy.Module, name: str) -> str:
     while name in module:
         name += "_"
     return name
+
+
+def _exit_function(module: irpy.Module) -> irpy.Function:
+    ctx = module.context
+    if "exit" in module:
+        return module.function("exit")
+    return module.add_function("exit", ctx.function_type(ctx.void, [ctx.i32]))
 
 
 def _add_entry(module: irpy.Module, argv: list[str]) -> str:
@@ -69,6 +77,9 @@ def _add_entry(module: irpy.Module, argv: list[str]) -> str:
     entry = module.add_function(_unused_name(module, "start"), ctx.function_type(returned, []))
     builder = irpy.Builder(entry.add_block("entry"))
     result = builder.call(main, arguments[: len(types)])
+    if "on_exit" in module and returned == ctx.i32:
+        # Its handlers are told the status.
+        builder.call(_exit_function(module), [result])
     if returned == ctx.void:
         builder.ret()
     else:

@@ -17,6 +17,8 @@ pub const RESTORE: &str = "irpy.restore";
 pub const THREAD_LOCAL: &str = "irpy.thread_local";
 /// The variable to pass as that `program`.
 pub const THREAD_LOCALS: &str = "irpy.thread_locals";
+/// `ptr (ptr handle)`: this thread's copy of a library's variable.
+pub const LIBRARY_THREAD_LOCAL: &str = "irpy.library_thread_local";
 
 /// Calls one of the runtime's helpers, declared on first use.
 pub(super) fn call_helper(

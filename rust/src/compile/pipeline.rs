@@ -9,6 +9,7 @@ use super::legalize::{add_heap_routines, check_support, legalize, legalize_code,
 use super::{Destination, Generator, Plan, helpers};
 use crate::analysis::libcalls::writes_to_stdout;
 use crate::ir::*;
+use crate::transform::startup_sections::list_startup_sections;
 use crate::{ensure, passes, target, verify};
 
 crate::keywords! {
@@ -92,18 +93,21 @@ impl Lowered {
             Stage::Debug => debugging::prepare(ctx, module)?,
             Stage::Hints => {
                 if is_program {
+                    list_startup_sections(ctx, module)?;
                     drop_linker_hints(ctx, module)?;
                 }
                 drop_idle_personalities(ctx, module);
             }
             Stage::ThreadLocals if !is_program => thread_locals::name_directly(ctx, module),
-            Stage::ThreadLocals => thread_locals::lower(ctx, module)?,
+            Stage::ThreadLocals => self.imports = thread_locals::lower(ctx, module, plan.supplies())?,
             Stage::Support => {
                 check_support(ctx, module)?;
                 self.is_supported = true;
             }
             Stage::Imports => {
-                (self.imports, self.linked) = hosting::bind_imports(ctx, module, plan.supplies())?;
+                let (imports, linked) = hosting::bind_imports(ctx, module, plan.supplies())?;
+                self.imports.extend(imports);
+                self.linked = linked;
                 // Another program may trap even where this one has no guards.
                 if !self.linked.is_empty() {
                     traps::forget_purity(ctx, module, &self.linked);

@@ -15,7 +15,7 @@ use crate::runtime::{self, FrameCall, Hook, Image, Libraries, Pages, ThreadLocal
 
 #[derive(Default)]
 pub struct Bindings {
-    /// Present if the program may call `atexit`.
+    /// Present if the program may call `atexit`, or has anything else to do at its end.
     pub exit_handlers: Option<Arc<ExitHandlers>>,
     /// The programs whose functions and variables it uses.
     pub linked: Vec<Arc<Native>>,
@@ -75,6 +75,18 @@ impl Bindings {
                     }
                 };
                 Ok(Arc::as_ptr(self.frame_calls.push_mut(Arc::new(call))).expose_provenance())
+            }
+            ImportKind::ThreadLocal { name, may_be_missing } => {
+                let plain = unmarked(name);
+                match symbols.libraries.find(plain).or_else(|| runtime::system_symbol(plain)) {
+                    None if *may_be_missing => Ok(0),
+                    found => found.and_then(runtime::library_thread_local).ok_or_else(|| {
+                        error!(
+                            Link,
+                            plain, " is declared thread_local, but no library has it as thread-local data"
+                        )
+                    }),
+                }
             }
             &ImportKind::Zeros { size, align } => {
                 let data = Layout::from_size_align(size as usize, align as usize)

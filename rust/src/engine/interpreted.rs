@@ -14,6 +14,7 @@ use crate::interp::{
 use crate::ir::{Context, DataLayout, Global, Module, Result, Type};
 use crate::runtime::{ForkAware, Stop};
 use crate::target::assume_layout;
+use crate::transform::startup_sections::list_startup_sections;
 
 /// The host's side of a long run.
 pub trait Console: Send + Sync {
@@ -56,6 +57,7 @@ impl Interpreted {
         console: Box<dyn Console>,
     ) -> Result<Interpreted> {
         assume_layout(ctx, module, DataLayout::host);
+        list_startup_sections(ctx, module)?;
         let import = |global| {
             let symbol = symbols.given.get(ctx.name(global))?;
             Some(match symbol.data() {

@@ -3,12 +3,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
-use std::thread::ThreadId;
 
 use super::bindings::Bindings;
+use super::exit_handlers;
 use super::{Datum, Engine, Extent, Symbols, out_of_reach};
 use crate::compile::interface::{Shape, Signature};
-use crate::compile::{Artifact, Generator, table};
+use crate::compile::{Artifact, Generator, table, unmarked};
 use crate::error;
 use crate::ir::Result;
 use crate::runtime::{self, Image, StackGuard, Stop, Watch};
@@ -107,7 +107,14 @@ impl Native {
             artifact,
             table,
         };
-        native.needs_finishing |= native.address(table::FINISH) != 0;
+        let calls = |test: fn(&[u8]) -> bool| {
+            native.artifact.needs.declared.iter().any(|need| need.is_required && test(unmarked(&need.name)))
+        };
+        let (stays, has_keys) = (calls(runtime::keeps_pointers_for_good), calls(exit_handlers::makes_keys));
+        native.needs_finishing |= has_keys || native.address(table::FINISH) != 0;
+        if native.needs_finishing {
+            native.bindings.exit_handlers.get_or_insert_default();
+        }
         if let own @ 1.. = native.address(table::GUARD) {
             native.guard = own;
             let guard = native.guard().expect("it was just set");
@@ -119,7 +126,16 @@ impl Native {
         if let Some(handlers) = &native.bindings.exit_handlers {
             handlers.program.get_or_init(|| Arc::downgrade(&native));
         }
+        native.image.set_program(Arc::<Native>::downgrade(&native));
+        if stays {
+            native.keep_loaded();
+        }
         Ok(native)
+    }
+
+    /// Its code and data stay until the process ends. It still finishes when its users have gone.
+    pub fn keep_loaded(self: &Arc<Self>) {
+        std::mem::forget(self.clone());
     }
 
     pub fn artifact(&self) -> &Artifact {
@@ -167,14 +183,10 @@ impl Native {
         self.bindings.linked.iter().map(|linked| &**linked).filter(|linked| linked.needs_finishing)
     }
 
-    fn run_destructors(&self) -> Result<(), Stop> {
-        self.run_exit_handlers(Some(std::thread::current().id()))
-            .and_then(|()| self.run_exit_handlers(None))
+    fn run_destructors(&self, status: i32) -> Result<(), Stop> {
+        self.run_exit_handlers(Some(std::thread::current().id()), status)
+            .and_then(|()| self.run_exit_handlers(None, status))
             .and_then(|()| self.run_all([(self.address(table::FINISH), 0)]))
-    }
-
-    pub(super) fn run_exit_handlers(&self, thread: Option<ThreadId>) -> Result<(), Stop> {
-        self.run_all(self.bindings.exit_handlers.iter().flat_map(|handlers| handlers.drain(thread)))
     }
 
     /// Calls each function that is not null with its argument.
@@ -190,12 +202,15 @@ impl Native {
     }
 
     #[inline]
-    fn enter(&self, code: usize, argument: usize, frame: *mut u8) -> Result<(), Stop> {
+    pub(super) fn enter(&self, code: usize, argument: usize, frame: *mut u8) -> Result<(), Stop> {
         // SAFETY: `code` is this program's: a thunk with its function and frame, or a function that takes
-        // at most `argument`.
+        // at most these two words.
         let outcome = unsafe { runtime::enter(code, argument, frame, self.guard()) };
         if self.prints {
             runtime::flush_c_streams();
+        }
+        if let Err(Stop::Exit(status)) = outcome {
+            self.bindings.exit_handlers.iter().for_each(|handlers| handlers.set_status(status));
         }
         outcome
     }
@@ -268,9 +283,10 @@ impl Engine for Native {
     /// Python's collector finalises in any order, and a caller's destructors may still call its callees.
     fn finish(&self) -> Result<(), Stop> {
         let (mut released, mut outcome) = (vec![self], Ok(()));
+        let status = self.bindings.exit_handlers.as_ref().map_or(0, |handlers| handlers.status());
         while let Some(program) = released.pop() {
             if program.users.fetch_sub(1, AcqRel) == 1 {
-                outcome = outcome.and(program.run_destructors());
+                outcome = outcome.and(program.run_destructors(status));
                 released.extend(program.linked_to_finish());
             }
         }

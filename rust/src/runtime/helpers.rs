@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 
 use super::{Stop, scratch, stack, thread_locals, traps};
-use crate::compile::helpers::{ALLOCA, CHECK_STACK, RESTORE, THREAD_LOCAL, TRAP};
+use crate::compile::helpers::{ALLOCA, CHECK_STACK, LIBRARY_THREAD_LOCAL, RESTORE, THREAD_LOCAL, TRAP};
 
 /// The address of a helper that takes the place of anything else of that name in the process.
 pub fn helper(name: &[u8]) -> Option<usize> {
@@ -13,6 +13,7 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         ALLOCA => scratch::allocate as *const (),
         RESTORE => scratch::restore as *const (),
         THREAD_LOCAL => thread_locals::address as *const (),
+        LIBRARY_THREAD_LOCAL => super::library_thread_locals::address as *const (),
         #[cfg(unix)]
         "pthread_create" => super::threads::create as *const (),
         "abort" => abort as *const (),
@@ -22,7 +23,7 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         "__umodti3" => remainder_unsigned as *const (),
         "__divti3" => divide_signed as *const (),
         "__modti3" => remainder_signed as *const (),
-        _ => return None,
+        name => super::kept_pointers::stand_in(name)?,
     };
     Some(address as usize)
 }

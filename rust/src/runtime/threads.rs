@@ -18,12 +18,18 @@ pub(super) unsafe extern "C" fn create(
     argument: usize,
 ) -> i32 {
     use std::ffi::c_void;
+    /// It keeps the routine's code loaded until the thread has ended.
+    type Lease = Option<Arc<dyn super::Resident>>;
+    thread_local! {
+        static LEASE: std::cell::Cell<Lease> = const { std::cell::Cell::new(None) };
+    }
     extern "C" fn call(routine: extern "C" fn(usize) -> usize, word: &mut usize) {
         *word = routine(*word);
     }
     extern "C" fn run(start: *mut c_void) -> *mut c_void {
         // SAFETY: `create` made the box, and gave it to this thread.
-        let (routine, mut word) = *unsafe { Box::<(usize, usize)>::from_raw(start.cast()) };
+        let (routine, mut word, program) = *unsafe { Box::<(usize, usize, Lease)>::from_raw(start.cast()) };
+        LEASE.set(program);
         // Measuring closes the windows that an earlier thread left on this stack.
         traps::THREAD.with(|thread| thread.stack.bounds());
         // SAFETY: `call` is a thunk for such a routine and word, and owns nothing that a trap could skip.
@@ -39,7 +45,8 @@ pub(super) unsafe extern "C" fn create(
         }
         word as *mut c_void
     }
-    let start = Box::into_raw(Box::new((routine, argument)));
+    let program: Lease = super::residency_at(routine).and_then(|it| it.program());
+    let start = Box::into_raw(Box::new((routine, argument, program)));
     // SAFETY: the program's own arguments. If no thread starts, the box is still this one's.
     unsafe {
         let status = libc::pthread_create(thread, attributes, run, start.cast());

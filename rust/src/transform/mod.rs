@@ -13,5 +13,6 @@ pub mod phis;
 pub mod rewriter;
 pub mod simplify;
 pub mod ssa;
+pub mod startup_sections;
 pub mod use_order;
 pub mod worklist;

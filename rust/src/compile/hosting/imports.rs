@@ -31,6 +31,11 @@ pub enum ImportKind {
     Address(Text),
     /// Two words, `code` and `argument`: `code(argument, frame)` calls what the user supplies for this name.
     FrameCall(Text, Arc<Signature>),
+    /// The handle of a library's thread-local variable.
+    ThreadLocal {
+        name: Text,
+        may_be_missing: bool,
+    },
     Zeros {
         size: u64,
         align: u64,

@@ -1,16 +1,22 @@
 //! Each use of a thread-local variable asks the runtime for this thread's copy. The variable itself becomes an
-//! ordinary one, from which copies start.
+//! ordinary one, from which copies start. A library's variable is asked for by its handle, which is an import.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::{Import, ImportKind};
+use crate::compile::Supply;
 use crate::compile::data::size_and_align;
-use crate::compile::helpers::{THREAD_LOCAL, THREAD_LOCALS, call_helper, declare_variable};
+use crate::compile::helpers::{
+    LIBRARY_THREAD_LOCAL, THREAD_LOCAL, THREAD_LOCALS, call_helper, declare_variable,
+};
 use crate::ir::*;
 use crate::{ensure, error};
 
 struct AddressMaker {
     program: Global,
     numbers: FxHashMap<Global, usize>,
+    /// For each variable that is only declared.
+    handles: FxHashMap<Global, Global>,
     /// The variables, and the constants that hold their addresses.
     per_thread: FxHashSet<Value>,
     /// What each of those has become before an instruction. A phi's entries for one block must agree.
@@ -27,12 +33,12 @@ pub fn name_directly(ctx: &mut Context, module: Module) {
     }
 }
 
-pub fn lower(ctx: &mut Context, module: Module) -> Result<()> {
+pub fn lower(ctx: &mut Context, module: Module, supplies: &[(Text, Supply)]) -> Result<Vec<Import>> {
     let is_thread_local = |&global: &Global| ctx[global].props.thread_local.is_some();
     let (aliases, variables): (Vec<Global>, Vec<Global>) =
         ctx.globals(module).filter(is_thread_local).partition(|&it| ctx[it].props.kind == GlobalKind::Alias);
     if variables.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     for &alias in &aliases {
         let aliasee = ctx.global_operand(alias, GlobalSlot::Initializer).expect("an alias has an aliasee");
@@ -47,7 +53,8 @@ pub fn lower(ctx: &mut Context, module: Module) -> Result<()> {
     }
     let program = declare_variable(ctx, module, THREAD_LOCALS, Type::I8);
     let numbers = variables.iter().copied().zip(0..).collect();
-    let mut maker = AddressMaker { program, numbers, per_thread, computed: FxHashMap::default() };
+    let (handles, imports) = import_handles(ctx, module, &variables, supplies)?;
+    let mut maker = AddressMaker { program, numbers, handles, per_thread, computed: FxHashMap::default() };
     for inst in ctx.functions(module).flat_map(|function| ctx.function_insts(function)).collect::<Vec<_>>() {
         maker.rewrite(ctx, inst)?;
     }
@@ -55,12 +62,45 @@ pub fn lower(ctx: &mut Context, module: Module) -> Result<()> {
         ctx.edit_global(global, |props| props.thread_local = None);
     }
     // So that a function asks once, and not in each turn of a loop.
-    if let Some(helper) = ctx.find_global(module, THREAD_LOCAL.as_bytes()) {
+    for name in [THREAD_LOCAL, LIBRARY_THREAD_LOCAL] {
+        let Some(helper) = ctx.find_global(module, name.as_bytes()) else { continue };
         let flags = [AttrKind::NoUnwind, AttrKind::WillReturn].map(Attribute::Flag);
         let pure = ctx.attr_set(flags.into_iter().chain([Attribute::Int(AttrKind::Memory, 0)]).collect());
         ctx.edit_attributes(helper.into(), |_, list| list.function = pure);
     }
-    Ok(())
+    Ok(imports)
+}
+
+fn import_handles(
+    ctx: &mut Context,
+    module: Module,
+    variables: &[Global],
+    supplies: &[(Text, Supply)],
+) -> Result<(FxHashMap<Global, Global>, Vec<Import>)> {
+    let given: FxHashSet<&[u8]> =
+        supplies.iter().filter(|(_, supply)| *supply != Supply::Library).map(|(name, _)| &**name).collect();
+    let (mut handles, mut imports) = (FxHashMap::default(), Vec::new());
+    for &variable in variables {
+        if !ctx.is_declaration(variable) || !ctx.is_used(variable) {
+            continue;
+        }
+        let (name, may_be_missing) =
+            (Text::from(ctx.name(variable)), ctx[variable].props.linkage.may_be_null());
+        let reason = " from symbols=, which gives one address for all threads; a library can define it";
+        ensure!(
+            !given.contains(&*name),
+            Unsupported,
+            "a program can't import the thread-local ",
+            variable,
+            reason
+        );
+        let handle =
+            declare_variable(ctx, module, &format!("{LIBRARY_THREAD_LOCAL}.{}", imports.len()), Type::I8);
+        handles.insert(variable, handle);
+        let kind = ImportKind::ThreadLocal { name, may_be_missing };
+        imports.push(Import { symbol: ctx.name(handle).into(), kind });
+    }
+    Ok((handles, imports))
 }
 
 impl AddressMaker {
@@ -101,17 +141,15 @@ impl AddressMaker {
     }
 
     fn ask_runtime(&self, ctx: &mut Context, variable: Global, before: Inst) -> Result<Value> {
-        ensure!(
-            !ctx.is_declaration(variable),
-            Unsupported,
-            "a program can't import the thread-local ",
-            variable
-        );
+        let ty = ctx[variable].ty;
+        if let Some(&handle) = self.handles.get(&variable) {
+            let mut b = Builder::new(ctx, Position::Before(before));
+            return Ok(call_helper(&mut b, LIBRARY_THREAD_LOCAL, ty, &[handle.into()])?.into());
+        }
         let (size, align) = size_and_align(ctx, variable);
         let [number, size, align] =
             [self.numbers[&variable] as u64, size, align].map(|it| ctx.const_i64(Type::I64, it as i64));
         let arguments = [self.program.into(), number, variable.into(), size, align];
-        let ty = ctx[variable].ty;
         Ok(call_helper(&mut Builder::new(ctx, Position::Before(before)), THREAD_LOCAL, ty, &arguments)?
             .into())
     }

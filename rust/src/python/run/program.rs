@@ -228,6 +228,11 @@ impl PyProgram {
         slf.py().import("irpy._running")?.call_method1("Globals", (slf,))
     }
 
+    /// For a program that stands for the whole process, whose threads may outlive it.
+    fn _keep_loaded(&self) {
+        self.loaded.native().inspect(|native| native.keep_loaded());
+    }
+
     fn _variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         names(py, self.loaded.interface().variables.keys())
     }

@@ -14,7 +14,8 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
 
 use self::relocations::{Fault, Reach, STUB_SIZE};
 use self::unwind_tables::Registration;
-use super::{Pages, StackGuard, Stop, enter};
+use super::kept_pointers::Residence;
+use super::{Pages, Resident, StackGuard, Stop, enter};
 use crate::ir::{Error, Result, Text};
 use crate::{ensure, error};
 
@@ -28,7 +29,8 @@ type Symbol<'a> = ElfSymbol64<'a, 'a, LittleEndian>;
 
 /// Code and data that stay in place while this lives.
 pub struct Image {
-    // The unwinder and the debugger let go before the pages go.
+    // The C library, the unwinder and the debugger let go before the pages go.
+    residence: Residence,
     _unwind_tables: Option<Registration>,
     debugger_entry: Option<debuggers::Entry>,
     pages: Pages,
@@ -83,6 +85,7 @@ impl Image {
             // SAFETY: the table is relocated, the placement left zeros after it, and the image keeps its pages.
             _unwind_tables: table.map(|table| unsafe { Registration::new(pages.code_address(), table) }),
             debugger_entry: None,
+            residence: Residence::new(pages.ranges()),
             pages,
             ifuncs,
         })
@@ -91,6 +94,10 @@ impl Image {
     /// By index, the address of each section of the object that this was loaded from, if it has one.
     fn section_addresses(&self, file: &File<'_>) -> Result<Vec<Option<usize>>> {
         Ok(Placement::new(file)?.sections.iter().map(|place| Some((*place)?.address(&self.pages))).collect())
+    }
+
+    pub fn set_program(&self, program: std::sync::Weak<dyn Resident>) {
+        self.residence.set_program(program);
     }
 
     pub fn export(&self, name: &[u8]) -> Option<usize> {
@@ -108,6 +115,13 @@ fn name_of<'a>(symbol: &Symbol<'a>) -> &'a [u8] {
 
 fn is_unwind_table(section: &Section<'_>) -> bool {
     section.size() > 0 && section.name() == Ok(".eh_frame")
+}
+
+fn is_run_by_system(section: &Section<'_>) -> bool {
+    let kind = section.elf_section_header().sh_type(LittleEndian);
+    let family = section.name_bytes().unwrap_or_default().split(|&byte| byte == b'.').nth(1);
+    let is_listed = matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
+    section.size() > 0 && (is_listed || matches!(family, Some(b"ctors" | b"dtors")))
 }
 
 fn is_ifunc(symbol: &Symbol<'_>) -> bool {
@@ -178,6 +192,11 @@ impl Placement {
                 !has(elf::SHF_TLS),
                 Unsupported,
                 "the loader takes no thread-local data that assembly defines"
+            );
+            ensure!(
+                !is_run_by_system(&section),
+                Unsupported,
+                "the loader runs no constructors or destructors that assembly lists"
             );
             let size = section.size() + if is_unwind_table(&section) { 4 } else { 0 };
             sections[section.index().0] = match (has(elf::SHF_ALLOC), has(elf::SHF_EXECINSTR)) {

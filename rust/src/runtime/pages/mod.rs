@@ -96,6 +96,11 @@ impl Pages {
         self.data_start
     }
 
+    /// The code and the data.
+    pub(super) fn ranges(&self) -> [Range<usize>; 2] {
+        [self.code.clone(), self.data.clone()]
+    }
+
     /// No later program gets the addresses of this one's code. The memory is still given back.
     pub(super) fn keep_code_addresses(&self) {
         self.keeps_code_addresses.store(true, Relaxed);

@@ -1,0 +1,47 @@
+//! Handlers for `fork` and `quick_exit`. The library files each under a handle, as it does for a shared library,
+//! and drops it when told that the handle's library is gone.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::runtime::fork::ForkSafe;
+use crate::runtime::kept_pointers::residency_at;
+
+unsafe extern "C" {
+    fn __register_atfork(before: usize, in_parent: usize, in_child: usize, handle: *const u8) -> c_int;
+    fn __cxa_at_quick_exit(handler: usize, handle: *const u8) -> c_int;
+    fn __cxa_finalize(handle: *const u8);
+}
+
+/// By the address of a handler. Only a handle's own address counts.
+static HANDLES: ForkSafe<BTreeMap<usize, Vec<Arc<u8>>>> = ForkSafe::new(BTreeMap::new());
+
+/// Null, which stands for the process, if none of the handlers is a program's.
+fn handle_for(handlers: &[usize]) -> *const u8 {
+    let (handle, mut address) = (Arc::new(0), std::ptr::null());
+    for &handler in handlers.iter().filter(|&&it| residency_at(it).is_some()) {
+        HANDLES.with(|all| all.entry(handler).or_default().push(handle.clone()));
+        address = Arc::as_ptr(&handle);
+    }
+    address
+}
+
+pub unsafe extern "C" fn at_fork(before: usize, in_parent: usize, in_child: usize) -> c_int {
+    // SAFETY: the program's own arguments.
+    unsafe { __register_atfork(before, in_parent, in_child, handle_for(&[before, in_parent, in_child])) }
+}
+
+pub unsafe extern "C" fn at_quick_exit(handler: usize) -> c_int {
+    // SAFETY: the program's own argument.
+    unsafe { __cxa_at_quick_exit(handler, handle_for(&[handler])) }
+}
+
+pub fn take_back(range: &Range<usize>) {
+    let handles: Vec<_> = HANDLES.with(|all| all.extract_if(range.clone(), |_, _| true).collect());
+    for handle in handles.into_iter().flat_map(|(_, handles)| handles) {
+        // SAFETY: nothing that it would run is filed under the handle.
+        unsafe { __cxa_finalize(Arc::as_ptr(&handle)) };
+    }
+}
