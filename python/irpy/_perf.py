@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from collections.abc import Callable
 
 _setting = "" if sys.flags.ignore_environment else os.environ.get("PYTHONPERFSUPPORT", "")
@@ -24,4 +23,6 @@ def add_to_map(functions: list[tuple[int, int, bytes]]) -> None:
         with open(os.open(f"/tmp/perf-{os.getpid()}.map", flags, 0o600), "wb", buffering=0) as file:
             file.write(b"".join(lines))
     except OSError as error:
+        import warnings
+
         warnings.warn(f"perf was not told of the program: {error}", RuntimeWarning, stacklevel=3)

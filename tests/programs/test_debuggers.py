@@ -82,6 +82,19 @@ def test_gdb_names_functions_that_have_no_lines(backend):
     assert [name for name, _ in frames[:2]] == ["g", "f"], output
 
 
+@on_both
+def test_gdb_takes_source_locations_before_origins(backend, tmp_path):
+    m = irpy.Module("located", context=irpy.Context(origins=True))
+    f = m.add_function("doubled", m.context.function_type(m.context.i64, [m.context.i64]))
+    b = irpy.Builder(f.add_block("entry"))
+    b.location = irpy.source_location(f, "formula.calc", 12)
+    b.ret(b.add(f.args[0], f.args[0]))
+    irpy.compile(m, backend=backend, debug=True).save(tmp_path / "p")
+    script = "irpy.load_program(sys.argv[1])['doubled'](7)"
+    frames, output = under_gdb(["break doubled", "run", "backtrace"], script, tmp_path / "p")
+    assert frames[:1] == [("doubled", "formula.calc:12")], output
+
+
 def objects_shown_to_debuggers():
     words = (ctypes.c_void_p * 3).in_dll(ctypes.CDLL(irpy._core.__file__), "__jit_debug_descriptor")
     count, link = 0, words[2]

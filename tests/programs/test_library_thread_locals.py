@@ -47,3 +47,5 @@ def test_it_must_be_there_and_be_thread_local(native, library):
         build(text, native)
     with pytest.raises(irpy.LinkError, match="plain.* is declared thread_local"):
         build(text, native, libraries=[library])
+    with pytest.raises(irpy.LinkError, match="@pair is thread-local in its library"):
+        build(USER.replace("thread_local ", ""), native, libraries=[library])

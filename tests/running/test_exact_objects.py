@@ -196,6 +196,26 @@ def test_only_the_functions_that_llc_gives_unwind_tables_have_them(run, tmp_path
     ]
 
 
+@pytest.mark.parametrize("triple, rule", [(ELF[0], "CFA=RSP+8"), (ELF[1], "CFA=WSP")])
+def test_unwind_tables_hold_at_each_return(triple, rule, emit, run):
+    arms = "".join(f"{name}: %r{name} = call i32 @{name}()  ret i32 %r{name}\n" for name in "gh")
+    text = f"define i32 @f(i1 %c) {{ br i1 %c, label %g, label %h\n{arms} }}"
+    emit("a.o", f"declare i32 @g()  declare i32 @h()  {text}", triple=triple, opt_level=0)
+    code = re.findall(
+        r"^ *(\w+):\s+(ret|call|bl)", run("llvm-objdump-22", "-d", "--no-show-raw-insn", "a.o"), re.M
+    )
+    rows = re.findall(r"^ *0x(\w+): (CFA=[\w+]+)", run("llvm-dwarfdump-22", "--eh-frame", "a.o"), re.M)
+    assert len(code) >= 4
+    for address, instruction in code:
+        in_force = [cfa for start, cfa in rows if int(start, 16) <= int(address, 16)][-1]
+        assert (in_force == rule) == (instruction == "ret")
+
+
+def test_a_variable_in_a_section_stays_though_nothing_names_it(emit, run):
+    emit("a.o", '@entry = internal constant i32 7, section "plugins"')
+    assert run("llvm-nm-22", "-j", "a.o").split() == ["entry"]
+
+
 def test_memcpy_and_memmove_are_called_as_written(emit, run):
     for name in ("memcpy", "memmove"):
         emit("a.o", f"void f(void *a, void *b, long n) {{ __builtin_{name}(a, b, n); }}", "-O1")

@@ -95,6 +95,8 @@ impl Lowered {
                 if is_program {
                     list_startup_sections(ctx, module)?;
                     drop_linker_hints(ctx, module)?;
+                } else {
+                    super::object::keep_variables_in_sections(ctx, module)?;
                 }
                 drop_idle_personalities(ctx, module);
             }

@@ -57,7 +57,7 @@ impl Symbol {
             error!(Link, format!("{name} is declared as {}, but symbols= gives {given}{remark}", need.text))
         };
         let (size, align, shape, may_write) = match &need.kind {
-            NeedKind::Variable { size, align, shape, may_write } => (*size, *align, shape, *may_write),
+            NeedKind::Variable { size, align, shape, may_write, .. } => (*size, *align, shape, *may_write),
             NeedKind::Function(declared) => {
                 let what = if matches!(self, Symbol::Variable(_)) { "variable" } else { "buffer" };
                 ensure!(
@@ -141,6 +141,7 @@ impl Symbols {
         let (mut supplies, mut missing) = (Vec::new(), Vec::new());
         for need in &needs.declared {
             let name = unmarked(&need.name);
+            self.check_one_address(need)?;
             let supply = match (self.given.get(&need.name), &need.kind) {
                 (Some(Symbol::Callback(_)), _) => Supply::Frame,
                 (Some(Symbol::Function(callee)), NeedKind::Function(Some(declared))) => {
@@ -166,6 +167,22 @@ impl Symbols {
             Some(refusal) => Err(error!(Unsupported, refusal)),
             None => Ok(supplies),
         }
+    }
+
+    /// A look-up of a library's thread-local variable gives the copy of the thread that asks.
+    fn check_one_address(&self, need: &Need) -> Result<()> {
+        let is_plain = matches!(need.kind, NeedKind::Variable { is_thread_local: false, .. });
+        if !is_plain || !need.is_required || self.given.contains_key(&need.name) {
+            return Ok(());
+        }
+        let name = unmarked(&need.name);
+        let address = self.libraries.find(name).or_else(|| runtime::system_symbol(name));
+        ensure!(
+            address.and_then(runtime::library_thread_local).is_none(),
+            Link,
+            format!("{} is thread-local in its library; declare it thread_local", shown(&need.name))
+        );
+        Ok(())
     }
 }
 

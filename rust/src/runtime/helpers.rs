@@ -13,7 +13,7 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         ALLOCA => scratch::allocate as *const (),
         RESTORE => scratch::restore as *const (),
         THREAD_LOCAL => thread_locals::address as *const (),
-        LIBRARY_THREAD_LOCAL => super::library_thread_locals::address as *const (),
+        LIBRARY_THREAD_LOCAL => thread_locals::libraries::address as *const (),
         #[cfg(unix)]
         "pthread_create" => super::threads::create as *const (),
         "abort" => abort as *const (),

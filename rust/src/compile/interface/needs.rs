@@ -42,6 +42,7 @@ pub enum NeedKind {
         align: u64,
         shape: Option<Arc<Shape>>,
         may_write: bool,
+        is_thread_local: bool,
     },
 }
 
@@ -75,6 +76,7 @@ impl Needs {
                 NeedKind::Variable {
                     size: size_and_align(ctx, global).0,
                     align: props.align.map_or(1, Align::bytes),
+                    is_thread_local: props.thread_local.is_some(),
                     shape: shapes.of(ctx, props.value_type),
                     may_write: !props.constant && writes.may_write(global),
                 }

@@ -11,7 +11,7 @@ mod image;
 mod tables;
 
 pub use entry_stub::{ENTRY_STUB_CALL, entry_stub};
-pub use file::object_file;
+pub use file::{keep_variables_in_sections, object_file};
 pub use image::{assembly, image};
 
 use crate::error;

@@ -5,6 +5,7 @@
 mod class;
 mod destructors;
 mod elf_sections;
+mod keeping;
 mod mach_o_sections;
 mod support;
 mod symbols;
@@ -15,6 +16,7 @@ use rustc_hash::FxHashSet;
 use target_lexicon::BinaryFormat;
 
 use self::class::Class;
+pub use self::keeping::keep_variables_in_sections;
 use self::symbols::{Symbols, is_defined};
 use super::contents::*;
 use super::formats;
@@ -27,6 +29,8 @@ use crate::ir::*;
 use crate::{ensure, error};
 
 const LARGEST_VARIABLE: u64 = (1 << 31) - 1;
+/// The section of what only instructs a compiler.
+const LEFT_OUT: &[u8] = b"llvm.metadata";
 const WORD: u64 = 8;
 
 pub fn object_file(ctx: &mut Context, module: Module, plan: &Plan, lowered: &Lowered) -> Result<Vec<u8>> {
@@ -50,7 +54,7 @@ pub fn object_file(ctx: &mut Context, module: Module, plan: &Plan, lowered: &Low
     let is_held = |&it: &Global| {
         is_defined(ctx, it)
             && !ctx.name(it).starts_with(b"llvm.")
-            && ctx[it].props.section.as_deref() != Some(b"llvm.metadata")
+            && ctx[it].props.section.as_deref() != Some(LEFT_OUT)
     };
     let held = |kind| ctx.globals_of_kind(module, kind).filter(is_held).collect::<Vec<_>>();
     let [functions, variables, aliases] =

@@ -1,9 +1,9 @@
 //! Cranelift's unwind information as an `.eh_frame` section.
 
 use cranelift_codegen::gimli::write::{
-    Address, EhFrame, FrameDescriptionEntry, FrameTable, RelocationTarget,
+    Address, CallFrameInstruction, EhFrame, FrameDescriptionEntry, FrameTable, RelocationTarget,
 };
-use cranelift_codegen::gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4};
+use cranelift_codegen::gimli::{AArch64, DW_EH_PE_pcrel, DW_EH_PE_sdata4, X86_64};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInfo;
 use object::{elf, macho};
@@ -35,7 +35,7 @@ pub fn add_unwind_tables(
     for &Placed { symbol, code } in functions {
         let start = Address::Symbol { symbol: symbol.0, addend: 0 };
         let entry = match &code.unwind {
-            Some(UnwindInfo::SystemV(info)) => info.to_fde(start),
+            Some(UnwindInfo::SystemV(info)) => with_returns(info.to_fde(start), &code.bytes, contents.is_x86),
             // Code that makes no frame.
             None => FrameDescriptionEntry::new(start, code.bytes.len() as u32),
             Some(_) => continue,
@@ -58,4 +58,29 @@ pub fn add_unwind_tables(
         }
     }));
     Ok(())
+}
+
+/// Cranelift describes only a prologue, but a signal may come at a `ret`, when the frame is gone. Bytes that merely
+/// look like an epilogue do no harm, as no instruction starts at their `ret`.
+fn with_returns(mut entry: FrameDescriptionEntry, code: &[u8], is_x86: bool) -> FrameDescriptionEntry {
+    use CallFrameInstruction::{Cfa, RememberState, Restore, RestoreState};
+    let (epilogue, return_size, rules): (&[u8], usize, &[_]) = match is_x86 {
+        // mov rsp, rbp; pop rbp; ret
+        true => (&[0x48, 0x89, 0xec, 0x5d, 0xc3], 1, &[Cfa(X86_64::RSP, 8), Restore(X86_64::RBP)]),
+        // ldp x29, x30, [sp], #16; ret
+        false => (
+            &[0xfd, 0x7b, 0xc1, 0xa8, 0xc0, 0x03, 0x5f, 0xd6],
+            4,
+            &[Cfa(AArch64::SP, 0), Restore(AArch64::X29), Restore(AArch64::X30)],
+        ),
+    };
+    let ends = memchr::memmem::find_iter(code, epilogue).map(|start| start + epilogue.len());
+    for end in ends.filter(|end| end.is_multiple_of(return_size)) {
+        let rules = [RememberState].into_iter().chain(rules.iter().cloned());
+        rules.for_each(|rule| entry.add_instruction((end - return_size) as u32, rule));
+        if end < code.len() {
+            entry.add_instruction(end as u32, RestoreState);
+        }
+    }
+    entry
 }

@@ -41,7 +41,7 @@ cfg_select! {
     }
 }
 
-pub(super) unsafe extern "C" fn address(handle: usize) -> *mut u8 {
+pub unsafe extern "C" fn address(handle: usize) -> *mut u8 {
     if handle == 0 {
         return std::ptr::null_mut();
     }

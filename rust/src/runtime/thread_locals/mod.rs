@@ -3,12 +3,15 @@
 //! A thread owns its copies, and frees them as it ends. Those of a program that has gone are freed at once by
 //! the thread that dropped it, and by any other once it has made enough new ones.
 
+pub(super) mod libraries;
+
 use std::alloc::Layout;
 use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 
+pub use self::libraries::library_thread_local;
 use super::Stop;
 use super::scratch::HeapBlock;
 use super::traps::raise;
