@@ -63,7 +63,7 @@ def test_print_after_shows_valid_ir_in_the_order_of_the_stages(backend, capsys):
 
 
 def test_lower_gives_what_compile_prints(capsys):
-    stages = STAGES[: STAGES.index("legalize") + 1]
+    stages = [it for it in STAGES[: STAGES.index("legalize") + 1] if it != "debug"]
     for level, keeps_dead_code in [(0, True), (2, False)]:
         irpy.compile(irpy.parse(TEXT), opt_level=level, print_after=["legalize"])
         text = dumps(capsys)["legalize"]

@@ -21,7 +21,7 @@ pub fn object_size(ctx: &Context, layout: &DataLayout, object: Value) -> Option<
             let props = &ctx[global].props;
             let is_final = props.kind == GlobalKind::Variable
                 && !ctx.is_declaration(global)
-                && !props.linkage.is_interposable()
+                && !ctx.is_interposable(global)
                 && props.linkage != Linkage::Appending;
             if !is_final || fixed_size(ctx, layout, props.value_type).is_none() {
                 return None;

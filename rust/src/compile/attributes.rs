@@ -3,9 +3,9 @@
 use crate::ir::*;
 
 /// Those that change how a value is passed.
-pub const PASSING: [AttrKind; 7] = {
+pub const PASSING: [AttrKind; 8] = {
     use AttrKind::*;
-    [SExt, ZExt, ByVal, StructRet, InReg, Nest, SwiftSelf]
+    [SExt, ZExt, ByVal, StructRet, InReg, Nest, SwiftSelf, StackAlignment]
 };
 
 /// A direct call has its callee's attributes beside its own.
@@ -48,6 +48,12 @@ impl<'a> Attributes<'a> {
         self.find(kind, |list| list.param(index))
     }
 
+    /// One that both a call and its callee have comes twice.
+    pub fn all_of_parameter(self, index: usize) -> impl Iterator<Item = &'a Attribute> {
+        let ctx = self.ctx;
+        self.lists.into_iter().flat_map(move |list| &ctx[ctx[list].param(index)])
+    }
+
     /// The type that `byval` copies.
     pub fn copied_type(self, index: usize) -> Option<Type> {
         self.parameter(index, AttrKind::ByVal).and_then(Attribute::ty)
@@ -57,6 +63,10 @@ impl<'a> Attributes<'a> {
         let ctx = self.ctx;
         self.lists.into_iter().flat_map(|list| &ctx[place(&ctx[list])]).find(|it| it.kind() == Some(kind))
     }
+}
+
+pub fn returns_twice(ctx: &Context, inst: Inst) -> bool {
+    ctx[inst].opcode == Opcode::Call && ctx.call_has(inst, AttrKind::ReturnsTwice)
 }
 
 pub fn without(ctx: &mut Context, set: AttrSet, kinds: &[AttrKind]) -> AttrSet {

@@ -13,6 +13,10 @@ pub const STACK_WINDOW: usize = 1 << 19;
 pub const ALLOCA: &str = "irpy.alloca";
 /// `void (ptr state, ptr earlier)`, which frees what was allocated since `state` held `earlier`.
 pub const RESTORE: &str = "irpy.restore";
+/// `i64 ()`: how many blocks `ALLOCA` has out on this thread.
+pub const SCRATCH_DEPTH: &str = "irpy.scratch_depth";
+/// `void (i64 depth)`, which frees the blocks beyond that many.
+pub const CUT_SCRATCH: &str = "irpy.cut_scratch";
 /// `ptr (ptr program, i64 variable, ptr initial, i64 size, i64 align)`: this thread's copy of a variable.
 pub const THREAD_LOCAL: &str = "irpy.thread_local";
 /// The variable to pass as that `program`.

@@ -5,6 +5,7 @@
 
 mod artifact;
 mod attributes;
+mod boundary;
 mod cranelift;
 pub mod data;
 mod guards;
@@ -13,6 +14,7 @@ mod hosting;
 pub mod interface;
 mod legalize;
 mod object;
+mod passing;
 mod pipeline;
 mod plan;
 mod saved;

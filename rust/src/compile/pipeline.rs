@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::guards::{frames, stack, traps};
 use super::hosting::{self, Import, debugging, names, table, thread_locals};
 use super::interface::{Interface, foreign};
-use super::legalize::{add_heap_routines, check_support, legalize, legalize_code, resolve_aliases};
-use super::{Destination, Generator, Plan, helpers};
+use super::legalize::{add_heap_routines, check_support, legalize, legalize_for_llvm, resolve_aliases};
+use super::passing::Convention;
+use super::{Destination, Generator, Plan, boundary, helpers};
 use crate::analysis::libcalls::writes_to_stdout;
 use crate::ir::*;
 use crate::transform::startup_sections::list_startup_sections;
@@ -79,6 +80,7 @@ pub fn lower(
 impl Lowered {
     fn run(&mut self, ctx: &mut Context, module: Module, plan: &Plan, stage: Stage) -> Result<()> {
         let is_program = matches!(plan.destination, Destination::Program { .. });
+        let convention = Convention::of_triple(&plan.target.triple);
         match stage {
             Stage::Layout => {
                 settle_layout(ctx, module, plan)?;
@@ -103,7 +105,8 @@ impl Lowered {
             Stage::ThreadLocals if !is_program => thread_locals::name_directly(ctx, module),
             Stage::ThreadLocals => self.imports = thread_locals::lower(ctx, module, plan.supplies())?,
             Stage::Support => {
-                check_support(ctx, module)?;
+                check_support(ctx, module, convention)?;
+                boundary::check(ctx, module, plan)?;
                 self.is_supported = true;
             }
             Stage::Imports => {
@@ -131,12 +134,15 @@ impl Lowered {
             Stage::Optimize => passes::run(ctx, module, None, passes::level(plan.opt_level))?,
             Stage::Legalize => {
                 if !self.is_supported {
-                    check_support(ctx, module)?;
+                    self.run(ctx, module, plan, Stage::Support)?;
                 }
                 if is_program {
                     resolve_aliases(ctx, module)?;
                 }
-                self.initializer = legalize(ctx, module)?;
+                self.initializer = legalize(ctx, module, convention)?;
+                if is_program {
+                    frames::settle_again(ctx, module)?;
+                }
             }
             Stage::OddVectors => take_odd_vectors_apart(ctx, module),
             Stage::Names => names::set_apart(ctx, module, self.table),
@@ -196,7 +202,10 @@ fn drop_idle_personalities(ctx: &mut Context, module: Module) {
 /// LLVM gets what the legaliser lacks as it was written.
 fn take_odd_vectors_apart(ctx: &mut Context, module: Module) {
     if has_odd_vectors(ctx, module) {
-        ctx.atomically(|ctx| check_support(ctx, module).and_then(|()| legalize_code(ctx, module))).ok();
+        ctx.atomically(|ctx| {
+            check_support(ctx, module, Convention::host()).and_then(|()| legalize_for_llvm(ctx, module))
+        })
+        .ok();
     }
 }
 

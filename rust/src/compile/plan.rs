@@ -15,9 +15,11 @@ crate::keywords! {
 pub enum Supply {
     /// A function that takes its arguments in a frame: a callback, or compiled code that passes them otherwise.
     Frame,
-    /// An address from `symbols=`, which may be another program's.
+    /// An address from `symbols=`, which may be that of another program's `.pointer` or variable.
     Symbol,
     Library,
+    /// Another program's function, which passes its values as this one does.
+    Program,
 }
 
 #[derive(Serialize)]

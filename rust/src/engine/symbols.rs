@@ -197,7 +197,7 @@ fn way_to_call(declared: &Signature, caller: Generator, callee: &Entry) -> Resul
         }
     };
     if is_alike && declared.is_passed_like(callee.signature()) {
-        return Ok(Supply::Symbol);
+        return Ok(Supply::Program);
     }
     let reason = "needs the backend, the convention and the attributes of its definition";
     ensure!(!declared.is_variadic, Link, format!("a call of the variadic @{} {reason}", declared.name));

@@ -3,7 +3,9 @@
 use std::ffi::{CStr, c_char};
 
 use super::{Stop, scratch, stack, thread_locals, traps};
-use crate::compile::helpers::{ALLOCA, CHECK_STACK, LIBRARY_THREAD_LOCAL, RESTORE, THREAD_LOCAL, TRAP};
+use crate::compile::helpers::{
+    ALLOCA, CHECK_STACK, CUT_SCRATCH, LIBRARY_THREAD_LOCAL, RESTORE, SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
+};
 
 /// The address of a helper that takes the place of anything else of that name in the process.
 pub fn helper(name: &[u8]) -> Option<usize> {
@@ -12,6 +14,10 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         CHECK_STACK => stack::check as *const (),
         ALLOCA => scratch::allocate as *const (),
         RESTORE => scratch::restore as *const (),
+        SCRATCH_DEPTH => scratch::depth as *const (),
+        CUT_SCRATCH => scratch::cut as *const (),
+        #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+        "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => super::long_jump::long_jump as *const (),
         THREAD_LOCAL => thread_locals::address as *const (),
         LIBRARY_THREAD_LOCAL => thread_locals::libraries::address as *const (),
         #[cfg(unix)]

@@ -8,6 +8,8 @@ mod jump;
 mod kept_pointers;
 mod libraries;
 mod loader;
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+mod long_jump;
 mod pages;
 mod scratch;
 mod stack;

@@ -75,6 +75,16 @@ pub(super) extern "C" fn restore(held: &mut usize, earlier: usize) {
     }
 }
 
+pub(super) extern "C" fn depth() -> usize {
+    THREAD.with(|thread| thread.scratch_blocks.get())
+}
+
+pub(super) extern "C" fn cut(count: usize) {
+    if depth() > count {
+        keep(count);
+    }
+}
+
 /// Frees all but the oldest `count` blocks.
 pub(super) fn keep(count: usize) {
     BLOCKS.with_borrow_mut(|blocks| {

@@ -54,8 +54,8 @@ pub(super) struct ThreadStack {
 pub(super) struct Bounds {
     bottom: usize,
     /// The lowest address that is safe to use.
-    limit: usize,
-    top: usize,
+    pub limit: usize,
+    pub top: usize,
 }
 
 impl ThreadStack {

@@ -55,6 +55,15 @@ pub(super) fn has_landing() -> bool {
     THREAD.with(|thread| thread.landing.get() != 0)
 }
 
+/// Whether `address` is in this thread's stack, in a frame older than the innermost `enter`.
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+pub(super) fn lies_beyond_landing(address: usize) -> bool {
+    THREAD.with(|thread| {
+        let (landing, bounds) = (thread.landing.get(), thread.stack.bounds());
+        bounds.limit < landing && landing < address && address <= bounds.top
+    })
+}
+
 /// Runs host code, across which nothing may jump.
 pub(super) fn shielded<T>(run: impl FnOnce() -> T) -> T {
     let outer = THREAD.with(|thread| thread.landing.replace(0));

@@ -18,7 +18,7 @@ pub fn is_inlinable(ctx: &Context, layout: &DataLayout, function: Global) -> boo
     let (props, attributes) = (&ctx[function].props, ctx.attributes_of(function));
     let bars = |&set: &AttrSet| ctx[set].iter().any(|it| Demands::of(it).no_inlining);
     let is_barred = ctx[function].first.is_none()
-        || props.linkage.is_interposable()
+        || ctx.is_interposable(function)
         || props.gc.is_some()
         || ctx.signature_of(function).vararg
         || ctx.global_operand(function, GlobalSlot::Personality).is_some()

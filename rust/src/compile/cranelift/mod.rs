@@ -15,7 +15,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 pub use self::isa::{host_features, host_isa, object_isa};
-use self::lower::{Environment, Referent};
+use self::lower::{Environment, Referent, Stub};
 use self::route::Route;
 use self::threads::{Abandoned, in_parallel};
 use crate::analysis::Cfg;
@@ -27,7 +27,7 @@ const INSTRUCTIONS_PER_THREAD: usize = 2000;
 /// A function of fewer instructions is compiled too soon for anyone to wish it stopped.
 const LONG_FUNCTION: usize = 5000;
 
-/// The machine code of one function or trampoline.
+/// The machine code of one function or stub.
 pub struct Code {
     pub name: Referent,
     pub bytes: Vec<u8>,
@@ -47,7 +47,7 @@ pub struct Relocation {
     pub addend: i64,
 }
 
-/// The code of `functions`, in their order, then that of the trampolines which they call.
+/// The code of `functions`, in their order, then that of the stubs which they call.
 pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>> {
     let useful = (env.ctx.stats().instructions / INSTRUCTIONS_PER_THREAD).min(functions.len());
     let threads =
@@ -60,12 +60,12 @@ pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>>
     let mut codes =
         in_parallel(functions.len(), threads, &abandoned, worker).into_iter().collect::<Result<Vec<_>>>()?;
     let targets = codes.iter().flat_map(|code| &code.relocations).map(|relocation| &relocation.target);
-    let offsets: IndexSet<u32, FxBuildHasher> = targets
-        .filter_map(|target| if let Referent::Variadic(offset) = target { Some(*offset) } else { None })
+    let stubs: IndexSet<Stub, FxBuildHasher> = targets
+        .filter_map(|target| if let Referent::Stub(stub) = target { Some(*stub) } else { None })
         .collect();
-    codes.extend(offsets.into_iter().map(|offset| Code {
-        name: Referent::Variadic(offset),
-        bytes: lower::variadic_trampoline(offset),
+    codes.extend(stubs.into_iter().map(|stub| Code {
+        name: Referent::Stub(stub),
+        bytes: stub.code(),
         align: 16,
         relocations: Vec::new(),
         frame_size: 0,
@@ -85,7 +85,7 @@ pub fn assembly(env: Environment<'_>, function: Global) -> Result<String> {
         let shown = match &targets[name.index as usize] {
             Referent::Global(global) => String::from_utf8_lossy(env.ctx.name(*global)).into_owned(),
             Referent::Library(name) => name.clone(),
-            Referent::Variadic(_) => "irpy.call_variadic".into(),
+            Referent::Stub(stub) => stub.name(),
         };
         text = text.replace(&format!("User({reference})"), &shown);
         text = text.replace(&format!("{reference}+"), &format!("{shown}+"));
@@ -116,7 +116,10 @@ impl<'a> Compiler<'a> {
         self.context.set_disasm(wants_text);
         let cfg = Cfg::new(self.env.ctx, function);
         let targets = lower::lower(self.env, function, &cfg, &mut self.context.func, &mut self.scratch);
-        let route = Route::choose(self.env.isa, cfg, &self.context.func)?;
+        let route = match lower::calls_what_returns_twice(self.env.ctx, function) {
+            true => Route::choose(&isa::without_optimizer(&**self.env.isa)?, cfg, &self.context.func)?,
+            false => Route::choose(self.env.isa, cfg, &self.context.func)?,
+        };
         let Err(failure) = self.compile(route)? else {
             return Ok(targets);
         };

@@ -3,9 +3,11 @@
 
 use rustc_hash::FxHashSet;
 
+use super::long_jumps;
 use crate::analysis::Cfg;
 use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses};
 use crate::analysis::pointers::is_lifetime_marker;
+use crate::compile::attributes::returns_twice;
 use crate::compile::data::static_size;
 use crate::compile::helpers::{self, call_helper, describe_helper};
 use crate::ir::*;
@@ -16,6 +18,7 @@ pub const HOSTED_FRAME: u64 = 1 << 15;
 pub const OBJECT_FRAME: u64 = 1 << 30;
 
 pub fn settle(ctx: &mut Context, module: Module, budget: u64) -> Result<()> {
+    long_jumps::mark_declarations(ctx, module);
     // A coroutine's slots outlive its frame: LLVM moves them to the heap.
     let has_own_frame = |&function: &Global| !ctx.function_has(function, AttrKind::PresplitCoroutine);
     for function in ctx.functions(module).filter(has_own_frame).collect::<Vec<_>>() {
@@ -31,8 +34,22 @@ pub fn settle(ctx: &mut Context, module: Module, budget: u64) -> Result<()> {
     Ok(())
 }
 
+/// Takes off the stack the very large slots that legalising has added to a program.
+pub fn settle_again(ctx: &mut Context, module: Module) -> Result<()> {
+    for function in ctx.functions(module).collect::<Vec<_>>() {
+        let Some(entry) = ctx[function].first else { continue };
+        let is_large = |&it: &Inst| static_size(ctx, ctx.layout_of(function), it) > Some(HOSTED_FRAME);
+        let large: Vec<Inst> = ctx.insts(entry).filter(is_large).collect();
+        if !large.is_empty() {
+            use_runtime(ctx, function, &large, &[])?;
+        }
+    }
+    Ok(())
+}
+
 fn settle_function(ctx: &mut Context, function: Global, mut budget: u64) -> Result<()> {
-    let (mut allocas, mut marks) = (Vec::new(), Vec::new());
+    let is_hosted = budget == HOSTED_FRAME;
+    let (mut allocas, mut marks, mut landings) = (Vec::new(), Vec::new(), Vec::new());
     for inst in ctx.function_insts(function) {
         match ctx[inst].opcode {
             Opcode::Alloca => allocas.push(inst),
@@ -44,6 +61,7 @@ fn settle_function(ctx: &mut Context, function: Global, mut budget: u64) -> Resu
             {
                 marks.push(inst);
             }
+            Opcode::Call if returns_twice(ctx, inst) => landings.push(inst),
             _ => {}
         }
     }
@@ -70,8 +88,10 @@ fn settle_function(ctx: &mut Context, function: Global, mut budget: u64) -> Resu
         }
     }
     let (dynamic, fixed): (Vec<_>, Vec<_>) = allocas.into_iter().partition(|alloca| moved.contains(alloca));
-    if !dynamic.is_empty() || !marks.is_empty() {
-        use_runtime(ctx, function, &dynamic, &marks)?;
+    let needs_runtime = !dynamic.is_empty() || !marks.is_empty();
+    let state = needs_runtime.then(|| use_runtime(ctx, function, &dynamic, &marks)).transpose()?;
+    for call in landings {
+        long_jumps::restore_on_landing(ctx, call, state, is_hosted)?;
     }
     let start = ctx.function_insts(function).find(|&it| ctx[it].opcode != Opcode::Alloca);
     if let Some(start) = start {
@@ -113,7 +133,8 @@ fn escapes(ctx: &Context, alloca: Inst) -> bool {
     })
 }
 
-fn use_runtime(ctx: &mut Context, function: Global, dynamic: &[Inst], marks: &[Inst]) -> Result<()> {
+/// Returns the slot of the function's state.
+fn use_runtime(ctx: &mut Context, function: Global, dynamic: &[Inst], marks: &[Inst]) -> Result<Value> {
     let first = ctx.function_insts(function).next().expect("a body");
     let null = ctx.zero(Type::PTR);
     let mut b = Builder::new(ctx, Position::Before(first));
@@ -141,7 +162,7 @@ fn use_runtime(ctx: &mut Context, function: Global, dynamic: &[Inst], marks: &[I
         b.position = Position::Before(b.ctx[exit].previous.filter(is_forced).unwrap_or(exit));
         call_helper(&mut b, helpers::RESTORE, Type::VOID, &[state, null])?;
     }
-    Ok(())
+    Ok(state)
 }
 
 fn allocate(b: &mut Builder<'_>, alloca: Inst, state: Value) -> Result<Value> {

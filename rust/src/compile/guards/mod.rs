@@ -1,5 +1,6 @@
 //! What turns a program's mistakes into traps, and keeps its frames small.
 
 pub mod frames;
+mod long_jumps;
 pub mod stack;
 pub mod traps;

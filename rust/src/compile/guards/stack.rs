@@ -135,6 +135,7 @@ fn keep_frames(ctx: &mut Context, function: Global) {
     for call in ctx.function_insts(function).filter(|&it| ctx[it].opcode == Opcode::Call).collect::<Vec<_>>()
     {
         if let Detail::Call { function_type, site, tail: None | Some(TailKind::Tail) } = ctx[call].detail
+            && !ctx[site].calling_convention.promises_tail_calls()
             && ctx.called_function(call).is_none_or(|callee| !ctx.is_declaration(callee))
         {
             ctx.set_detail(call, Detail::Call { function_type, site, tail: Some(TailKind::NoTail) });

@@ -68,12 +68,12 @@ pub fn bind_imports(
         match supply {
             Supply::Frame if ctx.is_used(global) => binder.call_by_frame(global)?,
             Supply::Frame => {}
-            Supply::Symbol | Supply::Library => {
+            Supply::Symbol | Supply::Program | Supply::Library => {
                 // Under its own name, an optimiser would take it for the C library's, and an intrinsic would reach it.
                 if !assembly.mention(ctx, global) && !is_personality(ctx, global) {
                     ctx.set_name(global, &[b"irpy.given.", symbol_name(ctx, global)].concat());
                 }
-                linked.extend(Some(global).filter(|_| is_function && supply == Supply::Symbol));
+                linked.extend(Some(global).filter(|_| is_function && supply != Supply::Library));
                 binder.import(global, ImportKind::Address(name));
             }
         }

@@ -1,99 +1,144 @@
-//! Arguments and results of types that the machine lacks. Each travels as its legal pieces, which is what
-//! LLVM does with the types that C compilers use for small structs.
+//! Signatures, calls and returns whose types the machine lacks. Each value travels as its carriers.
 
+use rustc_hash::FxHashSet;
+
+use super::carriers::{Carrier, Role};
 use super::{Form, Legalizer, Term};
-use crate::compile::attributes::Attributes;
+use crate::compile::attributes::{self, Attributes, returns_twice};
+use crate::compile::passing::{
+    BLOCK, Convention, Parameter, Placement, ResultPlace, place_results, stated_convention,
+};
 use crate::ir::*;
+use crate::transform::cloning::is_musttail;
 use crate::transform::demands::KEPT_IN_SIGNATURE;
 
+/// A function or a call, once its values travel as carriers.
+struct Flattened {
+    function_type: Type,
+    attributes: AttrList,
+    /// What it now returns.
+    result: Type,
+    /// Whether a new first parameter says where to put the result.
+    returns_in_memory: bool,
+}
+
+/// The functions that return an aggregate to plain calls in this module alone.
+pub(super) fn private_functions(ctx: &Context, module: Module) -> FxHashSet<Global> {
+    let is_private = |&function: &Global| {
+        let is_plain_call = |slot| {
+            let call = ctx.user(slot).as_inst().filter(|&it| ctx.is_callee(slot) && !is_musttail(ctx, it));
+            call.and_then(|it| ctx.as_call(it))
+                .is_some_and(|it| it.function_type == ctx[function].props.value_type)
+        };
+        ctx[function].props.linkage.is_local()
+            && super::forms::form(ctx, ctx.signature_of(function).ret) != Form::Legal
+            && ctx.uses(function).all(is_plain_call)
+            && !ctx.function_insts(function).any(|it| is_musttail(ctx, it))
+    };
+    ctx.functions(module).filter(is_private).collect()
+}
+
 impl Legalizer {
-    /// C passes short floats and vectors of 64 bits in one floating-point register.
-    fn float_carrier(&self, ty: Type) -> Option<Type> {
-        match self.form(ty) {
-            Form::Short => Some(Type::FLOAT),
-            Form::Lanes if self.lane_count(ty) > 1 && self.bits(ty) == 64 => Some(Type::DOUBLE),
-            _ => None,
+    fn returns_in_memory(&self, owner: Value, ty: Type, carriers: &[Carrier]) -> bool {
+        if self.is_for_llvm {
+            return false;
         }
+        let (ctx, types) = (self.ctx(), carriers.iter().map(|it| it.ty).collect::<Vec<_>>());
+        let stated = stated_convention(&ctx, owner);
+        let Some(places) = place_results(&ctx, self.convention.with(stated), stated, &types) else {
+            return true;
+        };
+        let function = owner.as_global().or_else(|| ctx.callee(owner.as_inst()?).as_global());
+        let is_private = function.is_some_and(|it| self.private_functions.contains(&it));
+        let is_misplaced = |(carrier, place): (&Carrier, ResultPlace)| match place {
+            ResultPlace::Float(3) => carrier.is_short && self.convention.is_x86(),
+            // Memory is quicker, where nobody else can tell.
+            ResultPlace::X87 => is_private && carrier.ty != Type::X86_FP80,
+            ResultPlace::Integer(_) | ResultPlace::Float(_) => false,
+        };
+        self.form(ty) == Form::Stored || carriers.iter().zip(places).any(is_misplaced)
     }
 
-    fn carrier_types(&self, ty: Type) -> Vec<Type> {
-        match (self.float_carrier(ty), self.form(ty)) {
-            _ if ty == Type::VOID => Vec::new(),
-            (Some(carrier), _) => vec![carrier],
-            (_, Form::Legal) => vec![ty],
-            _ => self.part_types(ty).into_iter().flat_map(|part| self.carrier_types(part)).collect(),
+    /// The mark of an array that AArch64 passes all in registers or all on the stack.
+    fn block(&self, ty: Type, carriers: &[Carrier], attributes: &[Attribute]) -> Option<Attribute> {
+        let (ctx, first, leaf) = (self.ctx(), carriers.first()?, self.block_leaf(ty)?);
+        if self.is_for_llvm || matches!(first.ty, Type::I1 | Type::I8 | Type::I16 | Type::I32) {
+            return None;
         }
+        let size = if first.is_short { 2 } else { Parameter::plain(&ctx, first.ty).size };
+        let stated = attributes.iter().find(|it| it.kind() == Some(AttrKind::StackAlignment));
+        let align =
+            stated.and_then(Attribute::int).unwrap_or_else(|| self.layout.align_of(&ctx, leaf).bytes());
+        let value = format!("{} {size} {align}", carriers.len());
+        Some(Attribute::String { key: BLOCK.as_bytes().into(), value: value.as_bytes().into() })
     }
 
-    fn send<'a>(&'a self, value: Term<'a>, signed: bool) -> Vec<Term<'a>> {
-        match (self.float_carrier(value.ty), self.form(value.ty)) {
-            (Some(Type::FLOAT), _) => vec![value.part(0).resize_unsigned(Type::I32).bitcast(Type::FLOAT)],
-            (Some(carrier), _) => vec![value.bitcast(carrier)],
-            (_, Form::Legal) => vec![value],
-            (_, Form::Padded(_)) => self.send(value.widened(signed), false),
-            _ => value.parts().flat_map(|part| self.send(part, false)).collect(),
-        }
-    }
-
-    fn receive<'a>(&'a self, ty: Type, carriers: &mut dyn Iterator<Item = Term<'a>>) -> Term<'a> {
-        let mut next = || carriers.next().expect("a carrier for each piece");
-        match (self.float_carrier(ty), self.form(ty)) {
-            (Some(Type::FLOAT), _) => self.join(ty, [next().bitcast(Type::I32).resize_unsigned(Type::I16)]),
-            (Some(_), _) | (_, Form::Legal) => next().bitcast(ty),
-            (_, Form::Padded(_)) => self.receive(self.widened_type(ty), carriers).narrowed(ty),
-            _ => self.join(ty, self.part_types(ty).into_iter().map(|part| self.receive(part, carriers))),
-        }
-    }
-
-    /// Several carriers are returned as a struct.
-    fn result_type(&self, ty: Type) -> Type {
-        match self.carrier_types(ty)[..] {
-            [] => Type::VOID,
-            [only] => only,
-            ref several => self.struct_type(several),
-        }
-    }
-
-    /// The attributes of the result and of each parameter that say how it is passed.
-    fn passing(&self, owner: Value, count: usize) -> (Vec<Attribute>, Vec<Vec<Attribute>>) {
+    /// The attributes of the result, or of a parameter, that say how it is passed.
+    fn passing(&self, owner: Value, index: Option<usize>) -> Vec<Attribute> {
         let ctx = self.ctx();
         let attributes = Attributes::of(&ctx, owner);
-        let of_parameter = |at| {
-            KEPT_IN_SIGNATURE.iter().filter_map(|&kind| attributes.parameter(at, kind)).cloned().collect()
-        };
-        let of_result =
-            KEPT_IN_SIGNATURE.iter().filter_map(|&kind| attributes.result(kind)).cloned().collect();
-        (of_result, (0..count).map(of_parameter).collect())
+        let find = |kind| index.map_or_else(|| attributes.result(kind), |it| attributes.parameter(it, kind));
+        let align = find(AttrKind::ByVal).and(find(AttrKind::Alignment));
+        KEPT_IN_SIGNATURE.iter().copied().filter_map(find).chain(align).cloned().collect()
     }
 
-    /// The type and the attributes that a function or call has once its values travel as carriers.
-    fn flatten(&self, owner: Value, result: Type, types: &[Type], fixed: Option<usize>) -> (Type, AttrList) {
-        let (of_result, of_parameters) = self.passing(owner, types.len());
-        let set = |ty: Type, attributes: &[Attribute]| match self.carrier_types(ty).len() {
-            1 => self.edit().attr_set(attributes.to_vec()),
-            _ => AttrSet::EMPTY,
-        };
-        let mut list = AttrListData { ret: set(result, &of_result), ..AttrListData::default() };
-        let mut params = Vec::new();
-        for (index, (&ty, attributes)) in types.iter().zip(&of_parameters).enumerate() {
-            let carriers = self.carrier_types(ty);
-            list.params.extend(std::iter::repeat_n(set(ty, attributes), carriers.len()));
-            params.extend(carriers.into_iter().filter(|_| fixed.is_none_or(|fixed| index < fixed)));
+    /// The function attributes of `owner`, but for those that speak of its parameters or of memory.
+    fn lasting_attributes(&self, owner: Value) -> AttrSet {
+        use AttrKind::*;
+        let ctx = &mut *self.edit();
+        let mut own = ctx.attribute_list(owner).function;
+        if owner.as_inst().is_some_and(|call| returns_twice(ctx, call)) {
+            own = attributes::flags(ctx, &[ReturnsTwice]);
         }
-        let result = self.result_type(result);
+        attributes::without(ctx, own, &[Memory, Speculatable, AllocKind, AllocSize, Builtin])
+    }
+
+    /// `fixed` is given for a variadic function.
+    fn flatten(&self, owner: Value, result: Type, types: &[Type], fixed: Option<usize>) -> Flattened {
+        let set = |attributes: Vec<Attribute>| self.edit().attr_set(attributes);
+        let mut list = AttrListData { function: self.lasting_attributes(owner), ..AttrListData::default() };
+        let (mut params, carriers) = (Vec::new(), self.carriers(result, Role::Result));
+        let returns_in_memory = self.returns_in_memory(owner, result, &carriers);
+        let result = match carriers[..] {
+            _ if returns_in_memory => {
+                params.push(Type::PTR);
+                list.params.push(set(vec![Attribute::Type(AttrKind::StructRet, result)]));
+                Type::VOID
+            }
+            [] => Type::VOID,
+            [only] => {
+                list.ret = set(self.passing(owner, None));
+                only.ty
+            }
+            ref several => self.struct_type(&several.iter().map(|it| it.ty).collect::<Vec<_>>()),
+        };
+        for (index, &ty) in types.iter().enumerate() {
+            let (carriers, mut attributes) =
+                (self.carriers(ty, Role::Argument), self.passing(owner, Some(index)));
+            let block = self.block(ty, &carriers, &attributes);
+            attributes.retain(|_| carriers.len() == 1);
+            attributes.extend(block);
+            let sets = [set(attributes)].into_iter().chain(std::iter::repeat(AttrSet::EMPTY));
+            list.params.extend(sets.take(carriers.len()));
+            params
+                .extend(carriers.iter().map(|it| it.ty).filter(|_| fixed.is_none_or(|fixed| index < fixed)));
+        }
         let mut ctx = self.edit();
-        (ctx.function_type(result, &params, fixed.is_some()).expect("legal types"), ctx.attr_list(list))
+        let function_type = ctx.function_type(result, &params, fixed.is_some()).expect("legal types");
+        Flattened { function_type, attributes: ctx.attr_list(list), result, returns_in_memory }
     }
 
     /// The function itself if its type is legal, or else a new one that has taken over its body.
     pub(super) fn legalize_signature(&self, old: Global) -> Global {
-        let Signature { ret, params, .. } = self.ctx().signature_of(old).clone();
+        let Signature { ret, params, vararg } = self.ctx().signature_of(old).clone();
+        self.result_address.set(None);
         if params.iter().chain([&ret]).all(|&ty| self.form(ty) == Form::Legal) {
             return old;
         }
-        let (value_type, attributes) = self.flatten(old.into(), ret, &params, None);
+        let flat = self.flatten(old.into(), ret, &params, vararg.then_some(params.len()));
         let (new, olds, news) = {
             let ctx = &mut *self.edit();
+            let (value_type, attributes) = (flat.function_type, flat.attributes);
             let props = GlobalProps { value_type, attributes, ..ctx[old].props.clone() };
             let new = ctx.create_global(self.module, ctx[old].ty, props);
             ctx.place_global(new, Some(old));
@@ -104,63 +149,104 @@ impl Legalizer {
             (new, ctx[old].arguments.clone(), ctx[new].arguments.clone())
         };
         let mut carriers = news.iter().map(|&argument| self.term(argument.into()));
+        if flat.returns_in_memory {
+            self.result_address.set(carriers.next().map(|it| it.value));
+        }
         for (argument, ty) in olds.into_iter().zip(params) {
-            let value = self.receive(ty, &mut carriers).value;
+            let value = self.receive(ty, Role::Argument, &mut carriers).value;
             self.edit().replace_uses(argument, value);
         }
         new
     }
 
     pub(super) fn rewrite_return<'a>(&'a self, value: Term<'a>) -> Term<'a> {
+        if let Some(call) = self.tail_call.take() {
+            let result = Some(call).filter(|&it| self.ctx().type_of(it) != Type::VOID);
+            return self.verbatim(|builder| builder.ret(result));
+        }
+        if let Some(address) = self.result_address.get() {
+            self.store(value, self.term(address), Access::default());
+            return self.verbatim(|builder| builder.ret(None));
+        }
         let signed = Attributes::of_function(&self.ctx(), self.function()).result(AttrKind::SExt).is_some();
-        let result = match self.send(value, signed)[..] {
+        let result = match self.send(value, Role::Result, signed)[..] {
             [] => None,
             [only] => Some(only),
             ref several => {
                 let add = |bundle: Term<'a>, (part, index): (&Term<'a>, u32)| {
                     self.verbatim(|builder| builder.insert_value(bundle.value, part.value, &[index]))
                 };
-                Some(several.iter().zip(0..).fold(self.zero(self.result_type(value.ty)), add))
+                let ty = self.ctx().signature_of(self.function()).ret;
+                Some(several.iter().zip(0..).fold(self.zero(ty), add))
             }
         };
         self.verbatim(|builder| builder.ret(result.map(|it| it.value)))
     }
 
     pub(super) fn rewrite_call<'a>(&'a self, call: Inst, operands: &[Term<'a>]) -> Term<'a> {
-        let (count, signature, calling_convention) = {
+        let (count, signature) = {
             let ctx = self.ctx();
             let Call { function_type, args, .. } = ctx.as_call(call).expect("a call");
-            let signature = ctx.signature(function_type).expect("a function type").clone();
-            (args.len(), signature, ctx.site_of(call).calling_convention)
+            (args.len(), ctx.signature(function_type).expect("a function type").clone())
         };
         let (callee, fixed) =
             (operands[operands.len() - 1], signature.vararg.then_some(signature.params.len()));
-        self.call(call.into(), callee, calling_convention, signature.ret, &operands[..count], fixed)
+        self.call(call.into(), callee, signature.ret, &operands[..count], fixed)
     }
 
-    /// Calls `callee` with the attributes that `owner` has. `fixed` is given for a variadic callee.
+    /// Calls `callee` with the convention and the attributes of `owner`. `fixed` is given for a variadic callee.
     pub(super) fn call<'a>(
         &'a self,
         owner: Value,
         callee: Term<'a>,
-        calling_convention: CallingConvention,
         ty: Type,
         arguments: &[Term<'a>],
         fixed: Option<usize>,
     ) -> Term<'a> {
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
-        let (function_type, attributes) = self.flatten(owner, ty, &types, fixed);
+        let Flattened { function_type, attributes, result, returns_in_memory } =
+            self.flatten(owner, ty, &types, fixed);
+        let calling_convention = stated_convention(&self.ctx(), owner);
         let site = self.edit().call_site(CallSite { calling_convention, attributes, ..CallSite::default() });
-        let signs = self
-            .passing(owner, types.len())
-            .1
-            .into_iter()
-            .map(|it| it.contains(&Attribute::Flag(AttrKind::SExt)));
-        let carriers =
-            arguments.iter().zip(signs).flat_map(|(&argument, signed)| self.send(argument, signed));
-        let operands: Vec<_> = carriers.chain([callee]).collect();
-        let action = super::Action::Inst(Opcode::Call, Detail::Call { function_type, site, tail: None });
-        let result = self.insert_action(action, self.result_type(ty), &operands);
-        if ty == Type::VOID { result } else { self.receive(ty, &mut result.parts()) }
+        let is_tail = owner.as_inst().is_some_and(|call| is_musttail(&self.ctx(), call));
+        if is_tail && !self.is_for_llvm && types.iter().any(|&it| self.form(it) == Form::Stored) {
+            return self.refuse(ty, "musttail with so large an aggregate");
+        }
+        let own_address = self.result_address.get().filter(|_| is_tail).map(|it| self.term(it));
+        let address =
+            returns_in_memory.then(|| own_address.unwrap_or_else(|| self.stack_slot(ty, Type::PTR)));
+        let send = |(index, &argument)| {
+            let signed = self.passing(owner, Some(index)).contains(&Attribute::Flag(AttrKind::SExt));
+            self.send(argument, Role::Argument, signed)
+        };
+        let operands: Vec<_> =
+            address.into_iter().chain(arguments.iter().enumerate().flat_map(send)).chain([callee]).collect();
+        let detail = Detail::Call { function_type, site, tail: is_tail.then_some(TailKind::MustTail) };
+        let call = self.insert(Opcode::Call, result, &operands, detail);
+        match address {
+            _ if ty == Type::VOID || (self.form(ty) == Form::Legal) => call,
+            _ if is_tail => {
+                self.tail_call.set(Some(call.value));
+                self.zero(ty)
+            }
+            Some(address) if self.form(ty) == Form::Stored => self.join(ty, [address]),
+            Some(address) => self.load(ty, address, Access::default()),
+            None if self.carriers(ty, Role::Result).len() < 2 => {
+                self.receive(ty, Role::Result, &mut [call].into_iter())
+            }
+            None => self.receive(ty, Role::Result, &mut self.take_fields(call).into_iter()),
+        }
+    }
+
+    /// A tail call puts its stack arguments where the caller's own are. Only `tailcc` lets the two differ.
+    pub(super) fn check_room_for_tail_call(&self, call: Inst) -> Result<(), &'static str> {
+        let ctx = self.ctx();
+        let room = |owner: Value| {
+            let parameters = Parameter::all_of(&ctx, &self.layout, Convention::SystemV, owner);
+            Placement::new(Convention::SystemV, &parameters, parameters.len()).stack_bytes
+        };
+        let caller = ctx.function_of(call).expect("a placed call");
+        let fits = self.is_for_llvm || room(call.into()) <= room(caller.into());
+        if fits { Ok(()) } else { Err("a tail call with more arguments on the stack than its caller has") }
     }
 }

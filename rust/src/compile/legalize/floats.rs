@@ -4,6 +4,7 @@
 //! changes no sum, product, quotient or root.
 
 use super::routines::Routine;
+use super::wide_floats::is_wide;
 use super::{Action, Form, Legalizer, Operand, Term};
 use crate::ir::FloatPredicate::{Oeq, Oge, Ole, Olt, One};
 use crate::ir::IntPredicate::{Eq, Ne, Sge, Ugt, Ult};
@@ -30,6 +31,7 @@ impl Legalizer {
     ) -> Term<'a> {
         let a = operands[0];
         match opcode {
+            _ if opcode.is_cast() && (is_wide(a.ty) || is_wide(ty)) => self.convert_wide(opcode, a, ty),
             Opcode::FNeg => self.join(ty, [a.part(0) ^ SIGN]),
             Opcode::FpExt => self.short_to_float(a).convert(ty),
             Opcode::FpTrunc => {
@@ -118,6 +120,9 @@ impl Legalizer {
         use Intrinsic::*;
         let [a, b, c] = [0, 1, 2].map(|index| operands[index.min(operands.len() - 1)]);
         let is_short = self.form(a.ty) == Form::Short;
+        if let Some(result) = is_wide(a.ty).then(|| self.wide_intrinsic(intrinsic, ty, operands)).flatten() {
+            return Some(result);
+        }
         Some(match intrinsic {
             IsFpclass => self.classify(a, b.constant()?.low_u64()),
             Fabs => self.join(ty, [a.part(0) & (SIGN - 1)]),
@@ -157,7 +162,7 @@ impl Legalizer {
         })
     }
 
-    fn saturate<'a>(&'a self, value: Term<'a>, ty: Type, signed: bool) -> Term<'a> {
+    pub(super) fn saturate<'a>(&'a self, value: Term<'a>, ty: Type, signed: bool) -> Term<'a> {
         let width = self.bits(ty);
         let bound = 2f64.powi((width - u32::from(signed)) as i32);
         let (opcode, lowest, least, most) = match signed {
@@ -172,14 +177,18 @@ impl Legalizer {
         let format = self.format(value.ty);
         let bits = value.bitcast(self.int_type(format.bits()));
         let size = bits & Int::signed_max(format.bits());
-        let (infinity, normal) = (Float::infinity(format).bits() as i64, 1i64 << (format.precision() - 1));
+        let number = |number: u128| Int::from_u128(format.bits(), number).beside(bits);
+        // `x86_fp80` stores the leading bit of its significand.
+        let fraction_bits = format.precision() - u32::from(format != FloatFormat::X86Fp80);
+        let [infinity, normal, quiet] =
+            [Float::infinity(format).bits(), 1 << fraction_bits, 1 << (format.precision() - 2)].map(number);
         let is_wanted = |class: u32| self.int(Type::I1, (wanted >> class & 1) as i64);
         // Classes 2 to 5 are the negative ones, from infinity to zero; 9 to 6 are their mirror.
         let signed = |class: u32| bits.is_negative().select(is_wanted(class), is_wanted(11 - class));
         let tiny = size.icmp(Eq, 0).select(signed(5), signed(4));
         let number =
             size.icmp(Ult, normal).select(tiny, size.icmp(Ult, infinity).select(signed(3), signed(2)));
-        let nan = (size & (normal >> 1)).icmp(Ne, 0).select(is_wanted(1), is_wanted(0));
+        let nan = (size & quiet).icmp(Ne, 0).select(is_wanted(1), is_wanted(0));
         size.icmp(Ugt, infinity).select(nan, number)
     }
 }

@@ -7,6 +7,8 @@ use crate::ir::*;
 use crate::num::{FloatFormat, Int};
 
 pub(super) const SIMD_BITS: u32 = 128;
+/// How many scalars, or words of an integer, one value is taken apart into.
+pub(super) const MOST_PARTS: u64 = 4096;
 
 /// The parts of a value. They may have parts in turn.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -15,6 +17,8 @@ pub(super) enum Form {
     Legal,
     /// An array or struct: its elements.
     Fields,
+    /// One of more than `MOST_PARTS` scalars: its address.
+    Stored,
     /// A vector that fills this many SIMD registers.
     Chunks(u32),
     /// Any other vector: its lanes.
@@ -35,6 +39,7 @@ pub(super) fn form(ctx: &Context, ty: Type) -> Form {
         TypeKind::Int(width) if width % 64 == 0 => Form::Words(width / 64),
         TypeKind::Int(width) => Form::Padded(width.next_multiple_of(64)),
         TypeKind::Float(FloatFormat::Half | FloatFormat::BFloat) => Form::Short,
+        TypeKind::Array { .. } | TypeKind::Struct(_) if count_parts(ctx, ty) > MOST_PARTS => Form::Stored,
         TypeKind::Array { .. } | TypeKind::Struct(_) => Form::Fields,
         TypeKind::Vector { .. } => match register_count(ctx, ty) {
             0 => Form::Lanes,
@@ -46,6 +51,26 @@ pub(super) fn form(ctx: &Context, ty: Type) -> Form {
         }
         // `check_support` lets no value have these.
         TypeKind::Token | TypeKind::X86Amx | TypeKind::TargetExt(_) | TypeKind::Function(_) => Form::Legal,
+    }
+}
+
+pub fn is_stored(ctx: &Context, ty: Type) -> bool {
+    form(ctx, ty) == Form::Stored
+}
+
+/// Counting may stop once `MOST_PARTS` is passed.
+pub(super) fn count_parts(ctx: &Context, ty: Type) -> u64 {
+    match ctx[ty].kind {
+        TypeKind::Int(width) => width.div_ceil(64).into(),
+        TypeKind::Vector { element, len, .. } => count_parts(ctx, element) * u64::from(len),
+        TypeKind::Array { element, len } => count_parts(ctx, element).saturating_mul(len).max(1),
+        TypeKind::Struct(ref body) => {
+            let add = |sum: u64, &field| {
+                Some(sum.saturating_add(count_parts(ctx, field))).filter(|&it| it <= MOST_PARTS)
+            };
+            body.fields.iter().try_fold(0, add).map_or(u64::MAX, |sum| sum.max(1))
+        }
+        _ => 1,
     }
 }
 
@@ -102,6 +127,7 @@ impl Legalizer {
                 let chunk = self.vector_type(self.lane_type(ty), self.lane_count(ty) / count as usize);
                 vec![chunk; count as usize]
             }
+            Form::Stored => vec![Type::PTR],
             Form::Short => vec![Type::I16],
             Form::Padded(width) => vec![self.int_type(width)],
             Form::Words(count) => vec![Type::I64; count as usize],
@@ -133,6 +159,9 @@ impl Legalizer {
         }
         if !whole.value.is_constant() {
             return self.parts.borrow()[&whole.value].clone();
+        }
+        if self.form(whole.ty) == Form::Stored {
+            return Rc::new([self.store_constant(self.term(whole.value))]);
         }
         let types = self.part_types(whole.ty).into_iter().zip(0..);
         types.map(|(ty, index)| self.constant_part(whole, ty, index)).collect()

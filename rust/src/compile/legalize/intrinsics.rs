@@ -62,9 +62,9 @@ impl Legalizer {
             _ if intrinsic.is_only_a_hint() => self.zero(ty),
             Assume | LifetimeStart | LifetimeEnd => self.zero(ty),
             GetDynamicAreaOffset | InvariantStart | IsConstant => self.zero(ty),
-            AllowRuntimeCheck | AllowUbsanCheck | ExperimentalWidenableCondition | GetRounding => {
-                self.int(ty, 1)
-            }
+            AllowRuntimeCheck | AllowUbsanCheck | ExperimentalWidenableCondition => self.int(ty, 1),
+            VaEnd => self.zero(ty),
+            VaCopy => self.copy(operands[0], operands[1], self.convention.va_list_size(), false),
             Objectsize => self.int(ty, if operands[1].constant()?.is_one() { 0 } else { -1 }),
             Fmuladd => operands[0] * operands[1] + operands[2],
             LoadRelative => {

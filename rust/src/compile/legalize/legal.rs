@@ -2,6 +2,7 @@
 
 use super::Action;
 use super::forms::{Form, form};
+use super::wide_floats::is_wide;
 use crate::compile::data::Address;
 use crate::ir::*;
 
@@ -52,6 +53,16 @@ pub(super) fn is_legal(ctx: &Context, action: Action, ty: Type, operands: &[Valu
     }
     let source = operands.first().map_or(Type::VOID, |&operand| ctx.type_of(operand));
     match action {
+        Action::Inst(Opcode::Load | Opcode::Store | Opcode::AtomicRmw, detail)
+            if detail.access().is_some_and(|it| it.ordering.is_some())
+                && ctx.primitive_bits(ty).max(ctx.primitive_bits(source)) > 64 =>
+        {
+            false
+        }
+        Action::Inst(opcode, _) if opcode.is_cast() && (is_wide(source) || is_wide(ty)) => {
+            is_legal_wide_cast(opcode, source, ty)
+        }
+        Action::Intrinsic(Intrinsic::Minimum | Intrinsic::Maximum) if is_wide(source) => false,
         Action::Intrinsic(intrinsic) if ctx.vector_shape(source).is_some() => {
             is_legal_vector_intrinsic(intrinsic, ctx.scalar_type(source))
         }
@@ -114,6 +125,17 @@ fn is_legal_on_scalars(
     }
 }
 
+/// Those that the x87 or the runtime library has.
+fn is_legal_wide_cast(opcode: Opcode, source: Type, ty: Type) -> bool {
+    let other = if is_wide(source) { ty } else { source };
+    match opcode {
+        Opcode::FpExt | Opcode::FpTrunc => true,
+        Opcode::FpToSi | Opcode::SiToFp => matches!(other, Type::I64 | Type::I128),
+        Opcode::FpToUi | Opcode::UiToFp => other == Type::I128,
+        _ => false,
+    }
+}
+
 fn is_legal_update(operation: RmwOperation) -> bool {
     use RmwOperation::*;
     matches!(operation, Xchg | Add | Sub | And | Nand | Or | Xor | Max | Min | UMax | UMin)
@@ -155,8 +177,8 @@ fn is_legal_intrinsic(ctx: &Context, intrinsic: Intrinsic, source: Type, operand
         Fma | Round | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh => true,
         Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Pow => true,
         Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => true,
-        Trap | Debugtrap | Ubsantrap | Stacksave => true,
-        Frameaddress => ctx.is_zero(operands[0]),
+        Trap | Debugtrap | Ubsantrap | Stacksave | VaStart | GetRounding => true,
+        Frameaddress | Returnaddress => ctx.is_zero(operands[0]),
         _ => reports_overflow(intrinsic) && is_machine_integer(source),
     }
 }

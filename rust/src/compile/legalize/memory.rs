@@ -1,7 +1,7 @@
 //! Accesses to memory of types that the machine lacks. None touches a byte that the original would not.
 
 use super::routines::Routine;
-use super::{Form, Legalizer, Term};
+use super::{Action, Form, Legalizer, Term};
 use crate::ir::*;
 
 impl Legalizer {
@@ -33,7 +33,30 @@ impl Legalizer {
         operands: &[Term<'a>],
     ) -> Term<'a> {
         let access = detail.access().expect("an access");
+        let is_double_word = |ty: Type| access.ordering.is_some() && self.bits(ty) == 128;
         match (detail, operands) {
+            (_, &[address]) if self.form(ty) == Form::Stored => {
+                self.load_stored(ty, address, access.volatile)
+            }
+            (Detail::Access(_), &[value, address]) if self.form(value.ty) == Form::Stored => {
+                self.store_stored(value, address, access.volatile);
+                self.zero(ty)
+            }
+            // Only `cmpxchg` takes 128 bits in one step.
+            (_, &[address]) if is_double_word(ty) => {
+                let (zero, ordering) = (self.zero(Type::I128), AtomicOrdering::SeqCst);
+                let access = Access { ordering: Some(ordering), ..access };
+                let exchange =
+                    Action::Inst(Opcode::CmpXchg, Detail::CmpXchg { access, failure: ordering, weak: false });
+                self.emit(exchange, self.struct_type(&[Type::I128, Type::I1]), &[address, zero, zero])
+                    .part(0)
+                    .bitcast(ty)
+            }
+            (Detail::Access(_), &[value, address]) if is_double_word(value.ty) => {
+                let routine =
+                    Routine::Update { operation: RmwOperation::Xchg, ty: Type::I128, pointer: address.ty };
+                self.call_routine(routine, Type::I128, &[address, value.bitcast(Type::I128)])
+            }
             (Detail::AtomicRmw { operation, .. }, &[address, value]) => {
                 let routine = Routine::Update { operation, ty, pointer: address.ty };
                 self.call_routine(routine, ty, &[address, value])

@@ -7,6 +7,7 @@
 mod addresses;
 mod builder;
 mod calls;
+mod carriers;
 mod floats;
 mod forms;
 mod integers;
@@ -14,27 +15,33 @@ mod intrinsics;
 mod legal;
 mod memory;
 mod routines;
+mod stored;
 mod support;
 mod term;
+mod variadic;
 mod vector_intrinsics;
 mod vectors;
+mod wide_floats;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use self::forms::Form;
 use self::term::{Operand, Term};
 use super::data;
+use super::passing::Convention;
 use crate::analysis::Cfg;
 use crate::ir::*;
+use crate::transform::cloning::is_musttail;
 use crate::transform::simplify::is_computation;
 
 pub use addresses::resolve_aliases;
+pub use forms::is_stored;
 pub use routines::add_heap_routines;
-pub use support::check_support;
+pub use support::{check_support, unsupported};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 enum Action {
@@ -47,7 +54,19 @@ struct Legalizer {
     ctx: RefCell<Context>,
     module: Module,
     layout: DataLayout,
+    convention: Convention,
+    /// LLVM passes all but unusual vectors itself, so most arguments and results stay whole for it.
+    is_for_llvm: bool,
+    /// The instructions that join and split those.
+    kept: RefCell<FxHashSet<Inst>>,
+    private_functions: FxHashSet<Global>,
     position: Cell<Position>,
+    /// Where the function is to put a result that fits no registers.
+    result_address: Cell<Option<Value>>,
+    /// A `musttail` call that was just rewritten, whose carriers the next instruction returns as they are.
+    tail_call: Cell<Option<Value>>,
+    /// The stored aggregates that their only user may change in place.
+    spent: RefCell<FxHashSet<Value>>,
     /// Keyed by the placeholder that stands for the whole.
     parts: RefCell<FxHashMap<Value, Rc<[Value]>>>,
     /// For a vector of `i1` that SIMD made: the same lanes as wide integers of all ones or all zeros.
@@ -58,18 +77,29 @@ struct Legalizer {
 
 /// Legalises a module that passed `check_support`. Returns a new function, if one must run before any other
 /// to fill in the parts of initializers that no relocation can express.
-pub fn legalize(ctx: &mut Context, module: Module) -> Result<Option<Global>> {
+pub fn legalize(ctx: &mut Context, module: Module, convention: Convention) -> Result<Option<Global>> {
     addresses::resolve(ctx, module)?;
     let initializer = data::initialize_at_run_time(ctx, module)?;
-    legalize_code(ctx, module).map(|()| initializer)
+    legalize_code(ctx, module, convention, false).map(|()| initializer)
 }
 
-/// Legalises the functions alone, for a code generator that has relocations and block addresses of its own.
-pub fn legalize_code(ctx: &mut Context, module: Module) -> Result<()> {
+/// Legalises the functions alone, since LLVM has relocations and block addresses of its own.
+pub fn legalize_for_llvm(ctx: &mut Context, module: Module) -> Result<()> {
+    legalize_code(ctx, module, Convention::host(), true)
+}
+
+fn legalize_code(ctx: &mut Context, module: Module, convention: Convention, is_for_llvm: bool) -> Result<()> {
     let Some(first) = ctx.functions(module).find_map(|function| ctx[function].first) else { return Ok(()) };
     let legalizer = Legalizer {
         layout: ctx[module].props.data_layout.clone(),
+        private_functions: calls::private_functions(ctx, module),
         ctx: RefCell::new(std::mem::take(ctx)),
+        convention,
+        is_for_llvm,
+        kept: RefCell::default(),
+        result_address: Cell::default(),
+        tail_call: Cell::default(),
+        spent: RefCell::default(),
         module,
         position: Cell::new(Position::End(first)),
         parts: RefCell::default(),
@@ -138,7 +168,7 @@ impl Legalizer {
             while let Some(inst) = rest {
                 let ctx = self.ctx();
                 rest = ctx[inst].next;
-                if legal::is_legal_inst(&ctx, &self.layout, inst) {
+                if legal::is_legal_inst(&ctx, &self.layout, inst) || self.kept.borrow().contains(&inst) {
                     continue;
                 }
                 let is_phi = ctx[inst].opcode == Opcode::Phi;
@@ -148,6 +178,14 @@ impl Legalizer {
             }
         }
         phis.into_iter().for_each(|(phi, pieces)| self.fill_phis(phi, &pieces));
+        if self.ctx()[function].props.calling_convention.promises_tail_calls() {
+            let ctx = self.ctx();
+            for call in ctx.function_insts(function).filter(|&it| is_musttail(&ctx, it)) {
+                self.check_room_for_tail_call(call).map_err(|what| unsupported(what).within(function))?;
+            }
+        }
+        self.kept.borrow_mut().clear();
+        self.spent.borrow_mut().clear();
         self.parts.borrow_mut().clear();
         self.masks.borrow_mut().clear();
         Ok(())
@@ -165,6 +203,9 @@ impl Legalizer {
             Action::Inst(Opcode::Call, _) => self.rewrite_call(inst, &operands),
             _ => self.emit(action, ty, &operands),
         };
+        if self.form(ty) == Form::Stored {
+            self.note_if_spent(inst, result);
+        }
         let mut ctx = self.edit();
         if let location @ Some(_) = ctx[inst].location {
             let mut made = ctx[inst].previous;
@@ -182,6 +223,9 @@ impl Legalizer {
     /// Makes an empty phi for each legal piece of `phi`.
     fn split_phi(&self, phi: Inst) -> Vec<Inst> {
         let (mut pieces, ty) = (Vec::new(), self.ctx()[phi].ty);
+        if self.form(ty) == Form::Stored {
+            return vec![self.split_stored_phi(phi)];
+        }
         let whole = self.assemble(ty, &mut |ty| {
             let piece = self.verbatim(|builder| builder.phi(ty));
             pieces.extend(piece.value.as_inst());
@@ -198,7 +242,12 @@ impl Legalizer {
         for (value, block) in incoming {
             let values = known.entry(block).or_insert_with(|| {
                 self.position.set(Position::Before(self.ctx().terminator(block).expect("a predecessor")));
-                self.operand(value).leaves()
+                let value = self.operand(value);
+                if self.form(value.ty) != Form::Stored {
+                    return value.leaves();
+                }
+                self.store_stored(value, self.term(pieces[0].into()), false);
+                Vec::new()
             });
             for (&piece, value) in pieces.iter().zip(values) {
                 self.edit().push_incoming(piece, value.value, block);
@@ -210,7 +259,9 @@ impl Legalizer {
     /// An operand of the original code. A constant that the machine can't make is computed here.
     fn operand(&self, value: Value) -> Term<'_> {
         let Some(constant) = value.as_constant() else { return self.term(value) };
-        if legal::is_plain_constant(&self.ctx(), &self.layout, value) {
+        if legal::is_plain_constant(&self.ctx(), &self.layout, value)
+            || self.form(self.term(value).ty) == Form::Stored
+        {
             return self.term(value);
         }
         let (kind, ty) = { (self.ctx()[constant].kind.clone(), self.ctx()[constant].ty) };
@@ -248,6 +299,10 @@ impl Legalizer {
             (Opcode::Select, &[condition, then, otherwise]) if condition.ty == Type::I1 => {
                 self.join(ty, then.parts().zip(otherwise.parts()).map(|(a, b)| condition.select(a, b)))
             }
+            (Opcode::ExtractValue | Opcode::InsertValue, _) if self.form(operands[0].ty) == Form::Stored => {
+                self.access_stored(operands[0], &self.indices(detail), operands.get(1).copied())
+            }
+            (Opcode::VaArg, &[list]) => self.next_argument(list, ty),
             (Opcode::ExtractValue | Opcode::InsertValue, _) => {
                 self.access_field(operands[0], &self.indices(detail), operands.get(1).copied())
             }
@@ -303,11 +358,12 @@ impl Legalizer {
                 }
             }
         };
-        if self.form(ty) != Form::Fields {
-            return result;
-        }
+        if self.form(ty) == Form::Fields { self.join(ty, self.take_fields(result)) } else { result }
+    }
+
+    fn take_fields<'a>(&'a self, result: Term<'a>) -> Vec<Term<'a>> {
         let field = |(ty, index)| self.verbatim(|builder| builder.extract_value(ty, result.value, &[index]));
-        self.join(ty, self.part_types(ty).into_iter().zip(0..).map(field))
+        self.part_types(result.ty).into_iter().zip(0..).map(field).collect()
     }
 
     /// Notes that Cranelift can't have `what`, and gives something of type `ty` to go on with.

@@ -41,9 +41,7 @@ impl Legalizer {
     pub(super) fn call_routine<'a>(&'a self, routine: Routine, ty: Type, arguments: &[Term<'a>]) -> Term<'a> {
         let function = self.find_or_add(routine);
         match function {
-            Ok(function) => {
-                self.call(function, self.term(function), CallingConvention::C, ty, arguments, None)
-            }
+            Ok(function) => self.call(function, self.term(function), ty, arguments, None),
             Err(error) => self.fail(ty, error),
         }
     }
@@ -99,7 +97,16 @@ fn update_step(operation: RmwOperation) -> &'static str {
             "%fits = icmp uge $T %old, %x  %less = sub $T %old, %x  %new = select i1 %fits, $T %less, $T %old"
         }
         USubSat => "%new = call $T @llvm.usub.sat($T %old, $T %x)",
-        // The machine has these for integers, which leaves the exchange of floats.
-        Xchg | Add | Sub | And | Nand | Or | Xor | Max | Min | UMax | UMin => "%new = freeze $T %x",
+        Xchg => "%new = freeze $T %x",
+        Add => "%new = add $T %old, %x",
+        Sub => "%new = sub $T %old, %x",
+        And => "%new = and $T %old, %x",
+        Nand => "%both = and $T %old, %x  %new = xor $T %both, -1",
+        Or => "%new = or $T %old, %x",
+        Xor => "%new = xor $T %old, %x",
+        Max => "%new = call $T @llvm.smax($T %old, $T %x)",
+        Min => "%new = call $T @llvm.smin($T %old, $T %x)",
+        UMax => "%new = call $T @llvm.umax($T %old, $T %x)",
+        UMin => "%new = call $T @llvm.umin($T %old, $T %x)",
     }
 }

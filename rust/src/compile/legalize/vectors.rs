@@ -1,6 +1,7 @@
 //! Vectors: register by register where SIMD has the operation, and otherwise lane by lane.
 
 use super::forms::SIMD_BITS;
+use super::wide_floats::is_wide;
 use super::{Action, Form, Legalizer, Term};
 use crate::ir::*;
 
@@ -14,7 +15,7 @@ impl<'a> Term<'a> {
         }
     }
 
-    fn lane(self, index: usize) -> Self {
+    pub(super) fn lane(self, index: usize) -> Self {
         let legalizer = self.legalizer;
         let per_register = legalizer.lane_count(self.ty) / legalizer.register_count(self.ty).max(1);
         match legalizer.form(self.ty) {
@@ -201,6 +202,7 @@ impl Legalizer {
         let is_vector = |ty: Type| self.lane_count(ty) > 0;
         match (self.form(value.ty), self.form(ty)) {
             _ if value.ty == ty => value,
+            _ if is_wide(value.ty) || is_wide(ty) => self.bitcast_through_memory(value, ty),
             // Only a vector of one pointer and a pointer differ here.
             _ if self.ctx().address_space(ty).is_some() => {
                 if is_vector(ty) {

@@ -3,6 +3,7 @@
 use crate::compile::data::{add_function, byte_offset};
 use crate::compile::hosting::{fill_stub, table};
 use crate::compile::interface::{CForm, CValue, Role, Shape, ShapeKind, Signature};
+use crate::compile::passing::Convention;
 use crate::compile::{attributes, helpers};
 use crate::ir::*;
 use crate::target::abi::{CAbi, Stated, Unsigned, add_c_entry};
@@ -45,8 +46,8 @@ fn make_stub(ctx: &mut Context, signature: &Signature) -> Result<Vec<u8>> {
         );
         follow_c(ctx, stub, signature, form)?;
     }
-    crate::compile::legalize::check_support(ctx, module)?;
-    crate::compile::legalize::legalize(ctx, module)?;
+    crate::compile::legalize::check_support(ctx, module, Convention::host())?;
+    crate::compile::legalize::legalize(ctx, module, Convention::host())?;
     let stub = ctx.find_global(module, STUB.as_bytes()).expect("legalising keeps names");
     Ok(super::image(ctx, module, 0, &[(table::NAME, stub)], false)?.0)
 }

@@ -85,7 +85,7 @@ impl Writer<'_> {
             Referent::Library(ref name) => {
                 Symbol::new(name.as_bytes(), SymbolKind::Function, Binding::Global)
             }
-            Referent::Variadic(_) => Symbol::new(b"irpy.call_variadic", SymbolKind::Function, Binding::Local),
+            Referent::Stub(stub) => Symbol::new(stub.name().as_bytes(), SymbolKind::Function, Binding::Local),
         };
         let id = self.contents.add_symbol(symbol);
         self.symbols.insert(target.clone(), id);

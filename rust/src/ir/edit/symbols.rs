@@ -87,6 +87,27 @@ impl Context {
         }
     }
 
+    /// Whether another definition, which need not be alike, may take its place when linking or loading.
+    pub fn is_interposable(&self, global: Global) -> bool {
+        let props = &self[global].props;
+        props.linkage.is_interposable()
+            || (!props.is_dso_local() && self.has_semantic_interposition(self[global].module))
+    }
+
+    fn has_semantic_interposition(&self, module: Module) -> bool {
+        let is_set = |&flag: &Md| {
+            let &[_, key, value] = &*self.node(flag)?.fields else { return None };
+            match (&self[key.md()?].content, &self[value.md()?].content) {
+                (Metadata::String(key), &Metadata::Value(value)) => {
+                    Some(**key == *b"SemanticInterposition" && !self.is_zero(value))
+                }
+                _ => None,
+            }
+        };
+        let flags = self[module].props.named_metadata.get(&b"llvm.module.flags"[..]);
+        flags.is_some_and(|flags| flags.iter().any(|flag| is_set(flag) == Some(true)))
+    }
+
     /// The return type and parameters of a function, which `function` must be.
     #[inline]
     pub fn signature_of(&self, function: Global) -> &Signature {

@@ -37,6 +37,11 @@ impl CallingConvention {
     pub const SWIFT_TAIL: Self = Self(20);
     const MAX: u16 = 1023;
 
+    /// Whether a `tail` call just before a return is sure to take no stack.
+    pub fn promises_tail_calls(self) -> bool {
+        matches!(self, Self::TAIL | Self::SWIFT_TAIL)
+    }
+
     pub fn from_number(number: u64) -> Option<Self> {
         (number <= u64::from(Self::MAX)).then_some(Self(number as u16))
     }

@@ -49,6 +49,7 @@ pub fn is_computation(opcode: Opcode) -> bool {
 #[inline]
 pub fn is_foldable(ctx: &Context, inst: Inst) -> bool {
     match ctx[inst].opcode {
+        _ if may_flush_denormals(ctx, inst) => false,
         Opcode::Load => ctx.as_load(inst).is_some_and(|load| load.access.is_simple()),
         Opcode::Call => {
             ctx.called_intrinsic(inst).is_some()
@@ -59,6 +60,24 @@ pub fn is_foldable(ctx: &Context, inst: Inst) -> bool {
         }
         opcode => is_computation(opcode),
     }
+}
+
+/// Whether it computes with floats in a function whose `denormal-fp-math` is not IEEE's, as the folder is.
+#[inline]
+pub fn may_flush_denormals(ctx: &Context, inst: Inst) -> bool {
+    use Opcode::*;
+    let is_float = |ty: Type| ctx.is_fp_or_fp_vector(ty);
+    let computes = match ctx[inst].opcode {
+        FAdd | FSub | FMul | FDiv | FRem | FCmp | FpExt | FpTrunc => true,
+        Call => ctx.call_args(inst).iter().any(|&it| is_float(ctx.type_of(it))),
+        _ => false,
+    };
+    let flushes = |attribute: &Attribute| {
+        matches!(attribute, Attribute::String { key, value }
+            if key.starts_with(b"denormal-fp-math") && !matches!(&**value, b"" | b"ieee" | b"ieee,ieee"))
+    };
+    computes
+        && ctx.function_of(inst).is_some_and(|it| ctx[ctx.attributes_of(it).function].iter().any(flushes))
 }
 
 /// For an instruction in reachable code.

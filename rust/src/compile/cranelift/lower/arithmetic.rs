@@ -10,6 +10,9 @@ use crate::ir::*;
 impl Lowering<'_> {
     pub(super) fn compute(&mut self, inst: Inst) -> clif::Value {
         let (ctx, data) = (self.ctx, &self.ctx[inst]);
+        if let Some(result) = self.compute_wide(inst) {
+            return result;
+        }
         let lane = |index: Value| ctx.as_int(index).expect("a constant lane").low_u64() as u8;
         match (data.opcode, data.detail, ctx.operands(inst)) {
             (opcode, _, &[source]) if opcode.is_cast() => self.cast(inst, source),

@@ -1,65 +1,36 @@
-//! Signatures and calls. Every calling convention of the IR becomes the platform's C convention.
+//! Calls: of the module's functions, of the C library's, and of stubs.
 
-use cranelift_codegen::ir::{self as clif, AbiParam, ArgumentPurpose, InstBuilder, types};
+use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
 use smallvec::SmallVec;
 
+use super::carriers::{Outgoing, Results, Values, call_conv};
 use super::control::TRAP_CODE;
-use super::{Environment, Lowered, Lowering, Referent, machine_type};
+use super::entry::result_extension;
+use super::stubs::Stub;
+use super::wide_floats::{is_wide, x87_format};
+use super::{Lowered, Lowering, Referent, machine_type};
 use crate::compile::attributes::Attributes;
 use crate::compile::data::Address;
+use crate::compile::passing::{Convention, Parameter, Placement, ResultPlace};
 use crate::ir::*;
 
-/// How many integer arguments x86-64 passes in registers.
-const INTEGER_REGISTERS: usize = 6;
-const AARCH64_INTEGER_REGISTERS: usize = 8;
-
-type Arguments = SmallVec<[clif::Value; 8]>;
-
-pub(super) fn signature_of(env: Environment<'_>, function: Global) -> clif::Signature {
-    let declared = env.ctx.signature(env.ctx[function].props.value_type).expect("a function");
-    signature(env, declared.params.iter().copied(), declared.ret, Attributes::of_function(env.ctx, function))
+#[derive(Clone)]
+enum Callee {
+    Named(Referent),
+    Computed(clif::Value),
 }
 
-fn signature(
-    env: Environment<'_>,
-    parameters: impl Iterator<Item = Type>,
-    result: Type,
-    attributes: Attributes<'_>,
-) -> clif::Signature {
-    let ctx = env.ctx;
-    let extended = |ty: Type, signed: bool, unsigned: bool| match AbiParam::new(machine_type(ctx, ty)) {
-        plain if plain.value_type.bits() >= 32 => plain,
-        plain if unsigned || ty == Type::I1 => plain.uext(),
-        plain if signed => plain.sext(),
-        plain => plain,
-    };
-    let mut signature = clif::Signature::new(env.isa.default_call_conv());
-    signature.params.extend(parameters.enumerate().map(|(index, ty)| {
-        let has = |kind| attributes.parameter(index, kind).is_some();
-        if let Some(copied) = attributes.copied_type(index).filter(|_| env.is_x86()) {
-            let size = env.layout.size_of(ctx, copied).next_multiple_of(8);
-            AbiParam::special(types::I64, ArgumentPurpose::StructArgument(size as u32))
-        } else if index == 0 && result == Type::VOID && has(AttrKind::StructRet) {
-            AbiParam::special(types::I64, ArgumentPurpose::StructReturn)
-        } else {
-            extended(ty, has(AttrKind::SExt), has(AttrKind::ZExt))
-        }
-    }));
-    if let Some(body) = ctx.struct_body(result) {
-        signature.returns.extend(body.fields.iter().map(|&field| extended(field, false, false)));
-    } else if result != Type::VOID {
-        let has = |kind| attributes.result(kind).is_some();
-        signature.returns.push(extended(result, has(AttrKind::SExt), has(AttrKind::ZExt)));
-    }
-    signature
-}
-
-/// A variadic function on x86-64 expects `al` to bound the vector registers in use, which Cranelift cannot
-/// set. This code sets it, then jumps to the address found `offset` bytes into the stack arguments.
-pub fn variadic_trampoline(offset: u32) -> Vec<u8> {
-    let (mov_eax_8, jump_via_rsp) = ([0xb8, 8, 0, 0, 0], [0xff, 0xa4, 0x24]);
-    [&mov_eax_8[..], &jump_via_rsp, &(offset + 8).to_le_bytes()].concat()
+/// A call whose values are all carriers.
+struct Request<'a> {
+    callee: Callee,
+    convention: Convention,
+    parameters: &'a [Parameter],
+    values: Values,
+    /// For a variadic callee, how many parameters it names.
+    fixed: Option<usize>,
+    results: Results,
+    extension: Option<bool>,
 }
 
 impl Lowering<'_> {
@@ -68,112 +39,242 @@ impl Lowering<'_> {
         if let Some(intrinsic) = ctx.called_intrinsic(inst) {
             return self.intrinsic(inst, intrinsic);
         }
-        let Call { callee, args: given, function_type, .. } = ctx.as_call(inst).expect("a call");
-        let types = given.iter().map(|&argument| ctx.type_of(argument));
-        let mut signature = signature(self.env, types, ctx[inst].ty, Attributes::of_call(ctx, inst));
-        let mut arguments: Arguments = given.iter().map(|&it| self.value(it)).collect();
-        let declared = ctx.signature(function_type)?;
-        if declared.vararg && signature.call_conv == CallConv::AppleAarch64 {
-            self.move_to_stack(declared.params.len(), &mut signature, &mut arguments);
-        }
-        let call = match Address::of(ctx, self.layout, callee) {
-            _ if self.is_x86() && declared.vararg => self.call_variadic(callee, signature, arguments),
-            Some(Address { base: Some(function), offset: 0 }) => {
-                self.call_target(Referent::Global(function), signature, &arguments)
-            }
-            _ => {
-                let (signature, callee) = (self.import_signature(signature), self.value(callee));
-                self.builder.ins().call_indirect(signature, callee, &arguments)
-            }
+        let Call { callee, args, function_type, .. } = ctx.as_call(inst).expect("a call");
+        let stated = ctx.site_of(inst).calling_convention;
+        let (convention, declared) = (self.convention().with(stated), ctx.signature(function_type)?);
+        let parameters = Parameter::all_of(ctx, self.layout, convention, inst.into());
+        let send = |(&argument, parameter): (&Value, &Parameter)| {
+            let value = self.value(argument);
+            self.extended(value, parameter.ty, parameter.extension)
         };
-        match self.builder.inst_results(call) {
-            &[result] if ctx.struct_body(ctx[inst].ty).is_none() => Some(Lowered::Value(result)),
-            _ => Some(Lowered::Call(call)),
+        let request = Request {
+            values: args.iter().zip(&parameters).map(send).collect(),
+            callee: match Address::of(ctx, self.layout, callee) {
+                Some(Address { base: Some(function), offset: 0 }) => {
+                    Callee::Named(Referent::Global(function))
+                }
+                _ => Callee::Computed(self.value(callee)),
+            },
+            convention,
+            parameters: &parameters,
+            fixed: declared.vararg.then_some(declared.params.len()),
+            results: Results::new(ctx, convention, stated, ctx[inst].ty),
+            extension: result_extension(Attributes::of_call(ctx, inst)),
+        };
+        if matches!(ctx[inst].detail, Detail::Call { tail: Some(TailKind::MustTail), .. }) {
+            self.jump_to(request);
+            return None;
         }
+        let results = self.perform(request);
+        if ctx.struct_body(ctx[inst].ty).is_none() {
+            return results.first().map(|&result| Lowered::Value(result));
+        }
+        self.fields.insert(inst.into(), results);
+        None
     }
 
     fn intrinsic(&mut self, inst: Inst, intrinsic: Intrinsic) -> Option<Lowered> {
         use Intrinsic::*;
+        let arguments = self.ctx.call_args(inst);
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => self.transfer(inst, intrinsic),
             Trap | Debugtrap | Ubsantrap => {
                 let always = self.builder.ins().iconst(types::I8, 1);
                 self.builder.ins().trapnz(always, TRAP_CODE);
             }
+            VaStart => {
+                let list = self.value(arguments[0]);
+                self.start_va_list(list);
+            }
             Stacksave => return Some(Lowered::Value(self.builder.ins().get_stack_pointer(types::I64))),
             Frameaddress => return Some(Lowered::Value(self.builder.ins().get_frame_pointer(types::I64))),
+            Returnaddress => return Some(Lowered::Value(self.builder.ins().get_return_address(types::I64))),
+            GetRounding => {
+                let stub = if self.is_x86() { Stub::X86Rounding } else { Stub::ArmRounding };
+                return Some(Lowered::Value(self.call_stub(stub, &[], &[types::I32])[0]));
+            }
+            _ if is_wide(self.ctx[inst].ty) => {
+                return Some(Lowered::Value(self.wide_intrinsic(inst, intrinsic)));
+            }
             _ => return Some(self.compute_intrinsic(inst, intrinsic)),
         }
         None
     }
 
-    /// Apple's AArch64 passes each variadic argument as a word on the stack, which is where integers go once
-    /// the registers are full.
-    fn move_to_stack(&mut self, fixed: usize, signature: &mut clif::Signature, arguments: &mut Arguments) {
-        signature.params.truncate(fixed);
-        let used = signature.params.iter().filter(|it| it.value_type.is_int()).count();
-        let filler = self.builder.ins().iconst(types::I64, 0);
-        let variadic: Arguments = arguments.drain(fixed..).collect();
-        arguments.extend(std::iter::repeat_n(filler, AARCH64_INTEGER_REGISTERS.saturating_sub(used)));
-        for argument in variadic {
-            let ty = self.builder.func.dfg.value_type(argument);
-            let bits = self.reinterpret(argument, clif::Type::int(ty.bits() as u16).expect("a legal width"));
-            arguments.push(if ty.bits() < 64 { self.resize(bits, types::I64, false) } else { bits });
-        }
-        let types = arguments[fixed..].iter().map(|&it| self.builder.func.dfg.value_type(it));
-        signature.params.extend(types.map(AbiParam::new));
-    }
-
-    /// Copies of the callee's address follow the arguments: so many that, wherever those end, one copy lies
-    /// at the offset that the trampoline reads.
-    fn call_variadic(
-        &mut self,
-        callee: Value,
-        mut signature: clif::Signature,
-        mut arguments: Arguments,
-    ) -> clif::Inst {
-        let (mut certain, mut possible) = (0, 0);
-        for parameter in &signature.params {
-            match parameter.purpose {
-                ArgumentPurpose::StructArgument(size) => certain += size,
-                _ => possible += if parameter.value_type.bytes() > 8 { 24 } else { 8 },
+    /// Makes the call, and gives the carriers of its result.
+    fn perform(&mut self, request: Request<'_>) -> Values {
+        let (callee, call_conv, outgoing) = match request.convention {
+            Convention::Win64 => self.arrange_in_order(&request),
+            _ => self.arrange(&request),
+        };
+        let Request { results, extension, .. } = request;
+        let (returns, index) = results.registers(self.ctx, call_conv);
+        let signature = clif::Signature { params: outgoing.parameters, returns, call_conv };
+        let registers = self.emit_call(callee, signature, &outgoing.values);
+        let receive = |(&ty, &place): (&Type, &ResultPlace)| match place {
+            ResultPlace::Integer(first) if ty == Type::I128 => self
+                .builder
+                .ins()
+                .iconcat(registers[index(place)], registers[index(ResultPlace::Integer(first + 1))]),
+            ResultPlace::Integer(_) | ResultPlace::Float(_) => {
+                self.arrived(registers[index(place)], ty, extension)
             }
-        }
-        let (callee, copies) = (self.value(callee), INTEGER_REGISTERS + possible as usize / 8 + 1);
-        signature.params.extend(std::iter::repeat_n(AbiParam::new(types::I64), copies));
-        arguments.extend(std::iter::repeat_n(callee, copies));
-        self.call_target(Referent::Variadic(certain + possible), signature, &arguments)
+            ResultPlace::X87 => {
+                self.call_stub(Stub::Pop(x87_format(ty)), &[], &[machine_type(self.ctx, ty)])[0]
+            }
+        };
+        results.types.iter().zip(&results.places).map(receive).collect()
     }
 
+    /// A variadic function of Win64 looks for floats in the integer registers.
+    fn arrange_in_order(&mut self, request: &Request<'_>) -> (Callee, CallConv, Outgoing) {
+        let mut outgoing = Outgoing::default();
+        for (index, &value) in request.values.iter().enumerate() {
+            let (ty, is_variadic) =
+                (self.machine_type_of(value), request.fixed.is_some_and(|it| index >= it));
+            let value =
+                if is_variadic && ty.is_float() { self.reinterpret(value, ty.as_int()) } else { value };
+            self.add_outgoing(&mut outgoing, value);
+        }
+        (request.callee.clone(), CallConv::WindowsFastcall, outgoing)
+    }
+
+    fn arrange(&mut self, request: &Request<'_>) -> (Callee, CallConv, Outgoing) {
+        let Request { convention, parameters, ref values, fixed, .. } = *request;
+        let placement = Placement::new(convention, parameters, fixed.unwrap_or(parameters.len()));
+        let (vectors, sets_al) = (placement.floats, fixed.is_some() && convention == Convention::SystemV);
+        let uses_stack = placement.stack_bytes > 0 || sets_al;
+        let needs_tail = request.results.needs_tail_convention(convention);
+        let mut outgoing = self.register_arguments(convention, &placement, values, uses_stack);
+        // Cranelift aligns the stack no further, and expects a `tail` callee to pop its arguments.
+        if uses_stack && convention == Convention::SystemV && (needs_tail || placement.stack_align > 16) {
+            let (image, callee) =
+                (self.stack_image(parameters, &placement, values), self.callee_address(request));
+            [callee, image].into_iter().for_each(|word| self.add_outgoing(&mut outgoing, word));
+            let (size, align) = (placement.stack_bytes.max(8) as u32, placement.stack_align as u32);
+            return (
+                Callee::Named(Referent::Stub(Stub::Relay { size, align, vectors })),
+                CallConv::Tail,
+                outgoing,
+            );
+        }
+        let offset = self.add_stack_arguments(&mut outgoing, parameters, &placement, values);
+        if sets_al {
+            let callee = self.callee_address(request);
+            self.add_outgoing(&mut outgoing, callee);
+            return (
+                Callee::Named(Referent::Stub(Stub::Variadic { offset, vectors })),
+                CallConv::SystemV,
+                outgoing,
+            );
+        }
+        (request.callee.clone(), if needs_tail { CallConv::Tail } else { call_conv(convention) }, outgoing)
+    }
+
+    fn callee_address(&mut self, request: &Request<'_>) -> clif::Value {
+        match request.callee {
+            Callee::Named(Referent::Global(base)) => self.address(Address { base: Some(base), offset: 0 }),
+            Callee::Named(ref other) => self.symbol(other.clone(), false),
+            Callee::Computed(address) => address,
+        }
+    }
+
+    /// A `musttail` call. Its arguments on the stack replace the function's own, which take no less room.
+    fn jump_to(&mut self, request: Request<'_>) {
+        let Request { callee, convention, parameters, values, .. } = request;
+        let placement = Placement::new(convention, parameters, parameters.len());
+        if placement.stack_bytes > 0 {
+            let (image, own) = (self.stack_image(parameters, &placement, &values), self.incoming_address(0));
+            self.copy_bytes(own, image, placement.stack_bytes);
+        }
+        let outgoing = self.register_arguments(convention, &placement, &values, false);
+        let signature =
+            clif::Signature { params: outgoing.parameters, ..self.builder.func.signature.clone() };
+        let signature = self.import_signature(signature);
+        match callee {
+            Callee::Named(target) => {
+                let callee = self.import_function(target, signature);
+                self.builder.ins().return_call(callee, &outgoing.values)
+            }
+            Callee::Computed(address) => {
+                self.builder.ins().return_call_indirect(signature, address, &outgoing.values)
+            }
+        };
+    }
+
+    /// Calls a function of the C library or of the compiler's runtime, with any carriers.
+    pub(super) fn call_typed(
+        &mut self,
+        name: String,
+        arguments: &[(Type, clif::Value)],
+        result: Type,
+    ) -> clif::Value {
+        let (ctx, convention) = (self.ctx, self.convention());
+        let parameters: SmallVec<[Parameter; 3]> =
+            arguments.iter().map(|it| Parameter::plain(ctx, it.0)).collect();
+        self.perform(Request {
+            callee: Callee::Named(Referent::Library(name)),
+            convention,
+            parameters: &parameters,
+            values: arguments.iter().map(|it| it.1).collect(),
+            fixed: None,
+            results: Results::new(ctx, convention, CallingConvention::C, result),
+            extension: None,
+        })[0]
+    }
+
+    /// The same for a few integers and floats, which Cranelift places rightly itself.
     pub(super) fn call_library(
         &mut self,
         name: String,
         arguments: &[clif::Value],
         result: clif::Type,
     ) -> clif::Value {
-        let mut signature = clif::Signature::new(self.env.isa.default_call_conv());
-        signature
-            .params
-            .extend(arguments.iter().map(|&it| AbiParam::new(self.builder.func.dfg.value_type(it))));
-        signature.returns.push(AbiParam::new(result));
-        let call = self.call_target(Referent::Library(name), signature, arguments);
-        self.builder.inst_results(call)[0]
+        self.call_plainly(Referent::Library(name), self.env.isa.default_call_conv(), arguments, &[result])[0]
     }
 
-    fn call_target(
+    pub(super) fn call_stub(
+        &mut self,
+        stub: Stub,
+        arguments: &[clif::Value],
+        results: &[clif::Type],
+    ) -> Values {
+        self.call_plainly(Referent::Stub(stub), CallConv::SystemV, arguments, results)
+    }
+
+    fn call_plainly(
         &mut self,
         target: Referent,
-        signature: clif::Signature,
+        call_conv: CallConv,
         arguments: &[clif::Value],
-    ) -> clif::Inst {
-        let key = (target, self.import_signature(signature));
-        let callee = self.callees.get(&key).copied().unwrap_or_else(|| {
+        results: &[clif::Type],
+    ) -> Values {
+        let params = arguments.iter().map(|&it| AbiParam::new(self.machine_type_of(it))).collect();
+        let returns = results.iter().copied().map(AbiParam::new).collect();
+        self.emit_call(Callee::Named(target), clif::Signature { params, returns, call_conv }, arguments)
+    }
+
+    fn emit_call(&mut self, callee: Callee, signature: clif::Signature, arguments: &[clif::Value]) -> Values {
+        let signature = self.import_signature(signature);
+        let call = match callee {
+            Callee::Named(target) => {
+                let callee = self.import_function(target, signature);
+                self.builder.ins().call(callee, arguments)
+            }
+            Callee::Computed(address) => self.builder.ins().call_indirect(signature, address, arguments),
+        };
+        self.builder.inst_results(call).into()
+    }
+
+    fn import_function(&mut self, target: Referent, signature: clif::SigRef) -> clif::FuncRef {
+        let key = (target, signature);
+        self.callees.get(&key).copied().unwrap_or_else(|| {
             let colocated = match &key.0 {
                 Referent::Global(global) => self.env.near.contains(global),
                 Referent::Library(_) => false,
-                Referent::Variadic(_) => true,
+                Referent::Stub(_) => true,
             };
-            let (name, signature) = (self.external_name(key.0.clone()), key.1);
+            let name = self.external_name(key.0.clone());
             let callee = self.builder.import_function(clif::ExtFuncData {
                 name,
                 signature,
@@ -182,8 +283,7 @@ impl Lowering<'_> {
             });
             self.callees.insert(key, callee);
             callee
-        });
-        self.builder.ins().call(callee, arguments)
+        })
     }
 
     fn import_signature(&mut self, signature: clif::Signature) -> clif::SigRef {

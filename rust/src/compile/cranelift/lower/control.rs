@@ -39,7 +39,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn phi(&mut self, phi: Inst) -> Option<Lowered> {
-        let (slot, ty) = (*self.phi_slots.get(&phi)?, self.type_of(phi));
+        let Some(&slot) = self.phi_slots.get(&phi) else { return Some(self.values[&phi.into()]) };
+        let ty = self.type_of(phi);
         Some(Lowered::Value(self.builder.ins().stack_load(types::I64, ty, slot, 0)))
     }
 
@@ -58,7 +59,7 @@ impl Lowering<'_> {
         match (ctx[inst].opcode, operands) {
             (Opcode::Ret, _) => {
                 let results = operands.first().map(|&result| self.results(result)).unwrap_or_default();
-                self.builder.ins().return_(&results);
+                self.leave(&results);
             }
             (Opcode::Br, &[to]) => self.jump(from, to),
             (Opcode::Br, &[condition, then, otherwise]) => {

@@ -4,8 +4,9 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, types};
 use smallvec::SmallVec;
 
+use super::stubs::Stub;
+use super::wide_floats::WIDE;
 use super::{Lowered, Lowering};
-use crate::compile::attributes::Attributes;
 use crate::compile::data::static_size;
 use crate::ir::*;
 
@@ -14,7 +15,7 @@ const STACK_ALIGN: u64 = 16;
 /// Copies and fills up to this size are spelled out.
 const LONGEST_INLINE: u64 = 128;
 
-const PLAIN: clif::MemFlagsData = clif::MemFlagsData::new().with_notrap();
+pub(super) const PLAIN: clif::MemFlagsData = clif::MemFlagsData::new().with_notrap();
 /// A load that may trap is kept even if nothing uses it.
 const KEPT: clif::MemFlagsData = clif::MemFlagsData::new();
 
@@ -25,21 +26,19 @@ impl Lowering<'_> {
         self.stack_slot(size, align)
     }
 
-    /// Where Cranelift can't pass a `byval` argument on the stack, the callee copies it.
-    pub(super) fn copy_arguments(&mut self, function: Global) {
-        let (ctx, attributes) = (self.ctx, Attributes::of_function(self.ctx, function));
-        for (index, &argument) in ctx[function].arguments.iter().enumerate() {
-            if let Some(copied) = attributes.copied_type(index) {
-                let (size, from) = (self.layout.size_of(ctx, copied), self.value(argument.into()));
-                let slot = self.stack_slot(size, self.layout.preferred_align_of(ctx, copied));
-                self.values.insert(argument.into(), slot);
-                let arguments = [self.value(argument.into()), from, self.with_bits(types::I64, size.into())];
-                self.call_library("memmove".into(), &arguments, types::I64);
-            }
+    pub(super) fn copy_bytes(&mut self, to: clif::Value, from: clif::Value, size: u64) {
+        if size > LONGEST_INLINE {
+            let size = self.with_bits(types::I64, size.into());
+            self.call_library("memcpy".into(), &[to, from, size], types::I64);
+            return;
+        }
+        for (ty, at) in pieces(size) {
+            let piece = self.builder.ins().load(ty, PLAIN, from, at);
+            self.builder.ins().store(PLAIN, piece, to, at);
         }
     }
 
-    fn stack_slot(&mut self, size: u64, align: Align) -> Lowered {
+    pub(super) fn stack_slot(&mut self, size: u64, align: Align) -> Lowered {
         let (align, padding) = (align.bytes(), align.bytes().saturating_sub(STACK_ALIGN));
         let shift = align.min(STACK_ALIGN).ilog2() as u8;
         let data = clif::StackSlotData::new(
@@ -89,6 +88,15 @@ impl Lowering<'_> {
                 let byte = self.load(types::I8, address, access);
                 Some(Lowered::Value(self.builder.ins().band_imm_u(byte, 1)))
             }
+            (Opcode::Load, _, &[address]) if data.ty == Type::X86_FP80 => {
+                Some(Lowered::Value(self.load_extended(address, access)))
+            }
+            (Opcode::Store, _, &[value, address])
+                if self.ctx.type_of(self.ctx.operand(inst, 0)) == Type::X86_FP80 =>
+            {
+                self.store_extended(value, address, access);
+                None
+            }
             (Opcode::Load, _, &[address]) => {
                 Some(Lowered::Value(self.load(self.type_of(inst), address, access)))
             }
@@ -97,7 +105,12 @@ impl Lowering<'_> {
                 None
             }
             (_, Detail::CmpXchg { .. }, &[address, expected, new]) => {
-                let old = self.builder.ins().atomic_cas(KEPT, address, expected, new);
+                let old = match self.machine_type_of(new) {
+                    types::I128 if !self.is_x86() => {
+                        self.call_stub(Stub::ArmCompareExchange, &[expected, new, address], &[types::I128])[0]
+                    }
+                    _ => self.builder.ins().atomic_cas(KEPT, address, expected, new),
+                };
                 Some(Lowered::Pair(old, self.builder.ins().icmp(IntCC::Equal, old, expected)))
             }
             (_, Detail::AtomicRmw { operation, .. }, &[address, value]) => {
@@ -114,6 +127,26 @@ impl Lowering<'_> {
             self.builder.ins().sequence_point();
         }
         result
+    }
+
+    /// The ten bytes of an `x86_fp80`.
+    fn load_extended(&mut self, address: clif::Value, access: Access) -> clif::Value {
+        let (significand, rest) =
+            (self.load(types::I64, address, access), self.builder.ins().iadd_imm_u(address, 8));
+        let exponent = self.load(types::I16, rest, access);
+        let low = self.builder.ins().scalar_to_vector(WIDE, significand);
+        let low = self.reinterpret(low, types::I16X8);
+        let whole = self.builder.ins().insertlane(low, exponent, 4);
+        self.reinterpret(whole, WIDE)
+    }
+
+    fn store_extended(&mut self, value: clif::Value, address: clif::Value, access: Access) {
+        let (significand, halves) =
+            (self.builder.ins().extractlane(value, 0), self.reinterpret(value, types::I16X8));
+        let (exponent, rest) =
+            (self.builder.ins().extractlane(halves, 4), self.builder.ins().iadd_imm_u(address, 8));
+        self.store(significand, address, access);
+        self.store(exponent, rest, access);
     }
 
     fn load(&mut self, ty: clif::Type, address: clif::Value, access: Access) -> clif::Value {

@@ -2,12 +2,17 @@
 
 mod arithmetic;
 mod calls;
+mod carriers;
 mod control;
+mod entry;
 mod memory;
 mod phi_webs;
+mod second_returns;
+mod stubs;
+mod wide_floats;
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -15,9 +20,12 @@ use smallvec::SmallVec;
 
 use crate::analysis::Cfg;
 use crate::compile::data::{self, Address};
+use crate::compile::passing::Convention;
 use crate::ir::*;
+use crate::transform::cloning::is_musttail;
 
-pub use calls::variadic_trampoline;
+pub use second_returns::calls_what_returns_twice;
+pub use stubs::Stub;
 
 /// What a relocation points to.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -25,8 +33,7 @@ pub enum Referent {
     Global(Global),
     /// A function of the C library or of the compiler's runtime.
     Library(String),
-    /// The `variadic_trampoline` with this offset.
-    Variadic(u32),
+    Stub(Stub),
 }
 
 /// What all functions of a module are lowered with.
@@ -50,8 +57,8 @@ enum Lowered {
     Value(clif::Value),
     /// An `alloca`. Its address is computed at each use, so that it holds no register.
     Slot(clif::StackSlot),
-    /// The results of a call, which `extractvalue` picks from.
-    Call(clif::Inst),
+    /// A value that is loaded from a slot of its own at each use.
+    Kept(clif::StackSlot, clif::Type),
     Pair(clif::Value, clif::Value),
 }
 
@@ -61,6 +68,11 @@ struct Lowering<'a> {
     env: Environment<'a>,
     builder: FunctionBuilder<'a>,
     values: FxHashMap<Value, Lowered>,
+    /// The results of each call that gives a struct, which `extractvalue` picks from.
+    fields: FxHashMap<Value, carriers::Values>,
+    /// The values that must be `Kept`.
+    exposed: FxHashSet<Value>,
+    entry: entry::Entry,
     blocks: FxHashMap<Block, clif::Block>,
     /// What the phis of an edge's second block take from its first.
     edges: FxHashMap<(Block, Block), SmallVec<[Value; 4]>>,
@@ -80,13 +92,18 @@ pub fn lower(
     scratch: &mut FunctionBuilderContext,
 ) -> Vec<Referent> {
     let ctx = env.ctx;
-    out.signature = calls::signature_of(env, function);
     let mut this = Lowering {
         ctx,
         layout: env.layout,
         env,
         builder: FunctionBuilder::new(out, scratch),
         values: FxHashMap::default(),
+        fields: FxHashMap::default(),
+        exposed: match calls_what_returns_twice(ctx, function) {
+            true => second_returns::exposed_values(ctx, function),
+            false => FxHashSet::default(),
+        },
+        entry: entry::Entry::default(),
         blocks: FxHashMap::default(),
         edges: FxHashMap::default(),
         phi_slots: FxHashMap::default(),
@@ -97,18 +114,18 @@ pub fn lower(
     let order = cfg.reverse_postorder();
     let cuts = phi_webs::cuts(ctx, order);
     order.iter().for_each(|&block| this.declare_block(block, &cuts));
-    let entry = this.blocks[&order[0]];
-    this.builder.append_block_params_for_function_params(entry);
-    for (&argument, &value) in ctx[function].arguments.iter().zip(this.builder.block_params(entry)) {
-        this.values.insert(argument.into(), Lowered::Value(value));
-    }
     for &block in order {
         this.builder.switch_to_block(this.blocks[&block]);
-        if block == order[0] && !env.is_x86() {
-            this.copy_arguments(function);
+        if block == order[0] {
+            this.enter(function, this.blocks[&block]);
         }
         this.builder.set_srcloc(clif::SourceLoc::default());
-        ctx.insts(block).for_each(|inst| this.instruction(inst));
+        for inst in ctx.insts(block) {
+            this.instruction(inst);
+            if is_musttail(ctx, inst) {
+                break;
+            }
+        }
     }
     this.builder.seal_all_blocks();
     this.builder.finalize(env.isa.frontend_config());
@@ -125,6 +142,7 @@ fn machine_type(ctx: &Context, ty: Type) -> clif::Type {
         TypeKind::Int(128) => types::I128,
         TypeKind::Float(_) if ty == Type::FLOAT => types::F32,
         TypeKind::Float(_) if ty == Type::DOUBLE => types::F64,
+        TypeKind::Float(_) if wide_floats::is_wide(ty) => wide_floats::WIDE,
         TypeKind::Vector { element, len, .. } => machine_type(ctx, element).by(len).expect("a legal vector"),
         ref kind => unreachable!("{kind:?} was not legalised"),
     }
@@ -159,17 +177,28 @@ impl Lowering<'_> {
             _ => Some(Lowered::Value(self.compute(inst))),
         };
         if let Some(lowered) = lowered {
-            self.values.insert(inst.into(), lowered);
+            self.define(inst.into(), lowered);
         }
+    }
+
+    fn define(&mut self, value: Value, mut lowered: Lowered) {
+        if let Lowered::Value(made) = lowered
+            && self.exposed.contains(&value)
+        {
+            let ty = self.machine_type_of(made);
+            let slot = self.builder.create_sized_stack_slot(slot_for(ty));
+            self.builder.ins().stack_store(types::I64, made, slot, 0);
+            lowered = Lowered::Kept(slot, ty);
+        }
+        self.values.insert(value, lowered);
     }
 
     fn result_of_call(&self, inst: Inst) -> clif::Value {
         let ExtractValue { aggregate, path } = self.ctx.as_extract_value(inst).expect("an extractvalue");
         let index = path[0] as usize;
-        match self.values[&aggregate] {
-            Lowered::Call(call) => self.builder.inst_results(call)[index],
-            Lowered::Pair(first, second) => [first, second][index],
-            Lowered::Value(_) | Lowered::Slot(_) => unreachable!("an aggregate was not legalised"),
+        match self.values.get(&aggregate) {
+            Some(&Lowered::Pair(first, second)) => [first, second][index],
+            _ => self.fields[&aggregate][index],
         }
     }
 
@@ -181,14 +210,28 @@ impl Lowering<'_> {
         self.env.is_x86()
     }
 
+    fn convention(&self) -> Convention {
+        match self.env.isa.default_call_conv() {
+            CallConv::WindowsFastcall => Convention::Win64,
+            CallConv::AppleAarch64 => Convention::Apple,
+            _ if self.is_x86() => Convention::SystemV,
+            _ => Convention::Aapcs,
+        }
+    }
+
     fn value(&mut self, value: Value) -> clif::Value {
         if value.is_constant() {
             return self.constant(value);
         }
-        match self.values[&value] {
+        self.fetch(self.values[&value])
+    }
+
+    fn fetch(&mut self, lowered: Lowered) -> clif::Value {
+        match lowered {
             Lowered::Value(value) => value,
             Lowered::Slot(slot) => self.builder.ins().stack_addr(types::I64, slot, 0),
-            Lowered::Call(_) | Lowered::Pair(..) => unreachable!("an aggregate was not legalised"),
+            Lowered::Kept(slot, ty) => self.builder.ins().stack_load(types::I64, ty, slot, 0),
+            Lowered::Pair(..) => unreachable!("an aggregate was not legalised"),
         }
     }
 

@@ -43,7 +43,7 @@ impl<'a> Symbols<'a> {
         let symbol = match *target {
             Referent::Global(global) => self.describe(global)?,
             Referent::Library(ref name) => function(name, Binding::Global),
-            Referent::Variadic(offset) => function(&format!("irpy.call_variadic.{offset}"), Binding::Private),
+            Referent::Stub(stub) => function(&stub.name(), Binding::Private),
         };
         let id = match (self.by_name.get(&symbol.name), target) {
             (Some(_), &Referent::Global(global)) if is_defined(self.ctx, global) => {

@@ -9,6 +9,7 @@ use cranelift_codegen::isa::unwind::UnwindInfo;
 use object::{elf, macho};
 
 use super::{Draft, Placed};
+use crate::compile::cranelift::lower::Referent;
 use crate::compile::object::contents::*;
 use crate::compile::object::failed;
 use crate::ir::Result;
@@ -36,6 +37,9 @@ pub fn add_unwind_tables(
         let start = Address::Symbol { symbol: symbol.0, addend: 0 };
         let entry = match &code.unwind {
             Some(UnwindInfo::SystemV(info)) => with_returns(info.to_fde(start), &code.bytes, contents.is_x86),
+            None if matches!(code.name, Referent::Stub(stub) if stub.has_frame()) => {
+                framed_stub(start, code.bytes.len())
+            }
             // Code that makes no frame.
             None => FrameDescriptionEntry::new(start, code.bytes.len() as u32),
             Some(_) => continue,
@@ -82,5 +86,15 @@ fn with_returns(mut entry: FrameDescriptionEntry, code: &[u8], is_x86: bool) -> 
             entry.add_instruction(end as u32, RestoreState);
         }
     }
+    entry
+}
+
+/// Code that starts with `push rbp; mov rbp, rsp`, and ends with `leave; ret 16`.
+fn framed_stub(start: Address, size: usize) -> FrameDescriptionEntry {
+    let mut entry = FrameDescriptionEntry::new(start, size as u32);
+    entry.add_instruction(1, CallFrameInstruction::CfaOffset(16));
+    entry.add_instruction(1, CallFrameInstruction::Offset(X86_64::RBP, -16));
+    entry.add_instruction(4, CallFrameInstruction::CfaRegister(X86_64::RBP));
+    entry.add_instruction(size as u32 - 3, CallFrameInstruction::Cfa(X86_64::RSP, 8));
     entry
 }

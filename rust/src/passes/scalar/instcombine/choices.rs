@@ -10,7 +10,7 @@ use crate::ir::*;
 use crate::transform::edges::drop_branch_weights;
 use crate::transform::phis::merge_values;
 use crate::transform::rewriter::Rewriter;
-use crate::transform::simplify::{Computation, is_computation, simplify_computation};
+use crate::transform::simplify::{Computation, is_computation, may_flush_denormals, simplify_computation};
 
 /// Longer phis are not looked through.
 const MAX_ENTRIES: usize = 16;
@@ -110,8 +110,9 @@ pub fn phi(builder: &mut Rewriter, phi: Inst) -> Option<Value> {
 /// An operation whose one variable operand is a choice between constants becomes a choice between its results.
 pub fn distribute(builder: &mut Rewriter, inst: Inst) -> Option<Value> {
     let (ctx, computation) = (&*builder.ctx, Computation::of(builder.ctx, inst));
-    let is_lanewise =
-        is_computation(computation.opcode) && !matches!(computation.opcode, Select | Freeze | GetElementPtr);
+    let is_lanewise = is_computation(computation.opcode)
+        && !may_flush_denormals(ctx, inst)
+        && !matches!(computation.opcode, Select | Freeze | GetElementPtr);
     let mut variables = ctx.operands(inst).iter().enumerate().filter(|it| is_lanewise && !it.1.is_constant());
     let (index, &chosen) = variables.next().filter(|_| variables.next().is_none())?;
     let (choice, mut operands) = (chosen.as_inst()?, SmallVec::<[Value; 3]>::from_slice(ctx.operands(inst)));

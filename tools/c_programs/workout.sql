@@ -1,0 +1,15 @@
+create table item(id integer primary key, name text unique, kind int, price real check (price >= 0));
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 20000) insert into item select i, printf('item %05x', i * 7919), i % 13, i * 37 % 1000 / 7.0 from n;
+create index by_kind on item(kind, price);
+select kind, count(*), sum(price), avg(price), max(name) from item group by kind;
+select a.name, b.name from item a join item b on b.id = a.id * 3 where a.name like '%ab%' order by 2 desc limit 8;
+select id, rank() over (order by price), sum(price) over (rows 2 preceding) from item where id < 9;
+select 1e308 * 10, 0.1 + 0.2, cast('1.2345678901234567e-300' as real), round(2.675, 2), printf('%!.20e %,d', 1 / 3.0, 1 << 40);
+select json_group_object(kind, id) from item where id < 6;
+select datetime(1234567890, 'unixepoch', '+45 days'), julianday('2001-02-03 04:05:06');
+insert into item values (1, 'again', 0, 0);
+insert into item values (null, 'cheap', 0, -1);
+select abs(-9223372036854775807 - 1);
+select from;
+begin; delete from item where kind > 2; update item set price = price * 2; select count(*), total(price) from item; rollback;
+vacuum; pragma integrity_check; select count(*), total(price) from item;
