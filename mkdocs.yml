@@ -14,6 +14,7 @@ nav:
   - Running: running.md
   - Calling C: c.md
   - Keeping and linking programs: programs.md
+  - C programs: c-programs.md
   - C++ and Rust: cxx.md
   - Object files: objects.md
   - Debuggers and profilers: debugging.md

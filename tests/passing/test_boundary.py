@@ -83,6 +83,8 @@ REFUSED = {
     "inalloca": "define void @f(ptr inalloca(i32) %p) { ret void }",
     "naked": "define void @f() naked { unreachable }",
     "alignstack": "define void @f() alignstack(32) { ret void }",
+    "safestack": "define void @f() safestack { ret void }",
+    "no_caller_saved_registers": 'define void @f() "no_caller_saved_registers" { ret void }',
     "prefix": "define void @f() prefix i32 1 { ret void }",
     "over 128 bits": calling("void @puts(<8 x float>)", "void @puts(<8 x float> zeroinitializer)"),
     "lane type": calling("void @puts(<3 x i4>)", "void @puts(<3 x i4> zeroinitializer)"),
@@ -104,6 +106,22 @@ REFUSED = {
 def test_a_refusal_names_what_is_refused(name):
     with pytest.raises(irpy.UnsupportedError, match=f'{name}.*backend="llvm"'):
         irpy.compile(irpy.parse(REFUSED[name]))
+
+
+@pytest.mark.parametrize("backend", ["cranelift", "llvm"])
+@pytest.mark.parametrize("attribute", ["ssp", "sspstrong", "sspreq"])
+def test_the_stack_protector_sees_an_overrun(attribute, backend):
+    module = irpy.parse(f"""
+    define i8 @f(i64 %size) {attribute} {{
+      %text = alloca [16 x i8]
+      call void @llvm.memset(ptr %text, i8 65, i64 %size, i1 true)
+      %first = load volatile i8, ptr %text
+      ret i8 %first
+    }}""")
+    f = irpy.compile(module, backend=backend)["f"]
+    with pytest.raises(irpy.Trap, match="wrote past a variable"):
+        f(20)
+    assert f(16) == 65
 
 
 def test_a_ctypes_function_is_foreign_code_and_python_is_not():

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::Attributes;
 use super::legalize::{is_stored, unsupported};
-use super::passing::{Convention, SYSTEM_V, WIN64, stated_convention, vector_route};
+use super::passing::{Convention, SYSTEM_V, WIN64, any_leaf, stated_convention, vector_route};
 use super::{Destination, Plan, Supply};
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
@@ -121,25 +121,26 @@ fn suits_musttail(ctx: &Context, owner: Value) -> bool {
     !ctx.attribute_list(owner).params.iter().any(bars) && ctx.signature(ty).is_some_and(|it| !it.vararg)
 }
 
-/// Whether `test` holds for any scalar or vector in `ty`.
-pub(super) fn any_leaf(ctx: &Context, ty: Type, test: &dyn Fn(&Context, Type) -> bool) -> bool {
-    match ctx[ty].kind {
-        TypeKind::Array { element, .. } => any_leaf(ctx, element, test),
-        TypeKind::Struct(ref body) => body.fields.iter().any(|&field| any_leaf(ctx, field, test)),
-        _ => test(ctx, ty),
-    }
-}
-
 impl Boundary<'_> {
     fn check_definition(&self, function: Global, side: OtherSide) -> Result<(), String> {
         let (ctx, signature) = (self.ctx, self.ctx.signature_of(function));
         let attributes = Attributes::of_function(ctx, function);
         let convention = self.convention.with(ctx[function].props.calling_convention);
+        if let Some(special) =
+            ctx[ctx.attributes_of(function).function].iter().find(|it| Demands::of(it).special_code)
+        {
+            return Err(format!("the attribute {}", name_of(special)));
+        }
+        let uses_x87 = |inst: Inst| ctx.operands(inst).iter().any(|&it| ctx.type_of(it) == Type::X86_FP80);
         let has = |slot| ctx.global_operand(function, slot).is_some();
         let what = if attributes.function(AttrKind::Naked).is_some() {
             "naked functions"
         } else if attributes.function(AttrKind::StackAlignment).and_then(Attribute::int) > Some(16) {
             "alignstack of over 16 bytes"
+        } else if attributes.function(AttrKind::NoRedZone).is_some()
+            && ctx.function_insts(function).any(uses_x87)
+        {
+            "x86_fp80 in a noredzone function"
         } else if has(GlobalSlot::Prefix) || has(GlobalSlot::Prologue) {
             "prefix and prologue data"
         } else if signature.vararg && (convention == Convention::Win64 || convention != self.convention) {
@@ -246,6 +247,13 @@ impl Boundary<'_> {
             && (features.split(|&byte| byte == b',').any(|it| it.starts_with(b"+avx"))
                 || stated(b"target-cpu")
                     .map_or(self.is_program, |cpu| !matches!(cpu, b"x86-64" | b"x86-64-v2")))
+    }
+}
+
+fn name_of(attribute: &Attribute) -> String {
+    match attribute {
+        Attribute::String { key, .. } => format!("\"{}\"", String::from_utf8_lossy(key)),
+        _ => attribute.kind().map_or("", AttrKind::name).into(),
     }
 }
 

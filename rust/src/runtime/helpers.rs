@@ -24,6 +24,7 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         "pthread_create" => super::threads::create as *const (),
         "abort" => abort as *const (),
         "__assert_fail" => assertion_failed as *const (),
+        "__stack_chk_fail" => stack_smashed as *const (),
         "exit" => exit as *const (),
         "__udivti3" => divide_unsigned as *const (),
         "__umodti3" => remainder_unsigned as *const (),
@@ -52,6 +53,10 @@ unsafe extern "C" fn trap(message: *const c_char) -> ! {
 
 extern "C" fn abort() -> ! {
     traps::raise(Stop::Trap("the program called abort".into()))
+}
+
+extern "C" fn stack_smashed() -> ! {
+    traps::raise(Stop::Trap("the program wrote past a variable on its stack".into()))
 }
 
 unsafe extern "C" fn assertion_failed(condition: *const c_char, file: *const c_char, line: u32) -> ! {

@@ -16,6 +16,8 @@ pub struct Demands {
     pub same_in_caller: bool,
     /// It changes how a value is passed, so a call or a signature that is rewritten must keep it.
     pub kept_in_signature: bool,
+    /// A function that has it needs machine code of a special form, which only LLVM makes.
+    pub special_code: bool,
 }
 
 impl Demands {
@@ -40,18 +42,20 @@ impl Demands {
             }
             SExt | ZExt | NoExt | InReg | Nest | ByVal | ByRef | StructRet | SwiftSelf | SwiftAsync
             | StackAlignment => Self { kept_in_signature: true, ..none },
+            FnRetThunkExtern | HybridPatchable | NoImplicitFloat | SafeStack | ShadowCallStack
+            | SpeculativeLoadHardening => Self { special_code: true, ..none },
             // Facts and hints about a value.
             AllocAlign | AllocatedPointer | DeadOnReturn | DeadOnUnwind | ImmArg | NoAlias | NoUndef
             | NonNull | ReadNone | ReadOnly | Returned | Writable | WriteOnly | ElementType | Alignment
             | Captures | Dereferenceable | DereferenceableOrNull | NoFPClass | Range | Initializes => none,
             // Facts and hints about a function, and choices for its machine code.
             AlwaysInline | Builtin | Cold | CoroDestroyOnlyWhenComplete | CoroElideSafe
-            | DisableSanitizerInstrumentation | FnRetThunkExtern | Hot | HybridPatchable | InlineHint
+            | DisableSanitizerInstrumentation | Hot | InlineHint
             | JumpTable | MinSize | MustProgress | NoBuiltin | NoCallback | NoCfCheck
-            | NoCreateUndefOrPoison | NoDivergenceSource | NoFree | NoImplicitFloat | NoMerge | NoProfile
+            | NoCreateUndefOrPoison | NoDivergenceSource | NoFree | NoMerge | NoProfile
             | NoRecurse | NoRedZone | NoReturn | NoSanitizeBounds | NoSanitizeCoverage | NoSync | NoUnwind
-            | NonLazyBind | OptForFuzzing | OptimizeForDebugging | OptimizeForSize | SafeStack
-            | ShadowCallStack | SkipProfile | Speculatable | SpeculativeLoadHardening | StackProtect
+            | NonLazyBind | OptForFuzzing | OptimizeForDebugging | OptimizeForSize
+            | SkipProfile | Speculatable | StackProtect
             | StackProtectReq | StackProtectStrong | WillReturn | AllocKind | AllocSize | Memory | UWTable
             | VScaleRange => none,
         }
@@ -59,13 +63,32 @@ impl Demands {
 
     /// As in LLVM, a string attribute that is not known means nothing.
     pub fn of(attribute: &Attribute) -> Self {
-        if let Attribute::String { key, .. } = attribute {
+        if let Attribute::String { key, value } = attribute {
             let same_in_caller = key.starts_with(b"target-") || key.starts_with(b"denormal-");
-            return Self { same_in_caller, ..Self::default() };
+            let is_on = !matches!(&**value, b"false" | b"none" | b"skip" | b"0");
+            let special_code = is_on && SPECIAL_CODE.iter().any(|it| **key == *it.as_bytes());
+            return Self { same_in_caller, special_code, ..Self::default() };
         }
         attribute.kind().map(Self::of_kind).unwrap_or_default()
     }
 }
+
+const SPECIAL_CODE: [&str; 14] = [
+    "aarch64_pstate_sm_body",
+    "aarch64_pstate_sm_enabled",
+    "branch-target-enforcement",
+    "fentry-call",
+    "instrument-function-entry-inlined",
+    "instrument-function-exit-inlined",
+    "no_caller_saved_registers",
+    "patchable-function",
+    "patchable-function-entry",
+    "sign-return-address",
+    "split-stack",
+    "stackrealign",
+    "use-soft-float",
+    "zero-call-used-regs",
+];
 
 pub static NO_COPYING: LazyLock<Vec<AttrKind>> = LazyLock::new(|| kinds_with(|it| it.no_copying));
 pub static KEPT_IN_SIGNATURE: LazyLock<Vec<AttrKind>> =

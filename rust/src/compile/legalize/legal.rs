@@ -2,8 +2,8 @@
 
 use super::Action;
 use super::forms::{Form, form};
-use super::wide_floats::is_wide;
 use crate::compile::data::Address;
+use crate::compile::passing::is_wide;
 use crate::ir::*;
 
 /// What an instruction does, and to which operands.

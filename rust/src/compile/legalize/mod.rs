@@ -7,7 +7,6 @@
 mod addresses;
 mod builder;
 mod calls;
-mod carriers;
 mod floats;
 mod forms;
 mod integers;
@@ -15,13 +14,9 @@ mod intrinsics;
 mod legal;
 mod memory;
 mod routines;
-mod stored;
 mod support;
 mod term;
-mod variadic;
-mod vector_intrinsics;
 mod vectors;
-mod wide_floats;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;

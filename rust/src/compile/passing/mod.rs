@@ -78,6 +78,20 @@ pub fn stated_convention(ctx: &Context, owner: Value) -> CallingConvention {
     }
 }
 
+/// Whether `test` holds for any scalar or vector in `ty`.
+pub fn any_leaf(ctx: &Context, ty: Type, test: &dyn Fn(&Context, Type) -> bool) -> bool {
+    match ctx[ty].kind {
+        TypeKind::Array { element, .. } => any_leaf(ctx, element, test),
+        TypeKind::Struct(ref body) => body.fields.iter().any(|&field| any_leaf(ctx, field, test)),
+        _ => test(ctx, ty),
+    }
+}
+
+/// The floats that Cranelift has no arithmetic for.
+pub fn is_wide(ty: Type) -> bool {
+    matches!(ty, Type::X86_FP80 | Type::FP128)
+}
+
 fn is_integer(ctx: &Context, carrier: Type) -> bool {
     matches!(ctx[carrier].kind, TypeKind::Int(_) | TypeKind::Pointer(_))
 }

@@ -8,11 +8,11 @@ use super::carriers::{Outgoing, Results, Values, call_conv};
 use super::control::TRAP_CODE;
 use super::entry::result_extension;
 use super::stubs::Stub;
-use super::wide_floats::{is_wide, x87_format};
+use super::wide_floats::x87_format;
 use super::{Lowered, Lowering, Referent, machine_type};
 use crate::compile::attributes::Attributes;
 use crate::compile::data::Address;
-use crate::compile::passing::{Convention, Parameter, Placement, ResultPlace};
+use crate::compile::passing::{Convention, Parameter, Placement, ResultPlace, is_wide};
 use crate::ir::*;
 
 #[derive(Clone)]
@@ -181,6 +181,7 @@ impl Lowering<'_> {
 
     /// A `musttail` call. Its arguments on the stack replace the function's own, which take no less room.
     fn jump_to(&mut self, request: Request<'_>) {
+        self.check_canary();
         let Request { callee, convention, parameters, values, .. } = request;
         let placement = Placement::new(convention, parameters, parameters.len());
         if placement.stack_bytes > 0 {

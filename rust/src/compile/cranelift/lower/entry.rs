@@ -199,6 +199,7 @@ impl Lowering<'_> {
 
     /// Returns the carriers of the function's result.
     pub(super) fn leave(&mut self, carriers: &[clif::Value]) {
+        self.check_canary();
         let address = self.entry.returned_address.map(|address| [self.value(address)]);
         let carriers = address.as_ref().map_or(carriers, |address| address);
         let results = self.entry.results.clone();

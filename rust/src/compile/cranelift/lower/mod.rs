@@ -8,6 +8,7 @@ mod entry;
 mod memory;
 mod phi_webs;
 mod second_returns;
+mod stack_protector;
 mod stubs;
 mod wide_floats;
 
@@ -20,7 +21,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::Cfg;
 use crate::compile::data::{self, Address};
-use crate::compile::passing::Convention;
+use crate::compile::passing::{Convention, is_wide};
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
 
@@ -73,6 +74,8 @@ struct Lowering<'a> {
     /// The values that must be `Kept`.
     exposed: FxHashSet<Value>,
     entry: entry::Entry,
+    /// The stack protector's word.
+    canary: Option<clif::StackSlot>,
     blocks: FxHashMap<Block, clif::Block>,
     /// What the phis of an edge's second block take from its first.
     edges: FxHashMap<(Block, Block), SmallVec<[Value; 4]>>,
@@ -104,6 +107,7 @@ pub fn lower(
             false => FxHashSet::default(),
         },
         entry: entry::Entry::default(),
+        canary: None,
         blocks: FxHashMap::default(),
         edges: FxHashMap::default(),
         phi_slots: FxHashMap::default(),
@@ -118,6 +122,7 @@ pub fn lower(
         this.builder.switch_to_block(this.blocks[&block]);
         if block == order[0] {
             this.enter(function, this.blocks[&block]);
+            this.protect_stack(function);
         }
         this.builder.set_srcloc(clif::SourceLoc::default());
         for inst in ctx.insts(block) {
@@ -142,7 +147,7 @@ fn machine_type(ctx: &Context, ty: Type) -> clif::Type {
         TypeKind::Int(128) => types::I128,
         TypeKind::Float(_) if ty == Type::FLOAT => types::F32,
         TypeKind::Float(_) if ty == Type::DOUBLE => types::F64,
-        TypeKind::Float(_) if wide_floats::is_wide(ty) => wide_floats::WIDE,
+        TypeKind::Float(_) if is_wide(ty) => wide_floats::WIDE,
         TypeKind::Vector { element, len, .. } => machine_type(ctx, element).by(len).expect("a legal vector"),
         ref kind => unreachable!("{kind:?} was not legalised"),
     }
@@ -168,6 +173,7 @@ impl Lowering<'_> {
             Opcode::InsertValue => None,
             _ if opcode.is_terminator() => return self.terminator(inst),
             Opcode::Call => self.call(inst),
+            Opcode::Alloca if self.canary.is_some() => None,
             Opcode::Alloca => Some(self.alloca(inst)),
             Opcode::Load | Opcode::Store | Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw => {
                 self.access(inst)

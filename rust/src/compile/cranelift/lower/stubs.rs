@@ -44,6 +44,8 @@ pub enum Stub {
     /// `llvm.get.rounding` on x86-64.
     X86Rounding,
     ArmRounding,
+    /// The stack protector's word on x86-64 Linux, from the thread's header.
+    LinuxStackSecret,
     /// `i128 (i128 expected, i128 new, ptr)` on AArch64, which gives the old value.
     ArmCompareExchange,
 }
@@ -112,6 +114,8 @@ impl Stub {
                 &[RETURN],
             ]
             .concat(),
+            // mov rax, fs:[0x28]
+            Stub::LinuxStackSecret => vec![0x64, 0x48, 0x8b, 0x04, 0x25, 0x28, 0, 0, 0, RETURN],
             Stub::ArmRounding => arm(&[
                 0xd53b_4400, // mrs x0, fpcr
                 0x1150_0000, // add w0, w0, 1 << 22

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::stubs::{Stub, X87Format, X87Operation};
 use super::{Lowering, machine_type};
+use crate::compile::passing::is_wide;
 use crate::ir::*;
 
 /// Past its ten bytes, an `x86_fp80` may hold anything.
@@ -16,10 +17,6 @@ const EQUAL: u8 = 1;
 const GREATER: u8 = 2;
 const LESS: u8 = 4;
 const UNORDERED: u8 = 8;
-
-pub(super) fn is_wide(ty: Type) -> bool {
-    matches!(ty, Type::X86_FP80 | Type::FP128)
-}
 
 pub(super) fn x87_format(ty: Type) -> X87Format {
     match ty {

@@ -3,9 +3,11 @@
 //! The short formats compute in `double`. It has over twice their precision, so rounding a second time
 //! changes no sum, product, quotient or root.
 
+mod wide;
+
 use super::routines::Routine;
-use super::wide_floats::is_wide;
 use super::{Action, Form, Legalizer, Operand, Term};
+use crate::compile::passing::is_wide;
 use crate::ir::FloatPredicate::{Oeq, Oge, Ole, Olt, One};
 use crate::ir::IntPredicate::{Eq, Ne, Sge, Ugt, Ult};
 use crate::ir::*;

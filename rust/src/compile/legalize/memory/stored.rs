@@ -1,11 +1,11 @@
 //! Aggregates that are too large to take apart. Each is kept in memory that nothing changes while it is in use.
 
-use super::{Action, Form, Legalizer, Term};
 use crate::compile::data::add_constant;
+use crate::compile::legalize::{Action, Form, Legalizer, Term};
 use crate::ir::*;
 
 impl Legalizer {
-    pub(super) fn copy<'a>(
+    pub(in crate::compile::legalize) fn copy<'a>(
         &'a self,
         to: Term<'a>,
         from: Term<'a>,
@@ -23,7 +23,7 @@ impl Legalizer {
     }
 
     /// The address of a constant.
-    pub(super) fn store_constant<'a>(&'a self, constant: Term<'a>) -> Value {
+    pub(in crate::compile::legalize) fn store_constant<'a>(&'a self, constant: Term<'a>) -> Value {
         if !self.is_blank(constant) {
             return add_constant(&mut self.edit(), self.module, constant.value);
         }
@@ -36,19 +36,29 @@ impl Legalizer {
         self.ctx().is_zero(value.value) || self.ctx().is_undef_or_poison(value.value)
     }
 
-    pub(super) fn load_stored<'a>(&'a self, ty: Type, address: Term<'a>, is_volatile: bool) -> Term<'a> {
+    pub(in crate::compile::legalize) fn load_stored<'a>(
+        &'a self,
+        ty: Type,
+        address: Term<'a>,
+        is_volatile: bool,
+    ) -> Term<'a> {
         let slot = self.stack_slot(ty, Type::PTR);
         self.copy(slot, address, self.stored_size(ty), is_volatile);
         self.join(ty, [slot])
     }
 
-    pub(super) fn store_stored<'a>(&'a self, value: Term<'a>, address: Term<'a>, is_volatile: bool) {
+    pub(in crate::compile::legalize) fn store_stored<'a>(
+        &'a self,
+        value: Term<'a>,
+        address: Term<'a>,
+        is_volatile: bool,
+    ) {
         let source = if self.is_blank(value) { self.zero(Type::I8) } else { value.part(0) };
         self.copy(address, source, self.stored_size(value.ty), is_volatile);
     }
 
     /// The member at `path`, or else the aggregate with `new` in its place.
-    pub(super) fn access_stored<'a>(
+    pub(in crate::compile::legalize) fn access_stored<'a>(
         &'a self,
         aggregate: Term<'a>,
         path: &[u32],
@@ -77,7 +87,7 @@ impl Legalizer {
     }
 
     /// Lets a chain of `insertvalue`s fill one slot: `result`, which `inst` made, may be changed by its only user.
-    pub(super) fn note_if_spent(&self, inst: Inst, result: Term<'_>) {
+    pub(in crate::compile::legalize) fn note_if_spent(&self, inst: Inst, result: Term<'_>) {
         let ctx = self.ctx();
         let is_next_link = |user: Value| user.as_inst().is_some_and(|it| ctx[it].block == ctx[inst].block);
         if matches!(ctx[inst].opcode, Opcode::InsertValue | Opcode::Load)
@@ -90,7 +100,7 @@ impl Legalizer {
 
     /// Gives a phi a slot of its own, which the top of its block fills from another. Returns that other, for the
     /// predecessors to fill.
-    pub(super) fn split_stored_phi(&self, phi: Inst) -> Inst {
+    pub(in crate::compile::legalize) fn split_stored_phi(&self, phi: Inst) -> Inst {
         let (ty, block) = (self.ctx()[phi].ty, self.ctx()[phi].block.expect("a placed phi"));
         self.position.set(Position::Before(self.ctx().first_non_phi(block).expect("a terminator")));
         let handover = self.stack_slot(ty, Type::PTR);

@@ -1,8 +1,10 @@
 //! Vectors: register by register where SIMD has the operation, and otherwise lane by lane.
 
+mod intrinsics;
+
 use super::forms::SIMD_BITS;
-use super::wide_floats::is_wide;
 use super::{Action, Form, Legalizer, Term};
+use crate::compile::passing::is_wide;
 use crate::ir::*;
 
 impl<'a> Term<'a> {

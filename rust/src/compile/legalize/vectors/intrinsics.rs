@@ -1,13 +1,13 @@
 //! Intrinsics on whole vectors: reductions, rearrangements and masked accesses.
 
-use super::{Action, Form, Legalizer, Term};
+use crate::compile::legalize::{Action, Form, Legalizer, Term};
 use crate::ir::Intrinsic::*;
 use crate::ir::fold::LaneIntrinsic;
 use crate::ir::*;
 
 impl Legalizer {
     /// `None` for an intrinsic that has no rule.
-    pub(super) fn vector_intrinsic<'a>(
+    pub(in crate::compile::legalize) fn vector_intrinsic<'a>(
         &'a self,
         intrinsic: Intrinsic,
         ty: Type,

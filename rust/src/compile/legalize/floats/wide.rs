@@ -1,6 +1,7 @@
 //! What is not legal on `x86_fp80` and `fp128`, in terms of what is.
 
-use super::{Form, Legalizer, Operand, Term};
+use crate::compile::legalize::{Form, Legalizer, Operand, Term};
+use crate::compile::passing::is_wide;
 use crate::ir::FloatPredicate::{Oeq, Ogt, Olt, One};
 use crate::ir::*;
 use crate::num::Int;
@@ -9,10 +10,6 @@ use crate::num::Int;
 const EXPONENT_MASK: i64 = 0x7fff;
 /// The stored exponent of a number from 0.5 up to 1.
 const HALF_EXPONENT: i64 = 16382;
-
-pub(super) fn is_wide(ty: Type) -> bool {
-    matches!(ty, Type::X86_FP80 | Type::FP128)
-}
 
 impl Legalizer {
     /// A cast from or to a wide float.
@@ -37,7 +34,11 @@ impl Legalizer {
         }
     }
 
-    pub(super) fn bitcast_through_memory<'a>(&'a self, value: Term<'a>, ty: Type) -> Term<'a> {
+    pub(in crate::compile::legalize) fn bitcast_through_memory<'a>(
+        &'a self,
+        value: Term<'a>,
+        ty: Type,
+    ) -> Term<'a> {
         let slot = self.stack_slot(Type::I128, Type::PTR);
         self.store(value, slot, Access::default());
         self.load(ty, slot, Access::default())

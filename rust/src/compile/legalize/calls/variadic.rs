@@ -1,12 +1,12 @@
 //! The `va_arg` instruction, for each platform's `va_list`. It has no branch: selections pick the address.
 
-use super::{Legalizer, Term};
+use crate::compile::legalize::{Legalizer, Term};
 use crate::compile::passing::Convention;
 use crate::ir::IntPredicate::{Sge, Sle, Ule};
 use crate::ir::*;
 
 impl Legalizer {
-    pub(super) fn next_argument<'a>(&'a self, list: Term<'a>, ty: Type) -> Term<'a> {
+    pub(in crate::compile::legalize) fn next_argument<'a>(&'a self, list: Term<'a>, ty: Type) -> Term<'a> {
         let (size, align) =
             (self.layout.size_of(&self.ctx(), ty) as i64, self.layout.align_of(&self.ctx(), ty));
         let is_integer = matches!(self.ctx()[ty].kind, TypeKind::Int(_) | TypeKind::Pointer(_));

@@ -1,5 +1,7 @@
 //! Accesses to memory of types that the machine lacks. None touches a byte that the original would not.
 
+mod stored;
+
 use super::routines::Routine;
 use super::{Action, Form, Legalizer, Term};
 use crate::ir::*;

@@ -1,8 +1,11 @@
 //! Signatures, calls and returns whose types the machine lacks. Each value travels as its carriers.
 
+mod carriers;
+mod variadic;
+
 use rustc_hash::FxHashSet;
 
-use super::carriers::{Carrier, Role};
+use self::carriers::{Carrier, Role};
 use super::{Form, Legalizer, Term};
 use crate::compile::attributes::{self, Attributes, returns_twice};
 use crate::compile::passing::{

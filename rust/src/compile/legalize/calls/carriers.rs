@@ -1,7 +1,7 @@
 //! Cuts an argument or a result into the legal values that LLVM would pass for it, and puts it together again.
 
-use super::{Form, Legalizer, Term};
-use crate::compile::passing::{VectorRoute, vector_route};
+use crate::compile::legalize::{Form, Legalizer, Term};
+use crate::compile::passing::{VectorRoute, any_leaf, vector_route};
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +107,7 @@ impl Legalizer {
     }
 
     fn has_unusual_vector(&self, ty: Type) -> bool {
-        crate::compile::boundary::any_leaf(&self.ctx(), ty, &|ctx, leaf| {
+        any_leaf(&self.ctx(), ty, &|ctx, leaf| {
             let is_mask = ctx.scalar_type(leaf) == Type::I1;
             ctx.vector_shape(leaf).is_some_and(|(length, _)| {
                 vector_route(ctx, self.convention, leaf).is_none()
