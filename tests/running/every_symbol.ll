@@ -39,6 +39,8 @@ $tl = comdat any
 @rel = constant ptr @z
 @rell = constant ptr @zi
 @diff = internal unnamed_addr constant i32 trunc (i64 sub (i64 ptrtoint (ptr @zi to i64), i64 ptrtoint (ptr @diff to i64)) to i32)
+@labels = unnamed_addr constant [2 x ptr] [ptr blockaddress(@jump, %near), ptr blockaddress(@jump, %far)]
+@span = unnamed_addr constant i32 trunc (i64 sub (i64 ptrtoint (ptr blockaddress(@jump, %near) to i64), i64 ptrtoint (ptr blockaddress(@jump, %far) to i64)) to i32)
 @p = protected global i32 1
 @a1 = global i32 1, align 1
 @big = global [5 x i32] [i32 1, i32 2, i32 3, i32 4, i32 5]
@@ -86,5 +88,6 @@ define void @fhot() hot { ret void }
 define void @fpre() !section_prefix !0 { ret void }
 define void @fcc() cold comdat($grp) { ret void }
 define weak hidden void @fw() nounwind align 64 { ret void }
+define i8 @jump(ptr %p) { indirectbr ptr %p, [label %near, label %far]  near: ret i8 1  far: ret i8 2 }
 define void @fs() section "code" { ret void }
 !0 = !{!"section_prefix", !"startup"}

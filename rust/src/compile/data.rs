@@ -34,6 +34,9 @@ impl Address {
                 ctx.as_gep(value)?.offset(ctx, layout).filter(|it| it.scaled.is_empty())?.constant
             }
             Opcode::Add => ctx.as_int(operands[1])?.to_i64()?,
+            Opcode::Sub => {
+                Address::of(ctx, layout, operands[1]).filter(|it| it.base.is_none())?.offset.wrapping_neg()
+            }
             opcode if opcode.is_cast() => 0,
             _ => return None,
         };
@@ -152,6 +155,13 @@ fn walk<'a>(
                 walk(ctx, layout, lane, at + index * bits, visit);
             }
         }
+        // The distance between two blocks, once their addresses are numbers.
+        Some(ConstantKind::Expr(expr))
+            if expr.opcode == Opcode::Trunc
+                && let Some(Address { base: None, offset }) = Address::of(ctx, layout, operands[0]) =>
+        {
+            visit(at, Piece::Number(Int::from_i64(64, offset).resize_unsigned(ctx.scalar_bits(ty))))
+        }
         _ => visit(at, Address::of(ctx, layout, value).map_or(Piece::Computed(value), Piece::Address)),
     }
 }
@@ -180,6 +190,15 @@ pub fn initial_value(ctx: &Context, variable: Global) -> (Vec<u8>, Vec<Reference
         piece => write_piece(piece, &mut bytes, bit as usize),
     });
     (bytes, references)
+}
+
+pub fn holds_block_address(ctx: &Context, variable: Global) -> bool {
+    let (initializer, mut holds) =
+        (ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition"), false);
+    walk(ctx, ctx.layout_of(variable), initializer, 0, &mut |_, piece| {
+        holds |= matches!(piece, Piece::Computed(it) if matches!(ctx.constant_kind(it), Some(ConstantKind::BlockAddress)));
+    });
+    holds
 }
 
 /// An entry of a relative table: the distance from a place in `variable` to something that lies near.

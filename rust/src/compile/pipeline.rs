@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::guards::{frames, stack, traps};
 use super::hosting::{self, Import, debugging, names, table, thread_locals};
 use super::interface::{Interface, foreign};
 use super::legalize::{add_heap_routines, check_support, legalize, legalize_for_llvm, resolve_aliases};
 use super::passing::Convention;
-use super::{Destination, Generator, Plan, boundary, helpers};
+use super::{Destination, Generator, Plan, boundary, data, helpers};
 use crate::analysis::libcalls::writes_to_stdout;
 use crate::ir::*;
 use crate::transform::startup_sections::list_startup_sections;
@@ -53,6 +55,8 @@ pub struct Lowered {
     pub(super) table: Option<Global>,
     /// It fills in the parts of variables that no relocation can express.
     pub(super) initializer: Option<Global>,
+    /// For an object file: the variables that held addresses of blocks, which are now numbers.
+    pub(super) label_tables: FxHashSet<Global>,
     is_supported: bool,
 }
 
@@ -138,6 +142,9 @@ impl Lowered {
                 }
                 if is_program {
                     resolve_aliases(ctx, module)?;
+                } else {
+                    let variables = data::variables(ctx, module);
+                    self.label_tables = variables.filter(|&it| data::holds_block_address(ctx, it)).collect();
                 }
                 self.initializer = legalize(ctx, module, convention)?;
                 if is_program {

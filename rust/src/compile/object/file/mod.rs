@@ -70,6 +70,7 @@ pub fn object_file(ctx: &mut Context, module: Module, plan: &Plan, lowered: &Low
         contents: Contents::new(format, &*isa),
         symbols: Symbols::new(ctx, module, format),
         near: &near,
+        label_tables: &lowered.label_tables,
         stated_sections: mach_o_sections::Stated::default(),
     };
     all().try_for_each(|global| writer.symbol(global).map(drop))?;
@@ -110,6 +111,7 @@ struct Writer<'a> {
     contents: Contents,
     symbols: Symbols<'a>,
     near: &'a FxHashSet<Global>,
+    label_tables: &'a FxHashSet<Global>,
     stated_sections: mach_o_sections::Stated,
 }
 
@@ -174,7 +176,14 @@ impl Writer<'_> {
             return Ok(());
         }
         let (bytes, references) = data::initial_value(ctx, variable);
-        let class = Class::of_variable(ctx, variable, &bytes, &references);
+        let class = match Class::of_variable(ctx, variable, &bytes, &references) {
+            Class::String(_) | Class::Literal(_) | Class::ReadOnly
+                if self.label_tables.contains(&variable) =>
+            {
+                Class::Relocated
+            }
+            class => class,
+        };
         let header = self.section_of(variable, class, align)?;
         ensure!(
             !self.contents.takes_no_room(&header)
