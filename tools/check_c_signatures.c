@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* A scalar or a vector. `widened_at` is the place of a narrow integer in `widened`, or -1. */
 struct leaf { int offset, size, lanes, kind, widened_at; };
@@ -72,8 +74,18 @@ int try_call(int signature, int way, void *ours) {
 /* In an executable, irpy's object has this. It calls `try_call`. */
 __attribute__((weak)) int try_ours(int signature, int way);
 
+/* A call that is expected to go wrong may write anywhere. */
+static int try_in_child(int signature, int way) {
+  int status;
+  if (!fork()) _exit(try_ours(signature, way) != 0);
+  wait(&status);
+  return status != 0;
+}
+
+/* Takes the number of signatures, and any second argument to make the calls in child processes. */
 int main(int argc, char **argv) {
   for (int signature = 0; signature < atoi(argv[1]); signature++)
-    for (int way = 0; way < WAYS; way++) printf("%d\n", try_ours(signature, way));
+    for (int way = 0; way < WAYS; way++)
+      printf("%d\n", argc == 2 ? try_ours(signature, way) : way <= FROM_CLANG && try_in_child(signature, way));
   return 0;
 }

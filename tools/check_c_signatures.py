@@ -129,27 +129,27 @@ class Batch:
         for compiler, source, path in zip(compilers, sources, self.objects, strict=True):
             run(*compiler, "-w", "-fPIC", "-fno-strict-aliasing", "-c", "-xc", "-", "-o", path, source=source)
 
+    def from_object(self, module: irpy.Module, backend: Any, *options: str) -> Outcomes:
+        """The outcome of each signature in each `Way`."""
+        ours, executable = self.folder / "ours.o", self.folder / "main"
+        irpy.emit_object(module, ours, backend=backend)
+        run(self.gcc, "-static", *self.objects, ours, "-o", executable)
+        emulator = ["qemu-aarch64"] * (self.triple == ARM)
+        numbers = list(map(int, run(*emulator, executable, len(self.signatures), *options).split()))
+        return [numbers[start : start + len(Way)] for start in range(0, len(numbers), len(Way))]
+
     def outcomes(self, module: irpy.Module, generators: tuple[Any, ...]) -> Iterator[tuple[str, Outcomes]]:
-        """For each way of running the module, the outcome of each signature in each `Way`."""
+        """Each way of running the module, with its outcomes."""
         count, library = len(self.signatures), self.folder / "library.so"
         if self.triple == X86:
             run(self.gcc, "-shared", *self.objects, "-o", library)
         for backend in generators:
-            irpy.emit_object(module, self.folder / "ours.o", backend=backend)
-            run(self.gcc, "-static", *self.objects, self.folder / "ours.o", "-o", self.folder / "main")
-            lines = run(*["qemu-aarch64"] * (self.triple == ARM), self.folder / "main", count).split()
-            yield (
-                f"{backend} object",
-                [list(map(int, lines[at * len(Way) :][: len(Way)])) for at in range(count)],
-            )
+            yield f"{backend} object", self.from_object(module, backend)
             if self.triple == X86:
                 program = irpy.compile(module, backend=backend, libraries=[library])
                 outcomes = [[program["try_ours"](index, way) for way in Way] for index in range(count)]
                 yield f"{backend} engine", outcomes
-                yield (
-                    f"{backend} pointer",
-                    self.through_pointers(program, ctypes.CDLL(str(library)), outcomes),
-                )
+                yield f"{backend} pointer", self.through_pointers(program, ctypes.CDLL(str(library)), outcomes)
 
     def through_pointers(self, program: irpy.Program, library: ctypes.CDLL, others: Outcomes) -> Outcomes:
         outcomes = [list(row) for row in others]
@@ -199,7 +199,7 @@ def check_refusals(batch: Batch, generators: tuple[Any, ...], counts: Counter[st
     """A signature that is not lowered must be refused if, and only if, it would go wrong."""
     text = str(Builder(batch.triple, batch.signatures, is_plain=True).module)
     module = irpy.parse(text + '!llvm.ident = !{!0}\n!0 = !{!"a compiler"}')
-    places = [outcomes for _, outcomes in batch.outcomes(module, generators)]
+    places = [batch.from_object(module, backend, "apart") for backend in generators]
     for index, signature in enumerate(batch.signatures):
         fails = any(outcomes[index][way] for outcomes in places for way in (Way.TO_CLANG, Way.FROM_CLANG))
         # A value can reach its place by chance, so a needless refusal is shown but is no fault.

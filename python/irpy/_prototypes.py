@@ -160,6 +160,14 @@ def type_of_function(function: Any) -> tuple[str | None, list[str] | None]:
     return result, None if result is None and not is_default and hasattr(restype, "_fields_") else known
 
 
+def has_overlaps(buffer: object) -> bool:
+    """Whether it may hold a union or a bit field of ctypes, of which its format gives a wrong account."""
+    ctype: Any = type(buffer)
+    while _is(ctype, (ctypes._Pointer, ctypes.Array)):
+        ctype = ctype._type_
+    return _is(ctype, ctypes.Structure) and _ir_type(ctype) is None
+
+
 def _is(ctype: object, kind: Any) -> bool:
     return isinstance(ctype, type) and issubclass(ctype, kind)
 

@@ -36,11 +36,24 @@ def run_tool(*options, needs=()):
     }
 
 
+@on_x86
+@pytest.mark.parametrize(("triple", "count"), [(X86, 200), (ARM, 100)])
+def test_drawn_signatures_agree_with_gcc_and_clang(triple, count):
+    needs = ["aarch64-linux-gnu-gcc", "qemu-aarch64"] * (triple == ARM)
+    assert run_tool("--triple", triple, "--count", str(count), needs=needs)["agree with both"] > 0.7 * count
+
+
 @pytest.mark.parametrize(
     "triple", [X86, ARM, "x86_64-apple-macosx", "arm64-apple-macosx", "x86_64-unknown-freebsd"]
 )
 def test_the_lowered_types_are_those_of_clang(triple):
     assert run_tool("--types", "--triple", triple, "--count", "250")["have clang's type"] > 230
+
+
+@on_x86
+def test_a_plain_signature_is_refused_if_it_would_go_wrong():
+    counts = run_tool("--refusals", "--count", "60", "--backend", "llvm")
+    assert counts["accepted"] > 5 and counts["refused"] > 5
 
 
 def forwarding(m, name, callee, ty):
@@ -287,6 +300,14 @@ def test_a_pointer_takes_and_returns_structs_by_value(build, checked, ty, value)
         assert plain(program[name].pointer(value)) == value
 
 
+@pytest.mark.parametrize("words", [3, 4])
+def test_a_pointer_keeps_the_alignment_that_byval_promises(build, words):
+    ty = "{ " + ", ".join(["i64"] * words) + " }"
+    pointer = build(f"""define i64 @f({"i64, " * 7} ptr byval({ty}) align 16 %p) {{
+      %both = load <2 x i64>, ptr %p, align 16  %r = extractelement <2 x i64> %both, i32 1  ret i64 %r }}""")
+    assert pointer["f"].pointer(*range(7), (10, 11, 12)) == 11
+
+
 def test_a_pointer_takes_a_structure_of_the_same_layout_only(build):
     m, same = identity("{ i32, float }")
     same.c_entry("entry")
@@ -326,6 +347,10 @@ def test_the_pointer_of_a_byval_function_serves_a_c_declaration(native):
 
 INT, LONG, DOUBLE, ADDRESS = ctypes.c_int, ctypes.c_int64, ctypes.c_double, ctypes.c_void_p
 PAIR, TRIPLE = structure(INT, INT), structure(LONG, LONG, LONG)
+
+
+class BitFields(ctypes.Structure):
+    _fields_ = (("low", INT, 3), ("high", INT, 3), ("rest", DOUBLE))
 
 
 @on_x86
@@ -387,6 +412,7 @@ def test_a_library_function_that_was_told_no_types_fits_any_declaration(native):
         ("{ i32, i32 }", array("I", [1, 2]), True),
         ("{ i8, [7 x i8], ptr }", structure(ctypes.c_char, ADDRESS)(), True),
         ("double", ADDRESS(8), True),
+        ("{ i8, double }", BitFields(), True),
     ],
 )
 def test_a_buffer_is_checked_against_the_declaration(ty, buffer, fits):

@@ -2,7 +2,7 @@
 
 use crate::compile::data::{add_function, byte_offset};
 use crate::compile::hosting::{fill_stub, table};
-use crate::compile::interface::{CForm, CValue, Role, Shape, ShapeKind, Signature};
+use crate::compile::interface::{CForm, CValue, Parameter, Role, Shape, ShapeKind, Signature};
 use crate::compile::passing::Convention;
 use crate::compile::{attributes, helpers};
 use crate::ir::*;
@@ -79,9 +79,13 @@ fn follow_c(ctx: &mut Context, stub: Global, signature: &Signature, form: &CForm
     let stated = Stated { result, parameters, fixed_count: None, unsigned };
     let lowering = CAbi::of_module(ctx, module)?.lower(ctx, module, stated)?;
     let needed = ctx[lowering.attributes].clone();
-    let mut roles = signature.parameters.iter().map(|it| it.role).enumerate();
+    let is_passed_alike = |(index, parameter): (usize, &Parameter)| {
+        let align = ctx.find_attr(needed.param(index), AttrKind::Alignment).and_then(Attribute::int);
+        parameter.role == Role::of(|kind| ctx.has_attr(needed.param(index), kind))
+            && align.is_none_or(|promised| parameter.align <= promised)
+    };
     if lowering.function_type == ctx[stub].props.value_type
-        && roles.all(|(index, role)| role == Role::of(|kind| ctx.has_attr(needed.param(index), kind)))
+        && signature.parameters.iter().enumerate().all(is_passed_alike)
     {
         ctx.edit_attributes(stub.into(), |_, list| (list.ret, list.params) = (needed.ret, needed.params));
         return Ok(());
@@ -101,7 +105,8 @@ fn follow_c(ctx: &mut Context, stub: Global, signature: &Signature, form: &CForm
         sets.push(ctx.attr_set(match parameter.role {
             Role::Result => vec![Attribute::Type(AttrKind::StructRet, result), align],
             Role::Copy => {
-                stated_types.next().map(|ty| Attribute::Type(AttrKind::ByVal, ty)).into_iter().collect()
+                let copied = stated_types.next().expect("one for each parameter but the result's");
+                vec![Attribute::Type(AttrKind::ByVal, copied), align]
             }
             Role::Value => stated_types.next().map(|_| Vec::new()).unwrap_or_default(),
         }));

@@ -3,7 +3,7 @@
 use pyo3::types::PyMemoryView;
 
 use super::buffer;
-use crate::compile::interface::{CFunctionType, Need, NeedKind, Shape, ShapeKind, Signature};
+use crate::compile::interface::{CFunctionType, Need, NeedKind, Role, Shape, ShapeKind, Signature};
 use crate::python::prelude::*;
 use crate::python::support::errors::raise;
 
@@ -27,6 +27,10 @@ fn describe<'py>(class: &Bound<'py, PyAny>, shape: &Shape, align: usize) -> Repl
 
 /// The ctypes function type with which C calls the function.
 pub fn prototype<'py>(py: Python<'py>, signature: &Signature) -> Reply<'py> {
+    if signature.c_form.is_none() && signature.parameters.iter().any(|it| it.role != Role::Value) {
+        let message = format!("ctypes has no type for what @{} passes with byval or sret", signature.name);
+        return Err(raise(py, "UnsupportedError", (message,)));
+    }
     let helpers = helpers(py)?;
     let class = helpers.getattr("Shape")?;
     let value = |shape: &Shape, align, is_unsigned: bool, pointee: Option<String>| {
@@ -69,7 +73,12 @@ pub fn check_given(object: &Bound<'_, PyAny>, need: &Need) -> PyResult<()> {
             let is_address = buffer::is_pointer(format.as_bytes()) && !view.getattr("ndim")?.is_truthy()?;
             let items = if is_address { format.strip_prefix('&') } else { Some(&*format) };
             let contradicts = |items: &&str| !declared.may_lie_in(buffer::plain(items.as_bytes()));
-            items.filter(contradicts).map(|items| format!("a buffer of format '{items}'"))
+            match items.filter(contradicts) {
+                Some(items) if !helpers(py)?.call_method1("has_overlaps", (object,))?.is_truthy()? => {
+                    Some(format!("a buffer of format '{items}'"))
+                }
+                _ => None,
+            }
         }
         NeedKind::Function(_) | NeedKind::Variable { .. } => None,
     };

@@ -133,20 +133,28 @@ impl Placer<'_> {
 
     /// Whether a vector lies in its register as it does in memory.
     fn is_kept_whole(&self, ty: Type) -> bool {
-        let lanes = self.ctx.vector_shape(ty).map(|(lanes, _)| lanes);
-        lanes.is_none_or(|lanes| match self.is_x86() {
-            true => lanes > 1 && self.size_of(ty) <= 16,
-            false => matches!(self.size_of(ty), 8 | 16),
-        })
+        !is_vector(self.ctx, ty)
+            || matches!((self.size_of(ty), self.is_x86()), (..=16, true) | (8 | 16, false))
     }
 
+    /// On x86-64, a vector of one lane is its lane, and an `i128` in an aggregate is two unrelated words.
     fn scalars(&self, pieces: &[Piece]) -> Vec<Piece> {
-        let inside = |piece: &Piece| {
-            let start = piece.offset;
-            let leaves = leaves(self.ctx, self.layout, piece.ty).into_iter();
-            leaves.map(move |leaf| Piece { offset: start + leaf.offset, ty: leaf.ty })
-        };
-        pieces.iter().flat_map(inside).collect()
+        let mut scalars = Vec::new();
+        for piece in pieces {
+            for leaf in leaves(self.ctx, self.layout, piece.ty) {
+                let offset = piece.offset + leaf.offset;
+                match self.ctx[leaf.ty].kind {
+                    TypeKind::Int(128) if self.is_x86() && leaf.ty != piece.ty => {
+                        scalars.extend([offset, offset + 8].map(|offset| Piece { offset, ty: Type::I64 }));
+                    }
+                    TypeKind::Vector { element, len: 1, .. } if self.is_x86() => {
+                        scalars.push(Piece { offset, ty: element });
+                    }
+                    _ => scalars.push(Piece { offset, ty: leaf.ty }),
+                }
+            }
+        }
+        scalars
     }
 
     fn result(&mut self, ty: Type, passing: &Passing) -> Vec<Run> {
@@ -179,12 +187,17 @@ impl Placer<'_> {
                     integers = u64::next_multiple_of(integers, count);
                 }
                 Place::Integer(8 * take(&mut integers, count, if self.is_x86() { 3 } else { all })?)
-            } else if !self.is_x86() || is_vector(self.ctx, ty) || ty == Type::FP128 {
-                Place::Vector(16 * take(&mut vectors, 1, if self.is_x86() { 4 } else { all })?)
-            } else if ty == Type::X86_FP80 || (vectors >= 2 && self.size_of(ty) > 2) {
+            } else if !self.is_x86() {
+                Place::Vector(16 * take(&mut vectors, 1, all)?)
+            } else if ty == Type::X86_FP80 || (vectors >= 2 && matches!(ty, Type::FLOAT | Type::DOUBLE)) {
                 Place::X87(16 * take(&mut x87, 1, 2)?)
             } else {
-                Place::Vector(16 * take(&mut vectors, 1, 2)?)
+                let most = match ty {
+                    Type::HALF | Type::BFLOAT => 3,
+                    _ if is_vector(self.ctx, ty) => 4,
+                    _ => 2,
+                };
+                Place::Vector(16 * take(&mut vectors, 1, most)?)
             };
             runs.push((offset, if self.is_kept_whole(ty) { place } else { Place::Converted }));
         }
