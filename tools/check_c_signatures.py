@@ -149,7 +149,10 @@ class Batch:
                 program = irpy.compile(module, backend=backend, libraries=[library])
                 outcomes = [[program["try_ours"](index, way) for way in Way] for index in range(count)]
                 yield f"{backend} engine", outcomes
-                yield f"{backend} pointer", self.through_pointers(program, ctypes.CDLL(str(library)), outcomes)
+                yield (
+                    f"{backend} pointer",
+                    self.through_pointers(program, ctypes.CDLL(str(library)), outcomes),
+                )
 
     def through_pointers(self, program: irpy.Program, library: ctypes.CDLL, others: Outcomes) -> Outcomes:
         outcomes = [list(row) for row in others]
@@ -220,6 +223,7 @@ def check_types(triple: str, signatures: list[Signature], counts: Counter[str]) 
     def words(function: irpy.Function) -> list[str]:
         text = next(line for line in str(function).splitlines() if line.startswith("declare"))
         text = re.sub(r"(byval|sret)\([^)]*\)", r"\1", re.sub(r"!irpy\.c !\d+| #\d+|@\w+", "", text))
+        text = re.sub(r"sret align (32|64)", "sret align 16", text)
         # Only the name and the nesting of a struct in registers are free.
         if re.match(r"declare +(dso_local )?(%|<?{)", text) and not triple.startswith("x86"):
             text = "declare struct " + text[text.index("(") :]

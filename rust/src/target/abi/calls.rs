@@ -20,7 +20,7 @@ pub fn load(b: &mut Builder, layout: &DataLayout, ty: Type, address: Value) -> R
     Ok(b.load(ty, address, access(b.ctx, layout, ty))?.into())
 }
 
-/// C promises no more than 16 bytes on every target.
+/// No more than 16 bytes are counted on: AArch64 promises no more, and gcc gives the place of a result no more.
 pub fn access(ctx: &Context, layout: &DataLayout, ty: Type) -> Access {
     Access::plain(Align::dividing(layout.align_of(ctx, ty).bytes().min(16)))
 }

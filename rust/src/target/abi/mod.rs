@@ -128,7 +128,7 @@ impl CAbi {
                 _ => ctx.struct_type(&pieces.iter().map(|it| it.ty).collect::<Vec<_>>(), false)?,
             },
             Passing::OnStack(_) | Passing::Indirect => {
-                let align = aligned(self.align_of(ctx, layout, stated.result));
+                let align = aligned(calls::access(ctx, layout, stated.result).align);
                 types.push(Type::PTR);
                 list.params
                     .push(ctx.attr_set(vec![Attribute::Type(AttrKind::StructRet, stated.result), align]));
