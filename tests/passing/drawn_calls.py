@@ -52,6 +52,8 @@ class Drawer:
         self.scalars = SCALARS + ["x86_fp80"] * is_x86
 
     def vector(self):
+        if self.random.random() < 0.1:
+            return ("vector", self.random.choice([2, 4, 8, 16]), "i1")
         lane = self.random.choice(LANES)
         odd_lengths = [3, 6, 12] if self.is_x86 or lane not in ("i64", "ptr") else []
         return ("vector", self.random.choice([1, 2, 2, 4, 4, 8, 16, *odd_lengths]), lane)

@@ -12,6 +12,8 @@ import irpy
 TARGETS = {
     "host": (f"{platform.machine()}-unknown-linux-gnu", "gcc", []),
     "aarch64": ("aarch64-unknown-linux-gnu", "aarch64-linux-gnu-gcc", ["qemu-aarch64"]),
+    # Apple's convention in ELF, so that it runs here.
+    "apple": ("aarch64-apple-darwin-elf", "aarch64-linux-gnu-gcc", ["qemu-aarch64"]),
 }
 
 

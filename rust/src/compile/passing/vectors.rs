@@ -32,7 +32,11 @@ pub fn vector_route(ctx: &Context, convention: Convention, ty: Type) -> Option<V
     let is_float = ctx.is_fp_or_fp_vector(lane);
     if convention.is_x86() {
         let is_widened = length.is_power_of_two() || total == 128 || (total < 128 && is_float);
-        return if length > 1 && is_widened { registers(128) } else { Some(VectorRoute::Lanes) };
+        return if (length > 1 || (is_float && lane_bits == 16)) && is_widened {
+            registers(128)
+        } else {
+            Some(VectorRoute::Lanes)
+        };
     }
     match total {
         16 if length == 1 && is_float => Some(VectorRoute::Lanes),

@@ -1,7 +1,7 @@
 //! Cuts an argument or a result into the legal values that LLVM would pass for it, and puts it together again.
 
 use crate::compile::legalize::{Form, Legalizer, Term};
-use crate::compile::passing::{VectorRoute, any_leaf, vector_route};
+use crate::compile::passing::{Convention, VectorRoute, any_leaf, vector_route};
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,8 @@ enum Way {
     Address,
     /// In the low bits of this type.
     Short(Type),
-    Widened,
+    /// An integer, extended to this type.
+    Widened(Type),
     /// An integer as `i64`s, of which the first two may form an `i128`.
     Words {
         count: usize,
@@ -53,12 +54,13 @@ impl Legalizer {
             _ if ty == Type::I128 && (role == Role::BlockMember || (role == Role::Member && is_x86)) => {
                 Way::Words { count: 2, starts_with_pair: false }
             }
+            _ if self.takes_four_bytes(ty, role) => Way::Widened(Type::I32),
             (Form::Legal, _) => Way::Itself,
             _ if self.is_for_llvm && !self.has_unusual_vector(ty) => Way::Whole,
             (Form::Stored, _) => Way::Address,
             (Form::Short, _) if is_x86 && role == Role::Result => Way::Short(self.vector_type(Type::I16, 8)),
             (Form::Short, _) => Way::Short(Type::FLOAT),
-            (Form::Padded(..=64), _) => Way::Widened,
+            (Form::Padded(..=64), _) => Way::Widened(self.widened_type(ty)),
             (Form::Padded(_) | Form::Words(_), _) => Way::Words {
                 count: self.bits(ty).div_ceil(64) as usize,
                 starts_with_pair: !is_x86 && role != Role::BlockMember,
@@ -73,6 +75,15 @@ impl Legalizer {
             }
             (Form::Fields | Form::Chunks(_) | Form::Lanes, _) => Way::Parts,
         }
+    }
+
+    /// On Apple's stack, only an argument that is just an `i1`, an `i8` or an `i16` takes less.
+    fn takes_four_bytes(&self, ty: Type, role: Role) -> bool {
+        let is_whole = role == Role::Argument && matches!(ty, Type::I1 | Type::I8 | Type::I16);
+        self.convention == Convention::Apple
+            && role != Role::Result
+            && !is_whole
+            && self.ctx().int_width(ty).is_some_and(|width| width <= 16)
     }
 
     /// The role of the parts of a `ty`.
@@ -125,7 +136,7 @@ impl Legalizer {
             Way::Itself | Way::Whole => all(ty, 1),
             Way::Address => all(Type::PTR, 1),
             Way::Short(ty) => vec![Carrier { ty, is_short: true }],
-            Way::Widened => all(self.widened_type(ty), 1),
+            Way::Widened(carrier) => all(carrier, 1),
             Way::Words { count, starts_with_pair: true } => {
                 [all(Type::I128, 1), all(Type::I64, count - 2)].concat()
             }
@@ -152,7 +163,7 @@ impl Legalizer {
             Way::Address => vec![value.part(0)],
             Way::Short(Type::FLOAT) => vec![value.part(0).resize_unsigned(Type::I32).bitcast(Type::FLOAT)],
             Way::Short(register) => vec![self.vector(register, vec![value.part(0)])],
-            Way::Widened => vec![value.widened(signed)],
+            Way::Widened(carrier) => vec![value.resize(carrier, signed)],
             Way::Words { starts_with_pair, .. } => {
                 let mut words = value.words(signed);
                 if starts_with_pair {
@@ -196,7 +207,7 @@ impl Legalizer {
             Way::Address => self.join(ty, [next()]),
             Way::Short(Type::FLOAT) => self.join(ty, [next().bitcast(Type::I32).resize_unsigned(Type::I16)]),
             Way::Short(_) => self.join(ty, [next().lane(0)]),
-            Way::Widened => next().narrowed(ty),
+            Way::Widened(_) => next().resize_unsigned(ty),
             Way::Words { count, .. } => {
                 let mut words = Vec::new();
                 while words.len() < count {

@@ -41,6 +41,13 @@ pub(super) fn private_functions(ctx: &Context, module: Module) -> FxHashSet<Glob
     ctx.functions(module).filter(is_private).collect()
 }
 
+fn block_mark(count: usize, size: u64, align: u64) -> Attribute {
+    Attribute::String {
+        key: BLOCK.as_bytes().into(),
+        value: format!("{count} {size} {align}").as_bytes().into(),
+    }
+}
+
 impl Legalizer {
     fn returns_in_memory(&self, owner: Value, ty: Type, carriers: &[Carrier]) -> bool {
         if self.is_for_llvm {
@@ -72,8 +79,7 @@ impl Legalizer {
         let stated = attributes.iter().find(|it| it.kind() == Some(AttrKind::StackAlignment));
         let align =
             stated.and_then(Attribute::int).unwrap_or_else(|| self.layout.align_of(&ctx, leaf).bytes());
-        let value = format!("{} {size} {align}", carriers.len());
-        Some(Attribute::String { key: BLOCK.as_bytes().into(), value: value.as_bytes().into() })
+        Some(block_mark(carriers.len(), size, align))
     }
 
     /// The attributes of the result, or of a parameter, that say how it is passed.
@@ -120,9 +126,14 @@ impl Legalizer {
                 (self.carriers(ty, Role::Argument), self.passing(owner, Some(index)));
             let block = self.block(ty, &carriers, &attributes);
             attributes.retain(|_| carriers.len() == 1);
+            let is_block = block.is_some();
             attributes.extend(block);
-            let sets = [set(attributes)].into_iter().chain(std::iter::repeat(AttrSet::EMPTY));
-            list.params.extend(sets.take(carriers.len()));
+            for carrier in &carriers {
+                // Apple's stack gives a short float two bytes, which its carrier does not tell.
+                let is_packed = carrier.is_short && !is_block && self.convention == Convention::Apple;
+                attributes.extend(is_packed.then(|| block_mark(1, 2, 2)));
+                list.params.push(set(std::mem::take(&mut attributes)));
+            }
             params
                 .extend(carriers.iter().map(|it| it.ty).filter(|_| fixed.is_none_or(|fixed| index < fixed)));
         }
