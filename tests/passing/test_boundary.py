@@ -16,6 +16,10 @@ pytestmark = pytest.mark.skipif(
 
 LIBRARY = """
 #include <execinfo.h>
+#include <setjmp.h>
+static jmp_buf buffer;
+void give_up(void) { longjmp(buffer, 1); }
+int attempt(void (*f)(long), long size) { if (setjmp(buffer)) return 1; f(size); return 0; }
 #define WIN64 __attribute__((ms_abi))
 WIN64 double blend(int a, double b, char c, float d, long e, double f) { return a + b * c + d * e + f; }
 double visit(WIN64 double (*f)(int, double, long, float, short)) { return f(1, 2, 3, 4, 5); }
@@ -68,6 +72,44 @@ def test_calls_that_need_more_than_cranelift_has(backend, library):
     assert program["halves"]() == 2.5
     assert [program["bit"](x) for x in (2, 3)] == [0, 1]
     assert program["copy"]() == 623
+
+
+@pytest.mark.parametrize("backend", ["cranelift", "llvm"])
+def test_a_librarys_longjmp_leaves_no_allocas_behind(backend, library):
+    module = irpy.parse("""
+    declare void @give_up()
+    declare i32 @attempt(ptr, i64)
+    define void @inner(i64 %size) noinline {
+      %room = alloca i8, i64 %size
+      store volatile i8 1, ptr %room
+      call void @give_up()
+      ret void
+    }
+    define void @outer(i64 %size) {
+      %room = alloca i8, i64 %size
+      store volatile i8 1, ptr %room
+      call void @inner(i64 %size)
+      ret void
+    }
+    define i32 @f(i32 %turns, i64 %size) {
+    entry:
+      %count = alloca i32, i32 %turns
+      store volatile i32 0, ptr %count
+      br label %loop
+    loop:
+      %failed = call i32 @attempt(ptr @outer, i64 %size)
+      %old = load volatile i32, ptr %count
+      %new = add i32 %old, %failed
+      store volatile i32 %new, ptr %count
+      %again = icmp ult i32 %new, %turns
+      br i1 %again, label %loop, label %done
+    done:
+      ret i32 %new
+    }""")
+    f = irpy.compile(module, backend=backend, libraries=[library])["f"]
+    # Were they kept, these would pass the limit on dynamic allocas.
+    assert f(50, 50 << 20) == 50
+    assert [f(1, 100 << 20) for _ in range(3)] == [1, 1, 1]
 
 
 def calling(declaration, call):

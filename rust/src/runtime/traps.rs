@@ -41,13 +41,15 @@ pub unsafe fn enter(
         // SAFETY: the caller's promise.
         let returned = unsafe { jump::call(function, frame, thunk, thread.landing.as_ptr()) };
         thread.landing.set(outer);
-        if returned { Ok(()) } else { Err(landed(blocks)) }
+        if thread.scratch_blocks.get() > blocks {
+            scratch::keep(blocks);
+        }
+        if returned { Ok(()) } else { Err(landed()) }
     })
 }
 
 #[cold]
-fn landed(blocks: usize) -> Stop {
-    scratch::keep(blocks);
+fn landed() -> Stop {
     REASON.take().unwrap_or_else(|| Stop::Trap("the program stopped".into()))
 }
 
