@@ -308,6 +308,14 @@ def test_a_pointer_keeps_the_alignment_that_byval_promises(build, words):
     assert pointer["f"].pointer(*range(7), (10, 11, 12)) == 11
 
 
+def test_a_result_is_stored_at_no_more_than_its_stated_alignment(native):
+    f = native("""define void @f(ptr sret(<4 x i32>) align 1 %out, <3 x i8> %odd, <4 x i32> %x) {
+      store <4 x i32> %x, ptr %out, align 1  ret void }""")["f"]
+    data = bytearray(17)
+    f(memoryview(data)[1:], (0, 0, 0), (1, 2, 3, 4))
+    assert struct.unpack("4i", data[1:]) == (1, 2, 3, 4)
+
+
 def test_a_pointer_takes_a_structure_of_the_same_layout_only(build):
     m, same = identity("{ i32, float }")
     same.c_entry("entry")

@@ -87,7 +87,8 @@ impl Legalizer {
         let ctx = self.ctx();
         let attributes = Attributes::of(&ctx, owner);
         let find = |kind| index.map_or_else(|| attributes.result(kind), |it| attributes.parameter(it, kind));
-        let align = find(AttrKind::ByVal).and(find(AttrKind::Alignment));
+        // Without one, LLVM takes such a pointer to have the alignment of its type.
+        let align = find(AttrKind::ByVal).or(find(AttrKind::StructRet)).and(find(AttrKind::Alignment));
         KEPT_IN_SIGNATURE.iter().copied().filter_map(find).chain(align).cloned().collect()
     }
 
