@@ -196,5 +196,6 @@ def test_tailcc_promises_its_tail_calls(native):
       %r = tail call tailcc {i64, half} @even(i64 %fewer, i64 %more)
       ret {i64, half} %r
     }
+    define <3 x i8> @odd_vector(<3 x i8> %v) { ret <3 x i8> %v }
     define {i64, half} @f(i64 %n) { %r = call tailcc {i64, half} @even(i64 %n, i64 0)  ret {i64, half} %r }""")
     assert program["f"](3_000_000) == (3_000_000 * 3_000_001 // 2, 1.5)

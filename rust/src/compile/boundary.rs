@@ -92,7 +92,7 @@ fn is_pointed_to(ctx: &Context, function: Global) -> bool {
 }
 
 /// In `tailcc` and `swifttailcc`, a `tail` call just before a return is promised to take no stack.
-fn insist_on_tail_calls(ctx: &mut Context, module: Module) {
+pub fn insist_on_tail_calls(ctx: &mut Context, module: Module) {
     let promises = |&it: &Global| ctx[it].props.calling_convention.promises_tail_calls();
     let exits =
         ctx.functions(module).filter(promises).flat_map(|it| ctx.blocks(it)).filter_map(|it| ctx[it].last);

@@ -209,6 +209,8 @@ fn drop_idle_personalities(ctx: &mut Context, module: Module) {
 /// LLVM gets what the legaliser lacks as it was written.
 fn take_odd_vectors_apart(ctx: &mut Context, module: Module) {
     if has_odd_vectors(ctx, module) {
+        // The legaliser keeps only `musttail`.
+        boundary::insist_on_tail_calls(ctx, module);
         ctx.atomically(|ctx| {
             check_support(ctx, module, Convention::host()).and_then(|()| legalize_for_llvm(ctx, module))
         })
