@@ -6,6 +6,7 @@ machine slows them all. Python's collector stays on, as it is in a user's progra
 
 import argparse
 import gc
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,16 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from workloads import FUNCTION_SIZE, GROUPS, STYLES, with_irpy, with_llvmlite
+from workloads import (
+    FUNCTION_SIZE,
+    GROUPS,
+    KINDS,
+    STYLES,
+    irpy_kinds,
+    llvmlite_kinds,
+    with_irpy,
+    with_llvmlite,
+)
 
 import irpy
 
@@ -89,6 +99,33 @@ def loops(style):
     return style, partial(with_irpy.build, FUNCTIONS, style), partial(with_llvmlite.build, FUNCTIONS, style)
 
 
+def compare_kinds(rounds):
+    """Each kind's ratio, and its time for an instruction beside that of the mixed loop."""
+    ratios, costs = {}, {}
+    for kind in KINDS:
+        _, ours, theirs = loops(kind)
+        if kind != "mixed":
+            ours, theirs = (partial(it.build, FUNCTIONS, kind) for it in (irpy_kinds, llvmlite_kinds))
+        seconds = compare(kind, ours, theirs, rounds)
+        ratios[kind] = seconds["llvmlite.ir"] / seconds["irpy"]
+        costs[kind] = seconds["irpy"] / ours().context.stats()["instructions"]
+    slowest, dearest = min(ratios, key=ratios.get), max(costs, key=costs.get)
+    mean = statistics.geometric_mean(ratios.values())
+    print(
+        f"the six kinds: {mean:.0f} times as fast in the geometric mean, {ratios[slowest]:.0f} for {slowest}"
+    )
+    print(f"  an instruction of {dearest} takes {costs[dearest] / costs['mixed']:.2f} times one of mixed")
+
+
+def compare_inlining(rounds):
+    measures = {
+        name: partial(timed, partial(with_irpy.build_stamped, FUNCTIONS, inlines))
+        for name, inlines in (("irpy", True), ("call by call", False))
+    }
+    instructions = with_irpy.build_stamped(FUNCTIONS, True).context.stats()["instructions"]
+    report("b.inline of a body of 48 instructions", race(measures, rounds), instructions)
+
+
 def forests():
     sys.path.insert(0, str(HERE.parent / "examples"))
     import forest
@@ -100,11 +137,11 @@ def forests():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=("all-libraries", *STYLES, "forest"))
+    parser.add_argument("--only", nargs="+", choices=("all-libraries", "kinds", "inline", *STYLES, "forest"))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="draw all the libraries' rates in this SVG file")
     args = parser.parse_args()
-    wanted = args.only or ("all-libraries", "named", "integers", "forest")
+    wanted = args.only or ("all-libraries", "kinds", "inline", "named", "integers", "forest")
     if "all-libraries" in wanted:
         with tempfile.TemporaryDirectory() as folder:
             seconds = compare(*loops("mixed"), args.rounds, others=other_libraries(Path(folder)))
@@ -113,6 +150,10 @@ def main():
             from chart import draw_rates
 
             draw_rates({name: FUNCTIONS * FUNCTION_SIZE / it for name, it in seconds.items()}, args.chart)
+    if "kinds" in wanted:
+        compare_kinds(args.rounds)
+    if "inline" in wanted:
+        compare_inlining(args.rounds)
     for style in (it for it in STYLES if it in wanted):
         compare(*loops(style), args.rounds)
     # Last, since scikit-learn's many objects slow the collector, and so llvmlite.

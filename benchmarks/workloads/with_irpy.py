@@ -69,3 +69,23 @@ def build(functions, style="mixed", loops=1, groups=GROUPS):
             before = after
         b.ret(value)
     return m
+
+
+def build_stamped(functions, inlines):
+    """Each function repeats a body of six groups four times, with `b.inline` or call by call."""
+    m = irpy.Module("bench")
+    ctx = m.context
+    i64 = ctx.i64
+    sink = m.declare("sink", ctx.function_type(i64, [i64, i64]))
+    signature = ctx.function_type(i64, [i64, i64, ctx.ptr])
+    body = m.add_function("body", signature)
+    b = irpy.Builder(body.add_block("entry"))
+    b.ret(mixed(b, i64, sink, *body.args, 6))
+    for index in range(functions):
+        f = m.add_function(f"f{index}", signature)
+        value, i, data = f.args
+        b = irpy.Builder(f.add_block("entry"))
+        for _ in range(4):
+            value = b.inline(body, [value, i, data]) if inlines else mixed(b, i64, sink, value, i, data, 6)
+        b.ret(value)
+    return m

@@ -1952,6 +1952,12 @@ class Builder:
 
         `type` is the type of the result, for those whose arguments leave it open, such as `"fptosi.sat"`.
         """
+    def inline(self, function: Function, args: Iterable[_Operand]) -> Any:
+        """Copies a function's body here in place of a call, and gives its result, or `None` if that is
+        `void`.
+
+        The function is of this module, finished and valid. It may have branches, loops and stack slots.
+        """
     def inline_asm(
         self, type: FunctionType, assembly: str, constraints: str, *, side_effects: bool = False
     ) -> InlineAsm:
@@ -2020,7 +2026,7 @@ class Builder:
     def cleanupret(self, pad: Value, *, unwind: Block | None = None) -> CleanupReturn:
         """Ends a cleanup and unwinds to `unwind` or the caller."""
     def variable(self, type: Type, initial: _Operand | None = None, *, name: str = "") -> Variable:
-        """A new variable, which is zero until it is set. Its phis take `name`."""
+        """A new variable, which starts at zero unless `initial` is given. Its phis take `name`."""
     def if_(self, condition: Value) -> AbstractContextManager[None]:
         """`with b.if_(condition):` builds code that runs only if the `i1` value holds."""
     def else_(self) -> AbstractContextManager[None]:

@@ -117,6 +117,7 @@ pub enum Reach {
 
 impl Reach {
     pub fn of(ctx: &Context, layout: &DataLayout, inst: Inst, mode: Mode) -> Self {
+        signal_point_at(inst.index());
         let only = |location| Self::Only(Footprint::new(ctx, layout, location));
         let opcode = ctx[inst].opcode;
         if let Some(access) = ctx[inst].detail.access() {

@@ -11,9 +11,11 @@ pub fn fingerprint(ctx: &Context, function: Global) -> u64 {
     for block in ctx.blocks(function) {
         ctx.hold(block).hash(&mut hasher);
         for inst in ctx.insts(block) {
-            let InstData { flags, detail, attachments, .. } = ctx[inst];
+            let InstData { flags, detail, .. } = ctx[inst];
             (ctx.hold(inst), flags, detail).hash(&mut hasher);
-            ctx[attachments].iter().for_each(|&(kind, md)| (kind, ctx.node(md)).hash(&mut hasher));
+            ctx[ctx.inst_attachments(inst)]
+                .iter()
+                .for_each(|&(kind, md)| (kind, ctx.node(md)).hash(&mut hasher));
             for &operand in ctx.operands(inst) {
                 ctx.hold(operand).hash(&mut hasher);
                 if let Some(global) = operand.as_global() {

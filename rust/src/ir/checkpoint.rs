@@ -6,13 +6,16 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// The steps of a loop between two looks at the clock.
-const STRIDE: usize = 256;
+/// The steps of a loop between two looks at the clock. It is prime, since ids often rise by a fixed step.
+const STRIDE: usize = 251;
 /// Less than this is always to be had.
 const SMALL: usize = 1 << 20;
 
-/// Is told how many bytes are about to be allocated at once.
-pub type Watcher = fn(usize);
+pub struct Watcher {
+    /// Is told how many bytes are about to be allocated at once.
+    pub memory: fn(usize),
+    pub signals: fn(),
+}
 
 pub static WATCHER: OnceLock<Watcher> = OnceLock::new();
 /// Set to have the watcher asked at the very next step.
@@ -20,7 +23,15 @@ pub static URGENT: AtomicBool = AtomicBool::new(false);
 
 #[cold]
 fn ask(bytes: usize) {
-    WATCHER.get().inspect(|watcher| watcher(bytes));
+    if let Some(watcher) = WATCHER.get() {
+        (watcher.memory)(bytes);
+        (watcher.signals)();
+    }
+}
+
+#[cold]
+fn ask_for_signals() {
+    WATCHER.get().inspect(|watcher| (watcher.signals)());
 }
 
 #[inline]
@@ -33,6 +44,15 @@ pub fn checkpoint() {
 pub fn checkpoint_at(step: usize) {
     if step % STRIDE == STRIDE - 1 || URGENT.load(Relaxed) {
         ask(0);
+    }
+}
+
+/// As `checkpoint_at`, in code that also serves edits outside a transaction. Only signals stop work here, and the host
+/// looks for those only in work that it can undo.
+#[inline(always)]
+pub fn signal_point_at(step: usize) {
+    if step % STRIDE == STRIDE - 1 {
+        ask_for_signals();
     }
 }
 

@@ -28,7 +28,7 @@ impl Context {
     }
 
     /// The data layout of a global's module.
-    #[inline]
+    #[inline(always)]
     pub fn layout_of(&self, global: Global) -> &DataLayout {
         &self[self[global].module].props.data_layout
     }
@@ -138,16 +138,16 @@ impl Context {
     #[inline]
     pub fn attachment(&self, inst: Inst, kind: MdKind) -> Option<Md> {
         if kind == MdKind::DBG {
-            return self[inst].location;
+            return self.location(inst);
         }
-        self[self[inst].attachments].iter().find(|&&(it, _)| it == kind).map(|&(_, md)| md)
+        self[self.inst_attachments(inst)].iter().find(|&&(it, _)| it == kind).map(|&(_, md)| md)
     }
 
     pub fn set_attachment(&mut self, inst: Inst, kind: MdKind, md: Option<Md>) {
         if kind == MdKind::DBG {
             return self.set_location(inst, md);
         }
-        let others = self[self[inst].attachments].iter().copied().filter(|&(it, _)| it != kind);
+        let others = self[self.inst_attachments(inst)].iter().copied().filter(|&(it, _)| it != kind);
         let attachments = self.attachments(others.chain(md.map(|md| (kind, md))).collect());
         self.set_attachments(inst, attachments);
     }

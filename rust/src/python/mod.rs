@@ -20,8 +20,11 @@ mod prelude {
 
     pub use super::support::args::{Arg, Args, Str};
     pub use super::support::classes::*;
+    pub use super::support::errors::Outcome;
     pub use super::support::handle::{Handle, Reply};
     pub(super) use super::support::handle::{actions, facts, setters};
+    pub(super) use super::support::methods::methods;
+    pub use super::support::methods::{Answer, Given, Items, Object, OptionalObject, Utf8};
     pub use super::support::numbers::Fit;
     pub use super::support::output::Output;
     pub use super::support::state::{Mode, PyContext, State};

@@ -22,8 +22,7 @@ pub fn is_copyable(ctx: &Context, inst: Inst) -> bool {
 
 /// A copy of `inst` on the operands that `map` gives, without the metadata that holds of the original alone.
 pub fn clone_mapped(ctx: &mut Context, inst: Inst, map: &FxHashMap<Value, Value>) -> Inst {
-    const UNIQUE: [MdKind; 3] =
-        [MdKind::fixed("noalias"), MdKind::fixed("alias.scope"), MdKind::fixed("DIAssignID")];
+    signal_point_at(inst.index());
     let mut operands = SmallVec::<[Value; 4]>::from_slice(ctx.operands(inst));
     for operand in &mut operands {
         *operand = match operand.as_metadata().map(|md| &ctx[md].content) {
@@ -32,12 +31,19 @@ pub fn clone_mapped(ctx: &mut Context, inst: Inst, map: &FxHashMap<Value, Value>
         };
     }
     let copy = ctx.clone_inst_with(inst, &operands);
+    drop_unique_metadata(ctx, copy);
+    copy
+}
+
+/// Takes from a copy the metadata that holds of the original alone.
+pub fn drop_unique_metadata(ctx: &mut Context, copy: Inst) {
+    const UNIQUE: [MdKind; 3] =
+        [MdKind::fixed("noalias"), MdKind::fixed("alias.scope"), MdKind::fixed("DIAssignID")];
     for kind in UNIQUE {
         if ctx.attachment(copy, kind).is_some() {
             ctx.set_attachment(copy, kind, None);
         }
     }
-    copy
 }
 
 /// Copies blocks into `function`, and adds them and their instructions to `map`. An instruction that `map`

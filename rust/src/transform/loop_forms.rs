@@ -50,6 +50,7 @@ pub fn simplify_loops_for_evolution(
 
 /// `None` for a loop that lacks either, or holds too many levels of loops.
 pub fn preheader_and_latch(ctx: &Context, loops: &LoopInfo, l: Loop) -> Option<(Block, Block)> {
+    signal_point_at(l.index());
     if loops.height(l) > MAX_HEIGHT {
         return None;
     }

@@ -73,6 +73,7 @@ type Numbers = FxHashMap<Value, usize>;
 
 /// The slot that an instruction loads, or that it stores a value to.
 fn access(ctx: &Context, numbers: &Numbers, inst: Inst) -> Option<(usize, Option<Value>)> {
+    signal_point_at(inst.index());
     if let Some(store) = ctx.as_store(inst) {
         return Some((*numbers.get(&store.pointer)?, Some(store.value)));
     }
@@ -103,6 +104,7 @@ fn promote_with(
             continue;
         };
         for block in places {
+            signal_point_at(block.index());
             phis.entry(block)
                 .or_default()
                 .push((number, insert_phi(ctx, block, ctx.type_of(current[number]))));

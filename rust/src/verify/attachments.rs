@@ -15,7 +15,7 @@ const KCFI_TYPE: MdKind = MdKind::fixed("kcfi_type");
 impl Verifier<'_> {
     pub(super) fn instruction_attachments(&mut self, inst: Inst) {
         let ctx = self.ctx;
-        for &(kind, md) in &ctx[ctx[inst].attachments] {
+        for &(kind, md) in &ctx[ctx.inst_attachments(inst)] {
             let name = ctx.md_kind_name(kind);
             let names_loop = matches!(name, b"llvm.loop" | b"llvm.mem.parallel_loop_access");
             // Where LLVM drops debug info, it drops these or the locations in them.

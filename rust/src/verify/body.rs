@@ -98,7 +98,7 @@ impl Verifier<'_> {
                 _ => {}
             }
         }
-        if !ctx[inst].attachments.is_empty() {
+        if !ctx.inst_attachments(inst).is_empty() {
             self.instruction_attachments(inst);
         }
         let outcome = match opcode {

@@ -37,7 +37,7 @@ impl Verifier<'_> {
                 let outcome = self.check_record(global, subprogram, record, info);
                 self.report(outcome.map_err(|error| error.within(format!("#dbg_{}", record.kind.name()))));
             }
-            let outcome = match ctx[inst].location {
+            let outcome = match ctx.location(inst) {
                 Some(location) => {
                     self.reach(location, Locations::Allowed);
                     self.check_location(location, subprogram, info)

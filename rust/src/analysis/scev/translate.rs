@@ -17,6 +17,7 @@ impl Solver<'_> {
         // Operands first, on a stack of our own: a chain of instructions can be as long as the function.
         let mut pending = vec![(value, false)];
         while let Some((next, is_ready)) = pending.pop() {
+            signal_point_at(next.as_inst().map_or(0, Inst::index));
             if self.values.get(next).is_some() {
                 continue;
             }

@@ -41,7 +41,7 @@ impl Lowering<'_, '_> {
     pub(super) fn promised_by_metadata(&self, inst: Inst) -> Promises {
         let ctx = self.loader.ctx;
         let mut promises = Promises::default();
-        for &(kind, node) in &ctx[ctx[inst].attachments] {
+        for &(kind, node) in &ctx[ctx.inst_attachments(inst)] {
             let fields = ctx.node(node).map_or(&[][..], |node| &node.fields);
             let mut numbers = fields.iter().filter_map(|field| match ctx[field.md()?].content {
                 Metadata::Value(value) => ctx.as_int(value),

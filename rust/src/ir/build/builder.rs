@@ -27,7 +27,7 @@ impl<'c> Builder<'c> {
     /// What it makes goes before `inst`, and takes its source location.
     #[inline]
     pub fn before(ctx: &'c mut Context, inst: Inst) -> Self {
-        Self { location: ctx[inst].location, ..Self::new(ctx, Position::Before(inst)) }
+        Self { location: ctx.location(inst), ..Self::new(ctx, Position::Before(inst)) }
     }
 
     /// The function, the block, and the instruction that follows the position.

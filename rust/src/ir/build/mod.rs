@@ -1,13 +1,14 @@
 //! Making instructions: one at a time, or as structured forms.
 
-mod append;
 mod builder;
 mod cursor;
+mod evident;
 mod operations;
 mod printf;
+mod site;
 
-pub use append::{OpenEnd, Usable};
 pub use builder::{Builder, Unchecked};
 pub use cursor::{Cursor, Variable};
 pub use operations::Build;
 pub use printf::printf_argument_types;
+pub use site::{Operand, Site};

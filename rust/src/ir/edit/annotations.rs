@@ -34,8 +34,8 @@ impl Context {
         match owner.kind() {
             ValueKind::Global(global) => self[self[global].props.attachments].to_vec(),
             ValueKind::Inst(inst) => {
-                let location = self[inst].location.map(|md| (MdKind::DBG, md));
-                location.into_iter().chain(self[self[inst].attachments].iter().copied()).collect()
+                let location = self.location(inst).map(|md| (MdKind::DBG, md));
+                location.into_iter().chain(self[self.inst_attachments(inst)].iter().copied()).collect()
             }
             _ => Vec::new(),
         }

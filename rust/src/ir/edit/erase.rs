@@ -81,6 +81,7 @@ impl Context {
         let mut next = 0;
         while let Some(&value) = doomed.get_index(next) {
             next += 1;
+            signal_point_at(next);
             match value.kind() {
                 ValueKind::Block(block) => doomed.extend(self.insts(block).map(Value::from)),
                 ValueKind::Global(global) => {

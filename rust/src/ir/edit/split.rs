@@ -16,7 +16,7 @@ impl Context {
             let mentions: Vec<Use> = self.uses(head).filter(in_phi).collect();
             mentions.into_iter().for_each(|slot| self.set_use(slot, tail.into()));
         }
-        self.end_with_branch(head, tail, self[first].location);
+        self.end_with_branch(head, tail, self.location(first));
         tail
     }
 
@@ -27,7 +27,7 @@ impl Context {
         for index in self.operand_indices(terminator, to.into()) {
             self.set_operand(terminator, index, middle);
         }
-        self.end_with_branch(middle, to, self[terminator].location);
+        self.end_with_branch(middle, to, self.location(terminator));
         self.edit_entries(to, from, |ctx, phi, indices| {
             ctx.set_operand(phi, indices[0], middle);
             ctx.remove_entries(phi, &indices[1..]);

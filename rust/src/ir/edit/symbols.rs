@@ -74,8 +74,8 @@ impl Context {
     #[inline]
     pub fn add_block(&mut self, function: Global, name: &[u8], before: Option<Block>) -> Block {
         let block = self.create_block();
-        self.set_name(block, name);
-        self.place_block(block, function, before);
+        self.place_new_block(block, function, before);
+        self.name_new(block.into(), Some(function), name);
         block
     }
 

@@ -59,7 +59,7 @@ impl Context {
     }
 
     /// The function type and the convention for a new call. A pointer has no type, so one must be given.
-    #[inline]
+    #[inline(always)]
     pub fn way_to_call(&self, callee: Value, given: Option<Type>) -> Result<(Type, CallingConvention)> {
         let props = callee
             .as_global()

@@ -18,7 +18,8 @@ impl Context {
 
     /// As `clone_inst`, on other operands. Nothing is checked.
     pub fn clone_inst_with(&mut self, inst: Inst, operands: &[Value]) -> Inst {
-        let InstData { opcode, flags, ty, detail, location, attachments, .. } = self[inst];
+        let InstData { opcode, flags, ty, detail, .. } = self[inst];
+        let (location, attachments) = (self.location(inst), self.inst_attachments(inst));
         // A copy may share only what is plain or interned, so each new kind of detail has to be listed.
         let detail = match detail {
             Detail::None
@@ -70,7 +71,7 @@ impl Context {
     /// Its source location stays, which a call in a function with debug info must have.
     pub fn intersect_flags(&mut self, kept: Inst, other: Inst) {
         self.retain_flags(kept, self[other].flags);
-        let theirs = self[other].attachments;
+        let theirs = self.inst_attachments(other);
         self.retain_attachments(kept, |ctx, entry| ctx[theirs].contains(entry));
     }
 
@@ -96,7 +97,7 @@ impl Context {
     }
 
     fn retain_attachments(&mut self, inst: Inst, keep: impl Fn(&Self, &(MdKind, Md)) -> bool) {
-        let all = &self[self[inst].attachments];
+        let all = &self[self.inst_attachments(inst)];
         let kept: Vec<_> = all.iter().copied().filter(|entry| keep(self, entry)).collect();
         if kept.len() < all.len() {
             let attachments = self.attachments(kept);

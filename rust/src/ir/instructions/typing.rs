@@ -38,22 +38,6 @@ impl Context {
         }
     }
 
-    /// As `result_type`, for a caller that needs no message. `None` too where the type may have to be interned.
-    pub(in crate::ir) fn known_result_type(
-        &self,
-        opcode: Opcode,
-        given: Type,
-        operands: &[Value],
-        flags: Flags,
-        detail: Detail,
-    ) -> Option<Type> {
-        if let Ok(Inferred::Known(ty)) = self.infer(opcode, given, operands, flags, detail) {
-            Some(ty)
-        } else {
-            None
-        }
-    }
-
     /// Checks that `inst` would be well typed, and keep its type, with these operands, flags and detail.
     pub fn check_typing_with(
         &self,

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Fact, Pattern};
+use super::{Fact, Overloads, Pattern};
 use crate::ensure;
 use crate::ir::*;
 use crate::num::Int;
@@ -104,6 +104,8 @@ impl Builder<'_> {
         // A call that failed or folded leaves no declaration behind.
         if self.ctx[module].last != last_before && !self.ctx.is_used(function) {
             self.ctx.delete_global(function);
+        } else {
+            self.ctx.remember_intrinsic(function, intrinsic, args, result);
         }
         value
     }
@@ -127,7 +129,9 @@ impl Builder<'_> {
         let result = result.filter(|_| intrinsic.results() == [Pattern::T(slot)]);
         let mut sources = intrinsic.params().iter().zip(known).filter(|&(&it, _)| it == Pattern::T(slot));
         match (sources.find_map(|(_, &ty)| ty).or(result), intrinsic, index) {
-            (Some(ty), ..) => self.ctx.pattern_type(pattern, &vec![ty; usize::from(slot) + 1]).map(Some),
+            (Some(ty), ..) => {
+                self.ctx.pattern_type(pattern, &Overloads::from_elem(ty, usize::from(slot) + 1)).map(Some)
+            }
             (None, Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, 2) => {
                 let space = known[0].and_then(|pointer| self.ctx.address_space(pointer)).unwrap_or(0);
                 let width = self.layout()?.index_bits(space);
@@ -145,7 +149,7 @@ impl Builder<'_> {
         args: &[Value],
         result: Option<Type>,
         flags: Flags,
-    ) -> Result<(Type, super::Overloads)> {
+    ) -> Result<(Type, Overloads)> {
         let types: SmallVec<[Type; 8]> = args.iter().map(|&arg| self.ctx.type_of(arg)).collect();
         let overloads = self.ctx.infer_intrinsic(intrinsic, &types, result)?;
         let function_type = self.ctx.intrinsic_type(intrinsic, &overloads)?;
@@ -159,10 +163,21 @@ impl Builder<'_> {
             ", not ",
             result.unwrap_or(*ret)
         );
-        let takes_flags = flags.is_empty() || self.ctx.takes_fast_math(*ret);
-        ensure!(takes_flags, Type, "fast-math flags need a floating-point result, got ", *ret);
-        self.ctx.check_intrinsic_arguments(intrinsic, args, *ret, self.layout()?)?;
+        self.check_intrinsic_call(intrinsic, args, *ret, flags)?;
         self.check_place(Opcode::Call, args)?;
         Ok((function_type, overloads))
+    }
+
+    /// The rules that go beyond types.
+    pub(in crate::ir) fn check_intrinsic_call(
+        &self,
+        intrinsic: Intrinsic,
+        args: &[Value],
+        ret: Type,
+        flags: Flags,
+    ) -> Result<()> {
+        let takes_flags = flags.is_empty() || self.ctx.takes_fast_math(ret);
+        ensure!(takes_flags, Type, "fast-math flags need a floating-point result, got ", ret);
+        self.ctx.check_intrinsic_arguments(intrinsic, args, ret, self.layout()?)
     }
 }

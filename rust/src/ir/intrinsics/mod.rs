@@ -31,6 +31,7 @@ mod arguments;
 mod attribute_table;
 mod declare;
 mod mangle;
+mod recent;
 mod signature;
 mod statepoint;
 mod table;
@@ -41,6 +42,7 @@ use rustc_hash::FxHashMap;
 
 use super::{AttrKind, Result};
 use crate::ir::attributes::payload::MemoryEffects;
+pub(in crate::ir) use recent::RecentIntrinsics;
 pub use signature::Overloads;
 pub use table::Intrinsic;
 
@@ -129,16 +131,20 @@ impl Intrinsic {
 
     /// The intrinsic whose name without types is exactly `name`, such as `llvm.sqrt`.
     pub fn from_base_name(name: &[u8]) -> Option<Self> {
+        Self::from_word(name.strip_prefix(PREFIX)?)
+    }
+
+    fn from_word(word: &[u8]) -> Option<Self> {
         // Passes ask this of every call that they look at.
-        static BY_NAME: LazyLock<FxHashMap<&[u8], Intrinsic>> =
-            LazyLock::new(|| Intrinsic::ALL.iter().map(|&it| (it.name().as_bytes(), it)).collect());
-        BY_NAME.get(name).copied()
+        static BY_WORD: LazyLock<FxHashMap<&[u8], Intrinsic>> = LazyLock::new(|| {
+            Intrinsic::ALL.iter().map(|&it| (&it.name().as_bytes()[PREFIX.len()..], it)).collect()
+        });
+        BY_WORD.get(word).copied()
     }
 
     /// Reads a name without `llvm.` and without types. The error lists the names that start most like it.
     pub fn parse(word: &[u8]) -> Result<Self> {
-        let found = table::ROWS.binary_search_by(|row| row.name.as_bytes()[PREFIX.len()..].cmp(word));
-        found.map(|index| Self::ALL[index]).map_err(|_| {
+        Self::from_word(word).ok_or_else(|| {
             let names = table::ROWS.iter().map(|row| &row.name[PREFIX.len()..]);
             let stem = word.strip_prefix(PREFIX).unwrap_or(word);
             let agree = |&(a, &b): &(u8, &u8)| a == b || (a, b) == (b'.', b'_');

@@ -73,7 +73,7 @@ impl Importer<'_> {
     }
 
     fn copy_annotations(&mut self, inst: Inst, new: Inst) -> Result<()> {
-        let InstData { location, attachments, .. } = self.source()[inst];
+        let (location, attachments) = (self.source().location(inst), self.source().inst_attachments(inst));
         if let Some(location) = location {
             let location = self.md(location)?;
             self.to.set_location(new, Some(location));

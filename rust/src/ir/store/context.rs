@@ -9,11 +9,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::arena::{Arena, Generation};
-use super::insts::Origins;
+use super::insts::Extras;
 use super::names::NameData;
 use super::pools::Pools;
 use super::tracker::{Change, Tracker};
 use super::uses::UsePool;
+use crate::ir::intrinsics::RecentIntrinsics;
 use crate::ir::types::LayoutCache;
 use crate::ir::*;
 
@@ -37,10 +38,11 @@ pub struct Context {
     pub(super) wrappers: FxHashMap<Value, SmallVec<[Md; 2]>>,
     /// The records before an instruction, or at the end of a block.
     pub(super) debug_records: FxHashMap<Value, VecDeque<DebugRecord>>,
-    pub(super) origins: Origins,
+    pub(super) extras: Extras,
     pub(super) tracker: Tracker,
     pub(super) data_bytes: usize,
     pub(in crate::ir) layouts: Mutex<LayoutCache>,
+    pub(in crate::ir) recent_intrinsics: RecentIntrinsics,
 }
 
 /// Counts of live objects.
@@ -97,10 +99,11 @@ impl Context {
             metadata_table: HashTable::new(),
             wrappers: FxHashMap::default(),
             debug_records: FxHashMap::default(),
-            origins: Origins::default(),
+            extras: Extras::default(),
             tracker: Tracker::default(),
             data_bytes: 0,
             layouts: Mutex::default(),
+            recent_intrinsics: RecentIntrinsics::default(),
         };
         ctx.add_builtin_types();
         ctx
@@ -140,10 +143,11 @@ impl Context {
             metadata_table: self.metadata_table.clone(),
             wrappers: self.wrappers.clone(),
             debug_records: self.debug_records.clone(),
-            origins: self.origins.clone(),
+            extras: self.extras.clone(),
             tracker: self.tracker.successor(),
             data_bytes: self.data_bytes,
             layouts: Mutex::default(),
+            recent_intrinsics: RecentIntrinsics::default(),
         })
     }
 
@@ -217,7 +221,10 @@ impl Context {
             Entity::Type(ty) => self.types[ty].kind = TypeKind::Void,
             Entity::Module(module) => self.modules[module] = ModuleData::default(),
             Entity::Value(value) => match value.kind() {
-                ValueKind::Inst(inst) => self.uses.release(self.insts[inst].operands),
+                ValueKind::Inst(inst) => {
+                    self.uses.release(self.insts[inst].operands);
+                    self.extras.clear(inst);
+                }
                 ValueKind::Constant(constant) => {
                     self.uses.release(self.constants[constant].operands);
                     self.constants[constant].kind = ConstantKind::Poison;

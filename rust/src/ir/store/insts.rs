@@ -2,7 +2,10 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
+use super::order::label_after;
+use super::side_table::SideTable;
 use super::tracker::Change;
 use super::uses::Operands;
 use crate::ir::*;
@@ -17,14 +20,9 @@ pub struct InstData {
     pub block: Option<Block>,
     pub previous: Option<Inst>,
     pub next: Option<Inst>,
-    /// The `!dbg` attachment.
-    pub location: Option<Md>,
-    /// The other attachments.
-    pub attachments: Attachments,
     pub(super) order: u32,
     pub(super) operands: Operands,
     pub(super) first_use: Option<Use>,
-    pub(super) name: Option<Name>,
 }
 
 impl InstData {
@@ -38,12 +36,9 @@ impl InstData {
             block: None,
             previous: None,
             next: None,
-            location: None,
-            attachments: Attachments::EMPTY,
             order: 0,
             operands,
             first_use: None,
-            name: None,
         }
     }
 }
@@ -55,11 +50,23 @@ pub struct Origin {
     pub line: u32,
 }
 
-/// Empty, and so free, until the first origin is set.
+/// What only some instructions have.
 #[derive(Clone, Default)]
-pub(super) struct Origins {
-    distinct: IndexSet<Origin, FxBuildHasher>,
-    by_inst: Vec<Option<u32>>,
+pub(super) struct Extras {
+    pub names: SideTable<Option<Name>>,
+    pub locations: SideTable<Option<Md>>,
+    pub attachments: SideTable<Attachments>,
+    origins: SideTable<Option<u32>>,
+    distinct_origins: IndexSet<Origin, FxBuildHasher>,
+}
+
+impl Extras {
+    /// For the next instruction in this slot. The name has gone already.
+    pub fn clear(&mut self, inst: Inst) {
+        self.locations.replace(inst, None);
+        self.attachments.replace(inst, Attachments::EMPTY);
+        self.origins.replace(inst, None);
+    }
 }
 
 impl Context {
@@ -73,7 +80,7 @@ impl Context {
         detail: Detail,
     ) -> Inst {
         let operands = self.uses.allocate(values.len());
-        let inst = self.insert_inst(InstData::detached(opcode, ty, operands, flags, detail));
+        let inst = self.insts.insert(InstData::detached(opcode, ty, operands, flags, detail));
         self.log(Change::Created(inst.into()));
         for (index, &value) in values.iter().enumerate() {
             self.link_use(operands.slot(index), inst.into(), value);
@@ -81,53 +88,73 @@ impl Context {
         inst
     }
 
-    /// As `create_inst` and `place_inst`, writing each field once. The context has no debug records.
+    /// As `create_inst` and `place_inst` at the end of `block`, writing each field once.
     #[inline(always)]
-    pub(in crate::ir) fn append_inst<const N: usize>(
+    pub fn append_inst(
         &mut self,
         block: Block,
         opcode: Opcode,
         ty: Type,
-        values: [Value; N],
+        values: impl ExactSizeIterator<Item = Value>,
         flags: Flags,
         detail: Detail,
-    ) -> Option<Inst> {
-        let previous = self.blocks[block].last;
-        let order = self.order_after(previous)?;
-        let operands = self.raw_link_new_run(self.insts.next_id().into(), values);
+    ) -> Inst {
+        let (inst, home) = (self.insts.next_id(), &mut self.blocks[block]);
+        let previous = home.last;
+        let (label, link) = match previous {
+            Some(previous) => {
+                let InstData { order, next, .. } = &mut self.insts[previous];
+                (*order, next)
+            }
+            None => (0, &mut home.first),
+        };
+        let (Some(order), true) = (label_after(label), self.uses.can_extend(values.len())) else {
+            return self.create_at_end(block, opcode, ty, values, flags, detail);
+        };
+        *link = Some(inst);
+        home.last = Some(inst);
+        let operands = self.raw_link_new_run(inst.into(), values);
         let detached = InstData::detached(opcode, ty, operands, flags, detail);
-        let inst = self.insert_inst(InstData { block: Some(block), previous, order, ..detached });
-        self.blocks[block].last = Some(inst);
-        match previous {
-            Some(previous) => self.insts[previous].next = Some(inst),
-            None => self.blocks[block].first = Some(inst),
+        self.insts.insert(InstData { block: Some(block), previous, order, ..detached });
+        self.touch();
+        if !self.tracker.is_idle() || self.has_debug_records() {
+            self.finish_appending(block, inst);
         }
-        if self.log(Change::Created(inst.into())) {
-            self.log_linked(inst);
-        }
-        Some(inst)
+        inst
     }
 
+    #[cold]
+    fn create_at_end(
+        &mut self,
+        block: Block,
+        opcode: Opcode,
+        ty: Type,
+        values: impl Iterator<Item = Value>,
+        flags: Flags,
+        detail: Detail,
+    ) -> Inst {
+        let inst = self.create_inst(opcode, ty, &values.collect::<SmallVec<[Value; 8]>>(), flags, detail);
+        self.place_inst(inst, Position::End(block));
+        inst
+    }
+
+    /// The steps that few appended instructions need.
     #[inline(never)]
-    fn log_linked(&mut self, inst: Inst) {
+    fn finish_appending(&mut self, block: Block, inst: Inst) {
+        self.log(Change::Created(inst.into()));
         for slot in self.insts[inst].operands.slots() {
             self.log(Change::UseLinked(slot));
         }
         self.log(Change::InstLinked(inst));
-    }
-
-    #[inline(always)]
-    fn insert_inst(&mut self, data: InstData) -> Inst {
-        let inst = self.insts.insert(data);
-        if let Some(origin) = self.origins.by_inst.get_mut(inst.index()) {
-            *origin = None;
+        if self.insts[inst].opcode != Opcode::Phi {
+            self.move_debug_records(block.into(), inst.into());
         }
-        inst
     }
 
     /// Erases an instruction that nothing but itself uses. Its debug records pass to the next one, and
     /// metadata that names it gets poison.
     pub fn delete_inst(&mut self, inst: Inst) {
+        signal_point_at(inst.index());
         self.detach_inst(inst);
         for slot in self.insts[inst].operands.slots() {
             self.unlink_use(slot);
@@ -155,30 +182,39 @@ impl Context {
         self.log(Change::Detail(inst, old));
     }
 
+    /// The `!dbg` attachment.
+    #[inline]
+    pub fn location(&self, inst: Inst) -> Option<Md> {
+        self.extras.locations.get(inst)
+    }
+
+    /// The attachments other than `!dbg`.
+    #[inline]
+    pub fn inst_attachments(&self, inst: Inst) -> Attachments {
+        self.extras.attachments.get(inst)
+    }
+
     #[inline]
     pub fn set_location(&mut self, inst: Inst, location: Option<Md>) {
-        let old = std::mem::replace(&mut self.insts[inst].location, location);
+        let old = self.extras.locations.replace(inst, location);
         self.log(Change::Location(inst, old));
     }
 
     #[inline]
     pub fn set_attachments(&mut self, inst: Inst, attachments: Attachments) {
-        let old = std::mem::replace(&mut self.insts[inst].attachments, attachments);
+        let old = self.extras.attachments.replace(inst, attachments);
         self.log(Change::Attachments(inst, old));
     }
 
+    #[inline]
     pub fn origin(&self, inst: Inst) -> Option<&Origin> {
-        let index = (*self.origins.by_inst.get(inst.index())?)?;
-        self.origins.distinct.get_index(index as usize)
+        self.extras.distinct_origins.get_index(self.extras.origins.get(inst)? as usize)
     }
 
     /// For an instruction just made; no revert undoes it.
     pub fn set_origin(&mut self, inst: Inst, origin: Origin) {
-        let Origins { distinct, by_inst } = &mut self.origins;
-        if by_inst.len() <= inst.index() {
-            by_inst.resize(inst.index() + 1, None);
-        }
-        by_inst[inst.index()] = Some(distinct.insert_full(origin).0 as u32);
+        let index = self.extras.distinct_origins.insert_full(origin).0;
+        self.extras.origins.replace(inst, Some(index as u32));
     }
 }
 
@@ -188,7 +224,7 @@ mod tests {
 
     #[test]
     fn records_stay_small() {
-        assert_eq!(size_of::<InstData>(), 60);
+        assert_eq!(size_of::<InstData>(), 48);
         assert_eq!(size_of::<Option<Value>>(), 4);
         assert!(size_of::<Change>() <= 24);
     }

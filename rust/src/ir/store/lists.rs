@@ -65,7 +65,7 @@ impl Context {
         let (block, before) = self.resolve_position(position).expect("a position in a block");
         self.raw_link_inst(inst, block, before);
         self.log(Change::InstLinked(inst));
-        if self.insts[inst].name.is_some()
+        if self.extras.names.get(inst).is_some()
             && let Some(function) = self.blocks[block].function
         {
             self.add_symbol(Scope::Function(function), inst.into());
@@ -116,6 +116,13 @@ impl Context {
         if arrives {
             self.for_block_and_insts(block, |ctx, value| ctx.add_symbol(Scope::Function(function), value));
         }
+    }
+
+    /// As `place_block`, for one that is detached, empty and unnamed.
+    #[inline]
+    pub(in crate::ir) fn place_new_block(&mut self, block: Block, function: Global, before: Option<Block>) {
+        self.raw_link_block(block, function, before);
+        self.log(Change::BlockLinked(block));
     }
 
     pub fn detach_block(&mut self, block: Block) {

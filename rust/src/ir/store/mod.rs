@@ -17,6 +17,7 @@ mod names;
 mod order;
 mod pools;
 mod short_name;
+mod side_table;
 mod symbol_table;
 mod tracker;
 mod types;

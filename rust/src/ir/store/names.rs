@@ -1,5 +1,7 @@
 //! Names of values, kept unique in a function or module.
 
+use std::mem::replace;
+
 use smallvec::SmallVec;
 
 use super::arena::Arena;
@@ -30,7 +32,7 @@ impl Context {
     #[inline]
     fn name_id(&self, value: Value) -> Option<Name> {
         match value.kind() {
-            ValueKind::Inst(id) => self.insts[id].name,
+            ValueKind::Inst(id) => self.extras.names.get(id),
             ValueKind::Argument(id) => self.arguments[id].name,
             ValueKind::Block(id) => self.blocks[id].name,
             ValueKind::Global(id) => self.globals[id].name,
@@ -76,15 +78,20 @@ impl Context {
         }
     }
 
-    /// As `set_name`, for an unnamed instruction of `function` and a name that passed `check_local_name`.
-    pub fn name_new_inst(&mut self, function: Global, inst: Inst, name: &[u8]) {
+    /// As `set_name`, for an unnamed block or instruction of `function`.
+    #[inline(always)]
+    pub fn name_new(&mut self, value: Value, function: Option<Global>, name: &[u8]) {
+        if name.is_empty() {
+            return;
+        }
         if self.tracker.is_idle()
-            && let Some(id) = self.globals[function].symbols.add_short(&mut self.names, inst.into(), name)
+            && let Some(function) = function
+            && let Some(id) = self.globals[function].symbols.add_short(&mut self.names, value, name)
         {
-            self.insts[inst].name = Some(id);
+            self.swap_name(value, Some(id));
             return self.touch();
         }
-        self.give_name(Scope::Function(function), inst.into(), name);
+        self.set_name(value, name);
     }
 
     /// Names an unnamed value, and enters it in its table. A name that is taken gets a suffix, as in LLVM.
@@ -208,15 +215,15 @@ impl Context {
     }
 
     /// Returns the name that it had, now dead.
+    #[inline(always)]
     fn swap_name(&mut self, value: Value, name: Option<Name>) -> Option<Name> {
-        let slot = match value.kind() {
-            ValueKind::Inst(id) => &mut self.insts[id].name,
-            ValueKind::Argument(id) => &mut self.arguments[id].name,
-            ValueKind::Block(id) => &mut self.blocks[id].name,
-            ValueKind::Global(id) => &mut self.globals[id].name,
+        let old = match value.kind() {
+            ValueKind::Inst(id) => self.extras.names.replace(id, name),
+            ValueKind::Argument(id) => replace(&mut self.arguments[id].name, name),
+            ValueKind::Block(id) => replace(&mut self.blocks[id].name, name),
+            ValueKind::Global(id) => replace(&mut self.globals[id].name, name),
             ValueKind::Constant(_) | ValueKind::Md(_) => unreachable!("constants and metadata have no names"),
-        };
-        let old = std::mem::replace(slot, name)?;
+        }?;
         self.names.set_live(old, false);
         Some(old)
     }

@@ -11,6 +11,12 @@ const LABELS: u64 = 1 << 32;
 /// How many more instructions a window may hold than one of half its size.
 const GROWTH: f64 = 1.74;
 
+/// The label that follows that of a block's last instruction, unless labels have run out.
+#[inline(always)]
+pub(super) fn label_after(last: u32) -> Option<u32> {
+    last.checked_add(GAP as u32)
+}
+
 impl Context {
     /// Both must be in one block.
     #[inline]
@@ -21,12 +27,6 @@ impl Context {
     #[inline]
     fn label(&self, inst: Inst) -> u64 {
         self.insts[inst].order.into()
-    }
-
-    /// The label that follows a block's last instruction, unless labels have run out.
-    #[inline(always)]
-    pub(super) fn order_after(&self, last: Option<Inst>) -> Option<u32> {
-        if let Some(last) = last { self.insts[last].order } else { 0 }.checked_add(GAP as u32)
     }
 
     #[inline(always)]

@@ -188,7 +188,9 @@ impl Context {
     }
 
     pub fn indices(&mut self, indices: &[u32]) -> Indices {
-        Indices(self.pools.indices.intern(indices.into()) as u32)
+        let pool = &mut self.pools.indices;
+        let known = pool.others.get_index_of(indices).map(|index| index + 1);
+        Indices(known.unwrap_or_else(|| pool.intern(indices.into())) as u32)
     }
 
     pub fn attachments(&mut self, mut attachments: Vec<(MdKind, Md)>) -> Attachments {

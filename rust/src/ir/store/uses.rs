@@ -78,6 +78,14 @@ impl UsePool {
         Operands { start, count: count as u32, size_class: Self::size_class(capacity) as u8 }
     }
 
+    /// Whether `allocate` would give just `count` new slots.
+    #[inline(always)]
+    pub fn can_extend(&self, count: usize) -> bool {
+        count <= EXACT_RUNS
+            && self.free.get(count).is_none_or(Vec::is_empty)
+            && self.values.len() < MOST_SLOTS - EXACT_RUNS
+    }
+
     pub fn release(&mut self, run: Operands) {
         if run.size_class > 0 {
             self.values[run.start as usize..][..run.count as usize].fill(Value::ABSENT);
@@ -192,6 +200,13 @@ impl Context {
     /// Adds an operand at the end, in amortised constant time.
     pub fn push_operand(&mut self, inst: Inst, value: impl Into<Value>) {
         let from = self.insts[inst].operands;
+        if self.tracker.is_idle() && (from.count as usize) < from.capacity() {
+            let slot = from.slot(from.count as usize);
+            self.insts[inst].operands.count += 1;
+            self.uses.links[slot.index()].user = inst.into();
+            self.raw_link_use(slot, value.into(), None);
+            return self.touch();
+        }
         if from.count as usize == from.capacity() {
             let to = self.uses.allocate((2 * from.count as usize).max(4));
             self.raw_move_operands(inst, Operands { count: from.count, ..to });
@@ -205,6 +220,7 @@ impl Context {
 
     /// Keeps only the first `count` operands.
     pub fn truncate_operands(&mut self, inst: Inst, count: usize) {
+        signal_point_at(inst.index());
         let run = self.insts[inst].operands;
         if count < run.count as usize {
             for index in count..run.count as usize {
@@ -241,43 +257,36 @@ impl Context {
         }
     }
 
-    /// A new run of values, none of them absent.
+    /// A run of values, none of them absent, at the end of a pool that `can_extend`.
     #[inline(always)]
-    pub(super) fn raw_link_new_run<const N: usize>(&mut self, user: Value, values: [Value; N]) -> Operands {
-        const { assert!(N <= EXACT_RUNS) };
-        let start = self.uses.values.len();
-        if self.uses.free.get(N).is_some_and(|runs| !runs.is_empty()) || start >= MOST_SLOTS - EXACT_RUNS {
-            return self.raw_link_any_run(user, &{ values });
-        }
-        self.uses.values.extend_from_slice(&values);
-        self.uses.linked += N;
-        for (index, &value) in values.iter().enumerate() {
+    pub(super) fn raw_link_new_run(
+        &mut self,
+        user: Value,
+        values: impl ExactSizeIterator<Item = Value>,
+    ) -> Operands {
+        let (start, count) = (self.uses.values.len(), values.len());
+        self.uses.linked += count;
+        for (index, value) in values.enumerate() {
             let slot = Use::at(start + index);
             let next = match value.as_inst() {
                 Some(inst) => self.insts[inst].first_use.replace(slot),
+                None if let Some(argument) = value.as_argument() => {
+                    self.arguments[argument].first_use.replace(slot)
+                }
                 None => self.replace_first_use(value, slot),
             };
             if let Some(next) = next {
                 self.uses.links[next.index()].previous = Some(slot);
             }
+            self.uses.values.push(value);
             self.uses.links.push(Link { user, previous: None, next });
         }
-        Operands { start: start as u32, count: N as u32, size_class: N as u8 }
+        Operands { start: start as u32, count: count as u32, size_class: count as u8 }
     }
 
     #[inline(never)]
     fn replace_first_use(&mut self, value: Value, slot: Use) -> Option<Use> {
         self.pointer_to_next(value, None).replace(slot)
-    }
-
-    #[inline(never)]
-    fn raw_link_any_run(&mut self, user: Value, values: &[Value]) -> Operands {
-        let run = self.uses.allocate(values.len());
-        for (slot, &value) in run.slots().zip(values) {
-            self.uses.links[slot.index()].user = user;
-            self.raw_link_use(slot, value, None);
-        }
-        run
     }
 
     #[inline]

@@ -93,9 +93,11 @@ impl DataLayout {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn align_of(&self, ctx: &Context, ty: Type) -> Align {
-        Align::dividing(self.alignments(ctx, ty).abi)
+        let align_of = |ty| Align::dividing(self.alignments(ctx, ty).abi);
+        let builtins = || (0..).map(Type::at).take_while(|ty| ty.is_builtin()).map(align_of).collect();
+        self.builtin_aligns().get_or_init(builtins).get(ty.index()).copied().unwrap_or_else(|| align_of(ty))
     }
 
     /// What an `alloca` or a global gets by default.

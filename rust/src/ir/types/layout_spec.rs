@@ -1,6 +1,8 @@
 //! A module's data layout string, parsed: the sizes and alignments of a target's primitive types.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use crate::ir::Align;
 
 /// The least alignment a type may have and the one it is given by choice, in bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -45,6 +47,7 @@ struct Specs {
     pointers: Table<PointerSpec>,
     named_spaces: std::collections::BTreeMap<Box<[u8]>, u32>,
     aggregate: Alignments,
+    builtin_aligns: OnceLock<Vec<Align>>,
 }
 
 /// A parsed `target datalayout`. Cloning is cheap, and two are equal when their text is.
@@ -178,6 +181,12 @@ impl DataLayout {
         }
     }
 
+    /// The alignments of the built-in types, which are the same in every context, once they are worked out.
+    #[inline(always)]
+    pub(super) fn builtin_aligns(&self) -> &OnceLock<Vec<Align>> {
+        &self.0.builtin_aligns
+    }
+
     pub fn pointer_align(&self, address_space: u32) -> Alignments {
         self.0.pointer(address_space).align
     }
@@ -219,6 +228,7 @@ impl Specs {
             PointerSpec { bits: 64, index_bits: 64, align: Alignments::both(8), integral: true, name: None };
         Self {
             text: text.into(),
+            builtin_aligns: OnceLock::new(),
             big_endian: false,
             alloca_space: 0,
             program_space: 0,

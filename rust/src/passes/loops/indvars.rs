@@ -29,12 +29,14 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         .filter_map(|l| Some((l, preheader_and_latch(ctx, &se.loops, l)?)))
         .collect();
     for &(l, (preheader, _)) in &well_formed {
+        checkpoint_at(l.index());
         let insts: Vec<Inst> = se.loops.blocks(l).iter().flat_map(|&it| ctx.insts(it)).collect();
         let limit = if insts.iter().any(|&it| ctx.has_side_effects(it)) { CHEAP } else { AFFORDABLE };
         // Seen from the loop itself, an inner loop has ended. Leaving from inside that one, it has not.
         let exits_directly = se.loops.height(l) == 0
             || se.loops.exit_edges(ctx, l).iter().all(|&(from, _)| se.loops.innermost(from) == Some(l));
         for inst in insts {
+            checkpoint_at(inst.index());
             if exits_directly {
                 replace_exit_value(ctx, &se, &mut expander, l, preheader, inst, limit);
             }
@@ -42,6 +44,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         }
     }
     for &(l, (preheader, latch)) in &well_formed {
+        checkpoint_at(l.index());
         for phi in ctx.phis(se.loops.header(l)).collect::<Vec<_>>() {
             widen(ctx, &se, phi, preheader, latch);
         }

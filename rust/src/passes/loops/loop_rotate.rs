@@ -32,6 +32,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     let candidates: Vec<_> = loops.inner_first().into_iter().filter_map(candidate).collect();
     let (mut temporaries, mut entries) = (Temporaries::default(), Vec::new());
     for &(preheader, header, _) in &candidates {
+        checkpoint_at(header.index());
         entries.extend(rotate(ctx, layout, function, preheader, header, &mut temporaries));
     }
     temporaries.promote(ctx, function);

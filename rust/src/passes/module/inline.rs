@@ -35,7 +35,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, functions: &[Global]) {
     while let Some((function, is_ready)) = pending.pop() {
         if is_ready {
             if callers.contains(&function) {
-                inline_into(ctx, layout, function, &costs, &mut budget);
+                inline_into(ctx, function, &costs, &mut budget);
             }
             // A function that is still open, in a cycle of calls, has no cost yet and so is not inlined.
             costs.extend(cost(ctx, layout, function).map(|it| (function, it)));
@@ -54,7 +54,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, functions: &[Global]) {
 
 /// `None` if it cannot be inlined.
 fn cost(ctx: &Context, layout: &DataLayout, function: Global) -> Option<Cost> {
-    if !is_inlinable(ctx, layout, function) {
+    if !is_inlinable(ctx, function) {
         return None;
     }
     let entry = ctx.insts(ctx[function].first?);
@@ -62,13 +62,7 @@ fn cost(ctx: &Context, layout: &DataLayout, function: Global) -> Option<Cost> {
     Some(Cost { instructions: ctx.function_insts(function).count(), stack })
 }
 
-fn inline_into(
-    ctx: &mut Context,
-    layout: &DataLayout,
-    caller: Global,
-    costs: &FxHashMap<Global, Cost>,
-    budget: &mut usize,
-) {
+fn inline_into(ctx: &mut Context, caller: Global, costs: &FxHashMap<Global, Cost>, budget: &mut usize) {
     let is_call = |&it: &Inst| {
         ctx[it].opcode == Opcode::Call && ctx.called_function(it).is_some_and(|it| costs.contains_key(&it))
     };
@@ -93,7 +87,7 @@ fn inline_into(
         if is_worth_it && cost.instructions <= room.instructions && cost.stack <= room.stack {
             room =
                 Cost { instructions: room.instructions - cost.instructions, stack: room.stack - cost.stack };
-            inline_call(ctx, layout, caller, call, callee);
+            inline_call(ctx, caller, call, callee);
         }
     }
     *budget -= allowance.saturating_sub(room.instructions);

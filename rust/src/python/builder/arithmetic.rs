@@ -1,90 +1,90 @@
 //! Operators, comparisons, casts, `select`, `freeze` and `phi`.
 
-use super::{OptionalObject, PyBuilder, fast_math_flags};
+use super::PyBuilder;
+use super::emit::{This, emit, emit_rare, fast_math_flags, named_flags, refuse};
 use crate::python::prelude::*;
-use crate::python::support::args::flags;
+use crate::python::support::methods::Word;
 
-impl PyBuilder {
-    fn operator<'py>(
-        &self,
-        py: Python<'py>,
-        opcode: Opcode,
-        lhs: &Arg,
-        rhs: &Arg,
-        flags: Result<Flags>,
-        name: &[u8],
-    ) -> Reply<'py> {
-        self.emit(py, opcode.name(), name, &mut |site| {
+#[inline(always)]
+fn operator<'py>(
+    this: This<'_, 'py>,
+    opcode: Opcode,
+    lhs: Given,
+    rhs: Given,
+    flags: Flags,
+    name: &[u8],
+) -> Answer<'py> {
+    emit(
+        this,
+        opcode,
+        name,
+        #[inline(always)]
+        move |site| {
             let operands = site.pair(lhs, rhs, Fit::of(opcode, Detail::None))?;
-            site.build(opcode, &operands, flags.clone()?, Detail::None)
-        })
-    }
+            site.build(opcode, Type::VOID, &operands, flags, Detail::None)
+        },
+    )
+}
 
-    fn conversion<'py>(
-        &self,
-        py: Python<'py>,
-        opcode: Opcode,
-        value: &Arg,
-        ty: &Arg,
-        flags: Result<Flags>,
-        name: &[u8],
-    ) -> Reply<'py> {
-        self.emit(py, opcode.name(), name, &mut |site| {
-            let (value, ty) = (site.value(value)?, site.get(ty)?);
-            site.builder.build(opcode, ty, &[value], flags.clone()?, Detail::None)
-        })
-    }
+#[inline(never)]
+fn conversion<'py>(
+    this: This<'_, 'py>,
+    opcode: Opcode,
+    value: Given,
+    ty: Given,
+    flags: Flags,
+    name: &[u8],
+) -> Answer<'py> {
+    emit(
+        this,
+        opcode,
+        name,
+        #[inline(always)]
+        move |site| {
+            let (value, ty) = (site.value(value)?, site.ty(ty)?);
+            site.build(opcode, ty, &[value], flags, Detail::None)
+        },
+    )
+}
 
-    /// The opcode that `word` names, which must be of the kind that `what` builds.
-    fn opcode_among(
-        &self,
-        py: Python<'_>,
-        what: &'static str,
-        word: &[u8],
-        is_valid: fn(Opcode) -> bool,
-    ) -> PyResult<Opcode> {
-        Opcode::from_name(word).filter(|&opcode| is_valid(opcode)).map_or_else(
-            || {
-                let valid: Vec<_> =
-                    Opcode::ALL.iter().filter(|&&it| is_valid(it)).map(|it| it.name()).collect();
-                self.with_cursor(py, what, Mode::Read, |_, _, _| {
-                    Err(error!(Value, "expected one of ", valid.join(", "), ", got ", word))
-                })
-            },
-            Ok,
-        )
+/// The opcode that `word` names, which must be of the kind that `what` builds.
+fn opcode_among(
+    this: This,
+    what: &'static str,
+    word: &[u8],
+    is_valid: fn(Opcode) -> bool,
+) -> Outcome<Opcode> {
+    if let Some(opcode) = Opcode::from_name(word).filter(|&opcode| is_valid(opcode)) {
+        return Ok(opcode);
     }
+    let valid: Vec<_> = Opcode::ALL.iter().filter(|&&it| is_valid(it)).map(|it| it.name()).collect();
+    Err(refuse(this, what, error!(Value, "expected one of ", valid.join(", "), ", got ", word)))
 }
 
 /// Methods with the two named arguments and a keyword for each of their opcode's flags.
 macro_rules! with_flags {
-    ($helper:ident($first:ident, $second:ident): $($method:ident $opcode:ident [$($keyword:ident $flag:ident),*] $doc:tt;)+) => {
-        #[pymethods]
-        impl PyBuilder {$(
+    ($table:ident = $helper:ident($first:ident, $second:ident): $($method:ident $opcode:ident [$($keyword:ident $flag:ident),*] $doc:tt;)+) => {
+        methods! { $table for PyBuilder as this: $(
             #[doc = $doc]
-            #[pyo3(signature = ($first, $second, *, $($keyword = false,)* name = Str::EMPTY))]
-            fn $method<'py>(&self, py: Python<'py>, $first: Arg, $second: Arg, $($keyword: bool,)* name: Str) -> Reply<'py> {
-                self.$helper(py, Opcode::$opcode, &$first, &$second, Ok(Flags::NONE $(| Flags::$flag.when($keyword))*), &name)
+            $method($first: Given, $second: Given; $($keyword: bool = False,)* name: Utf8 = "") {
+                $helper(this, Opcode::$opcode, $first, $second, Flags::NONE $(| Flags::$flag.when($keyword))*, &name)
             }
         )+}
     };
 }
 
 macro_rules! with_fast_math {
-    ($helper:ident($first:ident, $second:ident): $($method:ident $opcode:ident $doc:tt;)+) => {
-        #[pymethods]
-        impl PyBuilder {$(
+    ($table:ident = $helper:ident($first:ident, $second:ident): $($method:ident $opcode:ident $doc:tt;)+) => {
+        methods! { $table for PyBuilder as this: $(
             #[doc = $doc]
-            #[pyo3(signature = ($first, $second, *, fast_math = None, name = Str::EMPTY))]
-            fn $method<'py>(&self, py: Python<'py>, $first: Arg, $second: Arg, fast_math: OptionalObject, name: Str) -> Reply<'py> {
-                let flags = fast_math_flags(fast_math, stringify!($method))?;
-                self.$helper(py, Opcode::$opcode, &$first, &$second, flags, &name)
+            $method($first: Given, $second: Given; fast_math: OptionalObject = None, name: Utf8 = "") {
+                $helper(this, Opcode::$opcode, $first, $second, fast_math_flags(this, fast_math, stringify!($method))?, &name)
             }
         )+}
     };
 }
 
-with_flags! { operator(lhs, rhs):
+with_flags! { INTEGER_OPERATORS = operator(lhs, rhs):
     add Add [nuw NUW, nsw NSW] "The sum of two integers.";
     sub Sub [nuw NUW, nsw NSW] "The difference of two integers.";
     mul Mul [nuw NUW, nsw NSW] "The product of two integers.";
@@ -100,7 +100,7 @@ with_flags! { operator(lhs, rhs):
     xor Xor [] "The bitwise exclusive or.";
 }
 
-with_fast_math! { operator(lhs, rhs):
+with_fast_math! { FLOAT_OPERATORS = operator(lhs, rhs):
     fadd FAdd "The sum of two floats.";
     fsub FSub "The difference of two floats.";
     fmul FMul "The product of two floats.";
@@ -108,7 +108,7 @@ with_fast_math! { operator(lhs, rhs):
     frem FRem "The remainder of two floats, as C's `fmod`.";
 }
 
-with_flags! { conversion(value, r#type):
+with_flags! { CASTS = conversion(value, r#type):
     trunc Trunc [nuw NUW, nsw NSW] "An integer cut to a narrower type.";
     zext ZExt [nneg NNEG] "An integer widened with zeros.";
     sext SExt [] "An integer widened with its sign.";
@@ -123,125 +123,76 @@ with_flags! { conversion(value, r#type):
     addrspacecast AddrSpaceCast [] "A pointer in another address space.";
 }
 
-with_fast_math! { conversion(value, r#type):
+with_fast_math! { FLOAT_CASTS = conversion(value, r#type):
     fptrunc FpTrunc "A float rounded to a narrower type.";
     fpext FpExt "A float in a wider type.";
 }
 
-#[pymethods]
-impl PyBuilder {
+methods! { METHODS for PyBuilder as this:
     /// Any binary operator, for code where the opcode is data.
-    #[pyo3(signature = (opcode, lhs, rhs, *, flags = None, name = Str::EMPTY))]
-    fn binary<'py>(
-        &self,
-        py: Python<'py>,
-        opcode: Str,
-        lhs: Arg,
-        rhs: Arg,
-        flags: OptionalObject,
-        name: Str,
-    ) -> Reply<'py> {
-        let opcode = self.opcode_among(py, "binary", &opcode, Opcode::is_binary)?;
-        self.operator(py, opcode, &lhs, &rhs, self::flags(flags, opcode.name())?, &name)
+    binary(opcode: Utf8, lhs: Given, rhs: Given; flags: OptionalObject = None, name: Utf8 = "") {
+        let opcode = opcode_among(this, "binary", &opcode, Opcode::is_binary)?;
+        operator(this, opcode, lhs, rhs, named_flags(this, flags, opcode.name())?, &name)
     }
 
     /// Any cast, for code where the opcode is data.
-    #[pyo3(signature = (opcode, value, r#type, *, flags = None, name = Str::EMPTY))]
-    fn cast<'py>(
-        &self,
-        py: Python<'py>,
-        opcode: Str,
-        value: Arg,
-        r#type: Arg,
-        flags: OptionalObject,
-        name: Str,
-    ) -> Reply<'py> {
-        let opcode = self.opcode_among(py, "cast", &opcode, Opcode::is_cast)?;
-        self.conversion(py, opcode, &value, &r#type, self::flags(flags, opcode.name())?, &name)
+    cast(opcode: Utf8, value: Given, r#type: Given; flags: OptionalObject = None, name: Utf8 = "") {
+        let opcode = opcode_among(this, "cast", &opcode, Opcode::is_cast)?;
+        conversion(this, opcode, value, r#type, named_flags(this, flags, opcode.name())?, &name)
     }
 
     /// A float with its sign flipped.
-    #[pyo3(signature = (value, *, fast_math = None, name = Str::EMPTY))]
-    fn fneg<'py>(&self, py: Python<'py>, value: Arg, fast_math: OptionalObject, name: Str) -> Reply<'py> {
-        let flags = fast_math_flags(fast_math, "fneg")?;
-        self.emit(py, "fneg", &name, &mut |site| {
-            let value = site.value(&value)?;
-            site.build(Opcode::FNeg, &[value], flags.clone()?, Detail::None)
+    fneg(value: Given; fast_math: OptionalObject = None, name: Utf8 = "") {
+        let flags = fast_math_flags(this, fast_math, "fneg")?;
+        emit_rare(this, "fneg", &name, &mut |site| {
+            let value = site.value(value)?;
+            site.build(Opcode::FNeg, Type::VOID, &[value], flags, Detail::None)
         })
     }
 
     /// Compares two integers or pointers.
-    #[pyo3(signature = (predicate, lhs, rhs, *, samesign = false, name = Str::EMPTY))]
-    fn icmp<'py>(
-        &self,
-        py: Python<'py>,
-        predicate: Str,
-        lhs: Arg,
-        rhs: Arg,
-        samesign: bool,
-        name: Str,
-    ) -> Reply<'py> {
-        self.emit(py, "icmp", &name, &mut |site| {
-            let detail = Detail::ICmp(predicate.word()?);
-            let operands = site.pair(&lhs, &rhs, Fit::of(Opcode::ICmp, detail))?;
-            site.build(Opcode::ICmp, &operands, Flags::SAMESIGN.when(samesign), detail)
+    icmp(predicate: Word<IntPredicate>, lhs: Given, rhs: Given; samesign: bool = False, name: Utf8 = "") {
+        emit(this, Opcode::ICmp, &name, #[inline(always)] move |site| {
+            let detail = Detail::ICmp(predicate.get()?);
+            let operands = site.pair(lhs, rhs, Fit::of(Opcode::ICmp, detail))?;
+            site.build(Opcode::ICmp, Type::VOID, &operands, Flags::SAMESIGN.when(samesign), detail)
         })
     }
 
     /// Compares two floats. A Python number must be exact in their type.
-    #[pyo3(signature = (predicate, lhs, rhs, *, fast_math = None, name = Str::EMPTY))]
-    fn fcmp<'py>(
-        &self,
-        py: Python<'py>,
-        predicate: Str,
-        lhs: Arg,
-        rhs: Arg,
-        fast_math: OptionalObject,
-        name: Str,
-    ) -> Reply<'py> {
-        let flags = fast_math_flags(fast_math, "fcmp")?;
-        self.emit(py, "fcmp", &name, &mut |site| {
-            let detail = Detail::FCmp(predicate.word()?);
-            let operands = site.pair(&lhs, &rhs, Fit::Exact)?;
-            site.build(Opcode::FCmp, &operands, flags.clone()?, detail)
+    fcmp(predicate: Word<FloatPredicate>, lhs: Given, rhs: Given; fast_math: OptionalObject = None, name: Utf8 = "") {
+        let flags = fast_math_flags(this, fast_math, "fcmp")?;
+        emit(this, Opcode::FCmp, &name, #[inline(always)] move |site| {
+            let detail = Detail::FCmp(predicate.get()?);
+            let operands = site.pair(lhs, rhs, Fit::Exact)?;
+            site.build(Opcode::FCmp, Type::VOID, &operands, flags, detail)
         })
     }
 
     /// One of two values, with no branch.
-    #[pyo3(signature = (condition, true_value, false_value, *, fast_math = None, name = Str::EMPTY))]
-    fn select<'py>(
-        &self,
-        py: Python<'py>,
-        condition: Arg,
-        true_value: Arg,
-        false_value: Arg,
-        fast_math: OptionalObject,
-        name: Str,
-    ) -> Reply<'py> {
-        let flags = fast_math_flags(fast_math, "select")?;
-        self.emit(py, "select", &name, &mut |site| {
-            let condition = site.value(&condition)?;
-            let [then, otherwise] = site.pair(&true_value, &false_value, Fit::Loose)?;
-            site.build(Opcode::Select, &[condition, then, otherwise], flags.clone()?, Detail::None)
+    select(condition: Given, true_value: Given, false_value: Given; fast_math: OptionalObject = None, name: Utf8 = "") {
+        let flags = fast_math_flags(this, fast_math, "select")?;
+        emit(this, Opcode::Select, &name, #[inline(always)] move |site| {
+            let condition = site.value(condition)?;
+            let [then, otherwise] = site.pair(true_value, false_value, Fit::Loose)?;
+            site.build(Opcode::Select, Type::VOID, &[condition, then, otherwise], flags, Detail::None)
         })
     }
 
     /// The value, or some fixed one if it is `undef` or poison.
-    #[pyo3(signature = (value, *, name = Str::EMPTY))]
-    fn freeze<'py>(&self, py: Python<'py>, value: Arg, name: Str) -> Reply<'py> {
-        self.emit(py, "freeze", &name, &mut |site| {
-            site.value(&value).and_then(|value| site.builder.unary(Opcode::Freeze, value))
+    freeze(value: Given; name: Utf8 = "") {
+        emit_rare(this, "freeze", &name, &mut |site| {
+            let value = site.value(value)?;
+            site.build(Opcode::Freeze, Type::VOID, &[value], Flags::NONE, Detail::None)
         })
     }
 
     /// A phi with no entries yet; add them with `add_incoming`.
-    #[pyo3(signature = (r#type, *, fast_math = None, name = Str::EMPTY))]
-    fn phi<'py>(&self, py: Python<'py>, r#type: Arg, fast_math: OptionalObject, name: Str) -> Reply<'py> {
-        let flags = fast_math_flags(fast_math, "phi")?;
-        self.emit(py, "phi", &name, &mut |site| {
-            site.builder
-                .inst(Opcode::Phi, site.get(&r#type)?, &[], flags.clone()?, Detail::None)
-                .map(Value::from)
+    phi(r#type: Given; fast_math: OptionalObject = None, name: Utf8 = "") {
+        let flags = fast_math_flags(this, fast_math, "phi")?;
+        emit(this, Opcode::Phi, &name, #[inline(always)] move |site| {
+            let ty = site.ty(r#type)?;
+            site.inst(Opcode::Phi, ty, &[], flags, Detail::None)
         })
     }
 }

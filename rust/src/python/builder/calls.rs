@@ -1,214 +1,232 @@
-//! Calls of every kind, inline assembly, strings and `printf`.
+//! Calls of every kind, inlining, inline assembly, strings and `printf`.
 
-use smallvec::SmallVec;
-
+use super::PyBuilder;
 use super::c_calls::VariadicCall;
-use super::{OptionalObject, PyBuilder, Site, fast_math_flags};
+use super::emit::{answer, emit, emit_rare, fast_math_flags, origin};
+use super::operands::{Operands, Reader, Scope};
 use crate::python::prelude::*;
-use crate::python::support::args::{for_each_item, items, optional_items, optional_word, pair};
-use crate::python::support::output::Capture;
+use crate::python::support::args::{for_each_item, items, optional_items, pair};
+use crate::python::support::methods::Source;
 use crate::target::abi::is_c_variadic;
+use crate::transform::inlining::inline_at;
+
+type Bundles = Vec<(Text, Args)>;
+
+#[inline(always)]
+fn read_bundles(given: OptionalObject, place: &str) -> Outcome<Option<Bundles>> {
+    let Some(given) = given else { return Ok(None) };
+    let mut bundles = Bundles::new();
+    for_each_item(given, place, |bundle| {
+        let [tag, operands] = pair(bundle, place)?;
+        bundles.push((tag.extract::<Str>()?.text(), items(&operands, place)?));
+        Ok(())
+    })?;
+    Ok(Some(bundles))
+}
 
 /// What `call`, `invoke` and `callbr` share.
-struct CallArguments {
-    opcode: Opcode,
-    callee: Arg,
-    args: Args,
-    ty: Arg,
-    bundles: Vec<(Text, Args)>,
-    is_named: bool,
+#[derive(Clone, Copy)]
+struct CallArguments<'a> {
+    callee: Given<'a>,
+    args: &'a [Arg],
+    ty: Given<'a>,
+    bundles: &'a [(Text, Args)],
+    /// The blocks that it may go on to.
+    edges: &'a [Arg],
+    name: Utf8<'a>,
 }
 
-impl CallArguments {
-    #[inline]
-    fn read(
-        opcode: Opcode,
-        callee: Arg,
-        args: &Bound<'_, PyAny>,
-        ty: Arg,
-        given_bundles: OptionalObject,
-        name: &[u8],
-    ) -> PyResult<Self> {
-        let (place, mut bundles) = (opcode.name(), Vec::new());
-        if let Some(given) = given_bundles {
-            for_each_item(given, place, |bundle| {
-                let [tag, operands] = pair(bundle, place)?;
-                bundles.push((tag.extract::<Str>()?.text(), items(&operands, place)?));
-                Ok(())
-            })?;
+impl CallArguments<'_> {
+    #[inline(always)]
+    fn build(self, site: &mut Reader, opcode: Opcode, flags: Flags, tail: Option<TailKind>) -> Result<Value> {
+        let callee = site.value(self.callee)?;
+        if is_c_variadic(site.ctx, callee.value) && self.ty.is_none() {
+            return site.apart(|site| self.build_variadic(site, opcode, callee.value, flags, tail));
         }
-        Ok(Self { opcode, callee, args: items(args, place)?, ty, bundles, is_named: !name.is_empty() })
+        let (function_type, convention) = site.ctx.way_to_call(callee.value, site.optional_ty(self.ty)?)?;
+        let detail = |id| Detail::Call { function_type, site: id, tail };
+        let is_plain = convention == CallingConvention::C && self.bundles.is_empty() && self.edges.is_empty();
+        if is_plain && let Some(operands) = [callee; 8].get_mut(..=self.args.len()) {
+            self.read_arguments(site, function_type, operands)?;
+            return site.inst(opcode, Type::VOID, operands, flags, detail(CallSiteId::EMPTY));
+        }
+        site.apart(|site| {
+            let mut operands = Operands::from_elem(callee, self.args.len());
+            self.read_arguments(site, function_type, &mut operands)?;
+            let id = self.call_site(site, opcode, convention, &mut operands)?;
+            operands.push(callee);
+            site.inst(opcode, Type::VOID, &operands, flags, detail(id))
+        })
     }
 
-    #[inline]
-    fn build(&self, site: &mut Site, edges: &[Arg], flags: Flags, tail: Option<TailKind>) -> Result<Value> {
-        let callee = site.value(&self.callee)?;
-        if is_c_variadic(site.builder.ctx, callee) && self.ty.given().is_none() {
-            let args =
-                self.args.iter().map(|it| Ok((it, it.is_handle().then(|| site.value(it)).transpose()?)));
-            let args = args.collect::<Result<_>>()?;
-            let edges = edges.iter().map(|it| site.value(it)).collect::<Result<_>>()?;
-            let (opcode, has_bundles, is_named) = (self.opcode, !self.bundles.is_empty(), self.is_named);
-            let call = VariadicCall { opcode, callee, args, edges, has_bundles, is_named, flags, tail };
-            return call.build(&mut site.builder);
-        }
-        let given = self.ty.given().map(|ty| site.get(ty)).transpose()?;
-        let (function_type, calling_convention) = site.builder.ctx.way_to_call(callee, given)?;
-        let mut operands = SmallVec::<[Value; 8]>::new();
-        for (index, arg) in self.args.iter().enumerate() {
-            operands.push(if arg.is_handle() {
+    #[cold]
+    fn build_variadic(
+        self,
+        site: &mut Reader,
+        opcode: Opcode,
+        callee: Value,
+        flags: Flags,
+        tail: Option<TailKind>,
+    ) -> Result<Value> {
+        let mut value = |arg: &Arg| site.value(arg).map(|operand| operand.value);
+        let args = self.args.iter().map(|it| Ok((it, it.is_handle().then(|| value(it)).transpose()?)));
+        let args = args.collect::<Result<_>>()?;
+        let edges = self.edges.iter().map(value).collect::<Result<_>>()?;
+        let (has_bundles, is_named) = (!self.bundles.is_empty(), !self.name.is_empty());
+        VariadicCall { opcode, callee, args, edges, has_bundles, is_named, flags, tail }
+            .build(&mut site.builder())
+    }
+
+    #[inline(always)]
+    fn read_arguments(self, site: &mut Reader, function_type: Type, operands: &mut [Operand]) -> Result<()> {
+        for (index, (arg, operand)) in self.args.iter().zip(operands).enumerate() {
+            *operand = if arg.is_handle() {
                 site.value(arg)?
             } else {
-                number(site, arg, function_type, index)?
-            });
+                let ty = parameter_type(site.ctx, function_type, index, arg)?;
+                site.number(arg, ty, Fit::Loose)?
+            };
         }
+        Ok(())
+    }
+
+    /// Adds the operands of the bundles and the edges too.
+    fn call_site(
+        self,
+        site: &mut Reader,
+        opcode: Opcode,
+        calling_convention: CallingConvention,
+        operands: &mut Operands,
+    ) -> Result<CallSiteId> {
         let mut bundles = Vec::new();
-        for (tag, args) in &self.bundles {
-            site.extend(&mut operands, args)?;
+        for (tag, args) in self.bundles {
+            site.extend(operands, args)?;
             bundles.push(Bundle { tag: tag.clone(), operand_count: args.len() as u32 });
         }
-        site.extend(&mut operands, edges)?;
-        operands.push(callee);
-        let indirect_count = if self.opcode == Opcode::CallBr { edges.len() as u32 - 1 } else { 0 };
-        let call_site = CallSite { calling_convention, attributes: AttrList::EMPTY, bundles, indirect_count };
-        let detail = Detail::Call { function_type, site: site.builder.ctx.call_site(call_site), tail };
-        site.builder.inst(self.opcode, Type::VOID, &operands, flags, detail).map(Value::from)
+        site.extend(operands, self.edges)?;
+        let indirect_count = if opcode == Opcode::CallBr { self.edges.len() as u32 - 1 } else { 0 };
+        Ok(site.ctx.call_site(CallSite {
+            calling_convention,
+            attributes: AttrList::EMPTY,
+            bundles,
+            indirect_count,
+        }))
     }
 }
 
-/// A Python number as the argument at `index`.
-fn number(site: &mut Site, arg: &Arg, function_type: Type, index: usize) -> Result<Value> {
-    match site.builder.ctx.signature(function_type).and_then(|signature| signature.params.get(index)) {
-        Some(&param) => site.operand(arg, param, Fit::Loose),
-        None => Err(error!(
+/// The type that a Python number takes as the argument at `index`.
+fn parameter_type(ctx: &Context, function_type: Type, index: usize, number: &Arg) -> Result<Type> {
+    let param = ctx.signature(function_type).and_then(|signature| signature.params.get(index));
+    param.copied().ok_or_else(|| {
+        error!(
             Type,
             function_type,
             " has no type for argument ",
             index,
             ", so expected a value, got ",
-            arg.describe()
-        )),
-    }
+            number.describe()
+        )
+    })
 }
 
-#[pymethods]
-impl PyBuilder {
+fn inline(
+    cursor: &mut Cursor,
+    scope: &mut Scope,
+    function: &Arg,
+    args: &[Arg],
+    origin: Option<Origin>,
+) -> Result<Option<Value>> {
+    let callee: Value = scope.get(function)?;
+    let callee = callee.as_global().ok_or_else(|| error!(Type, "expected a function, got ", callee))?;
+    let Scope { ctx, numbers, bodies, address } = scope;
+    inline_at(cursor, ctx, bodies, callee, origin, args, |ctx, arg, ty| {
+        if arg.is_handle() { arg.resolve(ctx, *address) } else { numbers.constant(ctx, arg, ty, Fit::Loose) }
+    })
+}
+
+methods! { METHODS for PyBuilder as this:
     /// Calls a function, inline assembly, or a pointer with the given `type`.
-    #[pyo3(signature = (callee, args, *, r#type = Arg::None, tail = None, fast_math = None, bundles = None, name = Str::EMPTY))]
-    fn call<'py>(
-        &self,
-        py: Python<'py>,
-        callee: Arg,
-        args: &Bound<'py, PyAny>,
-        r#type: Arg,
-        tail: Option<Str>,
-        fast_math: OptionalObject,
-        bundles: OptionalObject,
-        name: Str,
-    ) -> Reply<'py> {
-        let arguments = CallArguments::read(Opcode::Call, callee, args, r#type, bundles, &name)?;
-        let flags = fast_math_flags(fast_math, "call")?;
-        self.emit(py, "call", &name, &mut |site| {
-            arguments.build(site, &[], flags.clone()?, optional_word(&tail)?)
+    call(
+        callee: Given, args: Object;
+        r#type: Given = None, tail: Option<Utf8> = None, fast_math: OptionalObject = None,
+        bundles: OptionalObject = None, name: Utf8 = ""
+    ) {
+        let (bundles, mut room) = (read_bundles(bundles, "call")?, Items::default());
+        let (bundles, args) = (bundles.as_deref().unwrap_or_default(), room.read(args, "call")?);
+        let flags = fast_math_flags(this, fast_math, "call")?;
+        emit(this, Opcode::Call, &name, #[inline(always)] move |site| {
+            let call = CallArguments { callee, args, ty: r#type, bundles, edges: &[], name };
+            call.build(site, Opcode::Call, flags, Utf8::optional_word(tail)?)
         })
     }
 
     /// A call that goes on in `normal`, or in `unwind` after an exception.
-    #[pyo3(signature = (callee, args, normal, unwind, *, r#type = Arg::None, bundles = None, name = Str::EMPTY))]
-    fn invoke<'py>(
-        &self,
-        py: Python<'py>,
-        callee: Arg,
-        args: &Bound<'py, PyAny>,
-        normal: Arg,
-        unwind: Arg,
-        r#type: Arg,
-        bundles: OptionalObject,
-        name: Str,
-    ) -> Reply<'py> {
-        let (arguments, edges) =
-            (CallArguments::read(Opcode::Invoke, callee, args, r#type, bundles, &name)?, [normal, unwind]);
-        self.emit(py, "invoke", &name, &mut |site| arguments.build(site, &edges, Flags::NONE, None))
+    invoke(
+        callee: Given, args: Object, normal: Arg, unwind: Arg;
+        r#type: Given = None, bundles: OptionalObject = None, name: Utf8 = ""
+    ) {
+        let (bundles, args) = (read_bundles(bundles, "invoke")?, items(args, "invoke")?);
+        let edges = [normal, unwind];
+        let call = CallArguments { callee, args: &args, ty: r#type, bundles: bundles.as_deref().unwrap_or_default(), edges: &edges, name };
+        emit_rare(this, "invoke", &name, &mut |site| call.build(site, Opcode::Invoke, Flags::NONE, None))
     }
 
     /// A call of inline assembly that goes on in `default`, or jumps to one of `indirect`.
-    #[pyo3(signature = (callee, args, default, indirect, *, r#type = Arg::None, bundles = None, name = Str::EMPTY))]
-    fn callbr<'py>(
-        &self,
-        py: Python<'py>,
-        callee: Arg,
-        args: &Bound<'py, PyAny>,
-        default: Arg,
-        indirect: &Bound<'py, PyAny>,
-        r#type: Arg,
-        bundles: OptionalObject,
-        name: Str,
-    ) -> Reply<'py> {
-        let arguments = CallArguments::read(Opcode::CallBr, callee, args, r#type, bundles, &name)?;
+    callbr(
+        callee: Given, args: Object, default: Arg, indirect: Object;
+        r#type: Given = None, bundles: OptionalObject = None, name: Utf8 = ""
+    ) {
+        let (bundles, args) = (read_bundles(bundles, "callbr")?, items(args, "callbr")?);
         let mut edges = items(indirect, "callbr")?;
         edges.insert(0, default);
-        self.emit(py, "callbr", &name, &mut |site| arguments.build(site, &edges, Flags::NONE, None))
+        let call = CallArguments { callee, args: &args, ty: r#type, bundles: bundles.as_deref().unwrap_or_default(), edges: &edges, name };
+        emit_rare(this, "callbr", &name, &mut |site| call.build(site, Opcode::CallBr, Flags::NONE, None))
+    }
+
+    /// Copies a function's body here in place of a call, and gives its result, or `None` if that is `void`.
+    ///
+    /// The function is of this module, finished and valid. It may have branches, loops and stack slots.
+    inline(function: Arg, args: Object) {
+        let (args, origin) = (items(args, "inline")?, origin(this)?.map(|origin| *origin));
+        answer(this, "inline", Mode::Edit, |cursor, scope| inline(cursor, scope, &function, &args, origin))
     }
 
     /// Assembly to pass to `call` or `callbr` as the callee.
-    #[pyo3(signature = (r#type, assembly, constraints, *, side_effects = false))]
-    fn inline_asm<'py>(
-        &self,
-        py: Python<'py>,
-        r#type: Arg,
-        assembly: Str,
-        constraints: Str,
-        side_effects: bool,
-    ) -> Reply<'py> {
-        self.context.bind(py).read(|ctx, ()| {
-            let function_type = ctx.get(&r#type)?;
-            ensure!(
-                ctx.signature(function_type).is_some(),
-                Type,
-                "inline_asm: expected a function type, got ",
-                function_type
-            );
-            let (assembly, constraints) = (assembly.text(), constraints.text());
-            let (align_stack, intel_dialect, unwinds) = (false, false, false);
-            Ok(ctx.inline_asm(InlineAsm {
+    inline_asm(r#type: Arg, assembly: Utf8, constraints: Utf8; side_effects: bool = False) {
+        answer(this, "inline_asm", Mode::Read, |_, scope| {
+            let function_type = scope.get(&r#type)?;
+            let is_function = scope.ctx.signature(function_type).is_some();
+            ensure!(is_function, Type, "expected a function type, got ", function_type);
+            Ok(scope.ctx.inline_asm(InlineAsm {
                 function_type,
-                assembly,
-                constraints,
+                assembly: assembly.text(),
+                constraints: constraints.text(),
                 side_effects,
-                align_stack,
-                intel_dialect,
-                unwinds,
+                align_stack: false,
+                intel_dialect: false,
+                unwinds: false,
             }))
         })
     }
 
     /// A private global constant that holds the text, as UTF-8, and a NUL.
-    fn string<'py>(&self, py: Python<'py>, text: &Bound<'py, PyAny>) -> Reply<'py> {
+    string(text: Object) {
         let text = Str::or_bytes(text)?;
-        let global = self.with_cursor(py, "string", Mode::Edit, |cursor, ctx, _| {
-            let module = cursor.builder(ctx)?.module()?;
-            Ok(ctx.add_string(module, &text)?.capture(ctx))
-        })?;
-        global.build(self.context.bind(py))
+        answer(this, "string", Mode::Edit, |cursor, scope| {
+            let module = cursor.builder(scope.ctx)?.module()?;
+            scope.ctx.add_string(module, &text)
+        })
     }
 
     /// Calls C's `printf`. Each argument is checked against the format and converted to the width it reads.
-    #[pyo3(signature = (format, args = None))]
-    fn printf<'py>(&self, py: Python<'py>, format: &Bound<'py, PyAny>, args: OptionalObject) -> Reply<'py> {
+    printf(format: Object, args: OptionalObject = None) {
         let (format, args) = (Str::or_bytes(format)?, optional_items(args, "printf")?);
-        self.emit(py, "printf", b"", &mut |site| {
+        emit_rare(this, "printf", b"", &mut |site| {
             let types = printf_argument_types(&format)?;
-            ensure!(
-                types.len() == args.len(),
-                Type,
-                "the format takes ",
-                types.len(),
-                " arguments, got ",
-                args.len()
-            );
-            let values = args.iter().zip(types).map(|(arg, ty)| Ok((site.operand(arg, ty, Fit::Loose)?, ty)));
+            ensure!(types.len() == args.len(), Type, "the format takes ", types.len(), " arguments, got ", args.len());
+            let values = args.iter().zip(types).map(|(arg, ty)| Ok((site.value_as(arg, ty, Fit::Loose)?.value, ty)));
             let values = values.collect::<Result<Vec<_>>>()?;
-            site.builder.printf(&format, &values).map(Value::from)
+            site.builder().printf(&format, &values).map(Value::from)
         })
     }
 }

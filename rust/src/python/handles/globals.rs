@@ -147,16 +147,6 @@ actions! { PyFunction:
 
 #[pymethods]
 impl PyFunction {
-    /// A new block at its end. The first is the entry.
-    #[pyo3(signature = (name = Str::EMPTY))]
-    fn add_block<'py>(slf: &Bound<'py, Self>, name: Str) -> Reply<'py> {
-        slf.make(|ctx, function| {
-            Context::check_local_name(&name)?;
-            ctx.check_definable(ctx.name(function))?;
-            Ok(ctx.add_block(function, &name, None))
-        })
-    }
-
     /// Erases blocks together, so they may use each other. Phis elsewhere lose their entries for them.
     fn erase_blocks(slf: &Bound<'_, Self>, blocks: &Bound<'_, PyAny>) -> PyResult<()> {
         let blocks = items(blocks, "erase_blocks")?;

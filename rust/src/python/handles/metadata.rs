@@ -231,7 +231,7 @@ attachments!(PyInstruction, PyGlobalValue);
 
 facts! { PyInstruction:
     /// Its source location, a `DILocation`. Assignable.
-    location(ctx, inst) => ctx[inst].location.map(Value::from);
+    location(ctx, inst) => ctx.location(inst).map(Value::from);
     /// The debug records just before it, each as its kind, such as `"value"`, and its operands.
     debug_records(ctx, inst) => {
         let operands = |record: &DebugRecord| Output::list(ctx, record.fields.iter().map(|&md| Value::from(md)));

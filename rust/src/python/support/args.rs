@@ -5,25 +5,32 @@ use std::borrow::Cow;
 use num_bigint::BigInt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
-use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyBytes, PyFloat, PyList, PyString, PyTuple};
 use smallvec::SmallVec;
 
 use super::errors::{Failure, class_name, wrong_object};
 use super::handle::{Kind, Ref};
+use super::in_place::{small_int, text};
+use super::methods::release_dropped;
 use crate::python::prelude::*;
 
 /// How many items are drawn from an iterable, which may never end.
 const MAX_ITEMS: usize = 1 << 24;
 
 /// Any one argument. What it should have been is judged where the message can name the instruction.
+#[derive(Default)]
+// With a narrower tag, a handle is copied in through unaligned pieces, which stalls the processor.
+#[repr(u32)]
 pub enum Arg {
     /// With the address of its context.
     Handle(Held<Entity>, usize),
     Int(i64),
-    BigInt(Box<BigInt>),
     Float(f64),
     Bool(bool),
+    #[default]
     None,
+    // Those that own something come last, so that dropping takes one test.
+    BigInt(Box<BigInt>),
     /// The name of its class.
     Other(Box<str>),
 }
@@ -33,38 +40,62 @@ impl<'a, 'py> FromPyObject<'a, 'py> for Arg {
 
     #[inline]
     fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
-        match super::objects::content(&object) {
-            Some(handle) => Ok(Self::of_handle(handle)),
-            None if object.is_exact_instance_of::<PyInt>() => Self::of_index(&object),
-            None => Self::of_rarer(&object),
-        }
+        let mut arg = Self::None;
+        arg.fill(&object).map(|()| arg).map_err(|error| *error)
+    }
+}
+
+impl From<i64> for Arg {
+    fn from(number: i64) -> Self {
+        Self::Int(number)
     }
 }
 
 impl Arg {
-    #[inline]
-    fn of_handle(handle: &Ref) -> Self {
-        Self::Handle(handle.held, handle.context.get().address())
-    }
-
-    #[inline]
     fn of_index(object: &Bound<'_, PyAny>) -> PyResult<Self> {
         object.extract().map(Self::Int).or_else(|_| object.extract().map(|big| Self::BigInt(Box::new(big))))
     }
 
-    fn of_rarer(object: &Bound<'_, PyAny>) -> PyResult<Self> {
-        if let Ok(float) = object.cast::<PyFloat>() {
-            Ok(Self::Float(float.value()))
+    /// Turns a `None` into what `object` is.
+    #[inline(always)]
+    pub fn fill(&mut self, object: &Bound<'_, PyAny>) -> Outcome<()> {
+        let Some(Ref { held, context }) = super::objects::content(object) else {
+            return self.fill_with_data(object);
+        };
+        self.overwrite(Self::Handle(*held, context.get().address()));
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub fn fill_with_data(&mut self, object: &Bound<'_, PyAny>) -> Outcome<()> {
+        if let Some(number) = small_int(object) {
+            self.overwrite(Self::Int(number));
+        } else if let Ok(float) = object.cast::<PyFloat>() {
+            self.overwrite(Self::Float(float.value()));
         } else if let Ok(truth) = object.cast::<PyBool>() {
-            Ok(Self::Bool(truth.is_true()))
+            self.overwrite(Self::Bool(truth.is_true()));
         } else if object.is_none() {
-            Ok(Self::None)
+            self.overwrite(Self::None);
         } else {
-            Self::of_foreign_number(object).or_else(|error| {
-                let is_no_number = error.is_instance_of::<PyTypeError>(object.py());
-                if is_no_number { Ok(Self::Other(class_name(object).into())) } else { Err(error) }
-            })
+            self.overwrite(Self::of_rarer(object)?);
         }
+        Ok(())
+    }
+
+    /// For one that owns nothing, so that no time goes on asking.
+    #[inline(always)]
+    pub fn overwrite(&mut self, new: Arg) {
+        std::mem::forget(std::mem::replace(self, new));
+    }
+
+    #[cold]
+    fn of_rarer(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let arg = Self::of_foreign_number(object).or_else(|error| {
+            let is_no_number = error.is_instance_of::<PyTypeError>(object.py());
+            if is_no_number { Ok(Self::Other(class_name(object).into())) } else { Err(error) }
+        });
+        release_dropped();
+        arg
     }
 
     /// Such as a NumPy scalar or a `Fraction`.
@@ -123,9 +154,9 @@ impl Arg {
         count.and_then(|count| count.try_into().ok()).ok_or_else(out_of_range)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn align(&self) -> Result<Option<Align>> {
-        self.given().map(|bytes| Align::new(bytes.count("an alignment")?)).transpose()
+        if let Self::None = self { Ok(None) } else { Align::new(self.count("an alignment")?).map(Some) }
     }
 
     pub fn address_space(&self) -> Result<Option<u64>> {
@@ -145,7 +176,7 @@ impl Arg {
     }
 
     #[cold]
-    fn mismatch(&self, ctx: &Context, address: usize, wanted: &'static str) -> Error {
+    pub fn mismatch(&self, ctx: &Context, address: usize, wanted: &'static str) -> Error {
         match *self {
             Self::Handle(_, owner) if owner != address => {
                 error!(ContextMismatch, "expected ", wanted, " of this context, got a handle of another")
@@ -192,14 +223,17 @@ impl State {
 pub type Args = SmallVec<[Arg; 4]>;
 
 /// Calls `visit` with each item. `place` names the call in a message.
-#[inline]
+#[inline(always)]
 pub fn for_each_item<'py>(
     iterable: &Bound<'py, PyAny>,
     place: &str,
     mut visit: impl FnMut(&Bound<'py, PyAny>) -> PyResult<()>,
 ) -> PyResult<()> {
     if let Ok(list) = iterable.cast_exact::<PyList>() {
-        list.iter().try_for_each(|item| visit(&item))
+        for item in list.iter() {
+            visit(&item)?;
+        }
+        Ok(())
     } else {
         for_each_drawn(iterable, place, &mut visit)
     }
@@ -225,7 +259,6 @@ fn for_each_drawn<'py>(
     }
 }
 
-#[inline]
 pub fn items(iterable: &Bound<'_, PyAny>, place: &str) -> PyResult<Args> {
     let mut args = Args::new();
     for_each_item(iterable, place, |item| item.extract().map(|arg| args.push(arg)))?;
@@ -261,15 +294,30 @@ pub struct Str<'a>(Cow<'a, [u8]>);
 impl<'a, 'py> FromPyObject<'a, 'py> for Str<'a> {
     type Error = PyErr;
 
-    #[inline]
+    #[inline(always)]
     fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
-        <&str>::extract(object).map(Self::of).or_else(|_| Self::encoded(&object))
+        text(object).map_or_else(|| Self::encoded(&object), |bytes| Ok(Self(Cow::Borrowed(bytes))))
+    }
+}
+
+impl<'a> From<&'a [u8]> for Str<'a> {
+    #[inline(always)]
+    fn from(bytes: &'a [u8]) -> Self {
+        Self(Cow::Borrowed(bytes))
+    }
+}
+
+impl<'a> From<&'a str> for Str<'a> {
+    #[inline(always)]
+    fn from(text: &'a str) -> Self {
+        Self::of(text)
     }
 }
 
 impl<'a> Str<'a> {
     pub const EMPTY: Str<'static> = Str(Cow::Borrowed(b""));
 
+    #[inline(always)]
     pub fn of(text: &'a str) -> Self {
         Self(Cow::Borrowed(text.as_bytes()))
     }
@@ -311,7 +359,7 @@ impl std::ops::Deref for Str<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn optional_word<K: Keyword>(word: &Option<Str>) -> Result<Option<K>> {
-    word.as_ref().map(Str::word).transpose()
+    if let Some(word) = word { word.word().map(Some) } else { Ok(None) }
 }

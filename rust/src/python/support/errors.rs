@@ -8,6 +8,9 @@ use pyo3::prelude::*;
 
 use crate::ir::ErrorKind;
 
+/// A `PyResult` that fits in registers, for what is called once for each instruction.
+pub type Outcome<T> = Result<T, Box<PyErr>>;
+
 /// An instance of the class of that name.
 #[cold]
 pub fn raise<'py>(py: Python<'py>, class: &str, args: impl PyCallArgs<'py>) -> PyErr {

@@ -147,6 +147,20 @@ pub trait Handle<'py> {
         self.reply(Mode::Edit, work)
     }
 
+    /// As `make`, for one of `methods!`.
+    #[inline(always)]
+    fn make_in_place<T: Capture>(&self, work: impl FnOnce(&mut State, Self::Id) -> Result<T>) -> Answer<'py> {
+        let context = self.context();
+        let mut entered = context.get().enter(context.py(), Mode::Edit)?;
+        let state = entered.state();
+        let output = match self.id()(state).and_then(|id| work(state, id)) {
+            Ok(result) => result.capture(state),
+            Err(error) => return Err(entered.fail(context.py(), error)),
+        };
+        drop(entered);
+        Ok(output.build(context)?)
+    }
+
     #[inline]
     fn edit(&self, work: impl FnOnce(&mut State, Self::Id) -> Result<()>) -> PyResult<()> {
         self.with(Mode::Edit, work)

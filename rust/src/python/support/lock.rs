@@ -31,6 +31,32 @@ pub enum Unavailable {
     HeldByThisThread,
 }
 
+/// While it lasts, its thread is at work: it must not touch Python.
+pub struct Guard<'a, T> {
+    pub value: &'a mut T,
+    turn: Turn<'a>,
+}
+
+/// The mutex, if it was needed.
+pub struct Turn<'a>(Option<Box<(MutexGuard<'a, ()>, User<'a>)>>);
+
+impl Turn<'_> {
+    #[inline(always)]
+    pub fn end(self) {
+        if let Some(held) = self.0 {
+            drop(held);
+        }
+    }
+}
+
+impl<'a, T> Guard<'a, T> {
+    /// The value must not be used once the turn has ended.
+    #[inline(always)]
+    pub(super) fn into_parts(self) -> (&'a mut T, Turn<'a>) {
+        (self.value, self.turn)
+    }
+}
+
 struct User<'a>(&'a AtomicUsize);
 
 impl Drop for User<'_> {
@@ -69,17 +95,25 @@ impl<T: Send> Lock<T> {
         Ok((mutex.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner), user))
     }
 
+    /// The value, unless another thread has the lock or waits for it.
     #[inline(always)]
-    pub fn if_uncontended<R>(&self, _py: Python<'_>, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+    pub fn if_uncontended<'a>(&'a self, _py: Python<'a>) -> Option<Guard<'a, T>> {
         // SAFETY: no thread can announce itself until this one lets go of the GIL.
-        if self.users.load(Relaxed) == 0 { Some(work(unsafe { &mut *self.value.get() })) } else { None }
+        if self.users.load(Relaxed) == 0 {
+            Some(Guard { value: unsafe { &mut *self.value.get() }, turn: Turn(None) })
+        } else {
+            None
+        }
     }
 
     #[inline]
-    pub fn with<R>(&self, py: Python<'_>, work: impl FnOnce(&mut T) -> R) -> Result<R, Unavailable> {
-        let _held = if self.users.load(Relaxed) > 0 { Some(self.wait(py)?) } else { None };
-        // SAFETY: as above, or else the mutex is held.
-        Ok(work(unsafe { &mut *self.value.get() }))
+    pub fn lock<'a>(&'a self, py: Python<'a>) -> Result<Guard<'a, T>, Unavailable> {
+        if let Some(guard) = self.if_uncontended(py) {
+            return Ok(guard);
+        }
+        let held = Some(Box::new(self.wait(py)?));
+        // SAFETY: the mutex is held.
+        Ok(Guard { value: unsafe { &mut *self.value.get() }, turn: Turn(held) })
     }
 
     /// `work` must not unwind.

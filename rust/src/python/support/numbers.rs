@@ -86,6 +86,8 @@ impl Arg {
         let name = format.name();
         let (float, rounding) = match self {
             Arg::Float(value) => Float::from_f64(format, *value),
+            // A `double` holds these exactly, so they are still rounded only once.
+            &Arg::Int(value) if value.unsigned_abs() <= 1 << 53 => Float::from_f64(format, value as f64),
             Arg::Int(value) => Float::from_bigint(format, &BigInt::from(*value)),
             Arg::Bool(truth) => Float::from_f64(format, f64::from(*truth)),
             Arg::BigInt(value) => Float::from_bigint(format, value),
@@ -119,32 +121,60 @@ impl Arg {
     }
 }
 
-/// The constants that Python's integers last gave, so that most need no conversion and no hashing.
+/// The constants that Python's numbers last gave, so that most need no conversion and no hashing.
 #[derive(Default)]
-pub struct RecentInts(Vec<Option<(IntKey, Held<Constant>)>>);
+pub struct RecentNumbers(Vec<Option<(NumberKey, Held<Constant>)>>);
 
-type IntKey = (i64, Type, Fit);
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct NumberKey {
+    bits: u64,
+    is_float: bool,
+    ty: Type,
+    fit: Fit,
+}
 
-impl RecentInts {
-    const SLOTS: usize = 128;
+impl RecentNumbers {
+    const SLOTS: usize = 256;
 
-    /// As `Arg::constant`, with no message.
-    #[inline(always)]
-    pub fn constant(&mut self, ctx: &mut Context, number: i64, ty: Type, fit: Fit) -> Option<Value> {
-        let slot = (number as usize ^ ((2 * ty.index() + fit as usize) * 37)) % Self::SLOTS;
-        match self.0.get(slot) {
-            Some(&Some((key, held))) if key == (number, ty, fit) && held.live(ctx).is_some() => {
-                Some(held.id().into())
-            }
-            _ => self.remember(ctx, slot, (number, ty, fit)),
+    /// As `Arg::constant`.
+    #[inline(never)]
+    pub fn constant(&mut self, ctx: &mut Context, number: &Arg, ty: Type, fit: Fit) -> Result<Value> {
+        let (bits, is_float) = match *number {
+            Arg::Int(int) => (int as u64, false),
+            Arg::Float(float) => (float.to_bits(), true),
+            _ => return self.remember(ctx, number, ty, fit, None),
+        };
+        let key = NumberKey { bits, is_float, ty, fit };
+        match self.0.get(key.slot()) {
+            Some(&Some((known, held))) if known == key && held.live(ctx).is_some() => Ok(held.id().into()),
+            _ => self.remember(ctx, number, ty, fit, Some(key)),
         }
     }
 
     #[inline(never)]
-    fn remember(&mut self, ctx: &mut Context, slot: usize, key @ (number, ty, fit): IntKey) -> Option<Value> {
-        let value = Arg::Int(number).constant(ctx, ty, fit).ok()?;
-        self.0.resize(Self::SLOTS, None);
-        self.0[slot] = Some((key, ctx.hold(value.as_constant()?)));
-        Some(value)
+    fn remember(
+        &mut self,
+        ctx: &mut Context,
+        number: &Arg,
+        ty: Type,
+        fit: Fit,
+        key: Option<NumberKey>,
+    ) -> Result<Value> {
+        let value = number.constant(ctx, ty, fit)?;
+        if let (Some(key), Some(constant)) = (key, value.as_constant()) {
+            self.0.resize(Self::SLOTS, None);
+            self.0[key.slot()] = Some((key, ctx.hold(constant)));
+        }
+        Ok(value)
+    }
+}
+
+impl NumberKey {
+    #[inline(always)]
+    fn slot(self) -> usize {
+        let kind = (3 * self.ty.index() + self.fit as usize) as u64;
+        let mixed =
+            (self.bits ^ self.bits >> 32).wrapping_add(kind << 10).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (mixed >> (64 - RecentNumbers::SLOTS.ilog2())) as usize
     }
 }

@@ -10,6 +10,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use super::handle::{Ref, Reply};
+use super::state::PyContext;
+use crate::ir::{Entity, Held};
 
 /// How many freed objects are kept.
 const MOST_SPARE: usize = 1024;
@@ -40,25 +42,32 @@ pub fn adopt(class: &Bound<'_, PyType>) {
 
 /// An object of `class`, which was adopted.
 #[inline(always)]
-pub fn allocate(py: Python<'_>, class: *mut PyTypeObject, content: Ref) -> Reply<'_> {
+pub fn allocate<'py>(
+    context: &Bound<'py, PyContext>,
+    class: *mut PyTypeObject,
+    held: Held<Entity>,
+) -> Reply<'py> {
+    let py = context.py();
     // SAFETY: the memory has the class's size, and is filled before anyone sees it.
     unsafe {
         let (count, spare) = &mut *SPARE.0.get();
-        let object = match spare.get(count.wrapping_sub(1)) {
+        let object = match *count {
             // It is still an object, whose count of references is zero.
-            Some(&object) => {
+            1.. => {
                 *count -= 1;
+                let object = spare[*count % MOST_SPARE];
                 (*object).ob_type = class;
                 ffi::Py_INCREF(class.cast());
                 ffi::Py_INCREF(object);
                 object
             }
-            None => ffi::PyType_GenericAlloc(class, 0),
+            0 => ffi::PyType_GenericAlloc(class, 0),
         };
         if object.is_null() {
             return Err(PyErr::fetch(py));
         }
-        (&raw mut (*object.cast::<HandleObject>()).content).write(content);
+        (&raw mut (*object.cast::<HandleObject>()).content)
+            .write(Ref { context: context.clone().unbind(), held });
         Ok(Bound::from_owned_ptr(py, object))
     }
 }

@@ -4,7 +4,6 @@ use num_bigint::BigInt;
 use pyo3::IntoPyObjectExt;
 use pyo3::types::{PyBytes, PyFrozenSet, PyString, PyTuple};
 
-use super::handle::Ref;
 use crate::python::prelude::*;
 
 pub enum Output {
@@ -23,14 +22,11 @@ pub enum Output {
 }
 
 impl Output {
-    #[inline]
+    #[inline(always)]
     pub fn build<'py>(self, context: &Bound<'py, PyContext>) -> Reply<'py> {
         match self {
-            Self::Handle(held, class) => super::objects::allocate(
-                context.py(),
-                class(context.py()),
-                Ref { context: context.clone().unbind(), held },
-            ),
+            Self::Handle(held, class) => super::objects::allocate(context, class(context.py()), held),
+            Self::None => Ok(context.py().None().into_bound(context.py())),
             other => other.build_data(context),
         }
     }
@@ -38,7 +34,6 @@ impl Output {
     fn build_data<'py>(self, context: &Bound<'py, PyContext>) -> Reply<'py> {
         let py = context.py();
         match self {
-            Self::None => Ok(py.None().into_bound(py)),
             Self::Bool(value) => value.into_bound_py_any(py),
             Self::Count(value) => value.into_bound_py_any(py),
             Self::Int(value) => (*value).into_bound_py_any(py),
@@ -47,7 +42,7 @@ impl Output {
             Self::Text(text) => decode(py, &text),
             Self::Bytes(bytes) => Ok(bytes_object(py, &bytes)?.into_any()),
             Self::Flags(flags) => PyFrozenSet::new(py, flags.separate_words()).map(Bound::into_any),
-            Self::Handle(..) => self.build(context),
+            Self::None | Self::Handle(..) => self.build(context),
             Self::Tuple(items) => {
                 let items = items.into_iter().map(|item| item.build(context));
                 let items = items.collect::<PyResult<smallvec::SmallVec<[_; 8]>>>()?;
@@ -99,6 +94,7 @@ macro_rules! captures {
 
 captures! {
     Output => |output, _| output;
+    () => |(), _| Output::None;
     bool => |value, _| Output::Bool(value);
     u32 => |value, _| Output::Count(value.into());
     u64 => |value, _| Output::Count(value);

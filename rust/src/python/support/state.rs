@@ -9,14 +9,15 @@ use std::sync::Mutex;
 
 use pyo3::prelude::*;
 
-use super::errors::Failure;
-use super::lock::{Lock, Unavailable};
-use super::numbers::RecentInts;
+use super::errors::{Failure, Outcome};
+use super::lock::{Guard, Lock, Turn, Unavailable};
+use super::numbers::RecentNumbers;
 use super::owners::{Standing, TaskOwner, ThreadOwner, this_thread};
 use super::{memory, watch};
 use crate::error;
-use crate::ir::{Context, Cursor, Error, ErrorKind, OpenEnd, Result};
+use crate::ir::{Context, Cursor, Error, ErrorKind, Result};
 use crate::text::{SlotCache, render};
+use crate::transform::inlining::CheckedBodies;
 
 /// Owns types, constants and modules. Two contexts share nothing, and the last handle frees all of one.
 #[pyclass(frozen, immutable_type, weakref, module = "irpy", name = "Context")]
@@ -37,9 +38,8 @@ pub struct State {
     pub slots: SlotCache,
     /// Each builder's state is here, so that a call takes one lock.
     pub cursors: Vec<Cursor>,
-    /// A cursor and where it appends, while nothing but its quick calls has had the lock.
-    pub appending: Option<(usize, OpenEnd)>,
-    pub recent_ints: RecentInts,
+    pub numbers: RecentNumbers,
+    pub bodies: CheckedBodies,
     /// The address of the `PyContext`, by which arguments are known to be its own.
     pub address: usize,
     /// The thread whose transaction is open.
@@ -102,24 +102,52 @@ impl PyContext {
         self.conclude(py, standing, self.state.with_gil_released(py, attempt))
     }
 
-    /// Runs `work`, which must not touch Python, unless another thread has the lock or waits for it, or there is
-    /// more to check than `State::may_edit` does.
+    /// The gate of `with`, for a caller that does its work in place, and itself turns a panic into an error.
     #[inline(always)]
-    pub fn if_uncontended<T>(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> T) -> Option<T> {
-        if self.task_owner.is_set() || memory::is_short() {
-            None
-        } else {
-            self.state.if_uncontended(py, work)
+    pub fn enter<'a>(&'a self, py: Python<'a>, mode: Mode) -> Outcome<Entered<'a>> {
+        match self.enter_at_once(py) {
+            Some(entered) => Ok(entered),
+            None => self.enter_with_every_check(py, mode).map(|guard| self.entered(guard)),
         }
+    }
+
+    /// As `enter` for an edit, if there is nothing to wait for or to ask.
+    #[inline(always)]
+    pub fn enter_at_once<'a>(&'a self, py: Python<'a>) -> Option<Entered<'a>> {
+        let guard = self.state.if_uncontended(py)?;
+        let is_free = !self.task_owner.is_set() && !memory::is_short();
+        (is_free && (guard.value.owner.is_none() || guard.value.may_edit())).then(
+            #[inline(always)]
+            || self.entered(guard),
+        )
+    }
+
+    #[inline(always)]
+    fn entered<'a>(&self, guard: Guard<'a, State>) -> Entered<'a> {
+        let (state, turn) = guard.into_parts();
+        state.address = self.address();
+        Entered { work: Unfinished { depth: state.transaction_depth(), state }, turn }
+    }
+
+    #[cold]
+    fn enter_with_every_check<'a>(&'a self, py: Python<'a>, mode: Mode) -> Outcome<Guard<'a, State>> {
+        let mut standing = self.standing(py)?;
+        if let Standing::Abandoned(_) = standing {
+            // Letting go of its task touches Python, so that takes a turn of its own.
+            self.with(py, mode, |_| Ok(()))?;
+            standing = self.standing(py)?;
+        }
+        let guard = self.state.lock(py).map_err(|reason| unavailable(reason).raise(py))?;
+        let Err(failure) = guard.value.admit(mode, standing) else { return Ok(guard) };
+        drop(guard);
+        Err(failure.raise(py).into())
     }
 
     fn run(&self, py: Python<'_>, mode: Mode, work: Work) -> PyResult<()> {
         let standing = self.standing(py)?;
-        self.conclude(
-            py,
-            standing,
-            self.state.with(py, |state| state.attempt(self.address(), mode, standing, work)),
-        )
+        let outcome =
+            self.state.lock(py).map(|guard| guard.value.attempt(self.address(), mode, standing, work));
+        self.conclude(py, standing, outcome)
     }
 
     #[inline(always)]
@@ -139,6 +167,48 @@ impl PyContext {
             self.task_owner.release(py, serial);
         }
         outcome.map_err(|failure| failure.raise(py))
+    }
+}
+
+/// A context's state, locked. Nothing may touch Python until it is dropped.
+pub struct Entered<'a> {
+    work: Unfinished<'a>,
+    turn: Turn<'a>,
+}
+
+/// Reverts the transactions that a panic leaves open.
+struct Unfinished<'a> {
+    state: &'a mut State,
+    depth: usize,
+}
+
+impl Entered<'_> {
+    #[inline(always)]
+    pub fn state(&mut self) -> &mut State {
+        self.work.state
+    }
+
+    /// Unlocks after work that has run to its end.
+    #[inline(always)]
+    pub fn leave(self) {
+        let Entered { work, turn } = self;
+        std::mem::forget(work);
+        turn.end();
+    }
+
+    /// Unlocks, and gives the exception for an error of the work.
+    #[cold]
+    pub fn fail(self, py: Python<'_>, error: Error) -> Box<PyErr> {
+        let failure = self.work.state.render(error);
+        drop(self);
+        failure.raise(py).into()
+    }
+}
+
+impl Drop for Unfinished<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.state.revert_to(self.depth);
     }
 }
 
@@ -171,8 +241,7 @@ fn once<T, E>(
 const SMALL_CONTEXT: usize = 256 << 10;
 
 impl State {
-    #[inline(always)]
-    pub fn may_edit(&self) -> bool {
+    fn may_edit(&self) -> bool {
         self.owner.as_ref().is_none_or(|owner| owner.id == this_thread() && !owner.has_ended())
     }
 
@@ -204,7 +273,6 @@ impl State {
     }
 
     /// Reverts what an owner that has ended left open, and refuses an edit by anyone else.
-    #[inline(never)]
     fn respect_owner(&mut self, mode: Mode, standing: Standing) -> Result<()> {
         while self.owner.as_ref().is_some_and(ThreadOwner::has_ended)
             || matches!(standing, Standing::Abandoned(serial) if self.is_transaction_open(serial))
@@ -220,6 +288,17 @@ impl State {
         Err(error!(Value, "another ", other, " has a transaction open on this context"))
     }
 
+    #[inline(never)]
+    fn admit(&mut self, mode: Mode, standing: Standing) -> Result<(), Box<Failure>> {
+        if self.owner.is_some() {
+            self.respect_owner(mode, standing).map_err(|error| self.render(error))?;
+        }
+        if memory::is_short() && !self.may_go_on_short(mode) {
+            return Err(Box::new(Failure::OutOfMemory));
+        }
+        Ok(())
+    }
+
     #[inline]
     fn attempt(
         &mut self,
@@ -228,21 +307,23 @@ impl State {
         standing: Standing,
         work: Work,
     ) -> Result<(), Box<Failure>> {
-        (self.address, self.appending) = (address, None);
-        if self.owner.is_some() {
-            self.respect_owner(mode, standing).map_err(|error| self.render(error))?;
-        }
-        if memory::is_short() && !self.may_go_on_short(mode) {
-            return Err(Box::new(Failure::OutOfMemory));
+        self.address = address;
+        if self.owner.is_some() || memory::is_short() {
+            self.admit(mode, standing)?;
         }
         let depth = self.transaction_depth();
         let outcome = catch_unwind(AssertUnwindSafe(|| work(self).map_err(|error| self.render(error))));
         outcome.unwrap_or_else(|payload| {
-            while self.transaction_depth() > depth {
-                self.revert();
-            }
+            self.revert_to(depth);
             Err(Box::new(Failure::from_panic(payload)))
         })
+    }
+
+    #[cold]
+    fn revert_to(&mut self, depth: usize) {
+        while self.transaction_depth() > depth {
+            self.revert();
+        }
     }
 
     #[cold]

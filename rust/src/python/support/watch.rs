@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 
 use super::errors::Failure;
 use super::memory;
-use crate::ir::{URGENT, WATCHER, checkpoint_for};
+use crate::ir::{URGENT, WATCHER, Watcher, checkpoint_for};
 
 /// Each look at the signals takes the GIL.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
@@ -29,7 +29,7 @@ thread_local! {
 
 pub fn install() {
     memory::replenish();
-    WATCHER.get_or_init(|| watch);
+    WATCHER.get_or_init(|| Watcher { memory: watch_memory, signals: watch_signals });
 }
 
 /// Runs `work`, on a thread that has let go of the GIL, so that signal handlers get their turn.
@@ -41,7 +41,7 @@ pub fn with_signals<T>(work: impl FnOnce() -> T) -> T {
         }
     }
     let _outer = Restore(SIGNALS.replace(Signals::Watched));
-    work()
+    memory::in_small_pages(work)
 }
 
 /// Runs long work that needs no context's lock, while other threads run.
@@ -63,11 +63,14 @@ pub fn check_room_for(bytes: usize) -> PyResult<()> {
         .map_err(|stop| Python::attach(|py| Failure::from_panic(stop).raise(py)))
 }
 
-fn watch(bytes: usize) {
+fn watch_memory(bytes: usize) {
     let is_urgent = URGENT.load(Relaxed) && URGENT.swap(false, Relaxed);
     if (is_urgent && !memory::replenish()) || (bytes > 0 && !memory::has_room_for(bytes)) {
         resume_unwind(Box::new(Failure::OutOfMemory));
     }
+}
+
+fn watch_signals() {
     match SIGNALS.get() {
         Signals::Ignored => {}
         Signals::Watched => SIGNALS.set(Signals::NextLook(Instant::now() + BETWEEN_LOOKS)),

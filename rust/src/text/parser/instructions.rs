@@ -141,6 +141,7 @@ impl Parser<'_, '_> {
         draft.given = self.ty()?;
         let mut has_more = self.at(Kind::OpenBracket);
         while has_more {
+            checkpoint_at(draft.operands.len());
             self.expect(Kind::OpenBracket)?;
             draft.operands.push(self.value(draft.given)?);
             self.expect(Kind::Comma)?;
@@ -186,6 +187,7 @@ impl Parser<'_, '_> {
         case(self)?;
         self.expect(Kind::OpenBracket)?;
         while !self.eat(Kind::CloseBracket) {
+            checkpoint_at(self.token.start);
             case(self)?;
         }
         Ok(())

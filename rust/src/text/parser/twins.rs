@@ -54,9 +54,9 @@ impl Twins {
         for block in ctx.blocks(global).collect::<Vec<_>>() {
             self.update_records(ctx, block.into());
             for inst in ctx.insts(block).collect::<Vec<_>>() {
-                let attachments = self.update_attachments(ctx, ctx[inst].attachments);
+                let attachments = self.update_attachments(ctx, ctx.inst_attachments(inst));
                 ctx.set_attachments(inst, attachments);
-                ctx.set_location(inst, ctx[inst].location.map(|md| self.resolve(md)));
+                ctx.set_location(inst, ctx.location(inst).map(|md| self.resolve(md)));
                 self.update_records(ctx, inst.into());
             }
         }

@@ -23,12 +23,12 @@ impl Printer<'_> {
         self.flags(data.flags);
         self.modifiers(data);
         self.operand_list(inst, data, ctx.operands(inst));
-        if let Some(location) = data.location {
+        if let Some(location) = ctx.location(inst) {
             self.put(", !dbg ");
             self.metadata(location);
         }
-        if !data.attachments.is_empty() {
-            self.attachments(data.attachments, ", ");
+        if !ctx.inst_attachments(inst).is_empty() {
+            self.attachments(ctx.inst_attachments(inst), ", ");
         }
         if data.opcode == Opcode::Call && ctx.operands(inst).len() == 4 {
             self.relocation_comment(ctx.operands(inst));

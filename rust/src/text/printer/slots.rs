@@ -206,8 +206,8 @@ impl Shared {
         }
         if !self.node_numbers.is_empty() {
             let operands = ctx.operands(inst).iter().filter_map(|operand| operand.as_metadata());
-            operands.chain(data.location).for_each(|md| self.add_node(ctx, md));
-            self.add_attachments(ctx, data.attachments);
+            operands.chain(ctx.location(inst)).for_each(|md| self.add_node(ctx, md));
+            self.add_attachments(ctx, ctx.inst_attachments(inst));
         }
     }
 

@@ -69,8 +69,8 @@ impl Finder<'_> {
             }
             _ => {}
         }
-        ctx[data.attachments].iter().for_each(|&(_, md)| self.metadata(md));
-        self.late_metadata.extend(data.location);
+        ctx[ctx.inst_attachments(inst)].iter().for_each(|&(_, md)| self.metadata(md));
+        self.late_metadata.extend(ctx.location(inst));
         self.records(inst.into());
     }
 

@@ -82,6 +82,7 @@ pub fn may_flush_denormals(ctx: &Context, inst: Inst) -> bool {
 
 /// For an instruction in reachable code.
 pub fn simplify(ctx: &mut Context, layout: &DataLayout, inst: Inst) -> Option<Value> {
+    signal_point_at(inst.index());
     let value = if ctx[inst].opcode == Opcode::Phi {
         simplify_phi(ctx, inst)
     } else if is_foldable(ctx, inst) {

@@ -128,6 +128,7 @@ impl Lowering<'_> {
         };
         let mut switch = Switch::new();
         for (key, to) in cases {
+            checkpoint_at(to.as_block().map_or(0, Block::index));
             switch.set_entry(key, entrance(self, to));
         }
         let (default, value) = (entrance(self, default), self.value(value));

@@ -2,8 +2,12 @@
 //!
 //! A form's blocks lie between the block where it opens and its `after` block, where all its paths join.
 
+use std::iter::successors;
+
+use super::flow::Edges;
 use super::loops::Loop;
 use super::{Cursor, Spot};
+use crate::ir::build::site::Place;
 use crate::ir::*;
 use crate::{ensure, error};
 
@@ -51,8 +55,10 @@ impl Cursor {
         let join = self.make_room(ctx, b"endif")?;
         let then = self.add_block(ctx, b"then")?;
         let after = join.after.get(ctx)?;
-        let branch = self.builder(ctx)?.cond_br(condition, then, after)?;
-        self.spot = Spot::End(ctx.hold(then));
+        // The condition and the position are checked, and both blocks are new.
+        let (block, operands) = (self.block(ctx)?, [condition, then.into(), after.into()]);
+        let branch = self.append_branch(ctx, block, &operands);
+        self.enter_new(ctx, then, branch);
         self.push(Form::If(join, ctx.hold(branch)));
         Ok(())
     }
@@ -70,9 +76,9 @@ impl Cursor {
             && ctx.as_branch(branch).is_some_and(|branch| branch.otherwise == after);
         let function = ctx[after].function.filter(|_| untouched).ok_or_else(misplaced)?;
         let otherwise = ctx.add_block(function, b"else", Some(after));
-        self.variables.seal(ctx, otherwise);
         ctx.set_operand(branch, Branch::OTHERWISE, otherwise);
-        self.spot = Spot::End(ctx.hold(otherwise));
+        self.variables.flow.leave(ctx, after);
+        self.enter_new(ctx, otherwise, branch);
         self.push(Form::Else(join));
         Ok(())
     }
@@ -80,7 +86,7 @@ impl Cursor {
     /// Closes the innermost form. It is gone even if this fails.
     pub fn close(&mut self, ctx: &mut Context) -> Result<()> {
         self.last_if = None;
-        match self.forms.pop() {
+        match self.pop() {
             Some(Form::If(join, branch)) => {
                 self.jump(ctx, join.after)?;
                 self.rejoin(ctx, join)?;
@@ -99,32 +105,100 @@ impl Cursor {
 
     pub(super) fn push(&mut self, form: Form) {
         self.last_if = None;
+        if matches!(form, Form::Loop(_) | Form::DroppedLoop) {
+            self.loops.push(self.forms.len());
+        }
         self.forms.push(form);
+    }
+
+    pub(super) fn pop(&mut self) -> Option<Form> {
+        let form = self.forms.pop();
+        self.loops.pop_if(|&mut index| index == self.forms.len());
+        form
+    }
+
+    /// Makes room for blocks that someone else builds. `fill` goes on from the current block, which is open, to
+    /// the block that it is given, and puts its own between the two.
+    pub fn add_region<T>(
+        &mut self,
+        ctx: &mut Context,
+        name: &[u8],
+        fill: impl FnOnce(&mut Context, Block) -> T,
+    ) -> Result<T> {
+        let join = self.make_room(ctx, name)?;
+        let (start, after) = (self.block(ctx)?, join.after.get(ctx)?);
+        let (result, flow) = (fill(ctx, after), &mut self.variables.flow);
+        let dominator = flow.find(ctx, start);
+        for block in successors(ctx[start].next, |&block| ctx[block].next).take_while(|&it| it != after) {
+            flow.add(ctx, block, Edges::Sealed, dominator);
+        }
+        self.last_if = None;
+        self.rejoin(ctx, join).map(|()| result)
     }
 
     /// Makes the `after` block, with whatever followed the position, and leaves the position at an open end.
     pub(super) fn make_room(&mut self, ctx: &mut Context, name: &[u8]) -> Result<Join> {
-        let builder = self.builder(ctx)?;
-        builder.check_place(Opcode::Freeze, &[])?;
-        let (_, block, Some(next)) = builder.place()? else {
+        self.check_room(ctx)?;
+        let block = self.block(ctx)?;
+        self.variables.flow.build_in(ctx, block);
+        let Spot::Before(next) = self.spot else {
             let after = self.add_block(ctx, name)?;
             return Ok(Join { after: ctx.hold(after), resume: None });
         };
-        let after = ctx.checked_split_block(block, next, name)?;
+        let after = ctx.checked_split_block(block, next.id(), name)?;
         if let Some(jump) = ctx.terminator(block) {
             ctx.delete_inst(jump);
         }
-        self.variables.seal(ctx, after);
-        self.spot = Spot::End(ctx.hold(block));
-        Ok(Join { after: ctx.hold(after), resume: Some(ctx.hold(next)) })
+        self.go_to(Spot::End(ctx.hold(block)));
+        Ok(Join { after: ctx.hold(after), resume: Some(next) })
     }
 
     /// A block just after the current one, which only the forms will branch to.
     pub(super) fn add_block(&mut self, ctx: &mut Context, name: &[u8]) -> Result<Block> {
-        let (function, current, _) = self.builder(ctx)?.place()?;
-        let block = ctx.add_block(function, name, ctx[current].next);
-        self.variables.seal(ctx, block);
-        Ok(block)
+        let (function, current) = self.whereabouts(ctx)?;
+        Ok(ctx.add_block(function, name, ctx[current].next))
+    }
+
+    /// Goes on in a form's block, which has all its edges.
+    pub(super) fn enter(&mut self, ctx: &Context, block: Block) {
+        self.variables.flow.enter(ctx, block, Edges::Sealed);
+        self.go_to(Spot::End(ctx.hold(block)));
+    }
+
+    /// Goes on in a new block, to which only `branch` leads.
+    pub(super) fn enter_new(&mut self, ctx: &Context, block: Block, branch: Inst) {
+        self.variables.flow.enter_new(ctx, block, ctx[branch].block);
+        self.go_to(Spot::End(ctx.hold(block)));
+    }
+
+    /// Ends `block`, which is open, with no check.
+    fn append_branch(&self, ctx: &mut Context, block: Block, operands: &[Value]) -> Inst {
+        let branch = ctx.append_inst(
+            block,
+            Opcode::Br,
+            Type::VOID,
+            operands.iter().copied(),
+            Flags::NONE,
+            Detail::None,
+        );
+        if let Some(location) = self.location {
+            ctx.set_location(branch, location.live(ctx));
+        }
+        branch
+    }
+
+    /// A `br` at the position, to blocks that the user may have moved.
+    pub(super) fn branch(&mut self, ctx: &mut Context, operands: &[Value]) -> Result<Inst> {
+        let branch = match (self.find_open_end(ctx), operands) {
+            (Some(Place { function, block, .. }), &[target])
+                if ctx.function_of(target) == Some(function) && ctx[function].first != target.as_block() =>
+            {
+                self.append_branch(ctx, block, operands)
+            }
+            _ => self.builder(ctx)?.terminate(Opcode::Br, operands)?,
+        };
+        self.variables.follow_edges(ctx, branch).inspect_err(|_| ctx.delete_inst(branch))?;
+        Ok(branch)
     }
 
     pub(super) fn is_at_open_end(&self, ctx: &mut Context) -> Result<bool> {
@@ -136,8 +210,8 @@ impl Cursor {
     pub(super) fn jump(&mut self, ctx: &mut Context, target: Held<Block>) -> Result<()> {
         if self.is_at_open_end(ctx)? {
             let (block, target) = (self.block(ctx)?, target.get(ctx)?);
-            self.spot = Spot::End(ctx.hold(block));
-            self.build(ctx, b"", &mut |mut builder, _| builder.br(target).map(Value::from))?;
+            self.go_to(Spot::End(ctx.hold(block)));
+            self.branch(ctx, &[target.into()])?;
         }
         Ok(())
     }
@@ -146,12 +220,14 @@ impl Cursor {
     pub(super) fn rejoin(&mut self, ctx: &mut Context, join: Join) -> Result<()> {
         let after = join.after.get(ctx)?;
         if ctx.is_used(after) || ctx[after].first.is_some() {
-            self.spot = join.spot();
+            self.enter(ctx, after);
+            self.go_to(join.spot());
             self.forget_dropped(ctx);
         } else {
             let last = self.block(ctx)?;
             ctx.delete_block(after);
-            (self.spot, self.dead_end) = (Spot::End(ctx.hold(last)), Some(ctx.hold(last)));
+            self.go_to(Spot::End(ctx.hold(last)));
+            self.dead_end = Some(ctx.hold(last));
         }
         Ok(())
     }

@@ -1,11 +1,13 @@
 //! The structured loops: `for_range` and `while_`, with `break_` and `continue_`.
 
+use super::flow::LoopId;
 use super::forms::{Form, Join};
 use super::{Cursor, Spot};
 use crate::ir::*;
 use crate::{ensure, error};
 
 pub(super) struct Loop {
+    id: LoopId,
     header: Held<Block>,
     join: Join,
     /// The branch that enters the loop.
@@ -67,11 +69,11 @@ impl Cursor {
 
     fn enter_loop(&mut self, ctx: &mut Context, header_name: &[u8], after_name: &[u8]) -> Result<Loop> {
         let join = self.make_room(ctx, after_name)?;
-        let (function, current, _) = self.builder(ctx)?.place()?;
-        let header = ctx.add_block(function, header_name, ctx[current].next);
-        let entry = self.builder(ctx)?.br(header)?;
-        self.spot = Spot::End(ctx.hold(header));
-        Ok(Loop { header: ctx.hold(header), join, entry: ctx.hold(entry), counter: None, latch: None })
+        let header = self.add_block(ctx, header_name)?;
+        let entry = self.branch(ctx, &[header.into()])?;
+        let id = self.variables.flow.enter_loop(ctx, header);
+        self.go_to(Spot::End(ctx.hold(header)));
+        Ok(Loop { id, header: ctx.hold(header), join, entry: ctx.hold(entry), counter: None, latch: None })
     }
 
     /// Goes on in the body of the innermost form, a loop, which is left unless `condition` holds.
@@ -84,21 +86,22 @@ impl Cursor {
         let after = form.join.after.get(ctx)?;
         self.builder(ctx)?.check_place(Opcode::Br, &[after.into()])?;
         let body = self.add_block(ctx, b"body")?;
-        let mut builder = self.builder(ctx)?;
-        if builder.fold && builder.ctx.is_one_value(condition) {
-            builder.br(body)?;
+        let branch = if self.fold && ctx.is_one_value(condition) {
+            self.branch(ctx, &[body.into()])?
         } else {
-            builder.cond_br(condition, body, after)?;
-        }
-        self.spot = Spot::End(ctx.hold(body));
+            self.branch(ctx, &[condition, body.into(), after.into()])?
+        };
+        self.enter_new(ctx, body, branch);
         Ok(())
     }
 
     /// Takes back `open_while`, which made `depth` what it was, with all that was built since.
     pub fn abandon_loop(&mut self, ctx: &mut Context, depth: usize) -> Result<()> {
         self.forms.truncate(depth);
+        self.loops.truncate(self.loops.partition_point(|&index| index < depth));
         self.last_if = None;
-        let Some(Form::Loop(form)) = self.forms.pop() else { return Ok(()) };
+        let Some(Form::Loop(form)) = self.pop() else { return Ok(()) };
+        self.variables.flow.end_loop(ctx, form.id);
         let (entry, header, after) = (form.entry.get(ctx)?, form.header.get(ctx)?, form.join.after.get(ctx)?);
         let before = ctx[entry].block.ok_or_else(|| error!(Value, "the loop was taken apart"))?;
         let blocks =
@@ -110,7 +113,7 @@ impl Cursor {
         }
         ctx.replace_all_uses(&[(after.into(), before.into())])?;
         ctx.delete_block(after);
-        self.spot = form.join.resume.map_or(Spot::End(ctx.hold(before)), Spot::Before);
+        self.go_to(form.join.resume.map_or(Spot::End(ctx.hold(before)), Spot::Before));
         Ok(())
     }
 
@@ -136,7 +139,6 @@ impl Cursor {
             }
         };
         form.latch = Some(ctx.hold(latch));
-        self.variables.seal(ctx, latch);
         self.jump(ctx, ctx.hold(latch))
     }
 
@@ -146,7 +148,7 @@ impl Cursor {
         if !dropping && !self.forms.is_empty() {
             self.builder(ctx)?.check_place(Opcode::Br, &[])?;
         }
-        match self.forms.iter_mut().rfind(|form| matches!(form, Form::Loop(_) | Form::DroppedLoop)) {
+        match self.loops.last().map(|&index| &mut self.forms[index]) {
             Some(_) if dropping => Ok(None),
             Some(Form::Loop(form)) => Ok(Some(form)),
             _ => Err(error!(Value, "expected to be inside for_range or while_")),
@@ -154,16 +156,21 @@ impl Cursor {
     }
 
     pub(super) fn close_loop(&mut self, ctx: &mut Context, form: Loop) -> Result<()> {
-        if let Some(latch) = form.latch.filter(|latch| latch.live(ctx).is_some()) {
-            self.jump(ctx, latch)?;
-            self.spot = Spot::End(latch);
+        let turned = self.turn_back(ctx, &form);
+        let ended = self.variables.end_loop(ctx, form.id);
+        turned.and(form.header.get(ctx))?;
+        self.rejoin(ctx, form.join).and(ended)
+    }
+
+    fn turn_back(&mut self, ctx: &mut Context, form: &Loop) -> Result<()> {
+        if let Some(latch) = form.latch.and_then(|latch| latch.live(ctx)) {
+            self.jump(ctx, ctx.hold(latch))?;
+            self.enter(ctx, latch);
         }
         match form.counter {
-            Some(counter) if self.is_at_open_end(ctx)? => self.advance(ctx, &form, counter)?,
-            _ => self.jump(ctx, form.header)?,
+            Some(counter) if self.is_at_open_end(ctx)? => self.advance(ctx, form, counter),
+            _ => self.jump(ctx, form.header),
         }
-        self.variables.seal_loop(ctx, form.header.get(ctx)?);
-        self.rejoin(ctx, form.join)
     }
 
     fn advance(&mut self, ctx: &mut Context, form: &Loop, counter: Counter) -> Result<()> {

@@ -3,46 +3,62 @@
 //!
 //! A block is sealed when all its edges are known. The blocks of a structured form are, a loop's header
 //! once the loop ends. A block that the user made never is: it gets a phi, which each new edge extends.
+//! A look-up visits only the blocks where the variable may change, which `flow.rs` finds.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use super::Cursor;
+use super::flow::{Edges, Flow, LoopId, Serial};
 use crate::ir::*;
 use crate::{ensure, error};
 
+/// In a loop with this many around it, a header's phis get their entries only when all such loops have ended.
+/// Otherwise a variable that is read deep in a nest would need a passing phi at every level.
+const DEEP: usize = 8;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Variable(u32);
+pub struct Variable(usize);
 
 struct Declaration {
     ty: Held<Type>,
     function: Held<Global>,
     name: Text,
+    /// The last value that it was set to in each block, in order.
+    sets: Vec<(Serial, Held<Value>)>,
 }
 
+/// A phi that has no entries yet.
 #[derive(Clone, Copy)]
-enum Definition {
-    Set(Held<Value>),
-    /// The outcome of a look-up, which can be made again if it is erased.
-    Found(Held<Value>),
+struct EmptyPhi {
+    variable: Variable,
+    phi: Held<Inst>,
 }
 
-type Key = (Variable, Held<Block>);
+type EmptyPhis = SmallVec<[EmptyPhi; 4]>;
+
+enum Undo {
+    /// With the value that it replaced.
+    Set(Option<Held<Value>>),
+    Found,
+}
 
 #[derive(Default)]
 pub(super) struct Variables {
+    pub flow: Flow,
     declarations: Vec<Declaration>,
-    /// The latest value in each block.
-    definitions: FxHashMap<Key, Definition>,
-    /// Whether a look-up has relied on each seal.
-    sealed: FxHashMap<Held<Block>, bool>,
-    /// The phis of blocks that are not sealed.
-    open_phis: FxHashMap<Held<Block>, Vec<(Variable, Held<Inst>)>>,
+    /// The outcomes of look-ups, which can be made again if they are erased.
+    found: FxHashMap<(Variable, Serial), Held<Value>>,
+    /// The phis that each new edge to their block extends.
+    open_phis: FxHashMap<Serial, Vec<(Variable, Held<Inst>)>>,
+    /// The phis of deep loops.
+    put_off: EmptyPhis,
     /// The phis that were made here and that the user has not seen. Only these may be removed.
     unseen: FxHashSet<Held<Inst>>,
     /// What took the place of each removed phi.
     replaced: FxHashMap<Held<Value>, Held<Value>>,
-    /// The definitions made in transactions, each with its stamp and what it replaced.
-    journal: Vec<(u64, Key, Option<Definition>)>,
+    /// What was set and found in transactions, each with its stamp.
+    journal: Vec<(u64, Variable, Serial, Undo)>,
 }
 
 /// Poison for the few types that have no zero.
@@ -50,8 +66,18 @@ fn starting_value(ctx: &mut Context, ty: Type) -> Value {
     if ctx.check_zero_type(ty).is_ok() { ctx.zero(ty) } else { ctx.poison(ty) }
 }
 
+/// The one value that a phi can give.
+fn only_value(ctx: &Context, phi: Inst) -> Option<Value> {
+    let mut only = None;
+    for &value in ctx.operands(phi).iter().step_by(2) {
+        if value != phi.into() && *only.get_or_insert(value) != value {
+            return None;
+        }
+    }
+    only
+}
+
 impl Cursor {
-    /// It is zero until it is set.
     pub fn add_variable(
         &mut self,
         ctx: &mut Context,
@@ -64,13 +90,15 @@ impl Cursor {
         let function = self.builder(ctx)?.function()?;
         let initial = initial.unwrap_or_else(|| starting_value(ctx, ty));
         let declarations = &mut self.variables.declarations;
-        let variable = Variable(declarations.len() as u32);
-        declarations.push(Declaration { ty: ctx.hold(ty), function: ctx.hold(function), name: name.into() });
+        let variable = Variable(declarations.len());
+        let (ty, function) = (ctx.hold(ty), ctx.hold(function));
+        declarations.push(Declaration { ty, function, name: name.into(), sets: Vec::new() });
         self.set_variable(ctx, variable, initial).map(|()| variable)
     }
 
+    #[inline]
     pub fn variable_type(&self, ctx: &Context, variable: Variable) -> Result<Type> {
-        self.variables.declarations[variable.0 as usize].ty.get(ctx)
+        self.variables.declarations[variable.0].ty.get(ctx)
     }
 
     pub fn set_variable(&mut self, ctx: &mut Context, variable: Variable, value: Value) -> Result<()> {
@@ -78,9 +106,9 @@ impl Cursor {
         self.check_operand(ctx, value, self.variable_type(ctx, variable)?)?;
         self.last_if = None;
         if !self.is_dropping(ctx) {
-            self.builder(ctx)?.check_place(Opcode::Freeze, &[])?;
+            self.check_room(ctx)?;
             self.variables.catch_up(ctx);
-            self.variables.define(ctx, variable, block, Definition::Set(ctx.hold(value)));
+            self.variables.set(ctx, variable, block, value);
         }
         Ok(())
     }
@@ -92,19 +120,17 @@ impl Cursor {
             return Ok(ctx.poison(ty));
         }
         self.variables.catch_up(ctx);
-        let value = match self.variables.known(ctx, variable, block)? {
-            Some(value) => value,
-            None => ctx.atomically(|ctx| self.variables.read(ctx, variable, block))?,
-        };
-        if let Some(phi) = value.as_inst() {
+        let value = self.variables.read(ctx, variable, block)?;
+        if let Some(phi) = value.as_inst().filter(|&inst| ctx[inst].opcode == Opcode::Phi) {
             self.variables.unseen.remove(&ctx.hold(phi));
         }
         Ok(value)
     }
 
+    #[inline]
     fn block_for(&self, ctx: &mut Context, variable: Variable) -> Result<Block> {
-        let (function, block, _) = self.builder(ctx)?.place()?;
-        let home = self.variables.declarations[variable.0 as usize].function.get(ctx)?;
+        let (function, block) = self.whereabouts(ctx)?;
+        let home = self.variables.declarations[variable.0].function.get(ctx)?;
         ensure!(
             home == function,
             Value,
@@ -118,39 +144,32 @@ impl Cursor {
 }
 
 impl Variables {
-    pub fn seal(&mut self, ctx: &Context, block: Block) {
-        self.sealed.entry(ctx.hold(block)).or_insert(false);
-    }
-
-    pub fn seal_loop(&mut self, ctx: &mut Context, header: Block) {
-        let phis = self.open_phis.remove(&ctx.hold(header)).unwrap_or_default();
-        self.sealed.insert(ctx.hold(header), !phis.is_empty());
+    pub fn end_loop(&mut self, ctx: &mut Context, id: LoopId) -> Result<()> {
+        let header = self.flow.end_loop(ctx, id);
+        let phis = self.open_phis.remove(&header).unwrap_or_default();
         self.remove_trivial(ctx, phis.into_iter().map(|(_, phi)| phi).collect());
-    }
-
-    #[inline]
-    pub fn has_any(&self) -> bool {
-        !self.declarations.is_empty()
+        if self.flow.depth(id) > DEEP || self.put_off.is_empty() {
+            return Ok(());
+        }
+        self.catch_up(ctx);
+        let mut phis = std::mem::take(&mut self.put_off);
+        self.fill(ctx, &mut phis)
     }
 
     /// Gives the open phis of a new terminator's successors their entries. A failure changes nothing.
     pub fn follow_edges(&mut self, ctx: &mut Context, terminator: Inst) -> Result<()> {
-        let (Some(from), true) = (ctx[terminator].block, self.has_any()) else {
-            return Ok(());
-        };
-        self.catch_up(ctx);
+        let Some(from) = ctx[terminator].block else { return Ok(()) };
         let mut phis = Vec::new();
-        for to in ctx.inst_successors(terminator) {
-            let settled = self.sealed.get(&ctx.hold(to)) == Some(&true);
-            ensure!(
-                !settled,
-                Value,
-                "a variable was read through ",
-                to,
-                ", a block of a structured form; branch to a block of your own"
-            );
-            phis.extend(self.open_phis.get(&ctx.hold(to)).into_iter().flatten().copied());
+        for index in ctx.successor_indices(terminator) {
+            let Some(to) = ctx.operand(terminator, index).as_block() else { continue };
+            if let Some(open) = self.flow.add_edge(ctx, to)?.and_then(|to| self.open_phis.get(&to)) {
+                phis.extend_from_slice(open);
+            }
         }
+        if phis.is_empty() {
+            return Ok(());
+        }
+        self.catch_up(ctx);
         ctx.atomically(|ctx| {
             for (variable, phi) in phis {
                 if let Some(phi) = phi.live(ctx) {
@@ -162,103 +181,151 @@ impl Variables {
         })
     }
 
-    fn define(&mut self, ctx: &mut Context, variable: Variable, block: Block, definition: Definition) {
-        let key = (variable, ctx.hold(block));
-        let old = self.definitions.insert(key, definition);
-        self.journal.extend(ctx.stamp().map(|stamp| (stamp, key, old)));
+    fn set(&mut self, ctx: &mut Context, variable: Variable, block: Block, value: Value) {
+        let (serial, value) = (self.flow.build_in(ctx, block), ctx.hold(value));
+        let declaration = &mut self.declarations[variable.0];
+        let old = match declaration.search(serial) {
+            Ok(index) => Some(std::mem::replace(&mut declaration.sets[index].1, value)),
+            Err(index) => {
+                declaration.sets.insert(index, (serial, value));
+                None
+            }
+        };
+        self.note(ctx, variable, serial, Undo::Set(old));
     }
 
-    /// Takes back the definitions of transactions that were reverted.
-    fn catch_up(&mut self, ctx: &mut Context) {
-        while let Some((_, key, old)) = self.journal.pop_if(|entry| ctx.was_undone(entry.0)) {
-            match old {
-                Some(old) => self.definitions.insert(key, old),
-                None => self.definitions.remove(&key),
-            };
+    #[inline]
+    fn note(&mut self, ctx: &mut Context, variable: Variable, serial: Serial, undo: Undo) {
+        if let Some(stamp) = ctx.stamp() {
+            self.journal.push((stamp, variable, serial, undo));
         }
-        if ctx.stamp().is_none() {
+    }
+
+    /// Takes back what was set and found in transactions that were reverted.
+    #[inline]
+    fn catch_up(&mut self, ctx: &mut Context) {
+        while let Some((_, variable, serial, undo)) = self.journal.pop_if(|entry| ctx.was_undone(entry.0)) {
+            let declaration = &mut self.declarations[variable.0];
+            match (undo, declaration.search(serial)) {
+                (Undo::Found, _) => _ = self.found.remove(&(variable, serial)),
+                (Undo::Set(Some(old)), Ok(index)) => declaration.sets[index].1 = old,
+                (Undo::Set(None), Ok(index)) => _ = declaration.sets.remove(index),
+                (Undo::Set(_), Err(_)) => {}
+            }
+        }
+        if ctx.transaction_depth() == 0 {
             self.journal.clear();
         }
     }
 
-    fn known(&mut self, ctx: &Context, variable: Variable, block: Block) -> Result<Option<Value>> {
-        match self.definitions.get_mut(&(variable, ctx.hold(block))) {
-            None => Ok(None),
-            Some(Definition::Set(value)) => value
-                .live(ctx)
-                .map(Some)
-                .ok_or_else(|| error!(Stale, "the value that a variable was set to was erased or undone")),
-            Some(Definition::Found(found)) => {
-                let mut passed = Vec::new();
-                while found.live(ctx).is_none()
-                    && let Some(&next) = self.replaced.get(found)
-                {
-                    passed.push(std::mem::replace(found, next));
-                }
-                self.replaced.extend(passed.into_iter().map(|phi| (phi, *found)));
-                Ok(found.live(ctx))
-            }
+    /// The latest value in `block`. A failure changes nothing.
+    fn read(&mut self, ctx: &mut Context, variable: Variable, block: Block) -> Result<Value> {
+        if let Some(&(last, value)) = self.declarations[variable.0].sets.last()
+            && self.flow.find(ctx, block) == Some(last)
+            && let Some(value) = value.live(ctx)
+        {
+            return Ok(value);
         }
+        let mut phis = EmptyPhis::new();
+        let value = self.trace(ctx, variable, block, &mut phis)?;
+        if phis.is_empty() {
+            return Ok(value);
+        }
+        let (held, put_off) = (ctx.hold(value), self.put_off.len());
+        if let Err(error) = self.fill(ctx, &mut phis) {
+            phis.extend(self.put_off.drain(put_off..));
+            let made: Vec<Inst> = phis.iter().filter_map(|it| it.phi.live(ctx)).collect();
+            made.iter().for_each(|&phi| ctx.truncate_operands(phi, 0));
+            made.iter().for_each(|&phi| ctx.delete_inst(phi));
+            return Err(error);
+        }
+        self.successor_of(ctx, held).ok_or_else(|| error!(Internal, "a variable lost its value"))
     }
 
-    /// The latest value in `block`.
-    fn read(&mut self, ctx: &mut Context, variable: Variable, block: Block) -> Result<Value> {
-        let mut phis = Vec::new();
-        let found = self.trace(ctx, variable, block, &mut phis)?;
-        if phis.is_empty() {
-            return Ok(found);
-        }
+    /// Gives phis their entries, and adds to the list those that this takes.
+    fn fill(&mut self, ctx: &mut Context, phis: &mut EmptyPhis) -> Result<()> {
         let mut filled = 0;
-        while let Some(&(phi, home)) = phis.get(filled) {
+        while let Some(&EmptyPhi { variable, phi }) = phis.get(filled) {
             filled += 1;
-            for from in ctx.predecessors(home).collect::<Vec<_>>().into_iter().rev() {
-                let value = self.trace(ctx, variable, from, &mut phis)?;
+            let Some((phi, home)) = phi.live(ctx).and_then(|phi| Some((phi, ctx[phi].block?))) else {
+                continue;
+            };
+            for &from in self.flow.predecessors(ctx, home).iter().rev() {
+                let value = self.trace(ctx, variable, from, phis)?;
                 ctx.push_incoming(phi, value, from);
             }
         }
-        self.remove_trivial(ctx, phis.into_iter().map(|(phi, _)| ctx.hold(phi)).collect());
-        self.known(ctx, variable, block)?.ok_or_else(|| error!(Internal, "a variable lost its value"))
+        for empty in phis.iter().rev() {
+            if empty.phi.live(ctx).is_some_and(|phi| only_value(ctx, phi).is_some()) {
+                self.remove_trivial(ctx, smallvec![empty.phi]);
+            }
+        }
+        Ok(())
     }
 
-    /// Walks back over blocks that have one way in, to a known value or to a new phi that is still empty.
+    /// Walks back to a known value, or to a new phi that is still empty.
     fn trace(
         &mut self,
         ctx: &mut Context,
         variable: Variable,
         mut block: Block,
-        phis: &mut Vec<(Inst, Block)>,
+        phis: &mut EmptyPhis,
     ) -> Result<Value> {
-        let Declaration { ty, .. } = self.declarations[variable.0 as usize];
-        let mut passed = Vec::new();
+        let (mut serial, mut passed) = (self.flow.serial(ctx, block), SmallVec::<[Serial; 4]>::new());
         let value = loop {
-            if let Some(value) = self.known(ctx, variable, block)? {
+            let declaration = &self.declarations[variable.0];
+            let (ty, sets) = (declaration.ty, &declaration.sets);
+            let later = match declaration.search(serial) {
+                Ok(index) => {
+                    let erased =
+                        || error!(Stale, "the value that a variable was set to was erased or undone");
+                    break sets[index].1.live(ctx).ok_or_else(erased)?;
+                }
+                Err(later) => later,
+            };
+            let (previous, next) = (sets[..later].last().map(|it| it.0), sets.get(later).map(|it| it.0));
+            let found = self.found.get(&(variable, serial)).copied();
+            if let Some(value) = found.and_then(|found| self.successor_of(ctx, found)) {
                 break value;
             }
-            passed.push(block);
-            let is_entry = ctx[block].previous.is_none();
-            let is_sealed =
-                self.sealed.get_mut(&ctx.hold(block)).map(|relied_on| *relied_on = true).is_some();
-            let ways_in = {
-                let mut predecessors = ctx.predecessors(block);
-                (predecessors.next(), predecessors.next())
-            };
-            match ways_in {
-                // A longer walk has gone round a cycle that nothing enters.
-                _ if is_entry || passed.len() > self.sealed.len() + 1 => {
-                    break starting_value(ctx, ty.get(ctx)?);
-                }
-                (None, _) if is_sealed => break ctx.poison(ty.get(ctx)?),
-                (Some(only), None) if is_sealed => block = only,
-                _ => {
-                    let phi = self.add_phi(ctx, variable, ty.get(ctx)?, block, is_sealed);
-                    phis.push((phi, block));
-                    break phi.into();
-                }
+            if let Some(dominator) = self.flow.skip_back(ctx, serial, previous, next) {
+                (block, serial) = dominator;
+                continue;
+            }
+            passed.push(serial);
+            self.flow.rely_on(serial);
+            // A longer walk has gone round a cycle that nothing enters.
+            if ctx[block].previous.is_none() || passed.len() > self.flow.len() {
+                break starting_value(ctx, ty.get(ctx)?);
+            }
+            match (self.flow.edges(serial), &self.flow.predecessors(ctx, block)[..]) {
+                (Edges::Sealed, []) => break starting_value(ctx, ty.get(ctx)?),
+                (Edges::Sealed, &[only]) => (block, serial) = (only, self.flow.serial(ctx, only)),
+                _ => break self.add_phi(ctx, variable, ty.get(ctx)?, (block, serial), phis).into(),
             }
         };
-        let found = Definition::Found(ctx.hold(value));
-        passed.into_iter().for_each(|block| self.define(ctx, variable, block, found));
+        for &serial in &passed {
+            self.found.insert((variable, serial), ctx.hold(value));
+            self.note(ctx, variable, serial, Undo::Found);
+        }
         Ok(value)
+    }
+
+    /// The value itself, or what has taken its place if it is a phi that was removed.
+    #[inline]
+    fn successor_of(&mut self, ctx: &Context, mut value: Held<Value>) -> Option<Value> {
+        if let Some(live) = value.live(ctx) {
+            return Some(live);
+        }
+        let mut passed = Vec::new();
+        while value.live(ctx).is_none() {
+            let next = *self.replaced.get(&value)?;
+            passed.push(std::mem::replace(&mut value, next));
+        }
+        for phi in passed {
+            self.replaced.insert(phi, value);
+        }
+        Some(value.id())
     }
 
     fn add_phi(
@@ -266,36 +333,50 @@ impl Variables {
         ctx: &mut Context,
         variable: Variable,
         ty: Type,
-        block: Block,
-        is_sealed: bool,
+        (block, serial): (Block, Serial),
+        phis: &mut EmptyPhis,
     ) -> Inst {
         let phi = ctx.create_inst(Opcode::Phi, ty, &[], Flags::NONE, Detail::None);
         ctx.place_inst(phi, ctx[block].first.map_or(Position::End(block), Position::Before));
-        ctx.set_name(phi, &self.declarations[variable.0 as usize].name);
-        self.unseen.insert(ctx.hold(phi));
-        if !is_sealed {
-            self.open_phis.entry(ctx.hold(block)).or_default().push((variable, ctx.hold(phi)));
+        ctx.name_new(phi.into(), ctx.function_of(phi), &self.declarations[variable.0].name);
+        let empty = EmptyPhi { variable, phi: ctx.hold(phi) };
+        self.unseen.insert(empty.phi);
+        match self.flow.edges(serial) {
+            Edges::Looping(id) if self.flow.depth(id) >= DEEP => self.put_off.push(empty),
+            Edges::Looping(_) | Edges::Open => {
+                self.open_phis.entry(serial).or_default().push((variable, empty.phi));
+                phis.push(empty);
+            }
+            Edges::Sealed => phis.push(empty),
         }
         phi
     }
 
     /// Removes the phis that can give only one value, the last in `pending` first, and those that then can.
-    fn remove_trivial(&mut self, ctx: &mut Context, mut pending: Vec<Held<Inst>>) {
+    fn remove_trivial(&mut self, ctx: &mut Context, mut pending: SmallVec<[Held<Inst>; 4]>) {
         while let Some(held) = pending.pop() {
-            let Some(phi) = held.live(ctx).filter(|_| self.unseen.contains(&held)) else { continue };
-            let is_sealed = ctx[phi].block.is_some_and(|block| self.sealed.contains_key(&ctx.hold(block)));
-            let only = {
-                let mut others =
-                    ctx.incoming(phi).map(|(value, _)| value).filter(|&value| value != phi.into());
-                others.next().filter(|&first| is_sealed && others.all(|other| other == first))
-            };
-            if let Some(only) = only {
+            let Some(phi) = held.live(ctx).filter(|&phi| ctx[phi].opcode == Opcode::Phi) else { continue };
+            if let Some(only) = only_value(ctx, phi)
+                && ctx[phi].block.is_some_and(|block| self.flow.is_sealed(ctx, block))
+                && self.unseen.remove(&held)
+            {
                 pending.extend(ctx.users(phi).filter_map(Value::as_inst).map(|user| ctx.hold(user)));
-                self.unseen.remove(&held);
                 self.replaced.insert(ctx.hold(phi.into()), ctx.hold(only));
                 ctx.replace_uses(phi, only);
                 ctx.delete_inst(phi);
             }
+        }
+    }
+}
+
+impl Declaration {
+    /// As a binary search of `sets`. Most questions are about its end.
+    #[inline]
+    fn search(&self, serial: Serial) -> Result<usize, usize> {
+        match self.sets.last() {
+            Some(&(last, _)) if last < serial => Err(self.sets.len()),
+            Some(&(last, _)) if last == serial => Ok(self.sets.len() - 1),
+            _ => self.sets.binary_search_by_key(&serial, |it| it.0),
         }
     }
 }

@@ -85,11 +85,6 @@ facts! { PyPhi:
 }
 
 actions! { PyPhi:
-    /// Adds an entry. A block with several edges comes once for each, with the same value.
-    add_incoming(ctx, phi, value, block) => {
-        let (value, block) = (like(ctx, phi, phi, &value)?, ctx.get(&block)?);
-        ctx.add_incoming(phi, value, block)
-    };
     /// Removes the entry of one edge from `block`.
     remove_incoming(ctx, phi, block) => ctx.get(&block).and_then(|block| ctx.remove_incoming(phi, block));
     /// Sets the value that comes from `block`.

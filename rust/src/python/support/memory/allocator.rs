@@ -1,9 +1,10 @@
-//! Large blocks of memory come in huge pages. An arena is written once from start to end, so with small
-//! pages the faults cost a fifth of building an instruction.
+//! Large blocks of memory are mappings, and for the builder come in huge pages. An arena is written once from start
+//! to end, so with small pages the faults cost a fifth of building an instruction.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::reserve;
 
@@ -16,6 +17,22 @@ struct Allocator;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
+
+/// How many calls of `in_small_pages` are under way. It is shared, since their work starts threads of its own.
+static WANTING_SMALL_PAGES: AtomicUsize = AtomicUsize::new(0);
+
+/// For work with many arrays, each of which would waste much of a huge page.
+pub fn in_small_pages<T>(work: impl FnOnce() -> T) -> T {
+    struct Done;
+    impl Drop for Done {
+        fn drop(&mut self) {
+            WANTING_SMALL_PAGES.fetch_sub(1, Relaxed);
+        }
+    }
+    WANTING_SMALL_PAGES.fetch_add(1, Relaxed);
+    let _done = Done;
+    work()
+}
 
 #[inline]
 fn is_large(size: usize, layout: Layout) -> bool {
@@ -46,7 +63,9 @@ fn map(size: usize) -> *mut u8 {
         let start = mapped.byte_add(lead);
         libc::munmap(mapped, lead);
         libc::munmap(start.byte_add(length), HUGE_PAGE - lead);
-        libc::madvise(start, length, libc::MADV_HUGEPAGE);
+        if WANTING_SMALL_PAGES.load(Relaxed) == 0 {
+            libc::madvise(start, length, libc::MADV_HUGEPAGE);
+        }
         start.cast()
     }
 }

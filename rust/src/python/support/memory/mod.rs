@@ -5,9 +5,14 @@ cfg_select! {
         mod allocator;
         mod reserve;
 
+        pub use allocator::in_small_pages;
         pub use reserve::{has_room_for, is_short, is_spent, replenish};
     }
     _ => {
+        pub fn in_small_pages<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+
         pub fn is_short() -> bool {
             false
         }

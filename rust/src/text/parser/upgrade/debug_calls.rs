@@ -39,7 +39,7 @@ impl DebugCall {
         if kind == RecordKind::Value && arguments.len() == 4 && ctx.is_zero(arguments[1]) {
             arguments.remove(1);
         }
-        let fields = arguments.into_iter().map(Value::as_metadata).chain([ctx[call].location]);
+        let fields = arguments.into_iter().map(Value::as_metadata).chain([ctx.location(call)]);
         let mut fields: SmallVec<[Md; 4]> = fields.collect::<Option<_>>()?;
         let is_node = |md| ctx.node(md).is_some_and(|node| node.kind != NodeKind::DIArgList);
         let shape = kind.value_fields();

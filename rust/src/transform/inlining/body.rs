@@ -1,0 +1,261 @@
+//! A function's body, laid out so that it can be copied many times without a look-up.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::pointers::object_size;
+use crate::ir::*;
+use crate::transform::cloning::drop_unique_metadata;
+use crate::transform::phis::merge_values;
+
+pub struct Body {
+    function: Global,
+    /// Each block, and which of the steps are its own.
+    blocks: Vec<(Block, Range<usize>)>,
+    steps: Vec<Step>,
+    /// The arguments, the blocks, the instructions, and then what they use of the module. A copy starts with this
+    /// table, and overwrites the first three with its own.
+    values: Vec<Value>,
+    /// The operands of all the steps, as places in `values`.
+    operands: Vec<u32>,
+    late_operands: Vec<LateOperand>,
+}
+
+struct Step {
+    inst: Inst,
+    opcode: Opcode,
+    detail: Detail,
+    operands: Range<usize>,
+    is_fixed_slot: bool,
+}
+
+/// An operand that is set once all is copied: a later instruction, or metadata that names a local value.
+struct LateOperand {
+    user: usize,
+    index: usize,
+    value: usize,
+    is_wrapped: bool,
+}
+
+pub struct Destination {
+    pub function: Global,
+    pub block: Block,
+    /// Only a body that `is_straight` may go before an instruction.
+    pub before: Option<Inst>,
+    pub location: Option<Md>,
+    /// For the instructions that have none of their own.
+    pub origin: Option<Origin>,
+}
+
+/// Where a copy returns: a block that is left open, and the result.
+pub struct Exit {
+    block: Block,
+    pub result: Option<Value>,
+    /// The `ret` that it stands for.
+    ret: Inst,
+}
+
+/// Whether an `alloca` can be made once, at the start of any function.
+pub fn is_fixed_slot(ctx: &Context, function: Global, inst: Inst) -> bool {
+    ctx[inst].opcode == Opcode::Alloca
+        && ctx[inst].block == ctx[function].first
+        && object_size(ctx, ctx.layout_of(function), inst.into()).is_some()
+}
+
+/// Where a stack slot of `function` goes.
+pub fn start_of(ctx: &Context, function: Global) -> Position {
+    let entry = ctx[function].first.expect("a body");
+    ctx[entry].first.map_or(Position::End(entry), Position::Before)
+}
+
+impl Body {
+    /// The function must be a valid definition.
+    pub fn of(ctx: &Context, function: Global) -> Body {
+        let arguments = ctx[function].arguments.iter().map(|&argument| Value::from(argument));
+        let blocks = ctx.blocks(function).map(Value::from);
+        let values: Vec<Value> =
+            arguments.chain(blocks).chain(ctx.function_insts(function).map(Value::from)).collect();
+        let locals: FxHashMap<Value, usize> = values.iter().copied().zip(0..).collect();
+        let (blocks, steps, operands, late_operands) = Default::default();
+        let mut body = Body { function, blocks, steps, values, operands, late_operands };
+        for block in ctx.blocks(function) {
+            let start = body.steps.len();
+            ctx.insts(block).for_each(|inst| body.add_step(ctx, inst, &locals));
+            body.blocks.push((block, start..body.steps.len()));
+        }
+        body
+    }
+
+    fn add_step(&mut self, ctx: &Context, inst: Inst, locals: &FxHashMap<Value, usize>) {
+        let (user, start) = (locals[&inst.into()], self.operands.len());
+        for (index, &operand) in ctx.operands(inst).iter().enumerate() {
+            let local = locals.get(&operand).copied();
+            let wrapped = match operand.as_metadata().map(|md| &ctx[md].content) {
+                Some(Metadata::Value(named)) => locals.get(named).copied(),
+                _ => None,
+            };
+            if let Some(value) = wrapped.or(local.filter(|&it| it >= user && ctx[inst].opcode != Opcode::Ret))
+            {
+                self.late_operands.push(LateOperand { user, index, value, is_wrapped: wrapped.is_some() });
+            }
+            self.operands.push(local.unwrap_or(self.values.len()) as u32);
+            if local.is_none() {
+                self.values.push(operand);
+            }
+        }
+        let InstData { opcode, detail, .. } = ctx[inst];
+        let (operands, is_fixed_slot) = (start..self.operands.len(), is_fixed_slot(ctx, self.function, inst));
+        self.steps.push(Step { inst, opcode, detail, operands, is_fixed_slot });
+    }
+
+    /// Whether the function still has these blocks, instructions and operands.
+    pub fn is_current(&self, ctx: &Context) -> bool {
+        let mut next_block = ctx[self.function].first;
+        for (block, steps) in &self.blocks {
+            if next_block != Some(*block) {
+                return false;
+            }
+            let mut next = ctx[*block].first;
+            for step in &self.steps[steps.clone()] {
+                if next != Some(step.inst) || !self.is_unchanged(ctx, step) {
+                    return false;
+                }
+                next = ctx[step.inst].next;
+            }
+            if next.is_some() {
+                return false;
+            }
+            next_block = ctx[*block].next;
+        }
+        next_block.is_none() && !self.late_operands.iter().any(|it| it.is_wrapped)
+    }
+
+    #[inline(always)]
+    fn is_unchanged(&self, ctx: &Context, step: &Step) -> bool {
+        let (places, operands) = (&self.operands[step.operands.clone()], ctx.operands(step.inst));
+        let is_there = |value: Value| value.as_global().is_none_or(|global| ctx[global].placed);
+        ctx[step.inst].opcode == step.opcode
+            && ctx[step.inst].detail == step.detail
+            && places.len() == operands.len()
+            && places
+                .iter()
+                .zip(operands)
+                .all(|(&place, &it)| self.values[place as usize] == it && is_there(it))
+    }
+
+    /// About how much memory a copy takes.
+    pub fn bytes(&self) -> usize {
+        self.steps.len() * 2 * size_of::<InstData>()
+    }
+
+    pub fn has_branches(&self) -> bool {
+        self.blocks.len() > 1
+    }
+
+    /// Whether it is one block that returns.
+    pub fn is_straight(&self) -> bool {
+        !self.has_branches() && self.steps.last().is_some_and(|last| last.opcode == Opcode::Ret)
+    }
+
+    /// Whether it takes stack space that is not in fixed slots.
+    pub fn grows_stack(&self) -> bool {
+        self.steps.iter().any(|step| step.opcode == Opcode::Alloca && !step.is_fixed_slot)
+    }
+
+    /// Copies the entry block to the destination, and the others to new blocks after that. Names stay behind.
+    pub fn copy(&self, ctx: &mut Context, to: &Destination, args: &[Value]) -> SmallVec<[Exit; 2]> {
+        let mut values = self.values.clone();
+        values[..args.len()].copy_from_slice(args);
+        let (first_inst, following) = (args.len() + self.blocks.len(), ctx[to.block].next);
+        values[args.len()] = to.block.into();
+        values[args.len() + 1..first_inst].fill_with(|| ctx.add_block(to.function, b"", following).into());
+        let (mut returns, mut block) = (SmallVec::<[(Block, &Step); 2]>::new(), to.block);
+        for (_, steps) in &self.blocks {
+            for (place, step) in (first_inst + steps.start..).zip(&self.steps[steps.clone()]) {
+                if step.opcode == Opcode::Ret {
+                    returns.push((block, step));
+                } else {
+                    values[place] = self.copy_step(ctx, to, block, step, &values).into();
+                }
+            }
+            block = ctx[block].next.unwrap_or(block);
+        }
+        for &LateOperand { user, index, value, is_wrapped } in &self.late_operands {
+            let value = if is_wrapped { ctx.md_value(values[value]).into() } else { values[value] };
+            ctx.set_operand(values[user].as_inst().expect("a step's copy"), index, value);
+        }
+        let result =
+            |step: &Step| self.operands[step.operands.clone()].first().map(|&it| values[it as usize]);
+        returns.iter().map(|&(block, step)| Exit { block, result: result(step), ret: step.inst }).collect()
+    }
+
+    #[inline(always)]
+    fn copy_step(
+        &self,
+        ctx: &mut Context,
+        to: &Destination,
+        block: Block,
+        step: &Step,
+        values: &[Value],
+    ) -> Inst {
+        let InstData { opcode, ty, flags, mut detail, .. } = ctx[step.inst];
+        // `tail` promises to touch no slot of the function, which now has more.
+        if let Detail::Call { tail: tail @ Some(TailKind::Tail), .. } = &mut detail {
+            *tail = None;
+        }
+        let operands = self.operands[step.operands.clone()].iter().map(|&place| values[place as usize]);
+        let position = if step.is_fixed_slot {
+            Some(start_of(ctx, to.function))
+        } else {
+            to.before.map(Position::Before)
+        };
+        let copy = match position {
+            None => ctx.append_inst(block, opcode, ty, operands, flags, detail),
+            Some(position) => {
+                let operands: SmallVec<[Value; 8]> = operands.collect();
+                Builder::new(ctx, position).insert(opcode, ty, &operands, flags, detail)
+            }
+        };
+        // A terminator's hints name source locations of the original.
+        if !ctx.inst_attachments(step.inst).is_empty() && !opcode.is_terminator() {
+            ctx.set_attachments(copy, ctx.inst_attachments(step.inst));
+            drop_unique_metadata(ctx, copy);
+        }
+        to.stamp(ctx, copy, step.inst);
+        copy
+    }
+}
+
+impl Destination {
+    /// Gives a new instruction its source location and its origin.
+    #[inline(always)]
+    fn stamp(&self, ctx: &mut Context, copy: Inst, original: Inst) {
+        if self.location.is_some() {
+            ctx.set_location(copy, self.location);
+        }
+        if let Some(origin) = ctx.origin(original).or(self.origin.as_ref()) {
+            ctx.set_origin(copy, origin.clone());
+        }
+    }
+
+    /// Leads the exits to `after`, and gives the result there, unless `ty` is `void`.
+    pub fn join(&self, ctx: &mut Context, exits: &[Exit], after: Block, ty: Type) -> Option<Value> {
+        for exit in exits {
+            let branch = Unchecked::new(ctx, Position::End(exit.block)).br(after);
+            self.stamp(ctx, branch, exit.ret);
+        }
+        let results: SmallVec<[_; 2]> = exits.iter().filter_map(|it| Some((it.result?, it.block))).collect();
+        match results[..] {
+            _ if ty == Type::VOID => None,
+            [] => Some(ctx.poison(ty)),
+            [(only, _)] => Some(only),
+            _ => {
+                let merged = merge_values(ctx, after, ty, &results);
+                self.stamp(ctx, merged.as_inst()?, exits[0].ret);
+                Some(merged)
+            }
+        }
+    }
+}

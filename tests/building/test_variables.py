@@ -1,0 +1,238 @@
+"""Variables in long and deep code, and among the user's own blocks, beside stack slots that do the same."""
+
+import contextlib
+import random
+
+import pytest
+
+import irpy
+from oracle import raises_unchanged
+
+
+class Slot:
+    """A variable as a stack slot."""
+
+    def __init__(self, b, ty):
+        self.b, self.ty, self.address = b, ty, b.alloca(ty, in_entry=True)
+        self.set(ty.zero)
+
+    def get(self):
+        return self.b.load(self.ty, self.address)
+
+    def set(self, value):
+        self.b.store(value, self.address)
+
+
+class Program:
+    """A random function in which each variable is seldom touched, so that look-ups have far to go."""
+
+    def __init__(self, seed, new_variable):
+        self.rng, self.m = random.Random(seed), irpy.Module()
+        self.ctx = ctx = self.m.context
+        self.f = self.m.add_function("f", ctx.function_type(ctx.i32, [ctx.i32]))
+        self.b = b = irpy.Builder(self.f.add_block("entry"))
+        self.variables = [new_variable(b, ctx.i32) for _ in range(6)]
+        self.noise, self.dice = Slot(b, ctx.i32), Slot(b, ctx.i32)
+        self.dice.set(self.f.args[0])
+        self.helper = self.make_helper()
+        self.kinds = ["set", "read", "if", "if", "for", "while", "nest", "inline", "undone"]
+        self.kinds += ["diamond", "own loop", "revisit"] * (seed % 2)
+        self.block(0, in_loop=False, length=8)
+        for variable in self.variables:
+            self.mix(variable.get())
+        b.ret(self.noise.get())
+
+    def make_helper(self):
+        helper = self.m.add_function("helper", self.f.function_type)
+        b = irpy.Builder(helper.add_block())
+        with b.for_range(0, 3) as i, b.if_(b.icmp("eq", b.trunc(i, self.ctx.i32), b.and_(helper.args[0], 3))):
+            b.ret(7)
+        b.ret(helper.args[0])
+        return helper
+
+    def mix(self, value):
+        mixed = self.b.add(self.b.mul(self.b.add(self.noise.get(), value), 69069), self.dice.get())
+        self.noise.set(mixed)
+        return mixed
+
+    def coin(self):
+        self.dice.set(self.b.add(self.b.mul(self.dice.get(), 1664525), 1013904223))
+        return self.b.icmp("slt", self.dice.get(), 0)
+
+    def condition(self, variable):
+        self.mix(variable.get())
+        return self.coin()
+
+    def block(self, depth, in_loop, length=3):
+        for _ in range(self.rng.randint(1, length)):
+            self.statement(self.rng.choice(self.kinds if depth < 3 else ["set", "read"]), depth + 1, in_loop)
+
+    def statement(self, kind, depth, in_loop):
+        b, f, rng, variable = self.b, self.f, self.rng, self.rng.choice(self.variables)
+        match kind:
+            case "set":
+                variable.set(self.mix(2))
+            case "read":
+                self.mix(variable.get())
+            case "if":
+                with b.if_(self.coin()):
+                    self.block(depth, in_loop)
+                    if in_loop and rng.random() < 0.4:
+                        rng.choice((b.break_, b.continue_))()
+                if rng.random() < 0.4:
+                    with b.else_():
+                        self.block(depth, in_loop)
+            case "for":
+                with b.for_range(0, 3):
+                    self.block(depth, in_loop=True)
+            case "while":
+                with b.while_(lambda: self.condition(variable)):
+                    self.block(depth, in_loop=True)
+            case "nest":
+                with contextlib.ExitStack() as loops:
+                    for _ in range(rng.randint(6, 12)):
+                        loops.enter_context(b.for_range(0, 1 + (rng.random() < 0.25)))
+                        if rng.random() < 0.2:
+                            loops.callback(self.block, 3, in_loop=True)
+                    self.block(depth + 1, in_loop=True)
+            case "inline":
+                self.mix(b.inline(self.helper, [self.noise.get()]))
+            case "undone":
+                with self.ctx.transaction() as tx:
+                    variable.set(b.add(variable.get(), 1))
+                    tx.revert()
+            case "diamond":
+                sides, join = (f.add_block(), f.add_block()), f.add_block()
+                b.cond_br(self.coin(), *sides)
+                for side in sides:
+                    b.position_at_end(side)
+                    self.block(depth, in_loop)
+                    b.br(join)
+                b.position_at_end(join)
+            case "own loop":
+                top, after = f.add_block(), f.add_block()
+                b.br(top)
+                b.position_at_end(top)
+                self.block(depth, in_loop)
+                b.cond_br(b.and_(self.coin(), self.coin()), top, after)
+                b.position_at_end(after)
+            case "revisit":
+                # A form is put into a block that has ended, before any variable is read through it.
+                with b.if_(self.coin()):
+                    inside = b.block
+                after = b.block
+                b.position_before(inside.terminator)
+                with b.if_(self.coin()):
+                    variable.set(self.mix(3))
+                b.position_at_end(after)
+
+    def compiled(self):
+        self.ctx._check_invariants()
+        return irpy.compile(self.m, backend="interpreter", opt_level=0, fuel=10**8)["f"]
+
+
+@pytest.mark.parametrize("first", range(0, 400, 100))
+def test_variables_act_as_stack_slots_do(first):
+    for seed in range(first, first + 100):
+        ours, slots = Program(seed, irpy.Builder.variable).compiled(), Program(seed, Slot).compiled()
+        for argument in range(5):
+            assert ours(argument) == slots(argument), seed
+
+
+@pytest.fixture
+def f(m, ctx):
+    return m.add_function("f", ctx.function_type(ctx.i64, [ctx.i64]))
+
+
+@pytest.fixture
+def b(f):
+    return irpy.Builder(f.add_block("entry"))
+
+
+def run(f, argument):
+    return irpy.compile(f.module, backend="interpreter", opt_level=0)["f"](argument)
+
+
+def phi_count(f):
+    return sum(len(block.phis) for block in f.blocks)
+
+
+@pytest.mark.parametrize("text", ["i1", "double", "ptr", "<2 x i8>", "{ i8, [2 x float] }"])
+def test_a_variable_starts_at_zero(ctx, b, text):
+    ty = ctx.parse_type(text)
+    assert b.variable(ty).get() == ty.zero
+
+
+def test_a_variable_is_zero_on_a_path_that_never_set_it(ctx, f, b):
+    outer = b.variable(ctx.i64)
+    with b.if_(b.icmp("ne", f.args[0], 0)):
+        outer.set(40)
+        inner = b.variable(ctx.i64, 2)
+    b.ret(b.add(outer.get(), inner.get()))
+    assert (run(f, 0), run(f, 1)) == (0, 42)
+
+
+def test_many_variables_get_only_the_phis_that_they_need(ctx, f, b):
+    count = 5000
+    variables = [b.variable(ctx.i64, k) for k in range(count)]
+    with b.for_range(0, f.args[0]) as i:
+        for k, variable in enumerate(variables):
+            with b.if_(b.icmp("ugt", i, k)):
+                variable.set(b.add(variable.get(), i))
+    total = f.args[0]
+    for variable in variables:
+        total = b.add(total, variable.get())
+    b.ret(total)
+    assert phi_count(f) == 2 * count + 1
+    assert run(f, 3) == 3 + sum(range(count)) + (1 + 2) + 2
+
+
+def test_many_variables_read_in_a_deep_nest(ctx, f, b):
+    count = 3000
+    variables, total = [b.variable(ctx.i64, k) for k in range(count)], b.variable(ctx.i64)
+    with contextlib.ExitStack() as loops:
+        for _ in range(count):
+            loops.enter_context(b.for_range(0, 1))
+        for variable in variables:
+            total.set(b.add(total.get(), variable.get()))
+    b.ret(total.get())
+    assert phi_count(f) == 3 * count
+    assert run(f, 0) == sum(range(count))
+
+
+def test_a_branch_into_code_that_a_read_passed_over_is_refused(ctx, f, b):
+    variable, test = b.variable(ctx.i64, 1), b.icmp("eq", f.args[0], 0)
+    with b.if_(test):
+        inside = b.block
+    with b.if_(test):
+        pass
+    variable.get()
+    with raises_unchanged(f.module, irpy.IRValueError, "a block of your own"):
+        b.br(inside)
+
+
+def test_a_branch_into_a_form_counts_for_later_reads(ctx, f, b):
+    variable, side, rest = b.variable(ctx.i64, 1), f.add_block(), f.add_block()
+    b.cond_br(b.icmp("eq", f.args[0], 0), side, rest)
+    b.position_at_end(rest)
+    with b.if_(b.icmp("eq", f.args[0], 1)):
+        inside = b.block
+    after = b.block
+    b.position_at_end(side)
+    variable.set(2)
+    b.br(inside)
+    b.position_at_end(after)
+    b.ret(variable.get())
+    assert [run(f, argument) for argument in range(3)] == [2, 1, 1]
+
+
+def test_reading_a_value_that_was_erased_changes_nothing(ctx, f, b):
+    doomed, test = b.add(f.args[0], 1), b.icmp("eq", f.args[0], 0)
+    variable = b.variable(ctx.i64, doomed)
+    for number in range(3):
+        with b.if_(test):
+            variable.set(number)
+    doomed.erase()
+    with raises_unchanged(f.module, irpy.StaleHandleError):
+        variable.get()
+    ctx._check_invariants()
