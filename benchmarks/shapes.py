@@ -383,6 +383,39 @@ def built_variables(n):
 
 
 @shape
+def built_dispatch(n):
+    module, b, x = start()
+    variables, state = [b.variable(x.type, i) for i in range(n)], b.variable(x.type, x)
+    with b.while_(lambda: b.icmp("ne", state.get(), 0)):
+        for i, variable in enumerate(variables):
+            with b.if_(b.icmp("eq", state.get(), i + 1)):
+                state.set(variable.get())
+                b.continue_()
+        b.break_()
+    b.ret(state.get())
+    return module
+
+
+@shape
+def built_out_of_order(n):
+    """A form goes into a finished block, before the variables are read."""
+    module, b, x = start()
+    variables, test = [b.variable(x.type, i) for i in range(n)], b.icmp("eq", x, 0)
+    for _ in range(n):
+        with b.if_(test):
+            inside = b.block
+    end = b.block
+    b.position_before(inside.terminator)
+    with b.if_(test):
+        variables[0].set(x)
+    b.position_at_end(end)
+    for variable in variables:
+        x = b.add(x, variable.get())
+    b.ret(x)
+    return module
+
+
+@shape
 def built_loops(n):
     module, b, x = start()
     value = b.variable(x.type, x)

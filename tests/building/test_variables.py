@@ -36,8 +36,15 @@ class Program:
         self.dice.set(self.f.args[0])
         self.helper = self.make_helper()
         self.kinds = ["set", "read", "if", "if", "for", "while", "nest", "inline", "undone"]
-        self.kinds += ["diamond", "own loop", "revisit"] * (seed % 2)
+        self.kinds += ["diamond", "own loop", "revisit", "cold", "label", "goto"] * (seed % 2)
+        self.unfilled, self.labels = [], []
         self.block(0, in_loop=False, length=8)
+        end = b.block
+        for cold, back, variable in self.unfilled:
+            b.position_at_end(cold)
+            variable.set(self.mix(4))
+            b.br(back)
+        b.position_at_end(end)
         for variable in self.variables:
             self.mix(variable.get())
         b.ret(self.noise.get())
@@ -116,6 +123,20 @@ class Program:
                 self.block(depth, in_loop)
                 b.cond_br(b.and_(self.coin(), self.coin()), top, after)
                 b.position_at_end(after)
+            case "cold":
+                # A side path that is filled in after every form has closed.
+                cold, back = f.add_block(), f.add_block()
+                self.unfilled.append((cold, back, variable))
+                b.cond_br(self.coin(), cold, back)
+                b.position_at_end(back)
+            case "label":
+                label = f.add_block()
+                b.br(label)
+                b.position_at_end(label)
+                self.labels += [label] * (not in_loop)
+            case "goto" if self.labels and not in_loop:
+                with b.if_(b.and_(b.and_(self.coin(), self.coin()), self.coin())):
+                    b.br(self.labels[-1])
             case "revisit":
                 # A form is put into a block that has ended, before any variable is read through it.
                 with b.if_(self.coin()):
@@ -198,6 +219,33 @@ def test_many_variables_read_in_a_deep_nest(ctx, f, b):
     b.ret(total.get())
     assert phi_count(f) == 3 * count
     assert run(f, 0) == sum(range(count))
+
+
+def test_a_side_path_of_a_nest_that_is_filled_in_afterwards(ctx, f, b):
+    count, cold, back = b.variable(ctx.i64), f.add_block(), f.add_block()
+    with b.for_range(0, 2), b.for_range(0, 3):
+        b.cond_br(b.icmp("ne", f.args[0], 0), cold, back)
+        b.position_at_end(back)
+    end = b.block
+    b.position_at_end(cold)
+    count.set(b.add(count.get(), 1))
+    b.br(back)
+    b.position_at_end(end)
+    b.ret(count.get())
+    assert (run(f, 0), run(f, 1)) == (0, 6)
+
+
+def test_a_loop_header_has_two_ways_in_however_many_continue(ctx, f, b):
+    left = b.variable(ctx.i64, f.args[0])
+    with b.while_(lambda: b.icmp("ne", left.get(), 0)):
+        for number in range(1, 9):
+            with b.if_(b.icmp("eq", left.get(), number)):
+                left.set(number - 1)
+                b.continue_()
+        b.ret(-1)
+    b.ret(7)
+    assert len(f.blocks[1].predecessors) == 2
+    assert (run(f, 8), run(f, 9)) == (7, -1)
 
 
 def test_a_branch_into_code_that_a_read_passed_over_is_refused(ctx, f, b):

@@ -3,9 +3,10 @@
 //!
 //! Blocks get serial numbers as the builder comes to them. The structured forms build in order, so every path
 //! from a block to one that it dominates stays among the serials between theirs, unless it goes round a loop.
-//! A variable that was set at none of those has one value in both blocks. Whatever breaks that order only
-//! shortens the steps of a look-up.
+//! A variable that was set at none of those has one value in both blocks. A block at which the user breaks that
+//! order counts as setting every variable.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -53,10 +54,9 @@ pub(super) struct Flow {
     loops: Vec<Range<Serial>>,
     nest: Forest,
     open_loop: Option<LoopId>,
-    /// In order, the headers of the loops that go through a user's block.
-    tangled: Vec<Serial>,
-    /// The blocks before this were rearranged, so none of them is skipped.
-    in_order_from: Serial,
+    /// The blocks that no look-up skips: those that gained code or edges out of order, and the headers of the loops
+    /// that go through a user's block.
+    barriers: BTreeSet<Serial>,
     /// It holds every block that a look-up has skipped.
     skipped: Option<Range<Serial>>,
     /// For a block with many uses, the terminator and operand of each edge.
@@ -131,7 +131,7 @@ impl Flow {
         }
         let serial = self.serial(ctx, block);
         if ctx.terminator(block).is_some() {
-            self.in_order_from = self.len();
+            self.barriers.insert(serial);
         }
         self.current = Some((ctx.hold(block), serial));
         serial
@@ -179,7 +179,7 @@ impl Flow {
             |from| self.find(ctx, from).is_some_and(|it| self.dominators.is_at_or_below(it, header));
         let block = self.visits[header].block.live(ctx);
         if block.is_some_and(|block| ctx.predecessors(block).filter(|&from| !is_inside(from)).count() > 1) {
-            self.tangled.insert(self.tangled.partition_point(|&it| it < header), header);
+            self.barriers.insert(header);
         }
         header
     }
@@ -197,7 +197,7 @@ impl Flow {
                 block,
                 ", a block of a structured form; branch to a block of your own"
             );
-            self.in_order_from = self.len();
+            self.barriers.insert(serial);
         }
         if !self.known_edges.is_empty() {
             self.known_edges.remove(&ctx.hold(block));
@@ -212,12 +212,16 @@ impl Flow {
         &mut self,
         ctx: &Context,
         from: Serial,
-        previous: Option<Serial>,
-        next: Option<Serial>,
+        mut previous: Option<Serial>,
+        mut next: Option<Serial>,
     ) -> Option<(Block, Serial)> {
-        let tangled = self.tangled[..self.tangled.partition_point(|&it| it <= from)].last().copied();
-        let limit = previous.max(tangled).max(self.header_to_meet(from, next)).unwrap_or(0);
-        let to = self.dominators.climb(from, |it| it >= limit.max(self.in_order_from));
+        if !self.barriers.is_empty() {
+            // A barrier's own end is no place to stop, since its code may go on in later blocks.
+            previous = previous.max(self.barriers.range(..=from).next_back().map(|it| it + 1));
+            next = next.into_iter().chain(self.barriers.range(from..).next().copied()).min();
+        }
+        let limit = previous.max(self.header_to_meet(from, next)).unwrap_or(0);
+        let to = self.dominators.climb(from, |it| it >= limit);
         let block = self.visits[to].block.live(ctx).filter(|_| to != from)?;
         let known = self.skipped.take().unwrap_or(from..from);
         self.skipped = Some(known.start.min(to + 1)..known.end.max(from + 1));

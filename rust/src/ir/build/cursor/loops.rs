@@ -13,7 +13,7 @@ pub(super) struct Loop {
     /// The branch that enters the loop.
     entry: Held<Inst>,
     counter: Option<Counter>,
-    /// Where the counter advances, once a `continue_` has needed a block for that.
+    /// Where each `continue_` goes, once there is one. The header's phis then have two entries, however many there are.
     latch: Option<Held<Block>>,
 }
 
@@ -125,10 +125,6 @@ impl Cursor {
 
     pub fn continue_loop(&mut self, ctx: &mut Context) -> Result<()> {
         let Some(form) = self.loop_to_leave(ctx)? else { return Ok(()) };
-        if form.counter.is_none() {
-            let header = form.header;
-            return self.jump(ctx, header);
-        }
         let latch = match form.latch.and_then(|latch| latch.live(ctx)) {
             Some(latch) => latch,
             None => {
