@@ -77,14 +77,27 @@ fn check_callee(ctx: &Context, caller: Global, callee: Global) -> Result<()> {
     // The choice of a processor changes no result.
     let matters =
         |it: &&Attribute| !matches!(it, Attribute::String { key, .. } if key.starts_with(b"target-"));
+    for (one, other) in [(callee, caller), (caller, callee)] {
+        let is_shared = |it: &Attribute| settings(ctx, other).any(|own| own == it);
+        if let Some(setting) = settings(ctx, one).filter(matters).find(|it| !is_shared(it)) {
+            let name: Part = match setting {
+                Attribute::String { key, .. } => (&**key).into(),
+                _ => setting.kind().map_or("", AttrKind::name).into(),
+            };
+            return Err(error!(
+                Value,
+                one, " and ", other, " differ in how they are compiled, in ", name, "; call it"
+            ));
+        }
+    }
+    let has_own_collector = ctx[callee].props.gc.is_some() && ctx[callee].props.gc != ctx[caller].props.gc;
     ensure!(
-        settings(ctx, caller).filter(matters).eq(settings(ctx, callee).filter(matters))
-            && ctx[callee].props.gc.as_ref().is_none_or(|gc| Some(gc) == ctx[caller].props.gc.as_ref()),
+        !has_own_collector,
         Value,
         callee,
         " and ",
         caller,
-        " differ in how they are compiled, as with strictfp, a sanitizer or a collector; call it"
+        " differ in how they are compiled, in gc; call it"
     );
     match ctx.blocks(callee).find(|&block| is_address_taken(ctx, block)) {
         Some(block) => {

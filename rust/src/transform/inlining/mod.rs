@@ -32,10 +32,12 @@ pub fn is_inlinable(ctx: &Context, function: Global) -> bool {
 
 /// Whether a copy of an instruction would mean the same in another function.
 fn can_move(ctx: &Context, inst: Inst) -> bool {
-    use Intrinsic::{Addressofreturnaddress, Frameaddress, Localescape, Returnaddress};
+    use Intrinsic::{
+        Addressofreturnaddress, ExperimentalDeoptimize, Frameaddress, Localescape, Returnaddress,
+    };
     let sees_frame = matches!(
         ctx.called_intrinsic(inst),
-        Some(Frameaddress | Returnaddress | Addressofreturnaddress | Localescape)
+        Some(Frameaddress | Returnaddress | Addressofreturnaddress | Localescape | ExperimentalDeoptimize)
     );
     is_copyable(ctx, inst) && !sees_frame
 }
