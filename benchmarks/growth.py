@@ -1,7 +1,8 @@
 """How time and peak memory grow with size, for each shape of code and each operation. 10 is linear.
 
-Each measurement has a process of its own. A cell is the growth from one size to the next: in time, then in
-memory.
+Each run has a process of its own, since a second run in one would find its memory ready only if it is small.
+A cell is the growth from one size to the next: in time, then in memory. The sizes take turns, and each counts
+by its least cost.
 """
 
 import argparse
@@ -32,10 +33,9 @@ OPERATIONS = {
 
 # Memory comes in pages of up to this size, so less counts as this much.
 LEAST_BYTES = 2 << 20
-# A short operation is repeated for about this long, and its best time is taken.
-ENOUGH_SECONDS = 0.3
-MOST_RUNS = 3
-PR_SET_THP_DISABLE = 41
+# Noise only adds time, so a row with a cell above this is run again, at every size.
+SUSPECT_GROWTH = 13
+MOST_ROUNDS = 4
 
 
 def as_module(made):
@@ -90,27 +90,20 @@ def in_child(action, *args):
     return json.loads(answer) if answer else None
 
 
-def least_cost(*args):
-    """Each run has a new process: a second run in one would find its memory ready only if it is small."""
-    runs = []
-    while len(runs) < MOST_RUNS and sum(time for time, _ in runs) < ENOUGH_SECONDS:
-        runs.append(in_child(measure, *args))
-        if runs[-1] is None:
-            return None
-    return min(runs)
-
-
 def growth(small, large):
     return (large[0] / small[0], large[1] / small[1]) if small and large else (float("inf"), float("inf"))
 
 
 def report_row(name, make, operation, sizes, timeout):
     """Prints a row, and returns each of its ratios with its description."""
-    costs = []
-    for size in sizes:
-        has_failed = costs and costs[-1] is None
-        costs.append(None if has_failed else least_cost(operation, make, units_for(make, size), timeout))
-    steps = [growth(*pair) for pair in itertools.pairwise(costs)]
+    units, costs = [units_for(make, size) for size in sizes], [None] * len(sizes)
+    for _ in range(MOST_ROUNDS):
+        for index, n in enumerate(units):
+            known = filter(None, (costs[index], in_child(measure, operation, make, n, timeout)))
+            costs[index] = [min(column) for column in zip(*known, strict=True)]
+        steps = [growth(*pair) for pair in itertools.pairwise(costs)]
+        if not all(costs) or max(map(max, steps)) <= SUSPECT_GROWTH:
+            break
     cells = "".join(f"{time:12.1f}{memory:6.1f}" for time, memory in steps)
     last = f"{costs[-1][0]:10.3f} s{costs[-1][1] >> 20:6} MiB" if costs[-1] else "   failed, or took too long"
     print(f"{name:<24}{operation:<10}{cells}{last}", flush=True)
@@ -132,12 +125,7 @@ def main():
         "--sizes", nargs="+", type=int, default=[3_000, 30_000, 300_000], help="in instructions"
     )
     parser.add_argument("--timeout", type=float, default=120, help="seconds for one operation")
-    parser.add_argument(
-        "--small-pages", action="store_true", help="without huge pages, which round memory up"
-    )
     args = parser.parse_args()
-    if args.small_pages:
-        ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
     shapes = runpy.run_path(str(args.file))["SHAPES"]
     print(" " * 34 + "".join(f"{f'to {size:,}':>18}" for size in args.sizes[1:]) + f"{'at the largest':>22}")
     ratios = []
