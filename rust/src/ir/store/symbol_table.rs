@@ -97,9 +97,12 @@ impl Symbols {
 
     #[inline(always)]
     fn has_short(&self, names: &Names, name: ShortName, hash: u32) -> bool {
-        self.table
-            .find(widen(hash), |it| it.hash == hash && ShortName::of(&names[it.name]) == Some(name))
-            .is_some()
+        for symbol in self.table.iter_hash(widen(hash)) {
+            if symbol.hash == hash && ShortName::of(&names[symbol.name]) == Some(name) {
+                return true;
+            }
+        }
+        false
     }
 
     /// Stores and enters a local name, with a suffix if it is taken. `None`, with nothing done, if that is not short.

@@ -5,6 +5,7 @@ use super::emit::{This, emit, emit_rare};
 use super::operands::Operands;
 use crate::python::prelude::*;
 use crate::python::support::args::{for_each_item, items, optional_items, pair};
+use crate::python::support::methods::Source;
 
 /// A terminator whose operands are all handles, as they are given.
 fn terminator<'py>(this: This<'_, 'py>, opcode: Opcode, args: &[Arg]) -> Answer<'py> {

@@ -4,6 +4,7 @@ use super::PyBuilder;
 use super::emit::{emit, emit_rare, emit_with};
 use super::operands::{Operands, Reader};
 use crate::python::prelude::*;
+use crate::python::support::methods::Source;
 
 /// The keywords that say how memory is touched.
 #[derive(Clone, Copy)]
@@ -21,7 +22,8 @@ impl AccessKeywords<'_> {
         let ordering = Utf8::optional_word(self.ordering)?;
         let scope =
             if let Some(name) = self.syncscope { site.ctx.sync_scope(&name)? } else { SyncScope::EMPTY };
-        let align = match self.align.with_arg(Arg::align)? {
+        let stated = if self.align.is_none() { None } else { self.align.with_arg(Arg::align)? };
+        let align = match stated {
             Some(align) => align,
             None if ordering.is_some() => Align::dividing(site.layout().store_size(site.ctx, ty)),
             None => site.layout().align_of(site.ctx, ty),
@@ -119,7 +121,7 @@ methods! { METHODS for PyBuilder as this:
     /// Orders the memory accesses around it.
     fence(ordering: Utf8; syncscope: Option<Utf8> = None) {
         let keywords =
-            AccessKeywords { align: Given::Read(&Arg::Int(1)), volatile: false, ordering: Some(ordering), syncscope };
+            AccessKeywords { align: Given::Data(&Arg::Int(1)), volatile: false, ordering: Some(ordering), syncscope };
         emit_rare(this, "fence", b"", &mut |site| {
             let access = keywords.access(site, Type::VOID)?;
             site.rare_inst(Opcode::Fence, Type::VOID, &[], Detail::Access(access))

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::python::prelude::*;
 use crate::python::support::handle::Kind;
-use crate::python::support::methods::Given;
+use crate::python::support::methods::Source;
 use crate::python::support::numbers::RecentNumbers;
 use crate::transform::inlining::CheckedBodies;
 
@@ -38,8 +38,7 @@ impl DerefMut for Reader<'_> {
 
 impl Reader<'_> {
     #[inline(always)]
-    pub fn ty<'a>(&self, given: impl Into<Given<'a>>) -> Result<Type> {
-        let given = given.into();
+    pub fn ty<'a>(&self, given: impl Source<'a>) -> Result<Type> {
         if let Ok((held, owner)) = given.handle()
             && owner == self.address
             && let Entity::Type(ty) = held.id()
@@ -51,14 +50,12 @@ impl Reader<'_> {
     }
 
     #[inline(always)]
-    pub fn optional_ty<'a>(&self, given: impl Into<Given<'a>>) -> Result<Option<Type>> {
-        let given = given.into();
+    pub fn optional_ty<'a>(&self, given: impl Source<'a>) -> Result<Option<Type>> {
         if given.is_none() { Ok(None) } else { self.ty(given).map(Some) }
     }
 
     #[inline(always)]
-    pub fn value<'a>(&mut self, given: impl Into<Given<'a>>) -> Result<Operand> {
-        let given = given.into();
+    pub fn value<'a>(&mut self, given: impl Source<'a>) -> Result<Operand> {
         if let Ok((held, owner)) = given.handle()
             && owner == self.address
             && let Entity::Value(value) = held.id()
@@ -71,8 +68,7 @@ impl Reader<'_> {
 
     /// A value, or a Python number as a constant of type `ty`.
     #[inline(always)]
-    pub fn value_as<'a>(&mut self, given: impl Into<Given<'a>>, ty: Type, fit: Fit) -> Result<Operand> {
-        let given = given.into();
+    pub fn value_as<'a>(&mut self, given: impl Source<'a>, ty: Type, fit: Fit) -> Result<Operand> {
         if let Err(number) = given.handle() { self.number(number, ty, fit) } else { self.value(given) }
     }
 
@@ -123,7 +119,7 @@ impl Reader<'_> {
 }
 
 #[cold]
-fn mismatch(given: Given, ctx: &Context, address: usize, wanted: &'static str) -> Error {
+fn mismatch<'a>(given: impl Source<'a>, ctx: &Context, address: usize, wanted: &'static str) -> Error {
     given.with_arg(|arg| arg.mismatch(ctx, address, wanted))
 }
 

@@ -124,17 +124,16 @@ fn bind_plainly<'a, 'py, B: Body<N>, const N: usize>(
         return None;
     }
     let (by_position, by_word) = args.split_at(B::POSITIONAL);
+    let names = B::signature().interned().first_chunk::<N>()?;
+    // The last keyword is `name` wherever there is one, and it mostly comes alone.
+    if let ([word], [arg], true) = (words, by_word, N > B::POSITIONAL)
+        && names[N - 1].is(word)
+    {
+        return Some(std::array::from_fn(|index| by_position.get(index).or((index == N - 1).then_some(arg))));
+    }
     let mut bound = std::array::from_fn(|index| by_position.get(index));
     for (word, arg) in words.iter().zip(by_word) {
-        let (names, mut is_known) = (B::signature().interned().first_chunk::<N>()?, false);
-        for (slot, name) in bound.iter_mut().zip(names).skip(B::POSITIONAL) {
-            if name.is(word) {
-                (*slot, is_known) = (Some(arg), true);
-            }
-        }
-        if !is_known {
-            return None;
-        }
+        bound[(B::POSITIONAL..N).find(|&index| names[index].is(word))?] = Some(arg);
     }
     Some(bound)
 }

@@ -12,7 +12,7 @@ use crate::python::support::{in_place, objects};
 #[derive(Clone, Copy)]
 pub enum Given<'a> {
     Handle(&'a Ref),
-    Read(&'a Arg),
+    Data(&'a Arg),
 }
 
 impl<'a, 'py> Parameter<'a, 'py> for Given<'a> {
@@ -24,47 +24,50 @@ impl<'a, 'py> Parameter<'a, 'py> for Given<'a> {
             return Ok(Given::Handle(handle));
         }
         store.fill_with_data(object)?;
-        Ok(Given::Read(store))
+        Ok(Given::Data(store))
     }
 }
 
 impl Default for Given<'_> {
     #[inline(always)]
     fn default() -> Self {
-        Given::Read(&Arg::None)
+        Given::Data(&Arg::None)
     }
 }
 
-impl<'a> From<&'a Arg> for Given<'a> {
-    #[inline(always)]
-    fn from(arg: &'a Arg) -> Self {
-        Given::Read(arg)
-    }
-}
-
-impl<'a> Given<'a> {
+/// An argument that may be a handle.
+pub trait Source<'a>: Copy {
     /// What a handle names, and the address of its context; or else what was given instead.
+    fn handle(self) -> Result<(Held<Entity>, usize), &'a Arg>;
+
     #[inline(always)]
-    pub fn handle(self) -> Result<(Held<Entity>, usize), &'a Arg> {
-        match self {
-            Given::Handle(Ref { held, context }) => Ok((*held, context.get().address())),
-            Given::Read(&Arg::Handle(held, owner)) => Ok((held, owner)),
-            Given::Read(data) => Err(data),
-        }
+    fn is_none(self) -> bool {
+        matches!(self.handle(), Err(Arg::None))
     }
 
     #[inline(always)]
-    pub fn is_none(self) -> bool {
-        matches!(self, Given::Read(Arg::None))
-    }
-
-    /// For what is rare enough to go by way of an `Arg`.
-    #[inline(always)]
-    pub fn with_arg<T>(self, work: impl FnOnce(&Arg) -> T) -> T {
+    fn with_arg<T>(self, work: impl FnOnce(&Arg) -> T) -> T {
         match self.handle() {
             Ok((held, owner)) => work(&Arg::Handle(held, owner)),
             Err(data) => work(data),
         }
+    }
+}
+
+impl<'a> Source<'a> for Given<'a> {
+    #[inline(always)]
+    fn handle(self) -> Result<(Held<Entity>, usize), &'a Arg> {
+        match self {
+            Given::Handle(Ref { held, context }) => Ok((*held, context.get().address())),
+            Given::Data(data) => Err(data),
+        }
+    }
+}
+
+impl<'a> Source<'a> for &'a Arg {
+    #[inline(always)]
+    fn handle(self) -> Result<(Held<Entity>, usize), &'a Arg> {
+        if let Arg::Handle(held, owner) = *self { Ok((held, owner)) } else { Err(self) }
     }
 }
 

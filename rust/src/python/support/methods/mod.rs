@@ -8,7 +8,7 @@ mod parameters;
 mod signature;
 
 pub use entry::{Answer, Body, Method, install, release_dropped};
-pub use given::{Given, Items};
+pub use given::{Given, Items, Source};
 pub use parameters::{Object, OptionalObject, Utf8, Word, read};
 pub use signature::Signature;
 

@@ -58,6 +58,9 @@ impl Signature {
         bound: &mut [Option<&'a Bound<'py, PyAny>>],
     ) -> Result<(), Box<PyErr>> {
         let (by_position, by_word) = args.split_at(args.len() - words.len());
+        if bound.is_empty() && !words.is_empty() {
+            return Err(self.error(format_args!("takes no keyword arguments")));
+        }
         if by_position.len() > self.positional.len() {
             return Err(self.too_many(by_position.len()));
         }
