@@ -1,5 +1,6 @@
 """`Builder.inline` does what a call would."""
 
+import contextlib
 import copy
 import sys
 
@@ -251,3 +252,50 @@ def test_copies_take_the_builders_location(m, ctx, f, b):
     b.location = ctx.md_node("DILocation", line=7, scope=scope)
     b.inline(m.function("sum"), f.args)
     assert {inst.location for inst in f.instructions} == {b.location}
+
+
+def test_copies_made_at_once_equal_those_made_one_by_one():
+    """In a transaction each instruction is made by itself."""
+
+    def stamp(in_transaction):
+        m = irpy.parse("""
+        declare i32 @many(i32, i32, i32, i32, i32, i32, i32, i32)
+        define i32 @g(i32 %x) {
+        entry:
+          %a = mul nsw i32 %x, %x
+          %slot = alloca i32
+          store i32 %a, ptr %slot
+          %b = tail call i32 @many(i32 %a, i32 %a, i32 1, i32 2, i32 3, i32 4, i32 5, i32 %x)
+          br label %loop
+        loop:
+          %i = phi i32 [%b, %entry], [%next, %loop]
+          %twice = add i32 %i, %i
+          %next = xor i32 %twice, %i
+          %more = icmp ult i32 %next, %a
+          br i1 %more, label %loop, label %done
+        done:
+          %r = load i32, ptr %slot, !noundef !{}
+          %s = sub i32 %r, %next
+          ret i32 %s
+        }""")
+        g = m.function("g")
+        f = m.add_function("f", g.function_type)
+        b = irpy.Builder(f.add_block())
+        with m.context.transaction() if in_transaction else contextlib.nullcontext():
+            b.ret(b.inline(g, [b.inline(g, f.args)]))
+        m.context._check_invariants()
+        m.verify()
+        return str(m), [[str(user) for user in inst.users] for inst in f.instructions]
+
+    assert stamp(in_transaction=False) == stamp(in_transaction=True)
+
+
+def test_a_changed_flag_reaches_the_next_copy():
+    m = irpy.parse("define i8 @g(i8 %x) { %a = add nsw i8 %x, 1  %b = mul i8 %a, 3  ret i8 %b }")
+    g = m.function("g")
+    f = m.add_function("f", g.function_type)
+    b = irpy.Builder(f.add_block())
+    first = b.inline(g, f.args)
+    g.instructions[0].flags = []
+    b.ret(b.inline(g, [first]))
+    assert ["nsw" in inst.flags for inst in f.instructions if inst.opcode == "add"] == [True, False]

@@ -202,7 +202,7 @@ impl Legalizer {
             self.note_if_spent(inst, result);
         }
         let mut ctx = self.edit();
-        if let location @ Some(_) = ctx[inst].location {
+        if let location @ Some(_) = ctx.location(inst) {
             let mut made = ctx[inst].previous;
             while let Some(new) = made.filter(|_| made != earlier) {
                 ctx.set_location(new, location);

@@ -43,6 +43,19 @@ impl<I: Id, T> Arena<I, T> {
         I::from_index(index)
     }
 
+    /// Whether so many more records would lie side by side at the end, with no free slot passed over.
+    pub fn can_extend(&self, count: usize) -> bool {
+        self.free.is_empty() && self.records.len() + count < MAX_OBJECTS - 1
+    }
+
+    /// For an arena that `can_extend`.
+    #[inline]
+    pub fn extend(&mut self, records: impl ExactSizeIterator<Item = T>) {
+        self.live += records.len();
+        self.records.extend(records);
+        self.states.resize(self.records.len(), 0);
+    }
+
     /// What `insert` will return.
     #[inline(always)]
     pub fn next_id(&self) -> I {

@@ -27,7 +27,13 @@ pub struct InstData {
 
 impl InstData {
     #[inline(always)]
-    fn detached(opcode: Opcode, ty: Type, operands: Operands, flags: Flags, detail: Detail) -> InstData {
+    pub(super) fn detached(
+        opcode: Opcode,
+        ty: Type,
+        operands: Operands,
+        flags: Flags,
+        detail: Detail,
+    ) -> InstData {
         InstData {
             opcode,
             flags,
@@ -116,7 +122,7 @@ impl Context {
         let operands = self.raw_link_new_run(inst.into(), values);
         let detached = InstData::detached(opcode, ty, operands, flags, detail);
         self.insts.insert(InstData { block: Some(block), previous, order, ..detached });
-        self.touch();
+        self.note_append();
         if !self.tracker.is_idle() || self.has_debug_records() {
             self.finish_appending(block, inst);
         }
@@ -180,6 +186,11 @@ impl Context {
     pub fn set_detail(&mut self, inst: Inst, detail: Detail) {
         let old = std::mem::replace(&mut self.insts[inst].detail, detail);
         self.log(Change::Detail(inst, old));
+    }
+
+    /// Unless this holds, no instruction has either.
+    pub fn may_have_attachments_or_origins(&self) -> bool {
+        !self.extras.attachments.is_unused() || !self.extras.origins.is_unused()
     }
 
     /// The `!dbg` attachment.

@@ -17,6 +17,12 @@ pub(super) fn label_after(last: u32) -> Option<u32> {
     last.checked_add(GAP as u32)
 }
 
+/// The labels of `count` instructions that follow a block's last, unless labels would run out.
+pub(super) fn labels_after(last: u32, count: usize) -> Option<impl Fn(usize) -> u32> {
+    let fits = u64::from(last) + GAP * (count as u64) < LABELS;
+    fits.then_some(move |index| last + GAP as u32 * (index as u32 + 1))
+}
+
 impl Context {
     /// Both must be in one block.
     #[inline]

@@ -11,6 +11,10 @@ impl<T: Copy + Default + PartialEq> SideTable<T> {
         self.0.get(inst.index()).copied().unwrap_or_default()
     }
 
+    pub fn is_unused(&self) -> bool {
+        self.0.is_empty()
+    }
+
     #[inline]
     pub fn replace(&mut self, inst: Inst, value: T) -> T {
         if let Some(slot) = self.0.get_mut(inst.index()) {

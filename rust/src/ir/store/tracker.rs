@@ -78,7 +78,9 @@ struct Mark {
 pub(super) struct Tracker {
     log: Vec<Change>,
     marks: Vec<Mark>,
-    epoch: u64,
+    /// The writes and reverts, and apart from them the instructions that were only appended.
+    edits: u64,
+    appends: u64,
     opened: u64,
     latest_stamp: u64,
     /// The serials of reverted transactions that gave out a stamp, in order.
@@ -94,7 +96,7 @@ impl Tracker {
 
     /// For a copy of the context, in which no transaction is open and none gets an old number.
     pub fn successor(&self) -> Tracker {
-        Tracker { epoch: self.epoch, opened: self.opened, ..Tracker::default() }
+        Tracker { edits: self.edits, appends: self.appends, opened: self.opened, ..Tracker::default() }
     }
 }
 
@@ -102,7 +104,18 @@ impl Context {
     /// Rises with every write and every revert; what is cached under one epoch holds while it lasts.
     #[inline]
     pub fn epoch(&self) -> u64 {
-        self.tracker.epoch
+        self.tracker.edits + self.tracker.appends
+    }
+
+    /// As `epoch`, for what is cached of finished blocks: appending to an open one may leave it as it is.
+    #[inline]
+    pub fn edit_epoch(&self) -> u64 {
+        self.tracker.edits
+    }
+
+    #[inline(always)]
+    pub(super) fn note_append(&mut self) {
+        self.tracker.appends += 1;
     }
 
     #[inline]
@@ -207,13 +220,13 @@ impl Context {
     /// Notes a write that needs no undoing.
     #[inline]
     pub(super) fn touch(&mut self) {
-        self.tracker.epoch += 1;
+        self.tracker.edits += 1;
     }
 
     /// Notes a write, and says whether a transaction has kept it.
     #[inline(always)]
     pub(super) fn log(&mut self, change: Change) -> bool {
-        self.tracker.epoch += 1;
+        self.tracker.edits += 1;
         let open = !self.tracker.marks.is_empty();
         if open {
             self.tracker.log.push(change);
@@ -226,7 +239,7 @@ impl Context {
         self.note_undone();
         let mut created = Vec::new();
         let Some(mark) = self.tracker.marks.pop() else { return created };
-        self.tracker.epoch += 1;
+        self.tracker.edits += 1;
         while self.tracker.log.len() > mark.log_length {
             let Some(change) = self.tracker.log.pop() else { break };
             if let Change::Created(entity) = change {

@@ -16,6 +16,17 @@ pub(super) struct Operands {
 }
 
 impl Operands {
+    /// A run with no room to spare, of at most `EXACT_RUNS` slots.
+    #[inline(always)]
+    pub fn exact(start: usize, count: usize) -> Operands {
+        Operands { start: start as u32, count: count as u32, size_class: count as u8 }
+    }
+
+    #[inline(always)]
+    pub fn shifted(self, by: usize) -> Operands {
+        Operands { start: self.start + by as u32, ..self }
+    }
+
     #[inline]
     fn capacity(self) -> usize {
         let class = usize::from(self.size_class);
@@ -34,14 +45,14 @@ impl Operands {
 }
 
 #[derive(Clone, Copy)]
-struct Link {
-    user: Value,
-    previous: Option<Use>,
-    next: Option<Use>,
+pub(super) struct Link {
+    pub user: Value,
+    pub previous: Option<Use>,
+    pub next: Option<Use>,
 }
 
 /// Runs up to this length are exact; longer ones are powers of two.
-const EXACT_RUNS: usize = 8;
+pub(super) const EXACT_RUNS: usize = 8;
 const MOST_SLOTS: usize = u32::MAX as usize;
 
 #[derive(Clone, Default)]
@@ -84,6 +95,24 @@ impl UsePool {
         count <= EXACT_RUNS
             && self.free.get(count).is_none_or(Vec::is_empty)
             && self.values.len() < MOST_SLOTS - EXACT_RUNS
+    }
+
+    /// Where `count` more slots would start, if they fit.
+    pub fn room_at_end(&self, count: usize) -> Option<usize> {
+        Some(self.values.len()).filter(|start| start + count < MOST_SLOTS)
+    }
+
+    /// Adds slots at the end, of which `linked` are in use lists already.
+    #[inline]
+    pub fn extend(
+        &mut self,
+        values: impl Iterator<Item = Value>,
+        links: impl Iterator<Item = Link>,
+        linked: usize,
+    ) {
+        self.values.extend(values);
+        self.links.extend(links);
+        self.linked += linked;
     }
 
     pub fn release(&mut self, run: Operands) {
@@ -197,6 +226,14 @@ impl Context {
         self.link_use(slot, inst.into(), value);
     }
 
+    /// Makes `push_operand` quicker, for an instruction that has never had an operand.
+    #[inline]
+    pub fn reserve_operands(&mut self, inst: Inst, count: usize) {
+        if self.tracker.is_idle() && self.insts[inst].operands.capacity() == 0 {
+            self.insts[inst].operands = Operands { count: 0, ..self.uses.allocate(count) };
+        }
+    }
+
     /// Adds an operand at the end, in amortised constant time.
     pub fn push_operand(&mut self, inst: Inst, value: impl Into<Value>) {
         let from = self.insts[inst].operands;
@@ -281,7 +318,7 @@ impl Context {
             self.uses.values.push(value);
             self.uses.links.push(Link { user, previous: None, next });
         }
-        Operands { start: start as u32, count: count as u32, size_class: count as u8 }
+        Operands::exact(start, count)
     }
 
     #[inline(never)]
@@ -338,7 +375,7 @@ impl Context {
         from
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::ir) fn first_use(&self, value: Value) -> Option<Use> {
         match value.kind() {
             ValueKind::Inst(id) => self.insts[id].first_use,

@@ -187,8 +187,9 @@ methods! { METHODS for PyBuilder as this:
     ///
     /// The function is of this module, finished and valid. It may have branches, loops and stack slots.
     inline(function: Arg, args: Object) {
-        let (args, origin) = (items(args, "inline")?, origin(this)?.map(|origin| *origin));
-        answer(this, "inline", Mode::Edit, |cursor, scope| inline(cursor, scope, &function, &args, origin))
+        let mut room = Items::default();
+        let (args, origin) = (room.read(args, "inline")?, origin(this)?.map(|origin| *origin));
+        answer(this, "inline", Mode::Edit, |cursor, scope| inline(cursor, scope, &function, args, origin))
     }
 
     /// Assembly to pass to `call` or `callbr` as the callee.

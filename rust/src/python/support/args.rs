@@ -67,7 +67,7 @@ impl Arg {
     }
 
     #[inline(never)]
-    pub fn fill_with_data(&mut self, object: &Bound<'_, PyAny>) -> Outcome<()> {
+    fn fill_with_data(&mut self, object: &Bound<'_, PyAny>) -> Outcome<()> {
         if let Some(number) = small_int(object) {
             self.overwrite(Self::Int(number));
         } else if let Ok(float) = object.cast::<PyFloat>() {

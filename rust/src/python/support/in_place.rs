@@ -20,6 +20,12 @@ pub fn small_int(object: &Bound<'_, PyAny>) -> Option<i64> {
     (overflow == 0).then_some(number)
 }
 
+/// An `int` that fits, or a `float`.
+#[inline(always)]
+pub fn plain_number(object: &Bound<'_, PyAny>) -> Option<Arg> {
+    small_int(object).map(Arg::Int).or_else(|| Some(Arg::Float(object.cast_exact::<PyFloat>().ok()?.value())))
+}
+
 /// The UTF-8 of a `str` that has it.
 #[inline(always)]
 pub fn text<'a>(object: Borrowed<'a, '_, PyAny>) -> Option<&'a [u8]> {
@@ -50,10 +56,8 @@ pub fn plain_items(iterable: &Bound<'_, PyAny>, room: &mut [Arg]) -> Option<usiz
     for (arg, item) in room.get_mut(..items.len())?.iter_mut().zip(items) {
         if let Some(Ref { held, context }) = objects::content(item) {
             arg.overwrite(Arg::Handle(*held, context.get().address()));
-        } else if let Some(number) = small_int(item) {
-            arg.overwrite(Arg::Int(number));
         } else {
-            arg.overwrite(Arg::Float(item.cast_exact::<PyFloat>().ok()?.value()));
+            arg.overwrite(plain_number(item)?);
         }
     }
     Some(items.len())

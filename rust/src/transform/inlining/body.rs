@@ -21,14 +21,19 @@ pub struct Body {
     /// The operands of all the steps, as places in `values`.
     operands: Vec<u32>,
     late_operands: Vec<LateOperand>,
+    grows_stack: bool,
 }
 
 struct Step {
     inst: Inst,
     opcode: Opcode,
+    ty: Type,
+    flags: Flags,
     detail: Detail,
     operands: Range<usize>,
     is_fixed_slot: bool,
+    /// It and the steps that follow, for a body that is copied often.
+    stencil: Option<Box<Stencil>>,
 }
 
 /// An operand that is set once all is copied: a later instruction, or metadata that names a local value.
@@ -79,7 +84,7 @@ impl Body {
             arguments.chain(blocks).chain(ctx.function_insts(function).map(Value::from)).collect();
         let locals: FxHashMap<Value, usize> = values.iter().copied().zip(0..).collect();
         let (blocks, steps, operands, late_operands) = Default::default();
-        let mut body = Body { function, blocks, steps, values, operands, late_operands };
+        let mut body = Body { function, blocks, steps, values, operands, late_operands, grows_stack: false };
         for block in ctx.blocks(function) {
             let start = body.steps.len();
             ctx.insts(block).for_each(|inst| body.add_step(ctx, inst, &locals));
@@ -105,9 +110,37 @@ impl Body {
                 self.values.push(operand);
             }
         }
-        let InstData { opcode, detail, .. } = ctx[inst];
+        let InstData { opcode, ty, flags, detail, .. } = ctx[inst];
         let (operands, is_fixed_slot) = (start..self.operands.len(), is_fixed_slot(ctx, self.function, inst));
-        self.steps.push(Step { inst, opcode, detail, operands, is_fixed_slot });
+        self.grows_stack |= opcode == Opcode::Alloca && !is_fixed_slot;
+        self.steps.push(Step { inst, opcode, ty, flags, detail, operands, is_fixed_slot, stencil: None });
+    }
+
+    /// Makes each later copy quicker.
+    pub fn cut_stencils(&mut self, ctx: &Context) {
+        let first_inst = ctx[self.function].arguments.len() + self.blocks.len();
+        let suits = |step: &Step| {
+            step.opcode != Opcode::Ret && !step.is_fixed_slot && step.operands.len() <= Stencil::MOST_OPERANDS
+        };
+        let mut start = first_inst;
+        for steps in self.steps.chunk_by_mut(|a, b| suits(a) && suits(b) && !a.opcode.is_terminator()) {
+            if steps.len() > 1 {
+                let mut stencil = Stencil::default();
+                for (own_place, step) in (start..).zip(&*steps) {
+                    let operand = |&place: &u32| match place as usize {
+                        earlier if (start..own_place).contains(&earlier) => {
+                            StencilOperand::Own(earlier - start)
+                        }
+                        _ => StencilOperand::Input(place),
+                    };
+                    let mut model = ctx[step.inst].clone();
+                    model.detail = step.copied_detail();
+                    stencil.push(&model, self.operands[step.operands.clone()].iter().map(operand));
+                }
+                steps[0].stencil = Some(Box::new(stencil));
+            }
+            start += steps.len();
+        }
     }
 
     /// Whether the function still has these blocks, instructions and operands.
@@ -136,8 +169,8 @@ impl Body {
     fn is_unchanged(&self, ctx: &Context, step: &Step) -> bool {
         let (places, operands) = (&self.operands[step.operands.clone()], ctx.operands(step.inst));
         let is_there = |value: Value| value.as_global().is_none_or(|global| ctx[global].placed);
-        ctx[step.inst].opcode == step.opcode
-            && ctx[step.inst].detail == step.detail
+        let InstData { opcode, ty, flags, detail, .. } = ctx[step.inst];
+        (opcode, ty, flags, detail) == (step.opcode, step.ty, step.flags, step.detail)
             && places.len() == operands.len()
             && places
                 .iter()
@@ -161,7 +194,7 @@ impl Body {
 
     /// Whether it takes stack space that is not in fixed slots.
     pub fn grows_stack(&self) -> bool {
-        self.steps.iter().any(|step| step.opcode == Opcode::Alloca && !step.is_fixed_slot)
+        self.grows_stack
     }
 
     /// Copies the entry block to the destination, and the others to new blocks after that. Names stay behind.
@@ -173,18 +206,35 @@ impl Body {
         values[args.len() + 1..first_inst].fill_with(|| ctx.add_block(to.function, b"", following).into());
         let (mut returns, mut block) = (SmallVec::<[(Block, &Step); 2]>::new(), to.block);
         for (_, steps) in &self.blocks {
-            for (place, step) in (first_inst + steps.start..).zip(&self.steps[steps.clone()]) {
-                if step.opcode == Opcode::Ret {
+            let mut index = steps.start;
+            while index < steps.end {
+                let (step, place) = (&self.steps[index], first_inst + index);
+                index += if let Some(stencil) = step.stencil.as_ref().filter(|_| to.before.is_none())
+                    && let Some(first) = ctx.append_stencil(block, stencil, &values)
+                {
+                    let copies = &mut values[place..][..stencil.count()];
+                    (first.index()..).zip(copies).for_each(|(id, copy)| *copy = Inst::at(id).into());
+                    stencil.count()
+                } else if step.opcode == Opcode::Ret {
                     returns.push((block, step));
+                    1
                 } else {
                     values[place] = self.copy_step(ctx, to, block, step, &values).into();
-                }
+                    1
+                };
             }
             block = ctx[block].next.unwrap_or(block);
         }
         for &LateOperand { user, index, value, is_wrapped } in &self.late_operands {
             let value = if is_wrapped { ctx.md_value(values[value]).into() } else { values[value] };
             ctx.set_operand(values[user].as_inst().expect("a step's copy"), index, value);
+        }
+        if to.location.is_some() || to.origin.is_some() || ctx.may_have_attachments_or_origins() {
+            for (step, copy) in
+                self.steps.iter().zip(&values[first_inst..]).filter(|it| it.0.opcode != Opcode::Ret)
+            {
+                to.annotate(ctx, copy.as_inst().expect("a step's copy"), step.inst);
+            }
         }
         let result =
             |step: &Step| self.operands[step.operands.clone()].first().map(|&it| values[it as usize]);
@@ -200,35 +250,44 @@ impl Body {
         step: &Step,
         values: &[Value],
     ) -> Inst {
-        let InstData { opcode, ty, flags, mut detail, .. } = ctx[step.inst];
-        // `tail` promises to touch no slot of the function, which now has more.
-        if let Detail::Call { tail: tail @ Some(TailKind::Tail), .. } = &mut detail {
-            *tail = None;
-        }
+        let (&Step { opcode, ty, flags, .. }, detail) = (step, step.copied_detail());
         let operands = self.operands[step.operands.clone()].iter().map(|&place| values[place as usize]);
         let position = if step.is_fixed_slot {
             Some(start_of(ctx, to.function))
         } else {
             to.before.map(Position::Before)
         };
-        let copy = match position {
+        match position {
             None => ctx.append_inst(block, opcode, ty, operands, flags, detail),
             Some(position) => {
                 let operands: SmallVec<[Value; 8]> = operands.collect();
                 Builder::new(ctx, position).insert(opcode, ty, &operands, flags, detail)
             }
-        };
-        // A terminator's hints name source locations of the original.
-        if !ctx.inst_attachments(step.inst).is_empty() && !opcode.is_terminator() {
-            ctx.set_attachments(copy, ctx.inst_attachments(step.inst));
-            drop_unique_metadata(ctx, copy);
         }
-        to.stamp(ctx, copy, step.inst);
-        copy
+    }
+}
+
+impl Step {
+    /// `tail` promises to touch no slot of the function, which now has more.
+    fn copied_detail(&self) -> Detail {
+        let mut detail = self.detail;
+        if let Detail::Call { tail: tail @ Some(TailKind::Tail), .. } = &mut detail {
+            *tail = None;
+        }
+        detail
     }
 }
 
 impl Destination {
+    fn annotate(&self, ctx: &mut Context, copy: Inst, original: Inst) {
+        // A terminator's hints name source locations of the original.
+        if !ctx.inst_attachments(original).is_empty() && !ctx[original].opcode.is_terminator() {
+            ctx.set_attachments(copy, ctx.inst_attachments(original));
+            drop_unique_metadata(ctx, copy);
+        }
+        self.stamp(ctx, copy, original);
+    }
+
     /// Gives a new instruction its source location and its origin.
     #[inline(always)]
     fn stamp(&self, ctx: &mut Context, copy: Inst, original: Inst) {

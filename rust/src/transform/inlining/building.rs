@@ -12,22 +12,30 @@ use crate::verify::verify_function;
 use crate::{ensure, error};
 
 /// The bodies that were found fit to copy, so that each is verified once and not for every copy.
+/// Each comes with the `edit_epoch` at which it last matched its function.
 #[derive(Default)]
-pub struct CheckedBodies(FxHashMap<Held<Global>, Body>);
+pub struct CheckedBodies(FxHashMap<Held<Global>, (Body, u64)>);
 
 impl CheckedBodies {
     const MOST: usize = 256;
 
     fn get(&mut self, ctx: &Context, function: Global) -> Result<&Body> {
         let key = ctx.hold(function);
-        if !self.0.get(&key).is_some_and(|body| body.is_current(ctx)) {
-            check_body(ctx, function)?;
-            if self.0.len() == Self::MOST {
-                self.0.clear();
+        match self.0.get_mut(&key) {
+            Some((body, epoch)) if *epoch == ctx.edit_epoch() || body.is_current(ctx) => {
+                *epoch = ctx.edit_epoch()
             }
-            self.0.insert(key, Body::of(ctx, function));
+            _ => {
+                check_body(ctx, function)?;
+                if self.0.len() == Self::MOST {
+                    self.0.clear();
+                }
+                let mut body = Body::of(ctx, function);
+                body.cut_stencils(ctx);
+                self.0.insert(key, (body, ctx.edit_epoch()));
+            }
         }
-        Ok(&self.0[&key])
+        Ok(&self.0[&key].0)
     }
 }
 

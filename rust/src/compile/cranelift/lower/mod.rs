@@ -164,7 +164,7 @@ fn little_endian() -> clif::MemFlagsData {
 impl Lowering<'_> {
     fn instruction(&mut self, inst: Inst) {
         checkpoint_at(inst.index());
-        if let Some(location) = self.ctx[inst].location {
+        if let Some(location) = self.ctx.location(inst) {
             self.builder.set_srcloc(clif::SourceLoc::new(location.index() as u32));
         }
         let opcode = self.ctx[inst].opcode;

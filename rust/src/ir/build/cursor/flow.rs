@@ -22,7 +22,7 @@ pub(super) type LoopId = usize;
 /// A block with more uses has its edges remembered, since each phi that names it is a use too.
 const FEW_USES: usize = 32;
 /// Each function has a builder, so the early doublings would be much of the work.
-const FIRST_CAPACITY: usize = 56;
+pub(super) const FIRST_CAPACITY: usize = 56;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Edges {

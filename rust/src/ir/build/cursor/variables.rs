@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::Cursor;
-use super::flow::{Edges, Flow, LoopId, Serial};
+use super::flow::{Edges, FIRST_CAPACITY, Flow, LoopId, Serial};
 use crate::ir::*;
 use crate::{ensure, error};
 
@@ -26,6 +26,8 @@ struct Declaration {
     name: Text,
     /// The last value that it was set to in each block, in order.
     sets: Vec<(Serial, Held<Value>)>,
+    /// No look-up has passed a block from this one on.
+    unvisited_from: Serial,
 }
 
 /// A phi that has no entries yet.
@@ -92,7 +94,13 @@ impl Cursor {
         let declarations = &mut self.variables.declarations;
         let variable = Variable(declarations.len());
         let (ty, function) = (ctx.hold(ty), ctx.hold(function));
-        declarations.push(Declaration { ty, function, name: name.into(), sets: Vec::new() });
+        declarations.push(Declaration {
+            ty,
+            function,
+            name: name.into(),
+            sets: Vec::new(),
+            unvisited_from: 0,
+        });
         self.set_variable(ctx, variable, initial).map(|()| variable)
     }
 
@@ -250,7 +258,9 @@ impl Variables {
             let Some((phi, home)) = phi.live(ctx).and_then(|phi| Some((phi, ctx[phi].block?))) else {
                 continue;
             };
-            for &from in self.flow.predecessors(ctx, home).iter().rev() {
+            let ways_in = self.flow.predecessors(ctx, home);
+            ctx.reserve_operands(phi, 2 * ways_in.len());
+            for &from in ways_in.iter().rev() {
                 let value = self.trace(ctx, variable, from, phis)?;
                 ctx.push_incoming(phi, value, from);
             }
@@ -284,7 +294,11 @@ impl Variables {
                 Err(later) => later,
             };
             let (previous, next) = (sets[..later].last().map(|it| it.0), sets.get(later).map(|it| it.0));
-            let found = self.found.get(&(variable, serial)).copied();
+            let found = if serial < declaration.unvisited_from {
+                self.found.get(&(variable, serial)).copied()
+            } else {
+                None
+            };
             if let Some(value) = found.and_then(|found| self.successor_of(ctx, found)) {
                 break value;
             }
@@ -305,6 +319,11 @@ impl Variables {
             }
         };
         for &serial in &passed {
+            if self.found.capacity() == 0 {
+                self.found.reserve(FIRST_CAPACITY);
+            }
+            let unvisited_from = &mut self.declarations[variable.0].unvisited_from;
+            *unvisited_from = (serial + 1).max(*unvisited_from);
             self.found.insert((variable, serial), ctx.hold(value));
             self.note(ctx, variable, serial, Undo::Found);
         }

@@ -15,16 +15,35 @@ pub enum Given<'a> {
     Data(&'a Arg),
 }
 
+/// Room for an argument that is no handle.
+#[derive(Default)]
+pub struct Data {
+    /// It owns nothing.
+    plain: ManuallyDrop<Arg>,
+    other: Option<Box<Arg>>,
+}
+
+impl Data {
+    #[inline(never)]
+    fn read(&mut self, object: Object) -> Outcome<&Arg> {
+        match in_place::plain_number(object) {
+            Some(number) => self.plain.overwrite(number),
+            None if object.is_none() => {}
+            None => return Ok(self.other.insert(Box::new(object.extract()?))),
+        }
+        Ok(&self.plain)
+    }
+}
+
 impl<'a, 'py> Parameter<'a, 'py> for Given<'a> {
-    type Store = Arg;
+    type Store = Data;
 
     #[inline(always)]
-    fn read(object: Object<'a, 'py>, store: &'a mut Arg) -> Outcome<Self> {
-        if let Some(handle) = objects::content(object) {
-            return Ok(Given::Handle(handle));
+    fn read(object: Object<'a, 'py>, store: &'a mut Data) -> Outcome<Self> {
+        match objects::content(object) {
+            Some(handle) => Ok(Given::Handle(handle)),
+            None => store.read(object).map(Given::Data),
         }
-        store.fill_with_data(object)?;
-        Ok(Given::Data(store))
     }
 }
 
