@@ -70,6 +70,13 @@ impl ThreadStack {
         }
         self.bounds.get()
     }
+
+    /// False until the stack has been measured.
+    #[inline]
+    pub fn contains(&self, address: usize) -> bool {
+        let bounds = self.bounds.get();
+        (bounds.bottom..bounds.top).contains(&address)
+    }
 }
 
 impl StackGuard {
@@ -126,7 +133,7 @@ pub(super) unsafe extern "C" fn check(guard: &StackGuard, message: *const c_char
 }
 
 #[inline(always)]
-fn stack_address() -> usize {
+pub(super) fn stack_address() -> usize {
     let marker = 0u8;
     (&raw const marker).addr()
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock, Weak};
 
-use super::{Stop, scratch, thread_locals, traps};
+use super::{Stop, thread_locals, traps};
 
 /// Is told why a thread that machine code started has stopped. It must not wait for any other thread.
 pub static THREAD_REPORTER: OnceLock<fn(Stop)> = OnceLock::new();
@@ -74,7 +74,6 @@ pub fn at_thread_exit<T: Any + Send + Sync>(owner: Weak<T>, work: impl FnOnce(Ar
     }
     // A thread's variables go in the reverse order of their first use, so these outlast the work.
     traps::prepare_thread();
-    scratch::keep(usize::MAX);
     thread_locals::prepare_thread();
     let add = |last: &RefCell<LastWork>| {
         let list = &mut last.borrow_mut().0;

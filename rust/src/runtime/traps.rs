@@ -11,14 +11,13 @@ use super::{Stop, jump, scratch};
 pub(super) struct Thread {
     /// The stack pointer of the innermost `enter`, or 0.
     landing: Cell<usize>,
-    /// How many blocks of dynamic `alloca` are live.
-    pub scratch_blocks: Cell<usize>,
+    pub scratch: scratch::OwnStack,
     pub stack: ThreadStack,
 }
 
 thread_local! {
     pub(super) static THREAD: Thread =
-        const { Thread { landing: Cell::new(0), scratch_blocks: Cell::new(0), stack: ThreadStack::unmeasured() } };
+        const { Thread { landing: Cell::new(0), scratch: scratch::OwnStack::empty(), stack: ThreadStack::unmeasured() } };
     static REASON: Cell<Option<Stop>> = const { Cell::new(None) };
 }
 
@@ -34,15 +33,18 @@ pub unsafe fn enter(
     guard: Option<&StackGuard>,
 ) -> Result<(), Stop> {
     THREAD.with(|thread| {
-        if let Some(guard) = guard {
-            guard.arm(&thread.stack)?;
+        match guard {
+            Some(guard) => guard.arm(&thread.stack)?,
+            // `scratch` needs them, and may run in a signal handler, where they can't be measured.
+            None => _ = thread.stack.bounds(),
         }
-        let (outer, blocks) = (thread.landing.get(), thread.scratch_blocks.get());
+        let (outer, held) =
+            (thread.landing.get(), if thread.scratch.is_empty() { 0 } else { scratch::depth() });
         // SAFETY: the caller's promise.
         let returned = unsafe { jump::call(function, frame, thunk, thread.landing.as_ptr()) };
         thread.landing.set(outer);
-        if thread.scratch_blocks.get() > blocks {
-            scratch::keep(blocks);
+        if !thread.scratch.is_empty() {
+            scratch::cut(held);
         }
         if returned { Ok(()) } else { Err(landed()) }
     })
@@ -110,6 +112,7 @@ pub(super) unsafe extern "C" fn catch_exception(
     if actions & FORCED != 0 {
         // SAFETY: the unwinder is at a frame of `jump::call`, which never resumes, as its thread is ending.
         unsafe { end_stack_at(frame) };
+        scratch::cut(0);
         return GO_ON;
     }
     if !has_landing() {

@@ -3,6 +3,7 @@
 //! A thread owns its copies, and frees them as it ends. Those of a program that has gone are freed at once by
 //! the thread that dropped it, and by any other once it has made enough new ones.
 
+mod heap_block;
 pub(super) mod libraries;
 
 use std::alloc::Layout;
@@ -11,9 +12,9 @@ use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 
+use self::heap_block::HeapBlock;
 pub use self::libraries::library_thread_local;
 use super::Stop;
-use super::scratch::HeapBlock;
 use super::traps::raise;
 
 /// Stands for one program. No other gets its address while a thread has copies for it.
