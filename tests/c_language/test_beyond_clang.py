@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import platform
 import random
+from fractions import Fraction
 
 import pytest
 
@@ -199,3 +200,37 @@ def test_tailcc_promises_its_tail_calls(native):
     define <3 x i8> @odd_vector(<3 x i8> %v) { ret <3 x i8> %v }
     define {i64, half} @f(i64 %n) { %r = call tailcc {i64, half} @even(i64 %n, i64 0)  ret {i64, half} %r }""")
     assert program["f"](3_000_000) == (3_000_000 * 3_000_001 // 2, 1.5)
+
+
+@only_x86
+@pytest.mark.parametrize("width", [129, 256, 1000])
+@pytest.mark.parametrize("sign", "su")
+@pytest.mark.parametrize(("wide", "precision"), [("x86_fp80", 64), ("fp128", 113)])
+def test_wide_floats_and_long_integers(wide, precision, sign, width):
+    """Exact arithmetic judges, since LLVM 22's own conversions sometimes round twice or lose the sign."""
+    halve = irpy.compile(
+        irpy.parse(f"""
+    define void @halve(ptr %p) {{
+      %x = load i{width}, ptr %p, align 1
+      %rounded = {sign}itofp i{width} %x to {wide}
+      %factor = fpext double 0.5 to {wide}
+      %half = fmul {wide} %rounded, %factor
+      %back = fpto{sign}i {wide} %half to i{width}
+      %whole = {"sext" if sign == "s" else "zext"} i{width} %back to i1024
+      store i1024 %whole, ptr %p, align 1
+      ret void
+    }}""")
+    )["halve"]
+    draw = random.Random(width)
+    for _ in range(400):
+        length = draw.choice([draw.randrange(width), width - (sign == "s")])
+        unit = 1 << max(length - precision, 0)
+        near_tie = draw.getrandbits(length) // unit * unit + unit // 2 + draw.choice([-1, 0, 1])
+        size = min(max(near_tie, 0), (1 << length) - 1)
+        factor = draw.choice([1, -1]) if sign == "s" else 1
+        memory = bytearray((factor * size).to_bytes(128, "little", signed=True))
+        halve(memory)
+        unit = 1 << max(size.bit_length() - precision, 0)
+        assert int.from_bytes(memory, "little", signed=True) == factor * (
+            round(Fraction(size, unit)) * unit // 2
+        )

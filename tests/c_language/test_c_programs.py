@@ -12,6 +12,7 @@ import irpy
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.c"))
 IS_X86 = platform.machine() == "x86_64"
+ONLY_X86 = {"tail_calls", "swapped_tail_arguments", "dispatch_table", "builtin_jumps"}
 
 pytestmark = [
     pytest.mark.skipif(platform.system() != "Linux" or not shutil.which("clang-22"), reason="needs clang-22"),
@@ -27,8 +28,8 @@ def clang(source, target, *options):
 
 
 def translate(source, level, target):
-    if source.stem == "tail_calls" and target != "x86_64":
-        pytest.skip("Cranelift has musttail on x86-64 alone")
+    if source.stem in ONLY_X86 and target != "x86_64":
+        pytest.skip("Cranelift has musttail and __builtin_setjmp on x86-64 alone")
     return irpy.parse(clang(source, target, level, "-S", "-emit-llvm", "-o", "-"))
 
 

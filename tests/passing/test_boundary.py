@@ -140,6 +140,16 @@ REFUSED = {
     "more arguments on the stack": """
       define tailcc void @g([7 x i64] %x) noinline optnone { ret void }
       define tailcc void @f() noinline optnone { tail call tailcc void @g([7 x i64] zeroinitializer)  ret void }""",
+    "preserve_nonecc": """
+      @table = global [1 x ptr] [ptr @g]
+      define preserve_nonecc void @g() { ret void }
+      define void @f(ptr %p) {
+        store ptr %p, ptr @table
+        %callee = load ptr, ptr @table
+        call preserve_nonecc void %callee()
+        ret void
+      }""",
+    "asm": 'define i64 @f() { %r = call i64 asm "", "={rsp}"()  ret i64 %r }',
     "inline asm": 'define void @f() { call void asm "nop", ""()  ret void }',
 }
 

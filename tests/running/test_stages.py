@@ -25,7 +25,7 @@ define i32 @f(i32 %x, <3 x i7> %v, i200 %wide) {
   %r = sdiv i32 %deep, %x
   ret i32 %r
 }"""
-NOT_RUN = {"cranelift": ["odd-vectors", "names"], "llvm": ["support", "optimize", "legalize"]}
+NOT_RUN = {"cranelift": ["workarounds", "odd-vectors", "names"], "llvm": ["support", "optimize", "legalize"]}
 
 
 def dumps(capsys):
@@ -48,7 +48,9 @@ def test_a_stage_alone_gives_valid_ir_in_a_copy(stage):
     lowered.verify()
     llvm_module(lowered)
     assert str(module) == before
-    assert (str(lowered) == str(irpy.lower(module, []))) == (stage in ("layout", "support", "imports"))
+    assert (str(lowered) == str(irpy.lower(module, []))) == (
+        stage in ("layout", "support", "imports", "workarounds")
+    )
 
 
 @pytest.mark.parametrize("backend", NOT_RUN)

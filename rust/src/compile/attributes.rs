@@ -66,7 +66,9 @@ impl<'a> Attributes<'a> {
 }
 
 pub fn returns_twice(ctx: &Context, inst: Inst) -> bool {
-    ctx[inst].opcode == Opcode::Call && ctx.call_has(inst, AttrKind::ReturnsTwice)
+    ctx[inst].opcode == Opcode::Call
+        && (ctx.call_has(inst, AttrKind::ReturnsTwice)
+            || ctx.called_intrinsic(inst) == Some(Intrinsic::EhSjljSetjmp))
 }
 
 pub fn without(ctx: &mut Context, set: AttrSet, kinds: &[AttrKind]) -> AttrSet {

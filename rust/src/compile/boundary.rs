@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::Attributes;
 use super::legalize::{is_stored, unsupported};
-use super::passing::{Convention, SYSTEM_V, WIN64, any_leaf, stated_convention, vector_route};
+use super::passing::{Convention, Dispatch, SYSTEM_V, WIN64, any_leaf, stated_convention, vector_route};
 use super::{Destination, Plan, Supply};
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
@@ -44,26 +44,29 @@ pub fn check(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
     let type_of = |call: Inst| ctx.as_call(call).expect("a call").function_type;
     let direct_callee =
         |call: Inst| ctx.callee(call).as_global().filter(|&it| ctx[it].props.kind == GlobalKind::Function);
-    let pointed_types: FxHashSet<Type> =
-        defined.iter().filter(|&&it| is_pointed_to(ctx, it)).map(|&it| ctx[it].props.value_type).collect();
+    let pointed_to: FxHashSet<Global> =
+        defined.iter().copied().filter(|&it| is_pointed_to(ctx, it, &FxHashSet::default())).collect();
+    let pointed_types: FxHashSet<Type> = pointed_to.iter().map(|&it| ctx[it].props.value_type).collect();
     let called_types: FxHashSet<Type> =
         calls.iter().filter(|&&it| direct_callee(it).is_none()).map(|&it| type_of(it)).collect();
     let by_pointer = |ty: Type| match pointed_types.contains(&ty) && called_types.contains(&ty) {
         true => OtherSide::Unknown,
         false => OtherSide::Foreign,
     };
+    let dispatch = Dispatch::find(ctx, module, is_program);
     for &function in &defined {
         let props = &ctx[function].props;
-        let side = match is_pointed_to(ctx, function) {
+        let side = match pointed_to.contains(&function) {
             _ if !is_program && !props.linkage.is_local() => OtherSide::Foreign,
-            true => by_pointer(props.value_type),
-            false => OtherSide::Own,
+            true if is_pointed_to(ctx, function, &dispatch.tables) => by_pointer(props.value_type),
+            _ => OtherSide::Own,
         };
         let checked = boundary.check_definition(function, side);
         checked.map_err(|what| unsupported(what).within(function))?;
     }
     for call in calls {
         let side = match direct_callee(call) {
+            None if dispatch.calls.contains(&call) => OtherSide::Own,
             None => by_pointer(type_of(call)),
             Some(callee) if !ctx.is_declaration(callee) => OtherSide::Own,
             Some(callee) => match supplies.get(ctx.name(callee)) {
@@ -78,11 +81,12 @@ pub fn check(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// Whether code or data has its address. The lists that LLVM keeps, such as `llvm.used`, give it to nobody.
-fn is_pointed_to(ctx: &Context, function: Global) -> bool {
+/// Whether code or data has its address. The lists that LLVM keeps, such as `llvm.used`, give it to nobody,
+/// and nor do the `closed` tables.
+fn is_pointed_to(ctx: &Context, function: Global, closed: &FxHashSet<Global>) -> bool {
     let takes_address = |slot| match ctx.user(slot).kind() {
         ValueKind::Inst(_) => !ctx.is_callee(slot),
-        ValueKind::Global(global) => !ctx.name(global).starts_with(b"llvm."),
+        ValueKind::Global(global) => !ctx.name(global).starts_with(b"llvm.") && !closed.contains(&global),
         _ => false,
     };
     let constants = || ctx.constants_built_on([function.into()]).into_iter();

@@ -13,9 +13,9 @@ pub const STACK_WINDOW: usize = 1 << 19;
 pub const ALLOCA: &str = "irpy.alloca";
 /// `void (ptr state, ptr earlier)`, which frees what was allocated since `state` held `earlier`.
 pub const RESTORE: &str = "irpy.restore";
-/// `i64 ()`: how many blocks `ALLOCA` has out on this thread.
+/// `i64 ()`: a mark of how much `ALLOCA` has out to the frames on this thread's stack.
 pub const SCRATCH_DEPTH: &str = "irpy.scratch_depth";
-/// `void (i64 depth)`, which frees the blocks beyond that many.
+/// `void (i64 depth)`, which frees what they have been given since that mark.
 pub const CUT_SCRATCH: &str = "irpy.cut_scratch";
 /// `ptr (ptr program, i64 variable, ptr initial, i64 size, i64 align)`: this thread's copy of a variable.
 pub const THREAD_LOCAL: &str = "irpy.thread_local";

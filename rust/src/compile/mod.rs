@@ -13,6 +13,7 @@ pub mod helpers;
 mod hosting;
 pub mod interface;
 mod legalize;
+mod llvm;
 mod object;
 mod passing;
 mod pipeline;

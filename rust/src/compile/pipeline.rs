@@ -9,7 +9,7 @@ use super::hosting::{self, Import, debugging, names, table, thread_locals};
 use super::interface::{Interface, foreign};
 use super::legalize::{add_heap_routines, check_support, legalize, legalize_for_llvm, resolve_aliases};
 use super::passing::Convention;
-use super::{Destination, Generator, Plan, boundary, data, helpers};
+use super::{Destination, Generator, Plan, boundary, cranelift, data, helpers, llvm};
 use crate::analysis::libcalls::writes_to_stdout;
 use crate::ir::*;
 use crate::transform::startup_sections::list_startup_sections;
@@ -20,7 +20,7 @@ crate::keywords! {
     Stage "stage" {
         Layout "layout", Debug "debug", Hints "hints", ThreadLocals "thread-locals", Support "support", Imports "imports",
         Traps "traps", Frames "frames", Stack "stack", Entries "entries", Optimize "optimize",
-        Legalize "legalize", OddVectors "odd-vectors", Names "names",
+        Legalize "legalize", Workarounds "workarounds", OddVectors "odd-vectors", Names "names",
     }
 }
 
@@ -37,6 +37,7 @@ impl Plan {
             Stage::Support | Stage::Optimize | Stage::Legalize => is_cranelift,
             Stage::Traps | Stage::Stack => is_checked,
             Stage::Frames => is_checked || is_cranelift,
+            Stage::Workarounds => !is_cranelift,
             Stage::OddVectors | Stage::Names => is_program && !is_cranelift,
         };
         Stage::ALL.iter().copied().filter(runs).collect()
@@ -111,6 +112,8 @@ impl Lowered {
             Stage::Support => {
                 check_support(ctx, module, convention)?;
                 boundary::check(ctx, module, plan)?;
+                let is_x86_linux = convention.is_x86() && plan.target.triple.contains("linux");
+                cranelift::options::check(ctx, module, is_program, is_x86_linux)?;
                 self.is_supported = true;
             }
             Stage::Imports => {
@@ -149,6 +152,12 @@ impl Lowered {
                 self.initializer = legalize(ctx, module, convention)?;
                 if is_program {
                     frames::settle_again(ctx, module)?;
+                }
+            }
+            Stage::Workarounds => {
+                llvm::copy_tail_arguments(ctx, module)?;
+                if !is_program {
+                    llvm::fill_startup_arrays(ctx, module)?;
                 }
             }
             Stage::OddVectors => take_odd_vectors_apart(ctx, module),

@@ -73,7 +73,7 @@ impl Demands {
     }
 }
 
-const SPECIAL_CODE: [&str; 14] = [
+const SPECIAL_CODE: [&str; 18] = [
     "aarch64_pstate_sm_body",
     "aarch64_pstate_sm_enabled",
     "branch-target-enforcement",
@@ -83,6 +83,10 @@ const SPECIAL_CODE: [&str; 14] = [
     "no_caller_saved_registers",
     "patchable-function",
     "patchable-function-entry",
+    "ptrauth-auth-traps",
+    "ptrauth-calls",
+    "ptrauth-indirect-gotos",
+    "ptrauth-returns",
     "sign-return-address",
     "split-stack",
     "stackrealign",

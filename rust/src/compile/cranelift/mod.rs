@@ -3,6 +3,7 @@
 mod isa;
 mod long_values;
 pub mod lower;
+pub mod options;
 mod route;
 mod threads;
 

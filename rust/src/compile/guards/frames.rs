@@ -16,13 +16,19 @@ use crate::ir::*;
 pub const HOSTED_FRAME: u64 = 1 << 15;
 /// The same in an object file.
 pub const OBJECT_FRAME: u64 = 1 << 30;
+/// C's functions that make a stack of the memory that they are given.
+const STACK_MAKERS: [&str; 2] = ["makecontext", "sigaltstack"];
+const SMALLEST_STACK: u64 = 2048;
 
 pub fn settle(ctx: &mut Context, module: Module, budget: u64) -> Result<()> {
     long_jumps::mark_declarations(ctx, module);
+    // The runtime takes the frames within a thread's stack to end in order, so no other stack may lie there.
+    let makes_stacks = STACK_MAKERS.iter().any(|it| ctx.find_global(module, it.as_bytes()).is_some());
+    let too_large = if makes_stacks && budget == HOSTED_FRAME { SMALLEST_STACK } else { u64::MAX };
     // A coroutine's slots outlive its frame: LLVM moves them to the heap.
     let has_own_frame = |&function: &Global| !ctx.function_has(function, AttrKind::PresplitCoroutine);
     for function in ctx.functions(module).filter(has_own_frame).collect::<Vec<_>>() {
-        settle_function(ctx, function, budget)?;
+        settle_function(ctx, function, budget, too_large)?;
     }
     describe_helper(
         ctx,
@@ -47,7 +53,8 @@ pub fn settle_again(ctx: &mut Context, module: Module) -> Result<()> {
     Ok(())
 }
 
-fn settle_function(ctx: &mut Context, function: Global, mut budget: u64) -> Result<()> {
+/// A slot of `too_large` bytes leaves the stack whatever the budget.
+fn settle_function(ctx: &mut Context, function: Global, mut budget: u64, too_large: u64) -> Result<()> {
     let is_hosted = budget == HOSTED_FRAME;
     let (mut allocas, mut marks, mut landings) = (Vec::new(), Vec::new(), Vec::new());
     for inst in ctx.function_insts(function) {
@@ -81,7 +88,7 @@ fn settle_function(ctx: &mut Context, function: Global, mut budget: u64) -> Resu
     let mut moved = FxHashSet::default();
     for (size, alloca) in sized {
         // Scalars stay whatever their number, as they may become registers.
-        match budget.checked_sub(size) {
+        match budget.checked_sub(size).filter(|_| size < too_large) {
             Some(left) => budget = left,
             None if size <= 16 => {}
             None => drop(moved.insert(alloca)),
@@ -91,6 +98,9 @@ fn settle_function(ctx: &mut Context, function: Global, mut budget: u64) -> Resu
     let needs_runtime = !dynamic.is_empty() || !marks.is_empty();
     let state = needs_runtime.then(|| use_runtime(ctx, function, &dynamic, &marks)).transpose()?;
     for call in landings {
+        if ctx.called_intrinsic(call) == Some(Intrinsic::EhSjljSetjmp) {
+            long_jumps::prepare_builtin(ctx, call)?;
+        }
         long_jumps::restore_on_landing(ctx, call, state, is_hosted)?;
     }
     let start = ctx.function_insts(function).find(|&it| ctx[it].opcode != Opcode::Alloca);

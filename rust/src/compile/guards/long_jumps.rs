@@ -1,6 +1,6 @@
 //! A `longjmp` skips the returns that would free dynamic `alloca`s, so the `setjmp` that it lands on frees them.
 
-use crate::compile::attributes::{add_to_function, returns_twice};
+use crate::compile::attributes::{add_to_function, flags, returns_twice};
 use crate::compile::helpers::{self, call_helper};
 use crate::ir::*;
 
@@ -15,6 +15,17 @@ pub(super) fn mark_declarations(ctx: &mut Context, module: Module) {
             add_to_function(ctx, function, Attribute::Flag(AttrKind::ReturnsTwice));
         }
     }
+}
+
+/// Readies a `__builtin_setjmp`, whose caller has stored what `llvm.stacksave` gave in the buffer's third word. That
+/// is now the function's state, where the jump needs the true stack pointer.
+pub(super) fn prepare_builtin(ctx: &mut Context, call: Inst) -> Result<()> {
+    ctx.edit_attributes(call.into(), |ctx, list| list.function = flags(ctx, &[AttrKind::ReturnsTwice]));
+    let (buffer, third) = (ctx.call_args(call)[0], ctx.const_i64(Type::I64, 2));
+    let mut b = Builder::new(ctx, Position::Before(call));
+    let stack = b.intrinsic_with(Intrinsic::Stacksave, &[], Some(Type::PTR), Flags::NONE)?;
+    let word = b.gep(Type::PTR, buffer, &[third], Flags::NONE)?;
+    b.store(stack, word, b.access_to(Type::PTR)?).map(drop)
 }
 
 /// `state` is the function's own, if it has dynamic `alloca`s. Only irpy's runtime knows those of its callees.

@@ -178,6 +178,7 @@ fn is_legal_intrinsic(ctx: &Context, intrinsic: Intrinsic, source: Type, operand
         Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Pow => true,
         Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => true,
         Trap | Debugtrap | Ubsantrap | Stacksave | VaStart | GetRounding => true,
+        EhSjljSetjmp | EhSjljLongjmp | ClearCache => true,
         Frameaddress | Returnaddress => ctx.is_zero(operands[0]),
         _ => reports_overflow(intrinsic) && is_machine_integer(source),
     }

@@ -5,6 +5,7 @@
 //! may use any type. The result is valid IR of the same meaning.
 
 mod addresses;
+mod barriers;
 mod builder;
 mod calls;
 mod floats;
@@ -73,6 +74,7 @@ struct Legalizer {
 /// Legalises a module that passed `check_support`. Returns a new function, if one must run before any other
 /// to fill in the parts of initializers that no relocation can express.
 pub fn legalize(ctx: &mut Context, module: Module, convention: Convention) -> Result<Option<Global>> {
+    barriers::replace(ctx, module)?;
     addresses::resolve(ctx, module)?;
     let initializer = data::initialize_at_run_time(ctx, module)?;
     legalize_code(ctx, module, convention, false).map(|()| initializer)

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::barriers::Barrier;
 use super::forms::{MOST_PARTS, count_parts};
 use crate::compile::passing::Convention;
 use crate::error;
@@ -117,8 +118,13 @@ impl Checker<'_> {
     fn check_call(&mut self, call: Inst) -> Result<(), String> {
         let (ctx, callee) = (self.ctx, self.ctx.callee(call));
         let is_in_variadic = || ctx.function_of(call).is_some_and(|it| ctx.signature_of(it).vararg);
-        let what = if let Some(ConstantKind::InlineAsm(_)) = ctx.constant_kind(callee) {
+        let is_asm = matches!(ctx.constant_kind(callee), Some(ConstantKind::InlineAsm(_)));
+        let is_builtin_jump =
+            matches!(ctx.called_intrinsic(call), Some(Intrinsic::EhSjljSetjmp | Intrinsic::EhSjljLongjmp));
+        let what = if is_asm && Barrier::of(ctx, call).is_none() {
             "inline asm"
+        } else if is_builtin_jump && self.convention != Convention::SystemV {
+            "__builtin_setjmp and __builtin_longjmp on this target"
         } else if is_foreign_intrinsic(ctx, callee) {
             "this intrinsic"
         } else if ctx.called_intrinsic(call) == Some(Intrinsic::VaStart) && !is_in_variadic() {

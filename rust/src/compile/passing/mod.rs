@@ -4,10 +4,12 @@
 //! carrier its register or its place on the stack.
 
 mod arguments;
+mod dispatch;
 mod results;
 mod vectors;
 
 pub use arguments::{BLOCK, Parameter, Place, Placement};
+pub use dispatch::Dispatch;
 pub use results::{ResultPlace, place_results};
 pub use vectors::{VectorRoute, vector_route};
 

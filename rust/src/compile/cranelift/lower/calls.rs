@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::carriers::{Outgoing, Results, Values, call_conv};
 use super::control::TRAP_CODE;
 use super::entry::result_extension;
-use super::stubs::Stub;
+use super::stubs::{SAVED_BY_SETJMP, Stub};
 use super::wide_floats::x87_format;
 use super::{Lowered, Lowering, Referent, machine_type};
 use crate::compile::attributes::Attributes;
@@ -85,6 +85,21 @@ impl Lowering<'_> {
             VaStart => {
                 let list = self.value(arguments[0]);
                 self.start_va_list(list);
+            }
+            // x86 keeps its caches in step by itself.
+            ClearCache if self.is_x86() => {}
+            ClearCache => {
+                let range = [self.value(arguments[0]), self.value(arguments[1])];
+                self.call_library("__clear_cache".into(), &range, types::I64);
+            }
+            EhSjljSetjmp => {
+                let area = self.stack_slot(SAVED_BY_SETJMP, Align::dividing(8));
+                let operands = [self.value(arguments[0]), self.fetch(area)];
+                return Some(Lowered::Value(self.call_stub(Stub::Setjmp, &operands, &[types::I32])[0]));
+            }
+            EhSjljLongjmp => {
+                let buffer = self.value(arguments[0]);
+                self.call_stub(Stub::Longjmp, &[buffer], &[]);
             }
             Stacksave => return Some(Lowered::Value(self.builder.ins().get_stack_pointer(types::I64))),
             Frameaddress => return Some(Lowered::Value(self.builder.ins().get_frame_pointer(types::I64))),

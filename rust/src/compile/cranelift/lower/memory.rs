@@ -117,6 +117,10 @@ impl Lowering<'_> {
                 let (ty, operation) = (self.type_of(inst), atomic_operation(operation));
                 Some(Lowered::Value(self.builder.ins().atomic_rmw(ty, KEPT, operation, address, value)))
             }
+            (Opcode::Fence, ..) if self.ctx[access.scope] == *b"singlethread" => {
+                self.builder.ins().sequence_point();
+                None
+            }
             (Opcode::Fence, ..) => {
                 self.builder.ins().fence();
                 None

@@ -48,7 +48,14 @@ pub enum Stub {
     LinuxStackSecret,
     /// `i128 (i128 expected, i128 new, ptr)` on AArch64, which gives the old value.
     ArmCompareExchange,
+    /// `i32 (ptr buffer, ptr area)` on x86-64. As for LLVM and gcc, the buffer gets what a jump puts in `rbp`, `rip`
+    /// and `rsp`. It has no room for the other registers, so they go to `area`, and a jump lands with that in `rbp`.
+    Setjmp,
+    Longjmp,
 }
+
+/// The size of that area: six registers and the return address.
+pub const SAVED_BY_SETJMP: u64 = 56;
 
 /// Two slots in the red zone, as offsets from the stack pointer.
 const FIRST: u8 = -40i8 as u8;
@@ -116,6 +123,14 @@ impl Stub {
             .concat(),
             // mov rax, fs:[0x28]
             Stub::LinuxStackSecret => vec![0x64, 0x48, 0x8b, 0x04, 0x25, 0x28, 0, 0, 0, RETURN],
+            Stub::Setjmp => setjmp(),
+            Stub::Longjmp => [
+                &[0x48, 0x8b, 0x2f][..], // mov rbp, [rdi]
+                &[0x48, 0x8b, 0x47, 8],  // mov rax, [rdi + 8]
+                &[0x48, 0x8b, 0x67, 16], // mov rsp, [rdi + 16]
+                &[0xff, 0xe0],           // jmp rax
+            ]
+            .concat(),
             Stub::ArmRounding => arm(&[
                 0xd53b_4400, // mrs x0, fpcr
                 0x1150_0000, // add w0, w0, 1 << 22
@@ -176,6 +191,32 @@ fn pop_and_return(format: X87Format) -> Vec<u8> {
         X87Format::Integer => (on_stack(&[0xdd], 1, FIRST), on_stack(&[0x48, 0x8b], 0, FIRST)),
     };
     [fstp, load, vec![RETURN]].concat()
+}
+
+fn setjmp() -> Vec<u8> {
+    // `mov` between the area at `rsi` and each of rbx, rbp, r12 to r15, and rax.
+    let move_all = |opcode: u8| {
+        let one = |(register, offset): (u8, u8)| {
+            [0x48 | register >> 3 << 2, opcode, 0x46 | (register & 7) << 3, offset]
+        };
+        [3, 5, 12, 13, 14, 15, 0].into_iter().zip((0..).step_by(8)).flat_map(one).collect::<Vec<u8>>()
+    };
+    [
+        &[0x48, 0x8b, 0x04, 0x24][..], // mov rax, [rsp]
+        &move_all(0x89),
+        &[0x48, 0x89, 0x37],             // mov [rdi], rsi
+        &[0x48, 0x8d, 0x44, 0x24, 8],    // lea rax, [rsp + 8]
+        &[0x48, 0x89, 0x47, 16],         // mov [rdi + 16], rax
+        &[0x48, 0x8d, 0x05, 7, 0, 0, 0], // lea rax, the landing
+        &[0x48, 0x89, 0x47, 8],          // mov [rdi + 8], rax
+        &[0x31, 0xc0, RETURN],           // xor eax, eax
+        &[0x48, 0x89, 0xee],             // the landing: mov rsi, rbp
+        &move_all(0x8b),
+        &[0x48, 0x89, 0xc1], // mov rcx, rax
+        &set_eax(1),
+        &[0xff, 0xe1], // jmp rcx
+    ]
+    .concat()
 }
 
 /// `size` is a multiple of 8. Pushing word by word touches each page of the stack in turn.

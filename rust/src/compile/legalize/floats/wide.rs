@@ -24,14 +24,20 @@ impl Legalizer {
         match opcode {
             FpExt => value.convert(Type::FLOAT).convert(ty),
             FpTrunc => rounded_to_odd(value).convert(ty),
-            _ if width > 128 => {
-                self.refuse(ty, "converting between a wide float and an integer of over 128 bits")
-            }
+            FpToSi | FpToUi if width > 128 => self.wide_to_long_integer(value, ty),
+            _ if width > 128 => long_integer_to_wide(value, ty, signed),
             FpToSi | FpToUi => {
                 value.cast(if is_signed_step { FpToSi } else { FpToUi }, via).resize_unsigned(ty)
             }
             _ => value.resize(via, signed).cast(if is_signed_step { SiToFp } else { UiToFp }, ty),
         }
+    }
+
+    /// The value is scaled until it fits 127 bits, which loses none of its own, and the integer is shifted back.
+    fn wide_to_long_integer<'a>(&'a self, value: Term<'a>, ty: Type) -> Term<'a> {
+        let excess = (self.split_wide_exponent(value).1 - 127).call_with(Intrinsic::Smax, 0);
+        let scaled = value.call_with(Intrinsic::Ldexp, (-excess).resize_unsigned(Type::I32));
+        scaled.cast(Opcode::FpToSi, Type::I128).resize(ty, true) << excess.resize_unsigned(ty)
     }
 
     pub(in crate::compile::legalize) fn bitcast_through_memory<'a>(
@@ -87,6 +93,18 @@ impl Legalizer {
         let is_special = value.fcmp(Oeq, 0.0) | first.icmp(IntPredicate::Eq, EXPONENT_MASK);
         (is_special.select(value + value, fraction), is_special.select(0, exponent))
     }
+}
+
+/// The top 128 bits are converted, with the last one set if any below were, so there is one rounding.
+fn long_integer_to_wide(value: Term<'_>, ty: Type, signed: bool) -> Term<'_> {
+    let size = if signed { value.call_without_poison(Intrinsic::Abs) } else { value };
+    let count = |zeros| size.call_without_poison(zeros).resize_unsigned(Type::I32);
+    let dropped = (-count(Intrinsic::Ctlz) + (i64::from(value.width()) - 128)).call_with(Intrinsic::Smax, 0);
+    let is_inexact = count(Intrinsic::Cttz).icmp(IntPredicate::Ult, dropped);
+    let top = (size >> dropped.resize_unsigned(size.ty)).resize_unsigned(Type::I128)
+        | is_inexact.resize_unsigned(Type::I128);
+    let result = top.cast(Opcode::UiToFp, ty).call_with(Intrinsic::Ldexp, dropped);
+    if signed { value.is_negative().select(-result, result) } else { result }
 }
 
 /// The value as a `double` whose last bit is set if any were lost, so that only a later rounding counts.
