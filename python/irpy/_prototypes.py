@@ -1,8 +1,10 @@
 """Between IR types and ctypes: the prototype of a `.pointer`, and the type of a ctypes function."""
 
 import ctypes
+import operator
 import platform
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from ._errors import UnsupportedError
 
@@ -33,16 +35,35 @@ class _InexpressibleError(Exception):
 
 
 class _Record(ctypes.Structure):
+    # Without a field that is there only to align it.
+    members: ClassVar[list[Any]]
+
     @classmethod
     def from_param(cls, value: Any) -> Any:
         """Also takes a tuple, or another structure of the same layout."""
         if isinstance(value, tuple):
-            return cls(*value)
+            return _filled(cls, value)
         if isinstance(value, cls):
             return value
         if isinstance(value, ctypes.Structure) and _scalars(type(value)) == _scalars(cls):
             return cls.from_buffer_copy(value)
         raise TypeError(f"expected {cls.__name__} or a tuple, got {type(value).__name__}")
+
+
+def _filled(ctype: Any, value: Any) -> Any:
+    """What to put in a field of this type. ctypes itself would pad a short tuple, and wrap an integer."""
+    if isinstance(value, tuple) and issubclass(ctype, (_Record, ctypes.Array)):
+        members = ctype.members if issubclass(ctype, _Record) else [ctype._type_] * ctype._length_
+        if len(value) != len(members):
+            text = ctype.__name__ if issubclass(ctype, _Record) else "an array"
+            raise TypeError(f"expected {len(members)} items for {text}, got {len(value)}")
+        return ctype(*map(_filled, members, value))
+    is_integer = issubclass(ctype, ctypes._SimpleCData) and ctype._type_ not in "fdg"
+    if is_integer and hasattr(value, "__index__"):
+        bits = 1 if ctype is ctypes.c_bool else 8 * ctypes.sizeof(ctype)
+        if not -(1 << bits - 1) <= operator.index(value) < 1 << bits:
+            raise OverflowError(f"{value} does not fit in i{bits}")
+    return value
 
 
 def _scalars(ctype: Any, offset: int = 0) -> list[tuple[int, str | None]]:
@@ -59,9 +80,9 @@ def _fields(structure: Any) -> list[Any]:
     return [field for base in reversed(structure.__mro__) for field in vars(base).get("_fields_", ())]
 
 
-def _record(text: str, members: list[Any], **options: int) -> Any:
-    fields = [(f"f{index}", member) for index, member in enumerate(members)]
-    return type(text, (_Record,), {**options, "_fields_": fields})
+def _record(text: str, members: list[Any], extra: Sequence[Any] = (), **options: int) -> Any:
+    fields = [(f"f{index}", member) for index, member in enumerate([*members, *extra])]
+    return type(text, (_Record,), {**options, "_fields_": fields, "members": members})
 
 
 def _member(shape: Shape, is_small: bool) -> Any:
@@ -82,7 +103,7 @@ def _member(shape: Shape, is_small: bool) -> Any:
         return members[0] * shape.length
     offsets = [offset for offset, _ in shape.members]
     for extra, options in ([], {}), ([], {"_pack_": 1}), ([ctypes.c_longdouble * 0], {}):
-        record = _record(shape.text, members + extra, **options)
+        record = _record(shape.text, members, extra, **options)
         placed = [getattr(record, f"f{index}").offset for index in range(len(members))]
         if (placed, ctypes.sizeof(record), ctypes.alignment(record)) == (offsets, shape.size, shape.align):
             # libffi places each field at its own alignment, whatever `_pack_` says.

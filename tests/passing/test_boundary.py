@@ -182,7 +182,7 @@ def test_a_ctypes_function_is_foreign_code_and_python_is_not():
     irpy.compile(module, symbols={"g": seen.append})["f"](None)
     assert len(seen) == 1
     with pytest.raises(irpy.UnsupportedError, match="coldcc"):
-        irpy.compile(module, symbols={"g": ctypes.CFUNCTYPE(None, ctypes.c_void_p)(print)})
+        irpy.compile(module, symbols={"g": ctypes.CDLL(None).free})
 
 
 def test_any_convention_will_do_within_a_module():

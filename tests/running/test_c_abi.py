@@ -305,7 +305,7 @@ def test_a_pointer_keeps_the_alignment_that_byval_promises(build, words):
     ty = "{ " + ", ".join(["i64"] * words) + " }"
     pointer = build(f"""define i64 @f({"i64, " * 7} ptr byval({ty}) align 16 %p) {{
       %both = load <2 x i64>, ptr %p, align 16  %r = extractelement <2 x i64> %both, i32 1  ret i64 %r }}""")
-    assert pointer["f"].pointer(*range(7), (10, 11, 12)) == 11
+    assert pointer["f"].pointer(*range(7), tuple(range(10, 10 + words))) == 11
 
 
 def test_a_result_is_stored_at_no_more_than_its_stated_alignment(native):

@@ -1,15 +1,20 @@
 """Call a module's `main` and exit with its result.
 
-`main` may take no arguments, or `argc` and `argv` (and `envp`, which is empty). What follows `--` on the
-command line is passed to it.
+`main` may take no arguments, or `argc`, `argv` and `envp`. What follows `--` on the command line is passed
+to it.
 """
 
 import argparse
+import itertools
 import os
 from typing import get_args
 
 import irpy
+from irpy.cli import _process
 from irpy.cli._files import BadInput, add_input, read_module
+
+_ADVICE_FOR_PYTHON = "give one in symbols=, or a library that has it in libraries="
+_ADVICE = "name a library that has it with --library"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +33,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Run the program, and return the low byte of its result."""
     module = read_module(args.file)
+    _process.restore_environment()
     entry = _add_entry(module, [args.file, *args.arguments])
-    program = irpy.compile(
-        module, backend=args.backend, opt_level=args.opt_level, libraries=args.library, debug=args.debug
-    )
+    # The interpreter's programs don't see the process, and it needs Python's handling of signals.
+    symbols = {} if args.backend == "interpreter" else {_add_first_step(module): _process.make_fresh}
+    try:
+        program = irpy.compile(
+            module,
+            backend=args.backend,
+            opt_level=args.opt_level,
+            symbols=symbols,
+            libraries=args.library,
+            debug=args.debug,
+        )
+    except irpy.LinkError as error:
+        raise irpy.LinkError(str(error).replace(_ADVICE_FOR_PYTHON, _ADVICE)) from None
     program._keep_loaded()
     try:
         status = program[entry]()
@@ -46,6 +62,15 @@ def _unused_name(module: irpy.Module, name: str) -> str:
     while name in module:
         name += "_"
     return name
+
+
+def _add_first_step(module: irpy.Module) -> str:
+    """Declare a function that is called before the module's constructors, and return its name."""
+    ctx = module.context
+    step = module.add_function(_unused_name(module, "irpy.first_step"), ctx.function_type(ctx.void, []))
+    name = _unused_name(module, "irpy.first_steps")
+    module.add_global(name, ctx.ptr, initializer=step, linkage="private").section = ".preinit_array"
+    return step.name
 
 
 def _exit_function(module: irpy.Module) -> irpy.Function:
@@ -65,14 +90,19 @@ def _add_entry(module: irpy.Module, argv: list[str]) -> str:
     if types != [*types[:1], ctx.ptr, ctx.ptr][: len(types)] or not all(t.is_integer for t in types[:1]):
         raise BadInput(f"{argv[0]}: error: @main must take no arguments, or an integer and pointers")
 
+    numbers = itertools.count()
+
     def add_data(ty: irpy.Type, content: "bytes | list[irpy.Constant]") -> irpy.Constant:
-        return module.add_global(_unused_name(module, "argv"), ty, initializer=content, linkage="private")
+        name = _unused_name(module, f"argv.{next(numbers)}")
+        return module.add_global(name, ty, initializer=content, linkage="private")
 
     def add_table(words: list[bytes]) -> irpy.Constant:
         strings = [add_data(ctx.array_type(ctx.i8, len(word) + 1), word + b"\0") for word in words]
         return add_data(ctx.array_type(ctx.ptr, len(words) + 1), [*strings, ctx.ptr.zero])
 
-    arguments: list[irpy.Value | int] = [len(argv), add_table([*map(os.fsencode, argv)]), add_table([])]
+    arguments: list[irpy.Value | int] = [len(argv), add_table([*map(os.fsencode, argv)])]
+    if len(types) == 3:
+        arguments.append(add_table([os.fsencode("=".join(pair)) for pair in os.environ.items()]))
     returned = main.function_type.return_type
     entry = module.add_function(_unused_name(module, "start"), ctx.function_type(returned, []))
     builder = irpy.Builder(entry.add_block("entry"))

@@ -12,6 +12,7 @@ use super::passing::Convention;
 use super::{Destination, Generator, Plan, boundary, cranelift, data, helpers, llvm};
 use crate::analysis::libcalls::writes_to_stdout;
 use crate::ir::*;
+use crate::transform::section_bounds::define_section_bounds;
 use crate::transform::startup_sections::list_startup_sections;
 use crate::{ensure, passes, target, verify};
 
@@ -102,6 +103,7 @@ impl Lowered {
                 if is_program {
                     list_startup_sections(ctx, module)?;
                     drop_linker_hints(ctx, module)?;
+                    define_section_bounds(ctx, module)?;
                 } else {
                     super::object::keep_variables_in_sections(ctx, module)?;
                 }

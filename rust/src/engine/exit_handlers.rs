@@ -147,6 +147,12 @@ impl Native {
 }
 
 impl Resident for Native {
+    fn finish_with_process(&self, status: i32) {
+        if let (Err(stop), Some(report)) = (self.finish_now(status), runtime::THREAD_REPORTER.get()) {
+            report(stop);
+        }
+    }
+
     fn call_at_thread_end(&self, function: usize, argument: usize) {
         let none_of_its_own = ExitHandlers::default();
         let handlers = self.bindings.exit_handlers.as_deref().unwrap_or(&none_of_its_own);

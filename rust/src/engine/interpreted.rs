@@ -14,6 +14,7 @@ use crate::interp::{
 use crate::ir::{Context, DataLayout, Global, Module, Result, Type};
 use crate::runtime::{ForkAware, Stop};
 use crate::target::assume_layout;
+use crate::transform::section_bounds::define_section_bounds;
 use crate::transform::startup_sections::list_startup_sections;
 
 /// The host's side of a long run.
@@ -58,6 +59,8 @@ impl Interpreted {
     ) -> Result<Interpreted> {
         assume_layout(ctx, module, DataLayout::host);
         list_startup_sections(ctx, module)?;
+        let interface = Arc::new(Interface::new(ctx, module));
+        define_section_bounds(ctx, module)?;
         let import = |global| {
             let symbol = symbols.given.get(ctx.name(global))?;
             Some(match symbol.data() {
@@ -68,7 +71,7 @@ impl Interpreted {
         };
         let (image, memory) = interp::load(ctx, module, &import)?;
         Ok(Interpreted {
-            interface: Arc::new(Interface::new(ctx, module)),
+            interface,
             ctx: std::mem::take(ctx),
             module,
             image,

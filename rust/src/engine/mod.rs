@@ -1,5 +1,6 @@
 //! The three engines behind one trait: machine code from either generator, and the interpreter.
 
+mod allocators;
 mod bindings;
 mod datum;
 mod exit_handlers;

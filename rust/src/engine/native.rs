@@ -125,6 +125,7 @@ impl Native {
         let native = Arc::new(native);
         if let Some(handlers) = &native.bindings.exit_handlers {
             handlers.program.get_or_init(|| Arc::downgrade(&native));
+            runtime::finish_at_process_exit(Arc::<Native>::downgrade(&native));
         }
         native.image.set_program(Arc::<Native>::downgrade(&native));
         if stays {
@@ -181,6 +182,14 @@ impl Native {
 
     fn linked_to_finish(&self) -> impl Iterator<Item = &Native> {
         self.bindings.linked.iter().map(|linked| &**linked).filter(|linked| linked.needs_finishing)
+    }
+
+    /// If it was finishing already, only the handlers that have not had their turn are left.
+    pub(super) fn finish_now(&self, status: i32) -> Result<(), Stop> {
+        match self.users.swap(0, AcqRel) {
+            0 => self.run_exit_handlers(None, status),
+            _ => self.run_destructors(status),
+        }
     }
 
     fn run_destructors(&self, status: i32) -> Result<(), Stop> {

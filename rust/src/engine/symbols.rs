@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Callback, Entry, Extent, Pointer, SharedVariable, exit_handlers};
+use super::{Callback, Entry, Extent, Pointer, SharedVariable, allocators, exit_handlers};
 use crate::compile::interface::{Need, NeedKind, Needs, Shape, ShapeKind, Signature};
 use crate::compile::{Generator, Supply, unmarked};
 use crate::ir::{Result, Text};
@@ -52,6 +52,8 @@ impl Symbol {
 
     fn check(&self, need: &Need) -> Result<()> {
         let name = shown(&need.name);
+        let is_null = matches!(self, Symbol::Address(Pointer { address: 0, extent: None, .. }));
+        ensure!(!(is_null && need.is_required), Link, format!("symbols= gives a null pointer for {name}"));
         let mismatch = |given: &str| {
             let remark = if given == need.text { ", in another layout or with other fields" } else { "" };
             error!(Link, format!("{name} is declared as {}, but symbols= gives {given}{remark}", need.text))
@@ -150,19 +152,28 @@ impl Symbols {
                 (Some(_), _) => Supply::Symbol,
                 (None, NeedKind::Function(_)) if exit_handlers::is_registrar(name) => Supply::Frame,
                 (None, _) if name == exit_handlers::HANDLE || runtime::helper(name).is_some() => continue,
-                (None, _) if self.libraries.find(name).is_some() => Supply::Library,
                 (None, _) => {
-                    if need.is_required && runtime::system_symbol(name).is_none() {
-                        missing.push(shown(&need.name));
+                    let in_library = self.libraries.find(name);
+                    if need.is_required {
+                        match in_library.or_else(|| runtime::system_symbol(name)) {
+                            Some(address) => check_kind(need, address)?,
+                            None => missing.push(&*need.name),
+                        }
                     }
-                    continue;
+                    if in_library.is_none() {
+                        continue;
+                    }
+                    Supply::Library
                 }
             };
             supplies.push((need.name.clone(), supply));
         }
-        let advice = "give one in symbols=, or a library that has it in libraries=";
-        ensure!(missing.is_empty(), Link, format!("no definition of {}: {advice}", missing.join(", ")));
+        ensure!(missing.is_empty(), Link, describe_missing(&missing));
         let is_foreign = |need: &&Need| matches!(self.given.get(&need.name), None | Some(Symbol::Address(_)));
+        allocators::check(
+            &needs.defined,
+            needs.declared.iter().filter(|it| !self.given.contains_key(&it.name)),
+        )?;
         match needs.declared.iter().filter(is_foreign).find_map(|need| need.refusal_for_c.clone()) {
             Some(refusal) => Err(error!(Unsupported, refusal)),
             None => Ok(supplies),
@@ -184,6 +195,29 @@ impl Symbols {
         );
         Ok(())
     }
+}
+
+/// A call of a library's variable would run its bytes.
+fn check_kind(need: &Need, address: usize) -> Result<()> {
+    ensure!(
+        !matches!(need.kind, NeedKind::Function(_)) || !runtime::is_library_data(address),
+        Link,
+        format!("{} is declared as a function, but is a variable in its library", shown(&need.name))
+    );
+    Ok(())
+}
+
+/// `irpy run` rewords the advice.
+fn describe_missing(names: &[&[u8]]) -> String {
+    const MOST_LISTED: usize = 5;
+    const OF_CXX: &[&str] = &["_ZSt", "_ZNS", "_ZNKS", "_ZTI", "_ZTV", "_Zn", "_Zd", "__cxa_", "__gxx_"];
+    let mut list = names.iter().take(MOST_LISTED).map(|it| shown(it)).collect::<Vec<_>>().join(", ");
+    if names.len() > MOST_LISTED {
+        list += &format!(" and {} more", names.len() - MOST_LISTED);
+    }
+    let has_cxx = names.iter().any(|name| OF_CXX.iter().any(|start| name.starts_with(start.as_bytes())));
+    let hint = if has_cxx { " (C++ needs libstdc++.so.6)" } else { "" };
+    format!("no definition of {list}: give one in symbols=, or a library that has it in libraries={hint}")
 }
 
 /// A call is direct where caller and callee put every value in the same place. Any other goes through a frame

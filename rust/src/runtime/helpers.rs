@@ -67,7 +67,7 @@ unsafe extern "C" fn assertion_failed(condition: *const c_char, file: *const c_c
 
 extern "C" fn exit(status: i32) -> ! {
     if !traps::has_landing() {
-        std::process::exit(status);
+        super::process_exit::exit(status);
     }
     traps::raise(Stop::Exit(status))
 }

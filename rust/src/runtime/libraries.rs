@@ -47,7 +47,60 @@ impl Libraries {
 pub fn system_symbol(name: &[u8]) -> Option<usize> {
     static ROUTINES: LazyLock<Vec<Library>> =
         LazyLock::new(|| open_all(&["libgcc_s.so.1", "libatomic.so.1"]));
-    process_symbol(name).or_else(|| ROUTINES.iter().find_map(|library| address_in(library, name)))
+    process_symbol(name)
+        .or_else(|| ROUTINES.iter().find_map(|library| address_in(library, name)))
+        .or_else(|| processor_model(name))
+}
+
+/// What `__builtin_cpu_supports` reads. libgcc has it under an old version only, which a plain look-up skips.
+fn processor_model(name: &[u8]) -> Option<usize> {
+    let name = [c"__cpu_model", c"__cpu_indicator_init"].into_iter().find(|it| it.to_bytes() == name)?;
+    cfg_select! {
+        all(target_os = "linux", target_env = "gnu") => {
+            // SAFETY: a look-up by terminated names, in a library that irpy itself links.
+            let address = unsafe { libc::dlvsym(libc::RTLD_DEFAULT, name.as_ptr(), c"GCC_4.8.0".as_ptr()) };
+            (!address.is_null()).then_some(address as usize)
+        }
+        _ => { let _ = name; None }
+    }
+}
+
+/// Whether `address` lies in a part of a library that can't be run.
+#[cfg(target_os = "linux")]
+pub fn is_library_data(mut address: usize) -> bool {
+    const CODE: i32 = 1;
+    const DATA: i32 = 2;
+    unsafe extern "C" fn search(library: *mut libc::dl_phdr_info, _: usize, address: *mut c_void) -> i32 {
+        // SAFETY: the system passes a library's record, and the word that it was given.
+        let (library, address) = unsafe { (&*library, *address.cast::<usize>()) };
+        // SAFETY: the record has that many headers.
+        let mut parts = (0..library.dlpi_phnum.into()).map(|index| unsafe { &*library.dlpi_phdr.add(index) });
+        let offset = (address as u64).wrapping_sub(library.dlpi_addr);
+        parts
+            .find(|it| it.p_type == libc::PT_LOAD && offset.wrapping_sub(it.p_vaddr) < it.p_memsz)
+            .map_or(0, |it| if it.p_flags & libc::PF_X == 0 { DATA } else { CODE })
+    }
+    // SAFETY: `search` takes this word, which outlives the call.
+    let found = unsafe { libc::dl_iterate_phdr(Some(search), (&raw mut address).cast()) };
+    found == DATA || (found != CODE && super::library_thread_local(address).is_some())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_library_data(_address: usize) -> bool {
+    false
+}
+
+/// The address of `name` in the library in which `address` lies.
+#[cfg(unix)]
+pub(super) fn symbol_beside(address: usize, name: &std::ffi::CStr) -> Option<usize> {
+    let library = owner(address).filter(|&it| it != 0)?;
+    // SAFETY: a library's identity is its handle, and the caller has an address in it, so it is loaded.
+    Some(unsafe { libc::dlsym(library as *mut c_void, name.as_ptr()) } as usize).filter(|&it| it != 0)
+}
+
+#[cfg(windows)]
+pub(super) fn symbol_beside(_address: usize, _name: &std::ffi::CStr) -> Option<usize> {
+    None
 }
 
 fn open_all(names: &[&str]) -> Vec<Library> {

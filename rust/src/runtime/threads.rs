@@ -38,7 +38,7 @@ pub(super) unsafe extern "C" fn create(
         {
             word = 0;
             match (stop, THREAD_REPORTER.get()) {
-                (Stop::Exit(status), _) => std::process::exit(status),
+                (Stop::Exit(status), _) => super::process_exit::exit(status),
                 (stop, Some(report)) => report(stop),
                 (_, None) => {}
             }
@@ -72,8 +72,7 @@ pub fn at_thread_exit<T: Any + Send + Sync>(owner: Weak<T>, work: impl FnOnce(Ar
     thread_local! {
         static LAST_WORK: RefCell<LastWork> = const { RefCell::new(LastWork(Vec::new())) };
     }
-    // A thread's variables go in the reverse order of their first use, so these outlast the work.
-    traps::prepare_thread();
+    // A thread's variables go in the reverse order of their first use, so the programs' outlast the work.
     thread_locals::prepare_thread();
     let add = |last: &RefCell<LastWork>| {
         let list = &mut last.borrow_mut().0;

@@ -4,6 +4,7 @@
 //! code, C, and helpers that own nothing by then; host code runs `shielded` and is never skipped.
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 
 use super::stack::{StackGuard, ThreadStack};
 use super::{Stop, jump, scratch};
@@ -18,7 +19,8 @@ pub(super) struct Thread {
 thread_local! {
     pub(super) static THREAD: Thread =
         const { Thread { landing: Cell::new(0), scratch: scratch::OwnStack::empty(), stack: ThreadStack::unmeasured() } };
-    static REASON: Cell<Option<Stop>> = const { Cell::new(None) };
+    /// It is full only during a jump, and with no destructor it lasts as long as its thread.
+    static REASON: Cell<Option<ManuallyDrop<Stop>>> = const { Cell::new(None) };
 }
 
 /// Runs `thunk(function, frame)`, and tells why if it was stopped.
@@ -52,7 +54,7 @@ pub unsafe fn enter(
 
 #[cold]
 fn landed() -> Stop {
-    REASON.take().unwrap_or_else(|| Stop::Trap("the program stopped".into()))
+    REASON.take().map_or_else(|| Stop::Trap("the program stopped".into()), ManuallyDrop::into_inner)
 }
 
 pub(super) fn has_landing() -> bool {
@@ -83,7 +85,7 @@ pub(super) fn raise(stop: Stop) -> ! {
         eprintln!("irpy: compiled code stopped with no call to return to: {stop:?}");
         std::process::abort();
     }
-    REASON.set(Some(stop));
+    REASON.set(Some(ManuallyDrop::new(stop)));
     // SAFETY: `enter` and `shielded` keep `landing` at a live `jump::call` with no host code above it.
     unsafe { jump::abandon(landing) }
 }
@@ -99,10 +101,11 @@ pub(super) struct Exception {
 pub(super) unsafe extern "C" fn catch_exception(
     _version: i32,
     actions: i32,
-    _class: u64,
+    class: u64,
     exception: *mut Exception,
     frame: *mut std::ffi::c_void,
 ) -> i32 {
+    const UNCAUGHT: &str = "the program threw an exception, and did not catch it";
     const SEARCHING: i32 = 1;
     const FORCED: i32 = 8;
     const CAUGHT: i32 = 1;
@@ -113,17 +116,26 @@ pub(super) unsafe extern "C" fn catch_exception(
         // SAFETY: the unwinder is at a frame of `jump::call`, which never resumes, as its thread is ending.
         unsafe { end_stack_at(frame) };
         scratch::cut(0);
+        THREAD.with(|thread| thread.landing.set(0));
         return GO_ON;
     }
     if !has_landing() {
         return END_OF_STACK;
     }
+    // SAFETY: the unwinder passes a live exception.
+    let thrown = unsafe { super::cxx_exceptions::Thrown::new(class, exception.cast()) };
     if actions & SEARCHING != 0 {
+        if thrown.is_some_and(|it| it.terminate()) {
+            raise(Stop::Trap("the program's terminate handler returned".into()));
+        }
         return HANDLER_FOUND;
+    }
+    if let Some(message) = thrown.and_then(|it| it.catch()).map(|text| format!("{UNCAUGHT}: {text}")) {
+        raise(Stop::Trap(message));
     }
     // SAFETY: the unwinder passes a live exception, which its catcher is to delete.
     unsafe { (*exception).cleanup.inspect(|cleanup| cleanup(CAUGHT, exception)) };
-    raise(Stop::Trap("the program threw an exception, and did not catch it".into()))
+    raise(Stop::Trap(UNCAUGHT.into()))
 }
 
 /// Clears the frame's return address, so that `pthread_exit` unwinds no host code.
@@ -139,8 +151,4 @@ unsafe fn end_stack_at(frame: *mut std::ffi::c_void) {
         }
         _ => { let _ = frame; }
     }
-}
-
-pub(super) fn prepare_thread() {
-    REASON.try_with(|_| ()).ok();
 }

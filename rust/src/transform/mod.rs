@@ -11,6 +11,7 @@ pub mod memory;
 mod phi_places;
 pub mod phis;
 pub mod rewriter;
+pub mod section_bounds;
 pub mod simplify;
 pub mod ssa;
 pub mod startup_sections;

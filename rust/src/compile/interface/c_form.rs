@@ -26,6 +26,13 @@ pub struct CForm {
 }
 
 impl CForm {
+    /// The function type in LLVM's words.
+    pub fn text(&self, is_variadic: bool) -> String {
+        let fixed = self.parameters.iter().map(|it| &*it.shape.text);
+        let parameters: Vec<&str> = fixed.chain(is_variadic.then_some("...")).collect();
+        format!("{} ({})", self.result.shape.text, parameters.join(", "))
+    }
+
     pub(super) fn of(shapes: &mut Shapes, ctx: &Context, function: Global) -> Option<CForm> {
         let attributes = ctx.attributes_of(function);
         let role = |index| Role::of(|kind| ctx.has_attr(attributes.param(index), kind));

@@ -1,6 +1,7 @@
 //! Whether a C function of a known type fits a declaration.
 
 use super::{Role, Shape, ShapeKind, Shapes, Signature};
+use crate::compile::passing::{SYSTEM_V, WIN64};
 use crate::ir::*;
 use crate::num::FloatFormat;
 use crate::target::abi::{CAbi, Passing, Stated, Unsigned};
@@ -82,6 +83,14 @@ impl CFunctionType {
         format!("{} ({parameters})", self.result.as_deref().unwrap_or("?"))
     }
 
+    /// ctypes knows one convention, so a function whose parameters it was told has that one.
+    pub fn may_have_convention_of(&self, declared: &Signature) -> bool {
+        let own = if cfg!(windows) { WIN64 } else { SYSTEM_V };
+        let alike = [CallingConvention::C, CallingConvention::FAST, own];
+        self.parameters.is_none()
+            || declared.convention.is_none_or(|it| alike.contains(&CallingConvention(it)))
+    }
+
     /// Whether it may be the declared function: as C states that, as it is written, or as a compiler lowered it.
     pub fn fits(&self, declared: &Signature) -> bool {
         // A type too large or deep to take apart tells nothing.
@@ -116,7 +125,10 @@ impl CFunctionType {
                 is_as_stated || (is_as_written && given.shapes().all(|it| it.item_count().is_none())),
             );
         }
-        if is_as_written {
+        // As written, two `long double`s are a complex result, and no struct of ctypes is returned so.
+        let long_double = Scalar::Float(16);
+        let is_complex = scalars(&given.result) == [(0, long_double), (16, long_double)];
+        if is_as_written && !(is_complex && cfg!(target_arch = "x86_64")) {
             return Some(true);
         }
         let stated = Stated::new(ctx, ty, Unsigned::default()).ok()?;

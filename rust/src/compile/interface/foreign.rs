@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::definition;
 use super::shapes::spell;
+use crate::compile::passing::{SYSTEM_V, WIN64};
 use crate::ensure;
 use crate::ir::*;
-use crate::target::abi::{CAbi, Difference, Stated};
+use crate::target::abi::{CAbi, Difference, Stated, adapted_by, adapter_of};
 
 const FOR_CALLS: &str = "declare it with abi=\"c\"";
 const FOR_ENTRIES: &str = "make it internal, and export its c_entry";
@@ -30,10 +31,9 @@ pub fn check(ctx: &mut Context, module: Module, triple: &[u8], is_object_file: b
             Some(_) if ctx[global].props.linkage == Linkage::AvailableExternally => {
                 refusal_of_import(ctx, global, triple)
             }
-            Some(function) if follows_own_rule(ctx, function) => {
-                let (ty, name) = (ctx[function].props.value_type, Text::from(ctx.name(global)));
-                let parameters = ctx.signature_of(function).params.to_vec();
-                explain(ctx, module, triple, &name, ty, &parameters, FOR_ENTRIES)
+            Some(function) if may_be_called_by_c(ctx, function) && follows_own_rule(ctx, function) => {
+                let way = Way::of_function(ctx, function);
+                explain(ctx, global, triple, &way, FOR_ENTRIES)
             }
             Some(_) => None,
             None => refusal_of_import(ctx, global, triple),
@@ -75,63 +75,111 @@ fn check_target(ctx: &mut Context, function: Global, triple: &[u8]) -> Result<()
     Ok(())
 }
 
-/// Whether nobody has lowered this function, which C would take to be of its own convention.
-fn follows_own_rule(ctx: &Context, function: Global) -> bool {
-    let props = &ctx[function].props;
+fn may_be_called_by_c(ctx: &Context, global: Global) -> bool {
+    let props = &ctx[global].props;
     props.kind == GlobalKind::Function
-        && props.calling_convention == CallingConvention::C
-        && !ctx.name(function).starts_with(b"llvm.")
-        && !is_from_compiler(ctx, ctx[function].module)
-        && Stated::recorded(ctx, function).is_none()
+        && matches!(props.calling_convention, CallingConvention::C | SYSTEM_V | WIN64)
 }
 
-/// Why this declaration, as the module uses it, can't stand for a function in C.
-pub(super) fn refusal_of_import(ctx: &mut Context, function: Global, triple: &[u8]) -> Option<String> {
-    if !follows_own_rule(ctx, function) {
+/// Whether nobody has lowered the calls of this global.
+fn follows_own_rule(ctx: &Context, global: Global) -> bool {
+    !ctx.name(global).starts_with(b"llvm.")
+        && !is_from_compiler(ctx, ctx[global].module)
+        && Stated::recorded(ctx, global).is_none()
+}
+
+/// How something is called.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Way {
+    function_type: Type,
+    /// A variadic call's extra ones too.
+    parameters: Vec<Type>,
+    is_for_windows: bool,
+}
+
+impl Way {
+    fn of_function(ctx: &Context, function: Global) -> Way {
+        let GlobalProps { value_type: function_type, calling_convention, .. } = ctx[function].props;
+        let parameters = ctx.signature_of(function).params.to_vec();
+        Way { function_type, parameters, is_for_windows: calling_convention == WIN64 }
+    }
+}
+
+/// Why this declaration, as the module uses it, can't stand for a function in C. A variable may be called too.
+pub(super) fn refusal_of_import(ctx: &mut Context, global: Global, triple: &[u8]) -> Option<String> {
+    if let Some(refusal) = refusal_of_given_adapter(ctx, global, triple) {
+        return Some(refusal);
+    }
+    if !follows_own_rule(ctx, global) {
         return None;
     }
-    let (own, mut seen, mut ways) = (ctx[function].props.value_type, FxHashSet::default(), Vec::new());
+    let (own, mut seen, mut ways) = (&ctx[global].props, FxHashSet::default(), Vec::new());
     let has_aggregate = |ty: Type| ctx[ty].kind.parts().any(|part| ctx.is_aggregate(part));
-    for user in ctx.users(function) {
-        let call =
-            user.as_inst().and_then(|inst| ctx.as_call(inst)).filter(|call| call.callee == function.into());
-        let way = match call {
-            Some(Call { function_type, args, .. }) => {
-                let types = args.iter().map(|&it| ctx.type_of(it));
-                (has_aggregate(function_type) || types.clone().any(|ty| ctx.is_aggregate(ty)))
-                    .then(|| (function_type, types.collect::<Vec<_>>()))
-            }
-            None => has_aggregate(own).then(|| (own, ctx.signature_of(function).params.to_vec())),
-        };
+    for user in ctx.users(global) {
+        let way =
+            match as_call_of(ctx, user, global) {
+                Some((inst, Call { function_type, args, .. })) => {
+                    let types = args.iter().map(|&it| ctx.type_of(it));
+                    let is_for_windows = ctx.site_of(inst).calling_convention == WIN64;
+                    (has_aggregate(function_type) || types.clone().any(|ty| ctx.is_aggregate(ty)))
+                        .then(|| Way { function_type, parameters: types.collect(), is_for_windows })
+                }
+                None => (own.kind == GlobalKind::Function && has_aggregate(own.value_type))
+                    .then(|| Way::of_function(ctx, global)),
+            };
         ways.extend(way.filter(|way| seen.insert(way.clone())));
     }
-    let (module, name) = (ctx[function].module, Text::from(ctx.name(function)));
-    ways.iter().find_map(|(ty, parameters)| explain(ctx, module, triple, &name, *ty, parameters, FOR_CALLS))
+    ways.iter().find_map(|way| explain(ctx, global, triple, way, FOR_CALLS))
 }
 
-fn explain(
-    ctx: &mut Context,
-    module: Module,
-    triple: &[u8],
-    name: &[u8],
-    function_type: Type,
-    parameters: &[Type],
-    advice: &str,
-) -> Option<String> {
-    let signature = ctx.signature(function_type)?;
+fn as_call_of(ctx: &Context, user: Value, callee: Global) -> Option<(Inst, Call<'_>)> {
+    let inst = user.as_inst()?;
+    ctx.as_call(inst).filter(|call| call.callee == callee.into()).map(|call| (inst, call))
+}
+
+/// An adapter follows LLVM's rule, so C can't call one that it gets as an argument.
+fn refusal_of_given_adapter(ctx: &mut Context, receiver: Global, triple: &[u8]) -> Option<String> {
+    if ctx.name(receiver).starts_with(b"llvm.") {
+        return None;
+    }
+    let (mut given, mut seen) = (Vec::new(), FxHashSet::default());
+    for callee in [receiver].into_iter().chain(adapter_of(ctx, receiver)) {
+        let calls = ctx.users(callee).filter_map(|user| as_call_of(ctx, user, callee));
+        let globals = calls.flat_map(|(_, call)| call.args).filter_map(|it| it.as_global());
+        let functions = globals.filter(|&it| ctx[it].props.kind == GlobalKind::Function && seen.insert(it));
+        given.extend(functions.filter_map(|it| Some((it, adapted_by(ctx, it)?))));
+    }
+    given.into_iter().find_map(|(adapter, function)| {
+        let [receiver, name] = [receiver, function].map(|it| String::from_utf8_lossy(ctx.name(it)));
+        let advice = format!("give @{receiver} the address of module.function({name:?}), not of its adapter");
+        let way = Way::of_function(ctx, adapter);
+        explain(ctx, adapter, triple, &way, &advice)
+    })
+}
+
+fn explain(ctx: &mut Context, global: Global, triple: &[u8], way: &Way, advice: &str) -> Option<String> {
+    let (signature, parameters) = (ctx.signature(way.function_type)?, &way.parameters);
     let (result, fixed_count) = (signature.ret, signature.vararg.then_some(signature.params.len()));
     let aggregate = parameters.iter().copied().chain([result]).find(|&ty| ctx.is_aggregate(ty))?;
-    let name = String::from_utf8_lossy(name);
-    let Some(abi) = CAbi::of(triple) else {
-        let (aggregate, triple) = (spell(ctx, aggregate), String::from_utf8_lossy(triple));
-        return Some(format!(
-            "@{name} passes {aggregate} by value, and abi=\"c\" and c_entry don't know C's rule for that on {triple}; \
-             pass a pointer, or add !llvm.ident to the module if LLVM's own rule is meant"
-        ));
+    let (module, name) = (ctx[global].module, String::from_utf8_lossy(ctx.name(global)).into_owned());
+    let unknown = |ctx: &Context, place: &str| {
+        format!(
+            "@{name} passes {} by value, and abi=\"c\" and c_entry don't know C's rule for that {place}; \
+             pass a pointer, or add !llvm.ident to the module if LLVM's own rule is meant",
+            spell(ctx, aggregate)
+        )
+    };
+    let abi = match CAbi::of(triple) {
+        None => return Some(unknown(ctx, &format!("on {}", String::from_utf8_lossy(triple)))),
+        Some(_) if way.is_for_windows => return Some(unknown(ctx, "with win64cc")),
+        Some(abi) => abi,
     };
     let what = match abi.difference(ctx, module, result, parameters, fixed_count)? {
         Difference::Result => format!("its result, {},", spell(ctx, result)),
         Difference::Parameter(index) => format!("argument {}, {},", index + 1, spell(ctx, parameters[index])),
+        Difference::Unknown => {
+            return Some(unknown(ctx, "where C lacks a type of the signature, or its layout"));
+        }
     };
     Some(format!("@{name}: LLVM would pass {what} otherwise than C does; {advice}"))
 }

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::foreign::refusal_of_import;
@@ -12,6 +12,7 @@ use super::writes::Writes;
 use super::{Shape, Signature};
 use crate::compile::data::size_and_align;
 use crate::ir::*;
+use crate::transform::section_bounds;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Needs {
@@ -48,7 +49,7 @@ pub enum NeedKind {
 
 impl Needs {
     pub fn new(ctx: &mut Context, module: Module) -> Needs {
-        let declared: Vec<Global> = ctx.functions(module).filter(|&it| ctx.is_declaration(it)).collect();
+        let declared: Vec<Global> = ctx.globals(module).filter(|&it| ctx.is_declaration(it)).collect();
         let mut refusals: FxHashMap<Global, String> = declared
             .into_iter()
             .filter_map(|it| Some((it, refusal_of_import(ctx, it, host_triple().as_bytes())?)))
@@ -56,13 +57,14 @@ impl Needs {
         let ctx = &*ctx;
         let (mut needs, mut shapes) = (Needs::default(), Shapes::new(module));
         let writes = LazyCell::new(|| Writes::new(ctx, module));
+        let bounds: FxHashSet<Global> = section_bounds::defined(ctx, module).collect();
         // The assembly may define it. If not, the loader will say so.
         let has_assembly = !ctx[module].props.assembly.trim_ascii().is_empty();
         let is_shared =
             |&it: &Global| !ctx[it].props.linkage.is_local() && !ctx.name(it).starts_with(b"llvm.");
         for global in ctx.globals(module).filter(is_shared) {
             let (name, props) = (ctx.name(global), &ctx[global].props);
-            if !ctx.is_declaration(global) {
+            if !ctx.is_declaration(global) || bounds.contains(&global) {
                 // Every copy of such a function is the same, so the module's own will do.
                 let is_any_copy = matches!(props.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr);
                 if !(is_any_copy && props.kind == GlobalKind::Function) {

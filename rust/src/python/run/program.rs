@@ -231,6 +231,7 @@ impl PyProgram {
     /// For a program that stands for the whole process, whose threads may outlive it.
     fn _keep_loaded(&self) {
         self.loaded.native().inspect(|native| native.keep_loaded());
+        crate::runtime::allow_terminate_handler();
     }
 
     fn _variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

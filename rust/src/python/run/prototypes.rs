@@ -60,11 +60,24 @@ pub fn prototype<'py>(py: Python<'py>, signature: &Signature) -> Reply<'py> {
 /// Refuses a buffer or a ctypes object whose own type contradicts the declaration.
 pub fn check_given(object: &Bound<'_, PyAny>, need: &Need) -> PyResult<()> {
     let py = object.py();
+    let mut declared_text = need.text.clone();
     let given = match &need.kind {
         NeedKind::Function(Some(declared)) if object.is_callable() => {
             let (result, parameters) = helpers(py)?.call_method1("type_of_function", (object,))?.extract()?;
             let given = CFunctionType { result, parameters };
-            (!given.fits(declared)).then(|| format!("a ctypes function of type {}", given.text()))
+            if let Some(form) = declared.c_form.as_ref().filter(|form| form.is_lowered) {
+                declared_text = form.text(declared.is_variadic);
+            }
+            if given.may_have_convention_of(declared) {
+                (!given.fits(declared)).then(|| format!("a ctypes function of type {}", given.text()))
+            } else {
+                declared_text.push_str(" with a calling convention of its own");
+                Some("a ctypes function, which has C's".into())
+            }
+        }
+        NeedKind::Variable { .. } if object.is_callable() => {
+            declared_text.insert_str(0, "a variable of type ");
+            Some("a ctypes function".into())
         }
         NeedKind::Variable { shape: Some(declared), .. } => {
             let view = PyMemoryView::from(object)?;
@@ -87,6 +100,6 @@ pub fn check_given(object: &Bound<'_, PyAny>, need: &Need) -> PyResult<()> {
     Err(raise(
         py,
         "LinkError",
-        (format!("@{name} is declared as {}, but symbols= gives {given}", need.text),),
+        (format!("@{name} is declared as {declared_text}, but symbols= gives {given}"),),
     ))
 }

@@ -11,6 +11,9 @@ use crate::runtime::fork::ForkSafe;
 pub trait Resident: Any + Send + Sync {
     /// Calls a function of its own on a thread that is ending, unless the program is at its own end.
     fn call_at_thread_end(&self, function: usize, argument: usize);
+
+    /// Runs what is left of its exit handlers and destructors, whoever still uses it.
+    fn finish_with_process(&self, status: i32);
 }
 
 /// It tells an image from any later one at the same addresses, and does not keep it loaded.

@@ -8,6 +8,7 @@ pub(super) mod libraries;
 
 use std::alloc::Layout;
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
@@ -15,7 +16,7 @@ use rustc_hash::FxHashMap;
 use self::heap_block::HeapBlock;
 pub use self::libraries::library_thread_local;
 use super::Stop;
-use super::traps::raise;
+use super::traps::{has_landing, raise};
 
 /// Stands for one program. No other gets its address while a thread has copies for it.
 #[derive(Default)]
@@ -31,10 +32,12 @@ struct Table {
     by_program: FxHashMap<usize, Copies>,
     /// The size at which to look for programs that have gone.
     next_sweep: usize,
+    has_ended: bool,
 }
 
 thread_local! {
-    static TABLE: RefCell<Table> = RefCell::default();
+    /// See `prepare_thread` for its end.
+    static TABLE: RefCell<ManuallyDrop<Table>> = RefCell::default();
 }
 
 impl ThreadLocals {
@@ -45,12 +48,25 @@ impl ThreadLocals {
 
 impl Drop for ThreadLocals {
     fn drop(&mut self) {
-        TABLE.try_with(|table| table.borrow_mut().by_program.remove(&self.key())).ok();
+        TABLE.with_borrow_mut(|table| table.by_program.remove(&self.key()));
     }
 }
 
+/// Has this thread's copies freed as it ends.
 pub(super) fn prepare_thread() {
-    TABLE.try_with(|_| ()).ok();
+    struct Ending;
+    impl Drop for Ending {
+        fn drop(&mut self) {
+            // A library's `exit` ends the thread in the midst of a call, and the program's handlers are still to run.
+            if !has_landing() {
+                TABLE.with_borrow_mut(|table| **table = Table { has_ended: true, ..Table::default() });
+            }
+        }
+    }
+    thread_local! {
+        static ENDING: Ending = const { Ending };
+    }
+    ENDING.try_with(|_| ()).ok();
 }
 
 impl Table {
@@ -75,20 +91,21 @@ pub(super) unsafe extern "C" fn address(
     size: usize,
     align: usize,
 ) -> *mut u8 {
-    let find_or_add = |table: &RefCell<Table>| {
-        if let Some(known) = table.borrow().find(program, variable) {
-            return Some(known);
+    let find_or_add = |table: &mut ManuallyDrop<Table>| {
+        if let Some(known) = table.find(program, variable) {
+            return Ok(known);
         }
-        let block = HeapBlock::new(Layout::from_size_align(size, align).ok()?)?;
+        if table.has_ended {
+            return Err("a thread-local variable was used after its thread had ended".into());
+        }
+        let block = Layout::from_size_align(size, align).ok().and_then(HeapBlock::new);
+        let block = block.ok_or_else(|| format!("no memory for a thread-local variable of {size} bytes"))?;
         let start = block.start();
         // SAFETY: the compiler passes the variable's own initial value and size.
         unsafe { start.copy_from_nonoverlapping(initial, size) };
-        table.borrow_mut().add(program, variable, block);
-        Some(start)
+        prepare_thread();
+        table.add(program, variable, block);
+        Ok(start)
     };
-    match TABLE.try_with(find_or_add) {
-        Ok(Some(start)) => start,
-        Ok(None) => raise(Stop::Trap(format!("no memory for a thread-local variable of {size} bytes"))),
-        Err(_) => raise(Stop::Trap("a thread-local variable was used after its thread had ended".into())),
-    }
+    TABLE.with_borrow_mut(find_or_add).unwrap_or_else(|message| raise(Stop::Trap(message)))
 }

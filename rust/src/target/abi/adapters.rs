@@ -1,7 +1,7 @@
 //! Functions that stand between a module's own code and C: adapters for calling it, and entries for being called.
 
 use super::calls::{copy_in_memory, load, slot};
-use super::{CAbi, Lowering, Stated, Unsigned, extension, layout_of};
+use super::{CAbi, Lowering, Passing, Stated, Unsigned, extension, layout_of};
 use crate::ir::*;
 use crate::{ensure, error};
 
@@ -16,6 +16,43 @@ fn check_c_name(name: &[u8]) -> Result<()> {
     Ok(())
 }
 
+const ADAPTER_SUFFIX: &[u8] = b".adapter";
+
+/// The C library's functions that return a `long double _Complex`, without their `c` and their suffix.
+#[rustfmt::skip]
+const COMPLEX_FUNCTIONS: &[&str] = &[
+    "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "exp", "log", "log10", "onj", "pow", "proj",
+    "sin", "sinh", "sqrt", "tan", "tanh",
+];
+
+/// On x86-64 such a result comes in x87 registers, and a struct of the same two numbers in memory.
+fn check_no_x87_complex(name: &[u8], abi: CAbi, lowering: &Lowering) -> Result<()> {
+    let stem = name.strip_prefix(b"c").and_then(|it| it.strip_suffix(b"l").or(it.strip_suffix(b"f64x")));
+    let is_complex = matches!(name, b"__mulxc3" | b"__divxc3")
+        || COMPLEX_FUNCTIONS.iter().any(|it| stem == Some(it.as_bytes()));
+    ensure!(
+        !(is_complex && matches!(abi, CAbi::SystemV(_)) && lowering.result == Passing::Indirect),
+        Unsupported,
+        name,
+        " returns a long double _Complex, which C passes otherwise than a struct; \
+         declare it without abi=\"c\", with the result { x86_fp80, x86_fp80 }"
+    );
+    Ok(())
+}
+
+/// The adapter that `declare_c` made for a function.
+pub fn adapter_of(ctx: &Context, function: Global) -> Option<Global> {
+    Stated::recorded(ctx, function)?;
+    let adapter = ctx.find_global(ctx[function].module, &[ctx.name(function), ADAPTER_SUFFIX].concat())?;
+    (ctx[adapter].props.linkage == Linkage::Internal).then_some(adapter)
+}
+
+/// The function that this is the adapter of.
+pub fn adapted_by(ctx: &Context, adapter: Global) -> Option<Global> {
+    let function = ctx.find_global(ctx[adapter].module, ctx.name(adapter).strip_suffix(ADAPTER_SUFFIX)?)?;
+    (adapter_of(ctx, function) == Some(adapter)).then_some(function)
+}
+
 /// Declares the C function `name`, and returns what to call: an adapter of the stated type, or the declaration
 /// itself if that is variadic or has nothing to adapt.
 pub fn declare_c(
@@ -28,6 +65,7 @@ pub fn declare_c(
     check_c_name(name)?;
     let (abi, stated) = (CAbi::of_module(ctx, module)?, Stated::new(ctx, ty, unsigned)?);
     let lowering = abi.lower(ctx, module, stated)?;
+    check_no_x87_complex(name, abi, &lowering)?;
     let known = ctx.find_global(module, name);
     if let Some(known) = known {
         check_agreement(ctx, known, abi, &lowering)?;
@@ -43,7 +81,7 @@ pub fn declare_c(
         if lowering.stated.fixed_count.is_some() || (lowering.is_direct() && lowering.attributes.is_empty()) {
             return Ok(function);
         }
-        let adapter_name = [name, b".adapter"].concat();
+        let adapter_name = [name, ADAPTER_SUFFIX].concat();
         let is_adapter = |&it: &Global| {
             ctx[it].props.value_type == ty
                 && ctx[it].props.linkage == Linkage::Internal

@@ -16,6 +16,8 @@ const LARGEST_COMPARED: u64 = 1 << 12;
 pub enum Difference {
     Result,
     Parameter(usize),
+    /// C lacks one of the types, or lays it out otherwise, so nothing shows that they agree.
+    Unknown,
 }
 
 /// Where a byte travels.
@@ -49,7 +51,14 @@ impl Place {
 type Run = (u64, Place);
 
 impl CAbi {
-    /// `None` if the two rules agree, or C has no such signature. `parameters` are all that a call passes.
+    /// Whether it is the type that clang gives a `long double _Complex`. A struct of C has a name.
+    fn is_x87_complex(self, ctx: &mut Context, ty: Type) -> bool {
+        matches!(self, CAbi::SystemV(_))
+            && ctx.is_aggregate(ty)
+            && ctx.struct_type(&[Type::X86_FP80; 2], false).is_ok_and(|complex| complex == ty)
+    }
+
+    /// `None` if the two rules agree. `parameters` are all that a call passes.
     pub fn difference(
         self,
         ctx: &mut Context,
@@ -59,6 +68,8 @@ impl CAbi {
         fixed_count: Option<usize>,
     ) -> Option<Difference> {
         let layout = &layout_of(ctx, module);
+        // C returns a complex `long double` as LLVM does, and like a real one it takes no argument's register.
+        let result = if self.is_x87_complex(ctx, result) { Type::X86_FP80 } else { result };
         // A lone scalar that C lacks takes the registers of one that it has.
         let mut usual = |ty: Type| match ctx[ty].kind {
             TypeKind::Int(2..64) if !matches!(ty, Type::I8 | Type::I16 | Type::I32) => Type::I64,
@@ -68,7 +79,7 @@ impl CAbi {
         };
         let (result, parameters) = (usual(result), parameters.iter().map(|&ty| usual(ty)).collect());
         let stated = Stated { result, parameters, fixed_count, unsigned: Unsigned::default() };
-        let lowering = self.lower(ctx, module, stated).ok()?;
+        let Ok(lowering) = self.lower(ctx, module, stated) else { return Some(Difference::Unknown) };
         let start = || Placer { ctx, layout, abi: self, integers: 0, vectors: 0, stack: 0, is_extra: false };
         let (mut by_llvm, mut by_c) = (start(), start());
         let agree = |ty: Type, llvm: &[Run], c: &[Run]| {

@@ -9,7 +9,7 @@ mod pieces;
 mod stated;
 mod system_v;
 
-pub use adapters::{add_c_entry, call_variadic, declare_c, is_c_variadic};
+pub use adapters::{adapted_by, adapter_of, add_c_entry, call_variadic, declare_c, is_c_variadic};
 pub use llvm_rule::Difference;
 pub use stated::{Stated, Unsigned};
 
