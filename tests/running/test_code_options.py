@@ -105,3 +105,15 @@ def test_lld_runs_llvms_constructors_in_order(tmp_path):
     for name in ("llc", "own"):
         output("clang++-22", "-fuse-ld=lld", tmp_path / f"{name}.o", "-o", tmp_path / name)
     assert output(tmp_path / "own") == output(tmp_path / "llc")
+
+
+@pytest.mark.parametrize("model", ["small", "medium", "large"])
+def test_llvm_follows_the_code_model(model, tmp_path):
+    source = "static int far[1 << 20]; int *get(void) { return far; }"
+    text = translate(source, "--target=x86_64-linux-gnu", "-fPIC", "-O1", f"-mcmodel={model}")
+    output("llc-22", "-relocation-model=pic", "-filetype=obj", "-o", tmp_path / "llc.o", stdin=text)
+    irpy.emit_object(irpy.parse(text), tmp_path / "own.o", backend="llvm")
+    own, llc = (
+        re.findall(r"R_X86\w+", output("llvm-readelf-22", "-r", tmp_path / it)) for it in ("own.o", "llc.o")
+    )
+    assert own == llc

@@ -23,6 +23,8 @@ _PROCESSOR = re.compile(r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"')
 _FEATURES = re.compile(r'(?<= "target-features"=")[^"]*')
 _FEATURE_LIST = re.compile(r"[+-][\w.-]+(,[+-][\w.-]+)*", re.ASCII)
 _FUNCTION_START = re.compile(r'^\t\.type\t"?(.*?)"?,[@%]function$', re.MULTILINE)
+_CODE_MODEL = re.compile(r'^!\d+ = !\{i32 \d+, !"Code Model", i32 (\d+)\}', re.MULTILINE)
+_CODE_MODELS = {"1": "small", "2": "kernel", "3": "medium", "4": "large"}
 _SYSTEMLESS_WORDS = ("none", "unknown", "elf", "macho", "coff")
 
 
@@ -56,8 +58,19 @@ def file_object(text: bytes, opt_level: int, triple: str, cpu: str, features: st
         return _FEATURES.sub(lambda own: ",".join(filter(None, [own[0], features])), group)
 
     source = _edit_attributes(_decode(text), choose_processor)
-    with _optimized(source, opt_level, _target(triple, cpu, features)) as (module, machine):
+    target = _target(triple, cpu, features)._replace(code_model=_code_model(source))
+    with _optimized(source, opt_level, target) as (module, machine):
         return bytes(machine.emit_object(module))
+
+
+def _code_model(text: str) -> str:
+    """A target machine does not read the module's flag by itself."""
+    flag = _CODE_MODEL.search(text)
+    if flag and flag[1] not in _CODE_MODELS:
+        raise RuntimeError(
+            f'has no "Code Model" {flag[1]}; expected 1 to 4, for small, kernel, medium or large'
+        )
+    return _CODE_MODELS[flag[1]] if flag else "default"
 
 
 def _decode(text: bytes) -> str:
@@ -138,7 +151,7 @@ def _create_machine(target: Target, opt_level: int) -> Any:
             target.features,
             opt_level,
             reloc="pic" if targets.is_position_independent(target.triple) else "static",
-            codemodel="default",
+            codemodel=target.code_model,
             abiname=target.abi,
         )
 

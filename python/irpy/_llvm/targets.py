@@ -9,6 +9,7 @@ class Target(NamedTuple):
     cpu: str = ""
     features: str = ""
     abi: str = ""
+    code_model: str = "default"
 
 
 class _Usual(NamedTuple):
