@@ -12,7 +12,10 @@ import irpy
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.c"))
 IS_X86 = platform.machine() == "x86_64"
-ONLY_X86 = {"tail_calls", "swapped_tail_arguments", "dispatch_table", "builtin_jumps"}
+ONLY_X86 = {
+    "builtin_jumps": "clang has no __builtin_setjmp for AArch64",
+    "swapped_tail_arguments": "on AArch64, clang passes the addresses of copies in the frame that is ending",
+}
 
 pytestmark = [
     pytest.mark.skipif(platform.system() != "Linux" or not shutil.which("clang-22"), reason="needs clang-22"),
@@ -29,7 +32,7 @@ def clang(source, target, *options):
 
 def translate(source, level, target):
     if source.stem in ONLY_X86 and target != "x86_64":
-        pytest.skip("Cranelift has musttail and __builtin_setjmp on x86-64 alone")
+        pytest.skip(ONLY_X86[source.stem])
     return irpy.parse(clang(source, target, level, "-S", "-emit-llvm", "-o", "-"))
 
 

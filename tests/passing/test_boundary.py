@@ -137,9 +137,6 @@ REFUSED = {
     "ppc_fp128": "define void @f(ptr %p) { %x = load volatile ppc_fp128, ptr %p  ret void }",
     "llvm.set.rounding": "define void @f() { call void @llvm.set.rounding(i32 0)  ret void }",
     "musttail in a variadic": "define void @f(...) { musttail call void (...) @f(...)  ret void }",
-    "more arguments on the stack": """
-      define tailcc void @g([7 x i64] %x) noinline optnone { ret void }
-      define tailcc void @f() noinline optnone { tail call tailcc void @g([7 x i64] zeroinitializer)  ret void }""",
     "preserve_nonecc": """
       @table = global [1 x ptr] [ptr @g]
       define preserve_nonecc void @g() { ret void }

@@ -158,8 +158,8 @@ impl Boundary<'_> {
     fn check_call(&self, caller: Global, call: Inst, side: OtherSide) -> Result<(), String> {
         let ctx = self.ctx;
         if is_musttail(ctx, call) {
-            if self.convention.with(ctx[caller].props.calling_convention) != Convention::SystemV {
-                return Err("guaranteed tail calls, such as musttail, outside System V on x86-64".into());
+            if self.convention.with(ctx[caller].props.calling_convention) == Convention::Win64 {
+                return Err("guaranteed tail calls, such as musttail, in Windows's convention".into());
             }
             if ctx.signature_of(caller).vararg {
                 return Err("musttail in a variadic function".into());

@@ -31,7 +31,6 @@ use super::data;
 use super::passing::Convention;
 use crate::analysis::Cfg;
 use crate::ir::*;
-use crate::transform::cloning::is_musttail;
 use crate::transform::simplify::is_computation;
 
 pub use addresses::resolve_aliases;
@@ -175,12 +174,6 @@ impl Legalizer {
             }
         }
         phis.into_iter().for_each(|(phi, pieces)| self.fill_phis(phi, &pieces));
-        if self.ctx()[function].props.calling_convention.promises_tail_calls() {
-            let ctx = self.ctx();
-            for call in ctx.function_insts(function).filter(|&it| is_musttail(&ctx, it)) {
-                self.check_room_for_tail_call(call).map_err(|what| unsupported(what).within(function))?;
-            }
-        }
         self.kept.borrow_mut().clear();
         self.spent.borrow_mut().clear();
         self.parts.borrow_mut().clear();

@@ -16,17 +16,17 @@ use crate::compile::passing::{Convention, Parameter, Placement, ResultPlace, is_
 use crate::ir::*;
 
 #[derive(Clone)]
-enum Callee {
+pub(super) enum Callee {
     Named(Referent),
     Computed(clif::Value),
 }
 
 /// A call whose values are all carriers.
-struct Request<'a> {
-    callee: Callee,
-    convention: Convention,
-    parameters: &'a [Parameter],
-    values: Values,
+pub(super) struct Request<'a> {
+    pub callee: Callee,
+    pub convention: Convention,
+    pub parameters: &'a [Parameter],
+    pub values: Values,
     /// For a variadic callee, how many parameters it names.
     fixed: Option<usize>,
     results: Results,
@@ -62,7 +62,7 @@ impl Lowering<'_> {
             extension: result_extension(Attributes::of_call(ctx, inst)),
         };
         if matches!(ctx[inst].detail, Detail::Call { tail: Some(TailKind::MustTail), .. }) {
-            self.jump_to(request);
+            self.tail_call(request);
             return None;
         }
         let results = self.perform(request);
@@ -118,11 +118,19 @@ impl Lowering<'_> {
 
     /// Makes the call, and gives the carriers of its result.
     fn perform(&mut self, request: Request<'_>) -> Values {
-        let (callee, call_conv, outgoing) = match request.convention {
+        let arranged = match request.convention {
             Convention::Win64 => self.arrange_in_order(&request),
             _ => self.arrange(&request),
         };
-        let Request { results, extension, .. } = request;
+        self.perform_arranged(&request, arranged)
+    }
+
+    pub(super) fn perform_arranged(
+        &mut self,
+        request: &Request<'_>,
+        (callee, call_conv, outgoing): (Callee, CallConv, Outgoing),
+    ) -> Values {
+        let Request { ref results, extension, .. } = *request;
         let (returns, index) = results.registers(self.ctx, call_conv);
         let signature = clif::Signature { params: outgoing.parameters, returns, call_conv };
         let registers = self.emit_call(callee, signature, &outgoing.values);
@@ -160,19 +168,11 @@ impl Lowering<'_> {
         let (vectors, sets_al) = (placement.floats, fixed.is_some() && convention == Convention::SystemV);
         let uses_stack = placement.stack_bytes > 0 || sets_al;
         let needs_tail = request.results.needs_tail_convention(convention);
-        let mut outgoing = self.register_arguments(convention, &placement, values, uses_stack);
         // Cranelift aligns the stack no further, and expects a `tail` callee to pop its arguments.
         if uses_stack && convention == Convention::SystemV && (needs_tail || placement.stack_align > 16) {
-            let (image, callee) =
-                (self.stack_image(parameters, &placement, values), self.callee_address(request));
-            [callee, image].into_iter().for_each(|word| self.add_outgoing(&mut outgoing, word));
-            let (size, align) = (placement.stack_bytes.max(8) as u32, placement.stack_align as u32);
-            return (
-                Callee::Named(Referent::Stub(Stub::Relay { size, align, vectors })),
-                CallConv::Tail,
-                outgoing,
-            );
+            return self.arrange_for_relay(request, &placement);
         }
+        let mut outgoing = self.register_arguments(convention, &placement, values, uses_stack);
         let offset = self.add_stack_arguments(&mut outgoing, parameters, &placement, values);
         if sets_al {
             let callee = self.callee_address(request);
@@ -186,36 +186,26 @@ impl Lowering<'_> {
         (request.callee.clone(), if needs_tail { CallConv::Tail } else { call_conv(convention) }, outgoing)
     }
 
-    fn callee_address(&mut self, request: &Request<'_>) -> clif::Value {
+    pub(super) fn arrange_for_relay(
+        &mut self,
+        request: &Request<'_>,
+        placement: &Placement,
+    ) -> (Callee, CallConv, Outgoing) {
+        let mut outgoing = self.register_arguments(request.convention, placement, &request.values, true);
+        let image = self.stack_image(request.parameters, placement, &request.values);
+        let callee = self.callee_address(request);
+        [callee, image].into_iter().for_each(|word| self.add_outgoing(&mut outgoing, word));
+        let (size, align) = (placement.stack_bytes.max(8) as u32, placement.stack_align as u32);
+        let relay = Stub::Relay { size, align, vectors: placement.floats };
+        (Callee::Named(Referent::Stub(relay)), CallConv::Tail, outgoing)
+    }
+
+    pub(super) fn callee_address(&mut self, request: &Request<'_>) -> clif::Value {
         match request.callee {
             Callee::Named(Referent::Global(base)) => self.address(Address { base: Some(base), offset: 0 }),
             Callee::Named(ref other) => self.symbol(other.clone(), false),
             Callee::Computed(address) => address,
         }
-    }
-
-    /// A `musttail` call. Its arguments on the stack replace the function's own, which take no less room.
-    fn jump_to(&mut self, request: Request<'_>) {
-        self.check_canary();
-        let Request { callee, convention, parameters, values, .. } = request;
-        let placement = Placement::new(convention, parameters, parameters.len());
-        if placement.stack_bytes > 0 {
-            let (image, own) = (self.stack_image(parameters, &placement, &values), self.incoming_address(0));
-            self.copy_bytes(own, image, placement.stack_bytes);
-        }
-        let outgoing = self.register_arguments(convention, &placement, &values, false);
-        let signature =
-            clif::Signature { params: outgoing.parameters, ..self.builder.func.signature.clone() };
-        let signature = self.import_signature(signature);
-        match callee {
-            Callee::Named(target) => {
-                let callee = self.import_function(target, signature);
-                self.builder.ins().return_call(callee, &outgoing.values)
-            }
-            Callee::Computed(address) => {
-                self.builder.ins().return_call_indirect(signature, address, &outgoing.values)
-            }
-        };
     }
 
     /// Calls a function of the C library or of the compiler's runtime, with any carriers.
@@ -258,7 +248,7 @@ impl Lowering<'_> {
         self.call_plainly(Referent::Stub(stub), CallConv::SystemV, arguments, results)
     }
 
-    fn call_plainly(
+    pub(super) fn call_plainly(
         &mut self,
         target: Referent,
         call_conv: CallConv,
@@ -282,7 +272,7 @@ impl Lowering<'_> {
         self.builder.inst_results(call).into()
     }
 
-    fn import_function(&mut self, target: Referent, signature: clif::SigRef) -> clif::FuncRef {
+    pub(super) fn import_function(&mut self, target: Referent, signature: clif::SigRef) -> clif::FuncRef {
         let key = (target, signature);
         self.callees.get(&key).copied().unwrap_or_else(|| {
             let colocated = match &key.0 {
@@ -302,7 +292,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn import_signature(&mut self, signature: clif::Signature) -> clif::SigRef {
+    pub(super) fn import_signature(&mut self, signature: clif::Signature) -> clif::SigRef {
         *self.signatures.entry(signature).or_insert_with_key(|it| self.builder.import_signature(it.clone()))
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Entry {
     /// The `sret` argument, which x86-64 also returns.
     returned_address: Option<Value>,
     variadic: Option<Variadic>,
+    /// What its arguments take on the stack.
+    pub stack_bytes: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +97,7 @@ impl Lowering<'_> {
         is_variadic: bool,
     ) -> Values {
         let placement = Placement::new(convention, parameters, parameters.len());
+        self.entry.stack_bytes = placement.stack_bytes;
         let (integers, floats) = match is_variadic {
             true => (convention.integer_registers(), FLOAT_REGISTERS),
             false => (placement.integers, placement.floats),

@@ -10,6 +10,7 @@ mod phi_webs;
 mod second_returns;
 mod stack_protector;
 mod stubs;
+mod tail_calls;
 mod wide_floats;
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};

@@ -52,7 +52,14 @@ pub enum Stub {
     /// and `rsp`. It has no room for the other registers, so they go to `area`, and a jump lands with that in `rbp`.
     Setjmp,
     Longjmp,
+    /// Makes the call that is written down at its argument, on AArch64, and again while the callee writes down another.
+    /// It keeps that address 16 bytes below its frame pointer. `tail_calls` has the layout.
+    Trampoline,
 }
+
+/// Instructions that do nothing, and follow the call in these stubs: a long `nop`, and a `mov` to `xzr`.
+pub const RELAY_MARK: u64 = 0x7970_7269_0084_1f0f;
+pub const TRAMPOLINE_MARK: u32 = 0xd28f_423f;
 
 /// The size of that area: six registers and the return address.
 pub const SAVED_BY_SETJMP: u64 = 56;
@@ -70,9 +77,9 @@ impl Stub {
         ["irpy"].into_iter().chain(words).collect::<Vec<_>>().join(".")
     }
 
-    /// Whether it starts by pushing `rbp` and pointing that at its frame. The others leave the stack alone.
+    /// Whether it starts by pushing the frame pointer and pointing that at its frame. The others leave the stack alone.
     pub fn has_frame(self) -> bool {
-        matches!(self, Stub::Relay { .. })
+        matches!(self, Stub::Relay { .. } | Stub::Trampoline)
     }
 
     pub fn code(self) -> Vec<u8> {
@@ -123,6 +130,7 @@ impl Stub {
             .concat(),
             // mov rax, fs:[0x28]
             Stub::LinuxStackSecret => vec![0x64, 0x48, 0x8b, 0x04, 0x25, 0x28, 0, 0, 0, RETURN],
+            Stub::Trampoline => arm(&TRAMPOLINE),
             Stub::Setjmp => setjmp(),
             Stub::Longjmp => [
                 &[0x48, 0x8b, 0x2f][..], // mov rbp, [rdi]
@@ -153,6 +161,39 @@ impl Stub {
         }
     }
 }
+
+const TRAMPOLINE: [u32; 30] = [
+    0xa9bf_7bfd, // stp x29, x30, [sp, -16]!
+    0x9100_03fd, // mov x29, sp
+    0xf81f_0fe0, // str x0, [sp, -16]!
+    0xaa00_03e9, // mov x9, x0
+    0xf940_0130, // ldr x16, [x9]
+    0xd100_43bf, // again: sub sp, x29, 16
+    0xf900_013f, // str xzr, [x9]
+    0xa941_212a, // ldp x10, x8, [x9, 16]
+    0x9103_812b, // add x11, x9, 224
+    0xb400_00aa, // copy: cbz x10, go
+    0xd100_414a, // sub x10, x10, 16
+    0x3cea_6960, // ldr q0, [x11, x10]
+    0x3c9f_0fe0, // str q0, [sp, -16]!
+    0x17ff_fffc, // b copy
+    0xa942_0520, // go: ldp x0, x1, [x9, 32]
+    0xa943_0d22, // ldp x2, x3, [x9, 48]
+    0xa944_1524, // ldp x4, x5, [x9, 64]
+    0xa945_1d26, // ldp x6, x7, [x9, 80]
+    0xad43_0520, // ldp q0, q1, [x9, 96]
+    0xad44_0d22, // ldp q2, q3, [x9, 128]
+    0xad45_1524, // ldp q4, q5, [x9, 160]
+    0xad46_1d26, // ldp q6, q7, [x9, 192]
+    0xd63f_0200, // blr x16
+    TRAMPOLINE_MARK,
+    0xf85f_03a9, // ldur x9, [x29, -16]
+    0xf940_0130, // ldr x16, [x9]
+    0xb5ff_fd70, // cbnz x16, again
+    0x9100_03bf, // mov sp, x29
+    0xa8c1_7bfd, // ldp x29, x30, [sp], 16
+    0xd65f_03c0, // ret
+];
 
 fn arm(instructions: &[u32]) -> Vec<u8> {
     instructions.iter().flat_map(|it| it.to_le_bytes()).collect()
@@ -236,8 +277,9 @@ fn relay(size: u32, align: u32, vectors: u8) -> Vec<u8> {
         &[0x75, 0xf7],                   // jnz to the push
         &set_eax(vectors),
         &[0xff, 0x55, 16], // call [rbp + 16]
-        &[0xc9],           // leave
-        &[0xc2, 16, 0],    // ret 16
+        &RELAY_MARK.to_le_bytes(),
+        &[0xc9],        // leave
+        &[0xc2, 16, 0], // ret 16
     ]
     .concat()
 }

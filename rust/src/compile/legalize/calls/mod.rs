@@ -8,9 +8,7 @@ use rustc_hash::FxHashSet;
 use self::carriers::{Carrier, Role};
 use super::{Form, Legalizer, Term};
 use crate::compile::attributes::{self, Attributes, returns_twice};
-use crate::compile::passing::{
-    BLOCK, Convention, Parameter, Placement, ResultPlace, place_results, stated_convention,
-};
+use crate::compile::passing::{BLOCK, Convention, Parameter, ResultPlace, place_results, stated_convention};
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
 use crate::transform::demands::KEPT_IN_SIGNATURE;
@@ -251,17 +249,5 @@ impl Legalizer {
             }
             None => self.receive(ty, Role::Result, &mut self.take_fields(call).into_iter()),
         }
-    }
-
-    /// A tail call puts its stack arguments where the caller's own are. Only `tailcc` lets the two differ.
-    pub(super) fn check_room_for_tail_call(&self, call: Inst) -> Result<(), &'static str> {
-        let ctx = self.ctx();
-        let room = |owner: Value| {
-            let parameters = Parameter::all_of(&ctx, &self.layout, Convention::SystemV, owner);
-            Placement::new(Convention::SystemV, &parameters, parameters.len()).stack_bytes
-        };
-        let caller = ctx.function_of(call).expect("a placed call");
-        let fits = self.is_for_llvm || room(call.into()) <= room(caller.into());
-        if fits { Ok(()) } else { Err("a tail call with more arguments on the stack than its caller has") }
     }
 }

@@ -38,7 +38,11 @@ pub fn add_unwind_tables(
         let entry = match &code.unwind {
             Some(UnwindInfo::SystemV(info)) => with_returns(info.to_fde(start), &code.bytes, contents.is_x86),
             None if matches!(code.name, Referent::Stub(stub) if stub.has_frame()) => {
-                framed_stub(start, code.bytes.len())
+                if contents.is_x86 {
+                    framed_x86_stub(start, code.bytes.len())
+                } else {
+                    framed_arm_stub(start, code.bytes.len())
+                }
             }
             // Code that makes no frame.
             None => FrameDescriptionEntry::new(start, code.bytes.len() as u32),
@@ -90,11 +94,28 @@ fn with_returns(mut entry: FrameDescriptionEntry, code: &[u8], is_x86: bool) -> 
 }
 
 /// Code that starts with `push rbp; mov rbp, rsp`, and ends with `leave; ret 16`.
-fn framed_stub(start: Address, size: usize) -> FrameDescriptionEntry {
+fn framed_x86_stub(start: Address, size: usize) -> FrameDescriptionEntry {
     let mut entry = FrameDescriptionEntry::new(start, size as u32);
     entry.add_instruction(1, CallFrameInstruction::CfaOffset(16));
     entry.add_instruction(1, CallFrameInstruction::Offset(X86_64::RBP, -16));
     entry.add_instruction(4, CallFrameInstruction::CfaRegister(X86_64::RBP));
     entry.add_instruction(size as u32 - 3, CallFrameInstruction::Cfa(X86_64::RSP, 8));
+    entry
+}
+
+/// Code that starts with `stp x29, x30, [sp, -16]!; mov x29, sp`, and ends with `ldp x29, x30, [sp], 16; ret`.
+fn framed_arm_stub(start: Address, size: usize) -> FrameDescriptionEntry {
+    use CallFrameInstruction::{Cfa, CfaOffset, CfaRegister, Offset, Restore};
+    let (mut entry, last) = (FrameDescriptionEntry::new(start, size as u32), size as u32 - 4);
+    let rules = [
+        (4, CfaOffset(16)),
+        (4, Offset(AArch64::X29, -16)),
+        (4, Offset(AArch64::X30, -8)),
+        (8, CfaRegister(AArch64::X29)),
+        (last, Cfa(AArch64::SP, 0)),
+        (last, Restore(AArch64::X29)),
+        (last, Restore(AArch64::X30)),
+    ];
+    rules.into_iter().for_each(|(offset, rule)| entry.add_instruction(offset, rule));
     entry
 }
