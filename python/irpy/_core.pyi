@@ -1539,7 +1539,7 @@ class Switch(Instruction):
     def cases(self) -> tuple[tuple[ConstantInt, Block], ...]:
         """The constant and the block of each case, without the default."""
     def add_case(self, value: _Operand, block: Block) -> None:
-        """Adds a case. Phis are left as they are."""
+        """Adds a case. Phis are left as they are, apart from those of a builder's variables."""
     def remove_case(self, value: _Operand) -> None:
         """Removes a case. Phis are left as they are."""
 

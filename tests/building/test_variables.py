@@ -284,3 +284,44 @@ def test_reading_a_value_that_was_erased_changes_nothing(ctx, f, b):
     with raises_unchanged(f.module, irpy.StaleHandleError):
         variable.get()
     ctx._check_invariants()
+
+
+def test_a_variable_is_not_used_above_its_last_assignment(ctx, f, b):
+    variable, first = b.variable(ctx.i64, 1), b.add(f.args[0], 1)
+    variable.set(5)
+    last = b.ret(first)
+    b.position_before(first)
+    for use in (variable.get, lambda: variable.set(2)):
+        with raises_unchanged(f.module, irpy.IRValueError, "further down"):
+            use()
+    b.position_before(last)
+    assert variable.get() == ctx.i64.const(5)
+
+
+def test_an_assignment_that_a_read_has_missed_is_refused(ctx, f, b):
+    read, unread, following = b.variable(ctx.i64, 1), b.variable(ctx.i64, 1), f.add_block()
+    jump = b.br(following)
+    b.position_at_end(following)
+    first = read.get()
+    b.position_before(jump)
+    with raises_unchanged(f.module, irpy.IRValueError, "already read"):
+        read.set(5)
+    unread.set(5)
+    b.position_at_end(following)
+    b.ret(b.add(first, unread.get()))
+    assert run(f, 0) == 6
+
+
+def test_cases_may_be_added_after_their_code(ctx, f, b):
+    variable, join = b.variable(ctx.i64, 1), f.add_block()
+    switch = b.switch(f.args[0], join)
+    for number in (0, 1):
+        case = f.add_block()
+        b.position_at_end(case)
+        variable.set(b.add(variable.get(), 10 + number))
+        b.br(join)
+        switch.add_case(number, case)
+    b.position_at_end(join)
+    b.ret(variable.get())
+    switch.add_case(2, join)
+    assert [run(f, argument) for argument in range(4)] == [11, 12, 1, 1]

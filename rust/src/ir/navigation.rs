@@ -35,7 +35,10 @@ impl Context {
 
     /// Of every kind, in order.
     pub fn globals(&self, module: Module) -> impl Iterator<Item = Global> + Clone {
-        successors(self[module].first, |&global| self[global].next)
+        successors(self[module].first, |&global| {
+            signal_point_at(global.index());
+            self[global].next
+        })
     }
 
     pub fn globals_of_kind(&self, module: Module, kind: GlobalKind) -> impl Iterator<Item = Global> + Clone {
@@ -53,6 +56,7 @@ impl Context {
 
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        signal_point_at(block.index());
         successors(self[block].first, |&inst| self[inst].next)
     }
 

@@ -80,6 +80,7 @@ impl Writer<'_> {
         if let Some(&known) = self.symbols.get(target) {
             return known;
         }
+        crate::ir::checkpoint_at(self.symbols.len());
         let symbol = match *target {
             Referent::Global(global) => self.describe(global),
             Referent::Library(ref name) => {

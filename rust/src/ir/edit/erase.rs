@@ -103,6 +103,7 @@ impl Context {
         let mut next = 0;
         while let Some(&value) = doomed.get_index(next) {
             next += 1;
+            signal_point_at(next);
             let mut holders = Doomed::default();
             for slot in self.uses(value) {
                 let user = self.user(slot);

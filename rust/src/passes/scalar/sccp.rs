@@ -67,12 +67,14 @@ impl Propagation<'_> {
         let mut slots = Vec::new();
         loop {
             if let Some(inst) = self.changed.pop() {
+                checkpoint_at(inst.index());
                 slots.extend(self.ctx.uses(inst));
                 slots.drain(..).for_each(|slot| self.revisit(slot));
             } else if let Some(block) = self.new_blocks.pop() {
                 if self.reached.insert(block) {
                     let mut next = self.ctx.first_non_phi(block);
                     while let Some(inst) = next {
+                        checkpoint_at(inst.index());
                         self.visit(inst, block);
                         next = self.ctx[inst].next;
                     }

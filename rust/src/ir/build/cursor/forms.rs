@@ -66,7 +66,11 @@ impl Cursor {
     pub fn open_else(&mut self, ctx: &mut Context) -> Result<()> {
         let misplaced = || error!(Value, "else_ must come directly after its if_");
         let ClosedIf::Built(join, branch) = self.last_if.ok_or_else(misplaced)? else {
-            ensure!(self.is_dropping(ctx), Value, "else_ must come directly after its if_");
+            ensure!(
+                self.is_dropping(ctx),
+                Value,
+                "else_ must come directly after its if_, which was dropped as no path reaches it"
+            );
             self.push(Form::DroppedElse);
             return Ok(());
         };

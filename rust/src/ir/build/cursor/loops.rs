@@ -147,7 +147,11 @@ impl Cursor {
         match self.loops.last().map(|&index| &mut self.forms[index]) {
             Some(_) if dropping => Ok(None),
             Some(Form::Loop(form)) => Ok(Some(form)),
-            _ => Err(error!(Value, "expected to be inside for_range or while_")),
+            Some(_) => Err(error!(
+                Value,
+                "the loop was dropped, as no path reaches it, so a block of your own can't leave it"
+            )),
+            None => Err(error!(Value, "expected to be inside for_range or while_")),
         }
     }
 

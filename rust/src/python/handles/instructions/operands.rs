@@ -188,11 +188,18 @@ facts! { PySwitch:
 }
 
 actions! { PySwitch:
-    /// Adds a case. Phis are left as they are.
+    /// Adds a case. Phis are left as they are, apart from those of a builder's variables.
     add_case(ctx, inst, value, block) => {
         let condition = ctx.operand_at(inst, Switch::CONDITION);
         let (case, block) = (like(ctx, condition, inst, &value)?, ctx.get(&block)?);
-        ctx.add_case(inst, case, block)
+        if ctx.phis(block).next().is_none() {
+            return ctx.add_case(inst, case, block);
+        }
+        let State { ir, cursors, .. } = ctx;
+        ir.atomically(|ctx| {
+            ctx.add_case(inst, case, block)?;
+            cursors.iter_mut().try_for_each(|cursor| cursor.follow_new_edge(ctx, inst))
+        })
     };
     /// Removes a case. Phis are left as they are.
     remove_case(ctx, inst, value) => {
