@@ -41,14 +41,13 @@ def test_overlapping_buffers_alias():
     assert f(buffer, buffer[1:]) is irpy.POISON
 
 
-def test_a_buffer_is_gone_after_its_call():
+def test_a_stored_buffer_outlasts_its_call():
     program = load("""
         @kept = internal global ptr null
         define void @keep(ptr %p) { store ptr %p, ptr @kept  ret void }
         define i8 @use() { %p = load ptr, ptr @kept  %x = load i8, ptr %p  ret i8 %x }""")
-    program["keep"](bytearray(1))
-    with pytest.raises(irpy.UndefinedBehavior, match="after free"):
-        program["use"]()
+    program["keep"](bytearray([9]))
+    assert program["use"]() == 9
 
 
 def test_a_returned_pointer_can_be_read_and_passed_back():

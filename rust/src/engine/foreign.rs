@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Datum, Engine, Entry, Extent};
+use super::{Datum, Engine, Entry, Extent, ForeignCalls};
 use crate::compile::interface::{Role, Signature};
 use crate::compile::{ENTRY_STUB_CALL, entry_stub, table};
 use crate::ir::{Result, Text};
@@ -21,12 +21,15 @@ impl ForeignEntry {
         name: Text,
         entry: Option<Entry>,
         signature: Arc<Signature>,
+        calls: Arc<ForeignCalls>,
         report: impl Fn(Stop) + Send + Sync + 'static,
     ) -> Result<ForeignEntry> {
         let (object, frame_size) = (entry_stub(&signature)?, signature.frame_size);
-        let run = move |frame: &mut [u8]| match &entry {
-            Some(entry) => entry.call_on_bytes(frame),
-            None => interpret(&*engine, &name, &signature, frame),
+        let run = move |frame: &mut [u8]| {
+            calls.count(|| match &entry {
+                Some(entry) => entry.call_on_bytes(frame),
+                None => interpret(&*engine, &name, &signature, frame),
+            })
         };
         let hook =
             Box::new(Hook { frame_size, run: Box::new(run), report: Box::new(report), unwinds: false });

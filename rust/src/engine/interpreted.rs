@@ -1,6 +1,7 @@
 //! The interpreter as an engine: the same calls, callbacks and variables as machine code has.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::sync::{Arc, MutexGuard};
 
 use rustc_hash::FxHashMap;
@@ -98,15 +99,26 @@ impl Interpreted {
         self.run_all(&self.image.constructors)
     }
 
-    /// As `Engine::call`. `seed` decides the arbitrary choices.
+    /// As `Engine::call`, for a host that holds each buffer while `may_have_stored` and `points_into` say so.
+    /// `seed` decides the arbitrary choices.
     pub fn record(&self, name: &[u8], arguments: &[Datum], seed: u64) -> Result<Record, Stop> {
+        let mut run = self.new_run(seed);
+        run.keep_stored_arguments();
+        self.record_run(run, name, arguments)
+    }
+
+    fn new_run(&self, seed: u64) -> Run<'_> {
+        Run::new(&self.image, self.fuel, Choices::seeded(seed))
+    }
+
+    fn record_run(&self, run: Run, name: &[u8], arguments: &[Datum]) -> Result<Record, Stop> {
         let signature = self.interface.functions.get(name).and_then(Option::as_ref);
         let signature = signature.ok_or_else(|| out_of_reach(name))?;
         let mut leaves = Vec::with_capacity(arguments.len());
         for (argument, parameter) in arguments.iter().zip(&signature.parameters) {
             flatten(argument, &parameter.shape, &mut leaves);
         }
-        let (lanes, arbitrary, instructions) = self.run(self.global(name)?, &leaves, seed)?;
+        let (lanes, arbitrary, instructions) = self.run(run, self.global(name)?, &leaves)?;
         let arbitrary = arbitrary | lanes.iter().map(Observed::rests_on).collect();
         Ok(Record { result: gather(&mut lanes.into_iter(), &signature.result), arbitrary, instructions })
     }
@@ -125,16 +137,15 @@ impl Interpreted {
     }
 
     fn run_all(&self, functions: &[Global]) -> Result<(), Stop> {
-        functions.iter().try_for_each(|&function| self.run(function, &[], 0).map(drop))
+        functions.iter().try_for_each(|&function| self.run(self.new_run(0), function, &[]).map(drop))
     }
 
     fn run(
         &self,
+        mut run: Run,
         function: Global,
         leaves: &[Leaf],
-        seed: u64,
     ) -> Result<(Vec<Observed>, Arbitrary, u64), Stop> {
-        let mut run = Run::new(&self.image, self.fuel, Choices::seeded(seed));
         let started = run.start(function, leaves, &mut *self.memory()?);
         let lanes = started.map_err(|stop| explain(*stop, stop_text)).and_then(|()| self.drive(&mut run));
         let in_buffers = run.finish(&mut *self.memory()?);
@@ -207,7 +218,7 @@ impl Interpreted {
 
 impl Engine for Interpreted {
     fn call(&self, function: &[u8], arguments: Vec<Datum>) -> Result<Datum, Stop> {
-        Ok(self.record(function, &arguments, 0)?.result)
+        Ok(self.record_run(self.new_run(0), function, &arguments)?.result)
     }
 
     fn read_global(&self, name: &[u8]) -> Result<Datum, Stop> {
@@ -221,6 +232,20 @@ impl Engine for Interpreted {
         flatten(&value, shape, &mut leaves);
         let written = self.image.write_global(&self.ctx, global, &leaves, &mut *self.memory()?);
         written.map_err(|stop| explain(*stop, stop_text))
+    }
+
+    fn follows_pointers(&self) -> bool {
+        true
+    }
+
+    fn may_have_stored(&self, buffer: &Range<usize>) -> bool {
+        self.memory().is_ok_and(|memory| memory.keeps(buffer))
+    }
+
+    fn points_into(&self, buffers: &[Range<usize>]) -> Vec<bool> {
+        let Ok(mut memory) = self.memory() else { return vec![false; buffers.len()] };
+        memory.release_unused_buffers();
+        buffers.iter().map(|buffer| memory.keeps(buffer)).collect()
     }
 
     fn needs_finishing(&self) -> bool {

@@ -5,15 +5,19 @@ mod bindings;
 mod datum;
 mod exit_handlers;
 mod foreign;
+mod foreign_calls;
 mod interpreted;
 mod native;
 mod symbols;
 
 pub use datum::{Datum, Extent, Pointer};
 pub use foreign::ForeignEntry;
+pub use foreign_calls::ForeignCalls;
 pub use interpreted::{Console, Interpreted, Record};
 pub use native::{Entry, Native, SharedVariable};
 pub use symbols::{Symbol, Symbols};
+
+use std::ops::Range;
 
 use crate::compile::interface::Signature;
 use crate::runtime::Stop;
@@ -30,6 +34,25 @@ pub trait Engine: Send + Sync {
     fn read_global(&self, global: &[u8]) -> Result<Datum, Stop>;
     fn write_global(&self, global: &[u8], value: Datum) -> Result<(), Stop>;
     fn needs_finishing(&self) -> bool;
+
+    /// Whether the next two methods can tell anything. If not, they answer no.
+    fn follows_pointers(&self) -> bool {
+        false
+    }
+
+    /// A quick test, as a call ends, of whether it can have stored a pointer to a buffer that it was given, here or
+    /// in a linked program. If not, the host releases the buffer at once.
+    fn may_have_stored(&self, _buffer: &Range<usize>) -> bool {
+        false
+    }
+
+    /// For each buffer, whether a pointer into it, or to its end, is stored in this program's variables or heap, or
+    /// in a buffer for which that holds. It may scan them all. The host releases the others.
+    ///
+    /// No call from the host is running. While a thread of the program's own is, every answer is yes.
+    fn points_into(&self, buffers: &[Range<usize>]) -> Vec<bool> {
+        vec![false; buffers.len()]
+    }
 
     /// Comes before `finish`, and may wait for threads that need the host.
     fn part_from_other_threads(&self) {}

@@ -113,7 +113,7 @@ impl Image {
         })
     }
 
-    /// A buffer among the `lanes` is lent until the variable is next written this way.
+    /// A buffer among the `lanes` is lent for as long as the memory `keeps` it.
     pub fn write_global(
         &self,
         ctx: &Context,
@@ -125,9 +125,7 @@ impl Image {
             let (place, mut lent) = (world.locate(pointer, lane_map.size, 1, Access::Write)?, Vec::new());
             let cells = import(lanes, lane_map.lanes().map(|(lane, _)| lane), world.memory, &mut lent)?;
             write_value(place, lane_map, &cells, world);
-            for earlier in world.memory.stored_buffers.insert(global, lent).unwrap_or_default() {
-                world.memory.release(earlier);
-            }
+            lent.into_iter().for_each(|buffer| world.memory.give_back(buffer, true));
             Ok(())
         })
     }

@@ -16,7 +16,7 @@ pub enum Leaf {
     Float(Float),
     /// An address of the host. The program can use it only if it came from the program.
     Address(usize),
-    /// Only passed in: a pointer to a buffer, which is lent until the run finishes.
+    /// Only passed in: a pointer to a buffer, which is lent at least until the run finishes.
     Buffer(HostBuffer),
 }
 

@@ -46,7 +46,13 @@ pub struct Run<'a> {
     pub(super) stack: Stack,
     choices: Choices,
     output: Vec<Output>,
+    /// The buffers among the arguments, then those that the host has answered with.
     lent: Vec<Provenance>,
+    /// How many of them, from the first, end with the run even if a pointer to them is stored.
+    fleeting: usize,
+    keeps_arguments: bool,
+    /// Whether the memory counts it among the runs under way.
+    is_counted: bool,
     fuel: u64,
     executed: u64,
     /// The call that the host is to answer.
@@ -67,12 +73,21 @@ impl<'a> Run<'a> {
             choices,
             output: Vec::new(),
             lent: Vec::new(),
+            fleeting: 0,
+            keeps_arguments: false,
+            is_counted: false,
             fuel: fuel.unwrap_or(u64::MAX),
             executed: 0,
             pending: None,
             is_observed: true,
             returned: 0..0,
         }
+    }
+
+    /// The host will hold the buffers among the arguments for as long as `Memory::keeps` them, as it must those
+    /// that it answers with.
+    pub fn keep_stored_arguments(&mut self) {
+        self.keeps_arguments = true;
     }
 
     /// Enters `function`, which the module defines. `arguments` are the lanes of all its parameters.
@@ -82,6 +97,9 @@ impl<'a> Run<'a> {
         let lanes =
             self.image.callees[index as usize].parameters.iter().flat_map(|lane_map| lane_map.lanes());
         let cells = import(arguments, lanes.map(|(lane, _)| lane), memory, &mut self.lent)?;
+        self.fleeting = if self.keeps_arguments { 0 } else { self.lent.len() };
+        self.is_counted = true;
+        memory.begin_run();
         let base = self.push_frame(index, code, 0, Cell::ZERO)?;
         self.registers[base..base + cells.len()].copy_from_slice(&cells);
         Ok(())
@@ -125,9 +143,12 @@ impl<'a> Run<'a> {
         }
         self.stack.release_from(0, memory);
         let mut kinds = Arbitrary::empty();
-        for buffer in self.lent.drain(..) {
+        for (index, buffer) in self.lent.drain(..).enumerate() {
             kinds |= memory.contents_rest_on(buffer);
-            memory.release(buffer);
+            memory.give_back(buffer, index >= self.fleeting);
+        }
+        if std::mem::take(&mut self.is_counted) {
+            memory.end_run();
         }
         kinds
     }

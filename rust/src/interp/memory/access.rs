@@ -84,6 +84,7 @@ impl Memory {
             [if is_address { shadow::POINTER } else { 0 }; N];
         if is_address {
             allocation.note_pointer(offset, value.provenance());
+            self.note_store(pointer.provenance().slot(), value.provenance());
         }
         Some(())
     }
@@ -197,6 +198,7 @@ impl Memory {
         }
         if is_address {
             self.allocations[place.slot].note_pointer(place.offset, cell.provenance());
+            self.note_store(place.slot, cell.provenance());
         }
     }
 
@@ -269,7 +271,8 @@ impl Memory {
             }
         }
         for (offset, provenance) in pointers {
-            destination.note_pointer(to.offset + offset, provenance);
+            self.allocations[to.slot].note_pointer(to.offset + offset, provenance);
+            self.note_store(to.slot, provenance);
         }
     }
 }

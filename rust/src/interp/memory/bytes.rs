@@ -4,7 +4,7 @@
 use std::ptr::NonNull;
 
 /// Memory of the host that a program may use, and no byte more.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct HostBuffer {
     start: NonNull<u8>,
     len: usize,

@@ -33,13 +33,13 @@ impl Memory {
         groups.sort_by_key(|(_, members)| members.iter().min().copied());
         let mut pointers = vec![Cell::ZERO; buffers.len()];
         for (whole, members) in groups {
-            let slot =
-                self.take_slot(whole.len() as u64, KEPT_ALIGNMENT, whole.address() as u64 % KEPT_ALIGNMENT)?;
-            let allocation = &mut self.allocations[slot];
-            (allocation.bytes, allocation.shadow) = (Bytes::Lent(whole), vec![0; whole.len()]);
-            (allocation.region, allocation.writable, allocation.shown) =
-                (Region::Buffer, whole.is_writable(), true);
+            let slot = match self.known_loan(whole) {
+                Some(slot) => slot,
+                None => self.allocate_buffer(whole)?,
+            };
+            self.note_loan(whole, slot, members.iter().map(|&index| buffers[index]));
             self.shown.insert(whole.address(), slot as u32);
+            let allocation = &self.allocations[slot];
             lent.push(allocation.owner);
             for index in members {
                 let offset = (buffers[index].address() - whole.address()) as u64;
@@ -47,6 +47,16 @@ impl Memory {
             }
         }
         Ok(pointers)
+    }
+
+    fn allocate_buffer(&mut self, buffer: HostBuffer) -> Outcome<usize> {
+        let skew = buffer.address() as u64 % KEPT_ALIGNMENT;
+        let slot = self.take_slot(buffer.len() as u64, KEPT_ALIGNMENT, skew)?;
+        let allocation = &mut self.allocations[slot];
+        (allocation.bytes, allocation.shadow) = (Bytes::Lent(buffer), vec![0; buffer.len()]);
+        (allocation.region, allocation.writable) = (Region::Buffer, buffer.is_writable());
+        (allocation.shown, allocation.was_stored) = (true, false);
+        Ok(slot)
     }
 
     /// The choices that an allocation's bytes rest on. Poison counts as `undef`.

@@ -7,6 +7,7 @@ mod access;
 mod bounds;
 mod bytes;
 mod host;
+mod loans;
 
 use std::collections::BTreeMap;
 
@@ -71,6 +72,8 @@ struct Allocation {
     exposed: bool,
     /// Whether the host was told where the bytes really are.
     shown: bool,
+    /// Whether a pointer to it may outlast the run that stored it.
+    was_stored: bool,
 }
 
 const DEAD: Provenance = Provenance(u64::MAX);
@@ -90,6 +93,7 @@ impl Allocation {
             class,
             exposed: false,
             shown: false,
+            was_stored: false,
         }
     }
 }
@@ -110,8 +114,7 @@ pub struct Memory {
     exposed: BTreeMap<u64, u32>,
     /// The slots that the host has seen, by the real address of their bytes.
     shown: BTreeMap<usize, u32>,
-    /// The buffers that the host has stored in each variable.
-    pub(super) stored_buffers: BTreeMap<crate::ir::Global, Vec<Provenance>>,
+    loans: loans::Loans,
     names: Vec<String>,
     library_variables: Vec<(&'static str, Cell)>,
     next_address: u64,
@@ -135,7 +138,7 @@ impl Memory {
             free: Vec::new(),
             exposed: BTreeMap::new(),
             shown: BTreeMap::new(),
-            stored_buffers: BTreeMap::new(),
+            loans: loans::Loans::default(),
             names: Vec::new(),
             library_variables: Vec::new(),
             next_address: FIRST_ADDRESS,
@@ -245,8 +248,12 @@ impl Memory {
         if std::mem::take(&mut allocation.exposed) {
             self.exposed.remove(&allocation.base);
         }
-        if std::mem::take(&mut allocation.shown) {
-            self.shown.remove(&(allocation.bytes.get().as_ptr() as usize));
+        // Buffers may start at the same address.
+        let start = allocation.bytes.get().as_ptr() as usize;
+        if std::mem::take(&mut allocation.shown)
+            && self.shown.get(&start) == Some(&(provenance.slot() as u32))
+        {
+            self.shown.remove(&start);
         }
         match &mut allocation.bytes {
             Bytes::Owned(bytes) if bytes.len() <= KEPT_BYTES => {

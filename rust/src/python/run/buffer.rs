@@ -3,6 +3,7 @@
 
 use std::ffi::CStr;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -14,34 +15,62 @@ use crate::engine::{Extent, Pointer};
 use crate::python::support::errors::class_name;
 
 /// An exported buffer, which can neither move nor go away while this lives.
-pub struct View(ffi::Py_buffer);
+pub struct View {
+    raw: ffi::Py_buffer,
+    /// What the program is given of it. For a ctypes pointer, an empty span where that points.
+    pub span: Range<usize>,
+    pub is_pointer: bool,
+    /// Whether `raw.obj` is a plain reference, to an object that holds the export.
+    is_indirect: bool,
+}
 
 /// The buffers behind the pointers of one call.
 pub type Views = SmallVec<[View; 4]>;
 
 // SAFETY: a view is only released, and attaches to the interpreter for that.
 unsafe impl Send for View {}
-// SAFETY: a shared view offers nothing.
+// SAFETY: a shared view is only read.
 unsafe impl Sync for View {}
 
 impl View {
     /// Quicker than dropping, which has to attach first.
     #[inline]
     pub fn release(&mut self, _py: Python<'_>) {
-        // SAFETY: attached; releasing clears `obj`, so it happens once.
-        unsafe { ffi::PyBuffer_Release(&mut self.0) }
+        // SAFETY: attached; either way `obj` is cleared, so it happens once.
+        unsafe {
+            if self.is_indirect {
+                ffi::Py_CLEAR(&raw mut self.raw.obj)
+            } else {
+                ffi::PyBuffer_Release(&mut self.raw)
+            }
+        }
     }
 
-    /// Its address and length.
-    pub fn span(&self) -> (usize, usize) {
-        (self.0.buf as usize, self.0.len as usize)
+    /// The object that it holds a reference to.
+    pub fn exporter(&self) -> Option<&Py<PyAny>> {
+        // SAFETY: `Option<Py>` is a pointer to an object, or null.
+        unsafe { &*(&raw const self.raw.obj).cast::<Option<Py<PyAny>>>() }.as_ref()
+    }
+
+    /// Leaves it to `holder` to keep the same memory in place.
+    pub fn rest_on(&mut self, holder: Bound<'_, PyAny>) {
+        self.release(holder.py());
+        (self.raw.obj, self.is_indirect) = (holder.into_ptr(), true);
+    }
+
+    /// The words among its first bytes, if a program may have written to them.
+    pub fn written_words(&self, most_bytes: usize) -> impl Iterator<Item = usize> {
+        let bytes = if self.raw.readonly == 0 { self.span.len().min(most_bytes) } else { 0 };
+        // SAFETY: the span lies in the buffer, which this holds.
+        (0..bytes / size_of::<usize>())
+            .map(|at| unsafe { (self.span.start as *const usize).add(at).read_unaligned() })
     }
 }
 
 impl Drop for View {
     #[inline]
     fn drop(&mut self) {
-        if !self.0.obj.is_null() {
+        if !self.raw.obj.is_null() {
             Python::try_attach(|py| self.release(py));
         }
     }
@@ -103,7 +132,9 @@ fn exported(
             return Err(Refusal::kind(format!("this {} gives no buffer: {reason}", class_name(object))));
         }
         let pointer = inspect(object, raw.assume_init_ref(), wanted, is_target);
-        views.push(View(raw.assume_init()));
+        let Pointer { address, extent, .. } = *pointer.as_ref().unwrap_or(&Pointer::bare(0));
+        let span = address..address + extent.map_or(0, |extent| extent.bytes);
+        views.push(View { raw: raw.assume_init(), span, is_pointer: extent.is_none(), is_indirect: false });
         pointer
     }
 }
@@ -126,7 +157,11 @@ fn by_reference(
     let whole = exported(&target, parameter, views, true)?;
     let rest =
         |extent: Extent| Extent { bytes: extent.bytes.saturating_sub(address.wrapping_sub(start)), ..extent };
-    Ok(Pointer { address, extent: whole.extent.map(rest) })
+    let extent = whole.extent.map(rest);
+    if let (Some(view), Some(extent)) = (views.last_mut(), extent) {
+        view.span = address..address.saturating_add(extent.bytes);
+    }
+    Ok(Pointer { address, extent })
 }
 
 /// # Safety

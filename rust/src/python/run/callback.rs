@@ -1,14 +1,13 @@
 //! A Python callable in the place of a declared function.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use rustc_hash::FxHashMap;
 
-use super::buffer::View;
 use super::convert::{Converter, to_object};
+use super::lifetimes::{Keeper, Source};
 use crate::compile::interface::Signature;
 use crate::engine::{Callback, Datum};
 use crate::runtime::{Stop, flush_c_streams};
@@ -20,24 +19,24 @@ pub struct PyCallback {
     takes_poison: bool,
     /// Whether the program prints through C, so that the two outputs must be kept in order.
     pub shares_output: AtomicBool,
-    /// The buffers that it has returned, which the program may go on using.
-    returned: Mutex<FxHashMap<(usize, usize), View>>,
+    /// Its program's, which takes the buffers that it returns.
+    pub keeper: Py<Keeper>,
 }
 
 impl PyCallback {
-    pub fn new(callable: Py<PyAny>, signature: Option<Arc<Signature>>, takes_poison: bool) -> Self {
-        Self {
-            callable,
-            signature,
-            takes_poison,
-            shares_output: AtomicBool::new(false),
-            returned: Mutex::default(),
-        }
+    pub fn new(
+        callable: Py<PyAny>,
+        signature: Option<Arc<Signature>>,
+        takes_poison: bool,
+        keeper: Py<Keeper>,
+    ) -> Self {
+        Self { callable, signature, takes_poison, shares_output: AtomicBool::new(false), keeper }
     }
 
     fn run(&self, py: Python<'_>, signature: &Signature, arguments: &[Datum]) -> PyResult<Datum> {
+        let source = Source::new(py, self.keeper.get());
         let objects =
-            arguments.iter().zip(&signature.parameters).map(|(it, at)| to_object(py, it, at.unsigned));
+            arguments.iter().zip(&signature.parameters).map(|(it, at)| to_object(&source, it, at.unsigned));
         let objects = PyTuple::new(py, objects.collect::<PyResult<Vec<_>>>()?)?;
         let shares_output = self.shares_output.load(Relaxed);
         if shares_output {
@@ -50,12 +49,7 @@ impl PyCallback {
         let mut converter = Converter { takes_poison: self.takes_poison, ..Converter::default() };
         let place = format_args!("the result of the callback @{}", signature.name);
         let datum = converter.value(&result, &signature.result).map_err(|refusal| refusal.at(py, place))?;
-        for view in converter.views {
-            // Releasing a view may run Python code, so it waits until the lock is free.
-            let earlier =
-                self.returned.lock().unwrap_or_else(PoisonError::into_inner).insert(view.span(), view);
-            drop(earlier);
-        }
+        self.keeper.get().take_answers(py, converter.views)?;
         Ok(datum)
     }
 }

@@ -3,10 +3,10 @@
 use num_bigint::{BigInt, Sign};
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple, PyType};
+use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple};
 
 use super::buffer::{self, Views};
+use super::lifetimes::Source;
 use super::poison;
 use crate::compile::interface::{Parameter, Shape, ShapeKind};
 use crate::engine::Datum;
@@ -108,11 +108,6 @@ impl Converter {
         let item = |i| self.value(&object.get_item(i)?, shape.item(i)).map_err(|refusal| refusal.in_item(i));
         (0..count).map(item).collect::<Refused<_>>().map(Datum::Items)
     }
-
-    #[inline]
-    pub fn release(&mut self, py: Python<'_>) {
-        self.views.iter_mut().for_each(|view| view.release(py));
-    }
 }
 
 /// The frame word for the commonest arguments: a plain `int` or `float` that fits.
@@ -158,8 +153,12 @@ pub fn quick_object<'py>(
     })
 }
 
-pub fn to_object<'py>(py: Python<'py>, datum: &Datum, unsigned: bool) -> PyResult<Bound<'py, PyAny>> {
-    static VOID_POINTER: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+pub fn to_object<'py>(
+    source: &Source<'_, 'py>,
+    datum: &Datum,
+    unsigned: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = source.py();
     Ok(match datum {
         Datum::Void => py.None().into_bound(py),
         Datum::Poison => poison::poison(py)?,
@@ -171,11 +170,10 @@ pub fn to_object<'py>(py: Python<'py>, datum: &Datum, unsigned: bool) -> PyResul
         },
         Datum::Float(value) => PyFloat::new(py, value.to_f64()).into_any(),
         Datum::Pointer(pointer) if pointer.address == 0 => py.None().into_bound(py),
-        Datum::Pointer(pointer) => {
-            VOID_POINTER.import(py, "ctypes", "c_void_p")?.call1((pointer.address,))?
-        }
+        Datum::Pointer(pointer) => source.pointer(pointer.address)?,
         Datum::Items(items) => {
-            let items = items.iter().map(|item| to_object(py, item, false)).collect::<PyResult<Vec<_>>>()?;
+            let items =
+                items.iter().map(|item| to_object(source, item, false)).collect::<PyResult<Vec<_>>>()?;
             PyTuple::new(py, items)?.into_any()
         }
     })

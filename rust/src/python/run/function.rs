@@ -6,8 +6,10 @@ use pyo3::types::{PyFrozenSet, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::convert::{Converter, Refusal, quick_object, quick_word, to_object};
+use super::lifetimes::{Call, Source};
 use super::program::{Loaded, PyProgram};
 use super::prototypes::prototype;
+use super::symbols::has_pointer;
 use super::{apart, buffer, stop_to_error};
 use crate::compile::interface::{Parameter, Shape, ShapeKind, Signature};
 use crate::engine::{Datum, Entry, ForeignEntry};
@@ -26,10 +28,11 @@ pub struct PyCompiledFunction {
     quick: Option<Entry>,
     /// The program that it belongs to.
     #[pyo3(get)]
-    program: Py<PyProgram>,
+    pub program: Py<PyProgram>,
     symbol: Text,
     pub signature: Arc<Signature>,
     prints: bool,
+    returns_pointers: bool,
 }
 
 impl PyCompiledFunction {
@@ -43,6 +46,7 @@ impl PyCompiledFunction {
             quick: native.filter(|_| is_quick).and_then(|native| native.entry(&symbol)),
             program: program.clone().unbind(),
             prints: native.is_some_and(|native| native.prints()),
+            returns_pointers: has_pointer(&signature.result),
             symbol,
             signature,
         }
@@ -88,6 +92,7 @@ impl PyCompiledFunction {
                     .map_err(|refusal| self.refuse(py, index, refusal))?,
             };
         }
+        let mut call = self.program.get().begin_call(py, &mut converter.views)?;
         let outcome = if self.program.get().release_gil {
             py.detach(|| entry.call(&mut frame))
         } else {
@@ -96,12 +101,18 @@ impl PyCompiledFunction {
         outcome.map_err(|stop| stop_to_error(py, stop))?;
         match quick_object(py, frame[0], &signature.result, signature.unsigned_result) {
             Some(result) => Ok(result),
-            None => to_object(
-                py,
-                &Datum::read(&signature.result, &frame[0].to_le_bytes()),
-                signature.unsigned_result,
-            ),
+            None => self.result(py, &mut call, &Datum::read(&signature.result, &frame[0].to_le_bytes())),
         }
+    }
+
+    fn result<'py>(&self, py: Python<'py>, call: &mut Call<'_, 'py>, datum: &Datum) -> Reply<'py> {
+        let program = self.program.get();
+        let mut source = Source::new(py, program.keeper().get());
+        if self.returns_pointers {
+            source = call.source()?;
+            program.add_stored(&mut source);
+        }
+        to_object(&source, datum, self.signature.unsigned_result)
     }
 
     fn data(&self, arguments: &Bound<'_, PyTuple>, converter: &mut Converter) -> PyResult<Vec<Datum>> {
@@ -114,9 +125,13 @@ impl PyCompiledFunction {
 
     fn call_engine<'py>(&self, arguments: &Bound<'py, PyTuple>, converter: &mut Converter) -> Reply<'py> {
         let (py, program, data) = (arguments.py(), self.program.get(), self.data(arguments, converter)?);
-        let call = || program.loaded.engine().call(&self.symbol, data);
-        let result = if program.release_gil { py.detach(call) } else { call() };
-        to_object(py, &result.map_err(|stop| stop_to_error(py, stop))?, self.signature.unsigned_result)
+        let mut call = program.begin_call(py, &mut converter.views)?;
+        let run = || match &program.loaded {
+            Loaded::Interpreted(engine) => Ok(engine.record(&self.symbol, &data, 0)?.result),
+            native => native.engine().call(&self.symbol, data),
+        };
+        let result = if program.release_gil { py.detach(run) } else { run() };
+        self.result(py, &mut call, &result.map_err(|stop| stop_to_error(py, stop))?)
     }
 
     /// The address of a C function that calls this one.
@@ -132,7 +147,9 @@ impl PyCompiledFunction {
             })?;
             if !entries.contains_key(&self.symbol) {
                 let (engine, signature) = (program.loaded.shared_engine(), self.signature.clone());
-                let made = ForeignEntry::new(engine, self.symbol.clone(), entry, signature, super::report)?;
+                let calls = program.keeper().get().foreign_calls.clone();
+                let made =
+                    ForeignEntry::new(engine, self.symbol.clone(), entry, signature, calls, super::report)?;
                 entries.insert(self.symbol.clone(), made);
             }
             Ok(entries[&self.symbol].address())
@@ -166,12 +183,10 @@ impl PyCompiledFunction {
             super::flush_python_output(py);
         }
         let mut converter = self.program.get().converter();
-        let result = match &self.quick {
+        match &self.quick {
             Some(entry) => self.call_quickly(entry, args, &mut converter),
             None => self.call_engine(args, &mut converter),
-        };
-        converter.release(py);
-        result
+        }
     }
 
     /// Calls it in the interpreter, and returns a `Run`: the result, and the arbitrary choices behind it.
@@ -187,10 +202,11 @@ impl PyCompiledFunction {
         }
         let mut converter = program.converter();
         let data = self.data(args, &mut converter)?;
+        let mut call = program.begin_call(py, &mut converter.views)?;
         let record = py
             .detach(|| engine.record(&self.symbol, &data, choices))
             .map_err(|stop| stop_to_error(py, stop))?;
-        let result = to_object(py, &record.result, self.signature.unsigned_result)?;
+        let result = self.result(py, &mut call, &record.result)?;
         let arbitrary = PyFrozenSet::new(py, record.arbitrary.names())?;
         py.import("irpy._running")?.call_method1("Run", (result, arbitrary, record.instructions))
     }

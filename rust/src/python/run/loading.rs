@@ -10,7 +10,7 @@ use super::console::PythonConsole;
 use super::generating::{Private, generator_named, llvm};
 use super::program::{Loaded, PyProgram};
 use super::symbols::Given;
-use super::{apart, at_once, stop_to_error};
+use super::{apart, at_once};
 use crate::compile::interface::Needs;
 use crate::compile::{Artifact, Generator, Settings, Source, StoredProgram};
 use crate::engine::{Interpreted, Native, Symbols};
@@ -35,7 +35,7 @@ pub fn _compile<'py>(
     libraries: Vec<OsString>,
     cache: Option<Bound<'py, PyAny>>,
     print_after: Vec<String>,
-) -> PyResult<PyProgram> {
+) -> PyResult<Py<PyProgram>> {
     let (py, (backend, opt_level, checked, release_gil, fuel, debug)) = (module.py(), settings);
     let request = Request {
         settings: Settings { backend, opt_level, checked, release_gil, fuel, debug },
@@ -81,7 +81,7 @@ pub fn _load_program<'py>(
     symbols: Bound<'py, PyDict>,
     libraries: Vec<OsString>,
     name: Str,
-) -> PyResult<PyProgram> {
+) -> PyResult<Py<PyProgram>> {
     let (py, name) = (symbols.py(), String::from_utf8_lossy(&name).into_owned());
     let StoredProgram { source, settings, artifact } =
         apart(py, &mut Context::new(), |_| StoredProgram::read(content).map_err(|error| error.within(name)))?;
@@ -110,7 +110,7 @@ fn needs_of(ctx: &mut Context, module: Module) -> Needs {
 }
 
 impl Request<'_> {
-    fn interpret(self, mut copy: Private) -> PyResult<PyProgram> {
+    fn interpret(self, mut copy: Private) -> PyResult<Py<PyProgram>> {
         let (py, fuel) = (self.symbols.py(), self.settings.fuel);
         if !self.libraries.is_empty() {
             let message = "the interpreter cannot call into shared libraries; give callables as symbols";
@@ -120,17 +120,17 @@ impl Request<'_> {
             true => Needs::default(),
             false => copy.apart(py, |ctx, module| Ok(needs_of(ctx, module)))?,
         };
-        let (given, symbols) = Given::new(&self.symbols, self.libraries, &needs, true)?;
+        let (mut given, symbols) = Given::new(&self.symbols, self.libraries, &needs, true)?;
         let engine = Arc::new(copy.apart(py, |ctx, module| {
             symbols.check(&needs)?;
             Interpreted::new(ctx, module, symbols, fuel, Box::new(PythonConsole))
         })?);
-        py.detach(|| engine.start()).map_err(|stop| stop_to_error(py, stop))?;
+        given.start(py, engine.clone(), || py.detach(|| engine.start()))?;
         PyProgram::new(py, Loaded::Interpreted(engine), self.settings, given)
     }
 
     /// For a saved program whose code does not fit. Where LLVM is wanted but missing, Cranelift stands in.
-    fn compile_again(self, source: Source) -> PyResult<PyProgram> {
+    fn compile_again(self, source: Source) -> PyResult<Py<PyProgram>> {
         let (py, wanted) = (self.symbols.py(), generator_named(&self.settings.backend));
         let mut copy = restore(py, &source)?;
         let needs = copy.apart(py, |ctx, module| Ok(needs_of(ctx, module)))?;
@@ -153,16 +153,16 @@ fn start(
     artifact: Artifact,
     source: Source,
     settings: Settings,
-    given: Given,
+    mut given: Given,
     symbols: Symbols,
-) -> PyResult<PyProgram> {
+) -> PyResult<Py<PyProgram>> {
     let native = at_once(py, Native::load(artifact, symbols))?;
     super::profiling::tell_perf(py, &native)?;
     if native.prints() {
         given.callbacks.iter().for_each(|callback| callback.shares_output.store(true, Relaxed));
         super::flush_python_output(py);
     }
-    let started = if native.runs_at_start() { py.detach(|| native.start()) } else { native.start() };
-    started.map_err(|stop| stop_to_error(py, stop))?;
+    let constructors = || if native.runs_at_start() { py.detach(|| native.start()) } else { native.start() };
+    given.start(py, native.clone(), constructors)?;
     PyProgram::new(py, Loaded::Native(native, source), settings, given)
 }

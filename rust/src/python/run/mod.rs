@@ -6,6 +6,7 @@ mod console;
 mod convert;
 mod function;
 mod generating;
+mod lifetimes;
 mod loading;
 mod poison;
 mod profiling;

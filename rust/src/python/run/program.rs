@@ -1,6 +1,6 @@
 //! `Program`: the owner of a loaded module, on any engine.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use pyo3::exceptions::PyKeyError;
 use pyo3::types::{PyBytes, PyIterator, PyTuple};
@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::buffer::Views;
 use super::convert::{Converter, to_object};
 use super::function::PyCompiledFunction;
+use super::lifetimes::{Call, Keeper, Source as PointerSource};
 use super::loading::restore;
 use super::symbols::Given;
 use super::variable::PyCompiledVariable;
@@ -20,7 +21,7 @@ use crate::engine::{Engine, ForeignEntry, Interpreted, Native};
 use crate::python::prelude::*;
 use crate::python::support::errors::raise;
 use crate::python::support::output::decode;
-use crate::runtime::{ForkAware, Stop};
+use crate::runtime::ForkAware;
 
 pub enum Loaded {
     /// With the module that it was made of.
@@ -68,29 +69,36 @@ pub struct PyProgram {
     /// The text of each function's machine code, once one is asked for.
     assembly: OnceLock<Vec<String>>,
     given: Given,
-    /// The buffers that Python last stored in each variable.
-    stored_buffers: ForkAware<FxHashMap<Text, Views>>,
+    /// What Python last stored in each variable, where the keeper can't follow it. It is locked only under the GIL.
+    stored: Mutex<FxHashMap<Text, Vec<Py<PyAny>>>>,
 }
 
 /// Calling it ends a program. Python's `__del__` does so, as that runs while callbacks are still whole.
 #[pyclass(frozen, immutable_type, module = "irpy._core", name = "_Finish")]
-struct Finish(Arc<dyn Engine>);
+struct Finish(Arc<dyn Engine>, Py<Keeper>);
 
 #[pymethods]
 impl Finish {
     fn __call__(&self, py: Python<'_>) -> PyResult<()> {
         py.detach(|| self.0.part_from_other_threads());
+        let views = &mut Views::new();
+        let _call = Call::begin(py, self.1.get(), &*self.0, views)?;
         self.0.finish().map_err(|stop| stop_to_error(py, stop))
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.1)
     }
 }
 
 impl PyProgram {
-    pub fn new(py: Python<'_>, loaded: Loaded, settings: Settings, given: Given) -> PyResult<Self> {
+    pub fn new(py: Python<'_>, loaded: Loaded, settings: Settings, given: Given) -> PyResult<Py<Self>> {
+        let finish = |engine| Finish(engine, given.keeper.0.clone_ref(py));
         let finalizer =
-            |engine| Ok(py.import("irpy._running")?.call_method1("Finalizer", (Finish(engine),))?.unbind());
+            |engine| Ok(py.import("irpy._running")?.call_method1("Finalizer", (finish(engine),))?.unbind());
         let finalizer: Option<PyResult<_>> =
             Some(loaded.shared_engine()).filter(|it| it.needs_finishing()).map(finalizer);
-        Ok(Self {
+        let program = Self {
             finalizer: finalizer.transpose()?,
             release_gil: settings.release_gil || loaded.native().is_none(),
             loaded,
@@ -98,8 +106,26 @@ impl PyProgram {
             foreign_entries: ForkAware::default(),
             assembly: OnceLock::new(),
             given,
-            stored_buffers: ForkAware::default(),
-        })
+            stored: Mutex::default(),
+        };
+        let program = Bound::new(py, program)?;
+        program.get().keeper().get().set_program(&program)?;
+        Ok(program.unbind())
+    }
+
+    pub fn keeper(&self) -> &Py<Keeper> {
+        &self.given.keeper.0
+    }
+
+    #[inline]
+    pub fn begin_call<'a, 'py>(&'a self, py: Python<'py>, views: &'a mut Views) -> PyResult<Call<'a, 'py>> {
+        Call::begin(py, self.keeper().get(), self.loaded.engine(), views)
+    }
+
+    /// Python may have stored a buffer in one variable, and the program copied the pointer.
+    pub fn add_stored(&self, source: &mut PointerSource<'_, '_>) {
+        let stored = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
+        stored.values().flatten().for_each(|object| source.add_if_loan(object));
     }
 
     pub fn converter(&self) -> Converter {
@@ -240,9 +266,15 @@ impl PyProgram {
 
     fn _read<'py>(&self, py: Python<'py>, name: Str) -> Reply<'py> {
         self.variable_shape(py, &name)?;
+        let views = &mut Views::new();
+        let mut call = self.begin_call(py, views)?;
         let datum =
             py.detach(|| self.loaded.engine().read_global(&name)).map_err(|stop| stop_to_error(py, stop))?;
-        to_object(py, &datum, false)
+        let mut source = call.source()?;
+        let stored = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
+        stored.get(&*name).into_iter().flatten().for_each(|object| source.add(object.bind(py).clone()));
+        drop(stored);
+        to_object(&source, &datum, false)
     }
 
     fn _write(&self, py: Python<'_>, name: Str, value: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -253,13 +285,14 @@ impl PyProgram {
         let mut converter = self.converter();
         let datum =
             converter.value(value, shape).map_err(|refusal| refusal.at(py, format_args!("@{shown}")))?;
-        // The earlier views come out of the lock, since releasing one may run Python code.
-        let store = || {
-            let mut stored = self.stored_buffers.lock().ok_or_else(Stop::lost_at_fork)?;
-            self.loaded.engine().write_global(&name, datum)?;
-            Ok(stored.insert((*name).into(), converter.views))
-        };
-        py.detach(store).map(drop).map_err(|stop| stop_to_error(py, stop))
+        let mut call = self.begin_call(py, &mut converter.views)?;
+        // With the GIL held, so that the variable and `stored` change together.
+        self.loaded.engine().write_global(&name, datum).map_err(|stop| stop_to_error(py, stop))?;
+        let unseen = call.take_stored()?;
+        let earlier =
+            self.stored.lock().unwrap_or_else(PoisonError::into_inner).insert((*name).into(), unseen);
+        drop(earlier);
+        Ok(())
     }
 
     fn __repr__(&self) -> String {
@@ -269,6 +302,9 @@ impl PyProgram {
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.finalizer)?;
+        if let Ok(stored) = self.stored.try_lock() {
+            stored.values().flatten().try_for_each(|object| visit.call(object))?;
+        }
         self.given.traverse(&visit)
     }
 }

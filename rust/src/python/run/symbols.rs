@@ -10,12 +10,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::buffer::{self, Views};
 use super::callback::PyCallback;
 use super::function::PyCompiledFunction;
+use super::lifetimes::{Call, Keeper, Membership};
 use super::prototypes::check_given;
 use super::variable::PyCompiledVariable;
 use crate::compile::interface::{Need, NeedKind, Needs, Shape, ShapeKind, Signature};
-use crate::engine::{Symbol, Symbols};
+use crate::engine::{Engine, Symbol, Symbols};
 use crate::python::prelude::*;
 use crate::python::support::errors::{raise, wrong_object};
+use crate::runtime::Stop;
 
 /// The Python objects that a program's symbols rest on.
 pub struct Given {
@@ -24,6 +26,9 @@ pub struct Given {
     pub libraries: Vec<OsString>,
     pub callbacks: Vec<Arc<PyCallback>>,
     views: Views,
+    pub keeper: Membership,
+    /// Those of the programs that it links to.
+    linked_keepers: Vec<Py<Keeper>>,
 }
 
 impl Given {
@@ -44,6 +49,8 @@ impl Given {
             libraries,
             callbacks: Vec::new(),
             views: Views::new(),
+            keeper: Membership(Py::new(py, Keeper::default())?),
+            linked_keepers: Vec::new(),
         };
         let (mut symbols, mut pairs) = (Symbols::default(), Vec::new());
         for (key, object) in objects.copy()? {
@@ -59,7 +66,11 @@ impl Given {
                 return Err(wrong_object(&format!("{place}: {expected}"), &object));
             }
             if named.contains(&*name) {
-                symbols.given.insert((*name).into(), given.convert(&object, &place, is_interpreted)?);
+                let symbol = given.convert(&object, &place, is_interpreted)?;
+                if matches!(symbol, Symbol::Callback(_)) && need.is_none_or(passes_pointers) {
+                    given.keeper.0.get().list_calls();
+                }
+                symbols.given.insert((*name).into(), symbol);
                 if let Some(need) = need.filter(|_| buffer::is_buffer(&object)) {
                     check_given(&object, need)?;
                 }
@@ -78,6 +89,9 @@ impl Given {
     fn convert(&mut self, object: &Bound<'_, PyAny>, place: &str, is_interpreted: bool) -> PyResult<Symbol> {
         let py = object.py();
         if let Ok(variable) = object.cast::<PyCompiledVariable>() {
+            if !is_interpreted {
+                self.linked_keepers.push(variable.get().program.get().keeper().clone_ref(py));
+            }
             return Ok(Symbol::Variable(variable.get().shared.clone()));
         }
         // A ctypes function is callable too, but its buffer holds the address to call.
@@ -88,6 +102,7 @@ impl Given {
         let function = object.cast::<PyCompiledFunction>().ok().map(Bound::get);
         if let Some((function, entry)) = function.and_then(|it| Some((it, it.entry()?))) {
             if !is_interpreted {
+                self.linked_keepers.push(function.program.get().keeper().clone_ref(py));
                 return Ok(Symbol::Function(entry));
             }
             if function.signature.parameters.iter().any(|parameter| has_pointer(&parameter.shape)) {
@@ -96,9 +111,25 @@ impl Given {
             }
         }
         let signature = function.map(|function| function.signature.clone());
-        let callback = Arc::new(PyCallback::new(object.clone().unbind(), signature, is_interpreted));
+        let keeper = self.keeper.0.clone_ref(py);
+        let callback = Arc::new(PyCallback::new(object.clone().unbind(), signature, is_interpreted, keeper));
         self.callbacks.push(callback.clone());
         Ok(Symbol::Callback(callback))
+    }
+
+    /// Tells the keeper of the program, and runs its constructors.
+    pub fn start(
+        &mut self,
+        py: Python<'_>,
+        engine: Arc<dyn Engine>,
+        constructors: impl FnOnce() -> std::result::Result<(), Stop>,
+    ) -> PyResult<()> {
+        let keeper = &self.keeper.0;
+        self.linked_keepers.drain(..).for_each(|linked| Keeper::link(py, keeper, &linked));
+        keeper.get().set_engine(&engine);
+        let views = &mut Views::new();
+        let _call = Call::begin(py, keeper.get(), &*engine, views)?;
+        constructors().map_err(|stop| super::stop_to_error(py, stop))
     }
 
     /// A new one each time, so that pickling a cycle through it never meets one that is half filled.
@@ -108,6 +139,8 @@ impl Given {
 
     pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.pairs)?;
+        visit.call(&self.keeper.0)?;
+        self.callbacks.iter().try_for_each(|callback| visit.call(&callback.keeper))?;
         self.callbacks.iter().try_for_each(|callback| visit.call(&callback.callable))
     }
 }
@@ -132,7 +165,11 @@ fn function_behind<'py>(
     Ok(object.getattr_opt("_function")?.filter(|it| it.cast().is_ok_and(will_do)))
 }
 
-fn has_pointer(shape: &Shape) -> bool {
+fn passes_pointers(need: &Need) -> bool {
+    !matches!(&need.kind, NeedKind::Function(Some(it)) if !it.is_variadic && !it.shapes().any(has_pointer))
+}
+
+pub fn has_pointer(shape: &Shape) -> bool {
     match &shape.kind {
         ShapeKind::Pointer => true,
         ShapeKind::Vector(item, _) | ShapeKind::Array(item, _) => has_pointer(item),

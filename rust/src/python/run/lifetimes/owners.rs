@@ -1,0 +1,111 @@
+//! A pointer on its way to Python: a `c_void_p` that keeps alive what it points into.
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyTuple, PyType};
+
+use super::loans::Loan;
+use super::{Call, Keeper};
+use crate::python::run::buffer::View;
+
+/// Where pointers come from.
+pub struct Source<'a, 'py> {
+    py: Python<'py>,
+    keeper: &'a Keeper,
+    /// The ctypes pointers that it may have been derived from.
+    given: Vec<(usize, Bound<'py, PyAny>)>,
+    /// Buffers that the keeper does not have.
+    loans: Vec<Bound<'py, Loan>>,
+}
+
+fn void_pointer(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+    static VOID_POINTER: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    VOID_POINTER.import(py, "ctypes", "c_void_p")
+}
+
+/// What must live for a ctypes pointer to stay valid: nothing for a bare address, and else perhaps itself.
+pub(super) fn owners_of<'py>(pointer: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let py = pointer.py();
+    if let Some(owners) = pointer.getattr_opt(intern!(py, "_owners"))?
+        && let Ok(owners) = owners.cast::<PyTuple>()
+    {
+        return Ok(owners.iter().collect());
+    }
+    let is_bare = pointer.get_type().is(void_pointer(py)?)
+        && pointer.getattr(intern!(py, "_objects"))?.is_none()
+        && pointer.getattr(intern!(py, "__dict__"))?.is_empty()?;
+    Ok(if is_bare { Vec::new() } else { vec![pointer.clone()] })
+}
+
+impl<'a, 'py> Source<'a, 'py> {
+    pub fn new(py: Python<'py>, keeper: &'a Keeper) -> Self {
+        Source { py, keeper, given: Vec::new(), loans: Vec::new() }
+    }
+
+    /// Adds a loan, or a ctypes pointer, that the keeper does not know.
+    pub fn add(&mut self, object: Bound<'py, PyAny>) {
+        match object.cast_into::<Loan>() {
+            Ok(loan) => self.loans.push(loan),
+            Err(other) => self.given.push((0, other.into_inner())),
+        }
+    }
+
+    pub fn add_if_loan(&mut self, object: &Py<PyAny>) {
+        self.loans.extend(object.bind(self.py).cast::<Loan>().ok().cloned());
+    }
+
+    pub fn py(&self) -> Python<'py> {
+        self.py
+    }
+
+    pub fn pointer(&self, address: usize) -> PyResult<Bound<'py, PyAny>> {
+        let pointer = void_pointer(self.py)?.call1((address,))?;
+        pointer.setattr(intern!(self.py, "_owners"), PyTuple::new(self.py, self.owners(address)?)?)?;
+        Ok(pointer)
+    }
+
+    fn owners(&self, address: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let nearest = self.given.iter().min_by_key(|(given, _)| given.abs_diff(address));
+        let mut owners = nearest.map_or(Ok(Vec::new()), |(_, pointer)| owners_of(pointer))?;
+        let find = |address: usize| {
+            let inherited = owners.iter().filter_map(|owner| owner.cast::<Loan>().ok());
+            let own = self.loans.iter().chain(inherited).find(|it| it.get().view.span.contains(&address));
+            own.cloned().or_else(|| self.known_loan(address)).map(Bound::into_any)
+        };
+        if let Some(loan) = find(address) {
+            return Ok(vec![loan]);
+        }
+        // The end of a buffer may be the start of something else.
+        let ended = find(address.wrapping_sub(1));
+        let program = self.keeper.program(self.py);
+        owners.retain(|it| !it.is_instance_of::<Loan>() && !program.as_ref().is_some_and(|own| own.is(it)));
+        owners.extend(ended.into_iter().chain(program));
+        Ok(owners)
+    }
+
+    fn known_loan(&self, address: usize) -> Option<Bound<'py, Loan>> {
+        let state = self.keeper.state();
+        let listed = state.calls.iter().rev().flat_map(|call| [&call.arguments, &call.answers]);
+        let found = listed.chain([&state.kept, &state.for_good]).find_map(|loans| loans.find(address));
+        found.map(|loan| loan.bind(self.py).clone())
+    }
+}
+
+impl<'a, 'py> Call<'a, 'py> {
+    /// For the pointers in its result.
+    pub fn source(&mut self) -> PyResult<Source<'a, 'py>> {
+        let mut source = Source::new(self.py, self.keeper);
+        for view in std::mem::take(self.views) {
+            match view.is_pointer {
+                true => source.given.extend(given(self.py, &view)),
+                false => source.loans.push(self.lend(view)?.into_bound(self.py)),
+            }
+        }
+        Ok(source)
+    }
+}
+
+fn given<'py>(py: Python<'py>, view: &View) -> Option<(usize, Bound<'py, PyAny>)> {
+    Some((view.span.start, view.exporter()?.bind(py).clone()))
+}
