@@ -146,6 +146,7 @@ if TYPE_CHECKING:
     from ._diagnostic import Diagnostic
     from ._files import load
     from ._known_bits import KnownBits, known_bits
+    from ._location import Location
     from ._optimize import default_passes, optimize
     from ._pictures import Drawing
     from ._running import Globals, Run
@@ -173,6 +174,7 @@ else:
         if name in __all__:
             homes = (
                 "_words _files _compiling _running _optimize _diagnostic _known_bits _debug_info _pictures"
+                " _location"
             )
             for home in homes.split():
                 members = vars(__import__(home, globals(), level=1))
@@ -265,6 +267,7 @@ __all__ = [
     "KnownBits",
     "LandingPad",
     "LinkError",
+    "Location",
     "Linkage",
     "Load",
     "Loop",

@@ -62,7 +62,25 @@ class LinkError(Error):
 
 
 class Trap(Error):
-    """Running code stopped."""
+    """Running code stopped.
+
+    `kind` names the mistake, such as `"division"` or `"bounds"`. `location` is the instruction's place in the
+    source, if it has one. `stack` names the compiled functions that were running, innermost first.
+    """
+
+    def __init__(
+        self,
+        message: str = "",
+        kind: str = "other",
+        location: "tuple[str, int, int] | None" = None,
+        stack: "Iterable[str]" = (),
+    ) -> None:
+        from ._location import Location
+
+        super().__init__(message)
+        self.kind = kind
+        self.location: Location | None = None if location is None else Location(*location)
+        self.stack = list(stack)
 
 
 class UndefinedBehavior(Trap):

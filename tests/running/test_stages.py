@@ -49,7 +49,7 @@ def test_a_stage_alone_gives_valid_ir_in_a_copy(stage):
     llvm_module(lowered)
     assert str(module) == before
     assert (str(lowered) == str(irpy.lower(module, []))) == (
-        stage in ("layout", "support", "imports", "workarounds")
+        stage in ("layout", "support", "imports", "promote", "workarounds")
     )
 
 

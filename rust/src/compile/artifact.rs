@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::guards::places::Places;
 use super::hosting::{Import, table};
 use super::interface::{Interface, Needs};
 use super::{Generator, Lowered, Plan, Supply, cranelift, object};
@@ -23,6 +24,7 @@ pub struct Artifact {
     pub supplies: Vec<(Text, Supply)>,
     /// The object's undefined symbols, but for the runtime's and the system's.
     pub imports: Vec<Import>,
+    pub places: Places,
     pub largest_frame: u64,
     /// Whether any function reads the stack guard.
     pub checks_stack: bool,
@@ -70,6 +72,7 @@ impl Lowered {
             needs,
             supplies: plan.supplies().to_vec(),
             imports: self.imports,
+            places: self.places.finished(),
             largest_frame: self.guard.as_ref().map_or(0, |guard| guard.largest_frame),
             checks_stack: self.guard.is_some_and(|guard| guard.is_read),
             prints: self.prints,

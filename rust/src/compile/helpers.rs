@@ -3,9 +3,9 @@
 use super::attributes;
 use crate::ir::*;
 
-/// `void (ptr message)`, which does not return.
+/// `void (i64 fault)`, which does not return. `Fault::at` makes the number.
 pub const TRAP: &str = "irpy.trap";
-/// `void (ptr guard, ptr message)`, which traps if the thread's stack is nearly used up. A frame that lies within
+/// `void (ptr guard)`, which traps if the thread's stack is nearly used up. A frame that lies within
 /// `STACK_WINDOW` bytes above the guard's first word need not ask.
 pub const CHECK_STACK: &str = "irpy.check_stack";
 pub const STACK_WINDOW: usize = 1 << 19;
@@ -23,6 +23,33 @@ pub const THREAD_LOCAL: &str = "irpy.thread_local";
 pub const THREAD_LOCALS: &str = "irpy.thread_locals";
 /// `ptr (ptr handle)`: this thread's copy of a library's variable.
 pub const LIBRARY_THREAD_LOCAL: &str = "irpy.library_thread_local";
+
+/// What `TRAP` reports.
+#[derive(Clone, Copy)]
+pub enum Fault {
+    DivisionByZero,
+    DivisionOverflow,
+    Unreachable,
+    Trap,
+    DebugTrap,
+    SanitizerTrap,
+}
+
+impl Fault {
+    const ALL: [Fault; 6] = {
+        use Fault::*;
+        [DivisionByZero, DivisionOverflow, Unreachable, Trap, DebugTrap, SanitizerTrap]
+    };
+
+    pub(super) fn at(self, ctx: &mut Context, place: u32) -> Value {
+        ctx.const_i64(Type::I64, i64::from(place) * Fault::ALL.len() as i64 + self as i64)
+    }
+
+    /// The fault and its place.
+    pub fn decode(number: usize) -> (Fault, u32) {
+        (Fault::ALL[number % Fault::ALL.len()], (number / Fault::ALL.len()) as u32)
+    }
+}
 
 /// Calls one of the runtime's helpers, declared on first use.
 pub(super) fn call_helper(

@@ -21,6 +21,7 @@ mod plan;
 mod saved;
 
 pub use artifact::Artifact;
+pub use guards::places::{Location, Place};
 pub use hosting::names::{OWN_SUFFIX, unmarked};
 pub use hosting::{Import, ImportKind, table};
 pub use object::{ENTRY_STUB_CALL, entry_stub, object_file};

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::guards::{frames, stack, traps};
+use super::guards::places::Places;
+use super::guards::{frames, promote, stack, traps};
 use super::hosting::{self, Import, debugging, names, table, thread_locals};
 use super::interface::{Interface, foreign};
 use super::legalize::{add_heap_routines, check_support, legalize, legalize_for_llvm, resolve_aliases};
@@ -20,7 +21,7 @@ crate::keywords! {
     /// In the order that they run. Each takes valid IR and leaves it so.
     Stage "stage" {
         Layout "layout", Debug "debug", Hints "hints", ThreadLocals "thread-locals", Support "support", Imports "imports",
-        Traps "traps", Frames "frames", Stack "stack", Entries "entries", Optimize "optimize",
+        Promote "promote", Traps "traps", Frames "frames", Stack "stack", Entries "entries", Optimize "optimize",
         Legalize "legalize", Workarounds "workarounds", OddVectors "odd-vectors", Names "names",
     }
 }
@@ -36,7 +37,7 @@ impl Plan {
             Stage::Hints | Stage::ThreadLocals => is_program || is_cranelift,
             Stage::Imports | Stage::Entries => is_program,
             Stage::Support | Stage::Optimize | Stage::Legalize => is_cranelift,
-            Stage::Traps | Stage::Stack => is_checked,
+            Stage::Promote | Stage::Traps | Stage::Stack => is_checked,
             Stage::Frames => is_checked || is_cranelift,
             Stage::Workarounds => !is_cranelift,
             Stage::OddVectors | Stage::Names => is_program && !is_cranelift,
@@ -53,6 +54,7 @@ pub struct Lowered {
     pub(super) imports: Vec<Import>,
     /// The declarations that may stand for another program's functions.
     linked: Vec<Global>,
+    pub(super) places: Places,
     pub(super) guard: Option<stack::Guard>,
     pub(super) table: Option<Global>,
     /// It fills in the parts of variables that no relocation can express.
@@ -92,6 +94,7 @@ impl Lowered {
                 settle_layout(ctx, module, plan)?;
                 foreign::check(ctx, module, plan.target.triple.as_bytes(), !is_program)?;
                 if is_program {
+                    self.places = Places::new(ctx, module);
                     self.interface = Arc::new(Interface::new(ctx, module));
                     let mut used =
                         ctx.globals(module).filter(|&it| ctx.is_declaration(it) && ctx.is_used(it));
@@ -127,7 +130,10 @@ impl Lowered {
                     traps::forget_purity(ctx, module, &self.linked);
                 }
             }
-            Stage::Traps => traps::insert(ctx, module, &self.linked)?,
+            // A debugger looks for variables in their slots.
+            Stage::Promote if plan.is_for_debugger() => {}
+            Stage::Promote => promote::run(ctx, module),
+            Stage::Traps => traps::insert(ctx, module, &self.linked, &mut self.places)?,
             Stage::Frames if is_program => frames::settle(ctx, module, frames::HOSTED_FRAME)?,
             Stage::Frames => {
                 frames::settle(ctx, module, frames::OBJECT_FRAME)?;

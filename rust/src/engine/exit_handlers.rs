@@ -147,6 +147,14 @@ impl Native {
 }
 
 impl Resident for Native {
+    fn describe_place(&self, place: u32) -> Option<crate::compile::Place> {
+        self.explainer.place(self.artifact(), place)
+    }
+
+    fn functions_at(&self, calls: &[usize]) -> Vec<String> {
+        self.explainer.functions_at(self.artifact(), &self.image, calls)
+    }
+
     fn finish_with_process(&self, status: i32) {
         if let (Err(stop), Some(report)) = (self.finish_now(status), runtime::THREAD_REPORTER.get()) {
             report(stop);

@@ -6,6 +6,7 @@ use std::sync::{Arc, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
+use super::explaining::{explain, explain_run};
 use super::{Callback, Datum, Engine, Extent, Pointer, Symbol, Symbols, out_of_reach};
 use crate::compile::Source;
 use crate::compile::interface::{Interface, Shape, ShapeKind, Shapes, Signature};
@@ -147,7 +148,7 @@ impl Interpreted {
         leaves: &[Leaf],
     ) -> Result<(Vec<Observed>, Arbitrary, u64), Stop> {
         let started = run.start(function, leaves, &mut *self.memory()?);
-        let lanes = started.map_err(|stop| explain(*stop, stop_text)).and_then(|()| self.drive(&mut run));
+        let lanes = started.map_err(|stop| explain(*stop)).and_then(|()| self.drive(&mut run));
         let in_buffers = run.finish(&mut *self.memory()?);
         Ok((lanes?, in_buffers | run.choices().course(), run.executed()))
     }
@@ -157,7 +158,7 @@ impl Interpreted {
             let event = {
                 let mut memory = self.memory()?;
                 let event = run.resume(&mut memory);
-                event.map_err(|stop| explain(*stop, |stop| run.report(&stop.to_string(), &self.ctx, &memory)))
+                event.map_err(|stop| explain_run(*stop, run, &self.ctx, &memory))
             };
             let output = run.take_output();
             if !output.is_empty() {
@@ -168,7 +169,7 @@ impl Interpreted {
                 Event::Paused => self.console.poll()?,
                 Event::Call { function, arguments, result } => {
                     let answer = self.call_back(function, arguments, result)?;
-                    run.answer(&answer, &mut *self.memory()?).map_err(|stop| explain(*stop, stop_text))?;
+                    run.answer(&answer, &mut *self.memory()?).map_err(|stop| explain(*stop))?;
                 }
             }
         }
@@ -224,14 +225,14 @@ impl Engine for Interpreted {
     fn read_global(&self, name: &[u8]) -> Result<Datum, Stop> {
         let (global, shape) = self.variable(name)?;
         let lanes = self.image.read_global(&self.ctx, global, &mut *self.memory()?);
-        Ok(gather(&mut lanes.map_err(|stop| explain(*stop, stop_text))?.into_iter(), shape))
+        Ok(gather(&mut lanes.map_err(|stop| explain(*stop))?.into_iter(), shape))
     }
 
     fn write_global(&self, name: &[u8], value: Datum) -> Result<(), Stop> {
         let ((global, shape), mut leaves) = (self.variable(name)?, Vec::new());
         flatten(&value, shape, &mut leaves);
         let written = self.image.write_global(&self.ctx, global, &leaves, &mut *self.memory()?);
-        written.map_err(|stop| explain(*stop, stop_text))
+        written.map_err(|stop| explain(*stop))
     }
 
     fn follows_pointers(&self) -> bool {
@@ -260,20 +261,6 @@ impl Engine for Interpreted {
 fn lend(address: usize, extent: Extent) -> HostBuffer {
     // SAFETY: an extent is that of a buffer or a variable, which its giver holds for as long as it is lent.
     unsafe { HostBuffer::new(address, extent.bytes, extent.writable) }
-}
-
-fn stop_text(stop: &interp::Stop) -> String {
-    stop.to_string()
-}
-
-fn explain(stop: interp::Stop, describe: impl FnOnce(&interp::Stop) -> String) -> Stop {
-    match stop {
-        interp::Stop::Exit(status) => Stop::Exit(status),
-        interp::Stop::Undefined(_) => Stop::UndefinedBehavior(describe(&stop)),
-        interp::Stop::Trap(_) | interp::Stop::Limit(_) => Stop::Trap(describe(&stop)),
-        interp::Stop::OutOfFuel => Stop::OutOfFuel(describe(&stop)),
-        interp::Stop::Unsupported(_) => Stop::Unsupported(describe(&stop)),
-    }
 }
 
 fn flatten(datum: &Datum, shape: &Shape, leaves: &mut Vec<Leaf>) {

@@ -4,6 +4,7 @@ mod allocators;
 mod bindings;
 mod datum;
 mod exit_handlers;
+mod explaining;
 mod foreign;
 mod foreign_calls;
 mod interpreted;

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 
 use super::bindings::Bindings;
 use super::exit_handlers;
+use super::explaining::Explainer;
 use super::{Datum, Engine, Extent, Symbols, out_of_reach};
 use crate::compile::interface::{Shape, Signature};
-use crate::compile::{Artifact, Generator, table, unmarked};
+use crate::compile::{Artifact, Generator, Source, table, unmarked};
 use crate::error;
 use crate::ir::Result;
 use crate::runtime::{self, Image, StackGuard, Stop, Watch};
@@ -16,9 +17,10 @@ use crate::runtime::{self, Image, StackGuard, Stop, Watch};
 pub struct Native {
     // The watch goes before the guard that it watches, and the code before what it refers to.
     _watch: Option<Watch>,
-    image: Image,
+    pub(super) image: Image,
     pub(super) bindings: Bindings,
     artifact: Artifact,
+    pub(super) explainer: Explainer,
     table: usize,
     /// The address of its own stack guard, or else of a linked program's; 0 if nothing that it runs is checked.
     guard: usize,
@@ -87,7 +89,7 @@ impl Entry {
 impl Native {
     /// `symbols` must give the artifact's supplies, and the buffers among them must outlive the result.
     /// Nothing runs until `start`.
-    pub fn load(artifact: Artifact, symbols: Symbols) -> Result<Arc<Native>> {
+    pub fn load(artifact: Artifact, source: Arc<Source>, symbols: Symbols) -> Result<Arc<Native>> {
         let (image, bindings) = Bindings::load(&artifact, symbols)?;
         let table = image
             .export(table::NAME.as_bytes())
@@ -105,6 +107,7 @@ impl Native {
             image,
             bindings,
             artifact,
+            explainer: Explainer::new(source),
             table,
         };
         let calls = |test: fn(&[u8]) -> bool| {

@@ -6,13 +6,23 @@ use super::lane_map::{LaneMap, LaneMaps};
 use super::memory::Memory;
 use super::run::Run;
 use crate::ir::fold::Scalar;
-use crate::ir::{Context, Inst, Value};
+use crate::ir::{Context, Global, Inst, Value};
 use crate::text::{SlotCache, print_name, print_value};
 
 /// How many frames at either end of the stack, operands, and lanes of an operand are shown.
 const SHOWN: usize = 8;
 
 impl Run<'_> {
+    /// Each function that is running, and its instruction, innermost first.
+    pub fn calls(&self) -> impl Iterator<Item = (Global, Inst)> {
+        self.stack.frames.iter().rev().map(|frame| {
+            (
+                self.image.callees[frame.function as usize].global,
+                self.image.code(frame.function).origins[frame.pc],
+            )
+        })
+    }
+
     /// `reason`, and a line for each frame. Call it before `finish`.
     pub fn report(&self, reason: &str, ctx: &Context, memory: &Memory) -> String {
         let (mut text, slots) = (reason.to_owned(), &mut SlotCache::default());

@@ -33,6 +33,11 @@ pub fn level(opt_level: u8) -> &'static [Pass] {
     }
 }
 
+/// As `sroa`, but an access that may be out of bounds stays as it is.
+pub fn promote_faultless_slots(ctx: &mut Context, layout: &DataLayout, function: Global) {
+    sroa::run_with(ctx, layout, function, sroa::Faults::Keep);
+}
+
 pub fn is_optimizable(ctx: &Context, function: Global) -> bool {
     let attributes = &ctx[ctx.attributes_of(function).function];
     ctx[function].first.is_some() && !attributes.iter().any(|it| Demands::of(it).no_optimizing)

@@ -2,9 +2,9 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::{Stop, scratch, stack, thread_locals, traps};
+use super::{Stop, TrapKind, scratch, stack, thread_locals, traps};
 use crate::compile::helpers::{
-    ALLOCA, CHECK_STACK, CUT_SCRATCH, LIBRARY_THREAD_LOCAL, RESTORE, SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
+    ALLOCA, CHECK_STACK, CUT_SCRATCH, Fault, LIBRARY_THREAD_LOCAL, RESTORE, SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
 };
 
 /// The address of a helper that takes the place of anything else of that name in the process.
@@ -46,23 +46,31 @@ pub(super) unsafe fn text_at(text: *const c_char) -> String {
     unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
 }
 
-unsafe extern "C" fn trap(message: *const c_char) -> ! {
-    // SAFETY: guards pass a constant string.
-    traps::raise(Stop::Trap(unsafe { text_at(message) }))
+extern "C" fn trap(number: usize) -> ! {
+    let (fault, place) = Fault::decode(number);
+    let (kind, what) = match fault {
+        Fault::DivisionByZero => (TrapKind::Division, "division by zero"),
+        Fault::DivisionOverflow => (TrapKind::Division, "overflow in division"),
+        Fault::Unreachable => (TrapKind::Unreachable, "reached unreachable"),
+        Fault::Trap => (TrapKind::Trap, "called llvm.trap"),
+        Fault::DebugTrap => (TrapKind::Trap, "called llvm.debugtrap"),
+        Fault::SanitizerTrap => (TrapKind::Trap, "called llvm.ubsantrap"),
+    };
+    traps::raise_at(place, kind, what.into())
 }
 
 extern "C" fn abort() -> ! {
-    traps::raise(Stop::Trap("the program called abort".into()))
+    traps::raise(Stop::trap(TrapKind::Abort, "the program called abort"))
 }
 
 extern "C" fn stack_smashed() -> ! {
-    traps::raise(Stop::Trap("the program wrote past a variable on its stack".into()))
+    traps::raise(Stop::trap(TrapKind::Bounds, "the program wrote past a variable on its stack"))
 }
 
 unsafe extern "C" fn assertion_failed(condition: *const c_char, file: *const c_char, line: u32) -> ! {
     // SAFETY: C's `assert` passes string literals.
     let message = unsafe { format!("{}:{line}: assertion failed: {}", text_at(file), text_at(condition)) };
-    traps::raise(Stop::Trap(message))
+    traps::raise(Stop::trap(TrapKind::Assertion, message))
 }
 
 extern "C" fn exit(status: i32) -> ! {

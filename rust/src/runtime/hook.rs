@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Stop, traps};
+use super::{Stop, TrapKind, traps};
 
 /// What a stub reads: it calls `code(argument, frame)`, with the arguments in the frame, and finds the result
 /// there.
@@ -37,7 +37,7 @@ unsafe extern "C" fn call(hook: &Hook, frame: *mut u8) {
     let stop = match outcome {
         Ok(Ok(())) => return,
         Ok(Err(stop)) => stop,
-        Err(_) => Stop::Trap("irpy failed inside a callback".into()),
+        Err(_) => Stop::trap(TrapKind::Other, "irpy failed inside a callback"),
     };
     if hook.unwinds && traps::has_landing() {
         traps::raise(stop);

@@ -1,6 +1,6 @@
 //! Stands in for glibc's `longjmp` on x86-64, to stop a jump that would skip frames of Python's or irpy's.
 
-use super::{Stop, traps};
+use super::{Stop, TrapKind, traps};
 
 /// Where a `jmp_buf` has the stack pointer.
 const STACK_POINTER: usize = 6;
@@ -18,8 +18,9 @@ pub(super) unsafe extern "C" fn long_jump(buffer: *const usize, value: i32) -> !
         buffer.add(STACK_POINTER).read().rotate_right(17) ^ key
     };
     if traps::lies_beyond_landing(target) {
-        traps::raise(Stop::Trap(
-            "longjmp would leave a call that came from Python or through a pointer".into(),
+        traps::raise(Stop::trap(
+            TrapKind::LongJump,
+            "longjmp would leave a call that came from Python or through a pointer",
         ));
     }
     // SAFETY: the jump skips only machine code, C and this frame, which owns nothing.

@@ -1,6 +1,7 @@
 //! Running machine code: where it lies, what it calls in irpy, and how it stops.
 #![allow(unsafe_code)]
 
+mod backtrace;
 mod cxx_exceptions;
 mod fork;
 mod helpers;
@@ -15,11 +16,10 @@ mod pages;
 mod process_exit;
 mod scratch;
 mod stack;
+mod stop;
 mod thread_locals;
 mod threads;
 mod traps;
-
-use std::any::Any;
 
 pub use cxx_exceptions::allow_terminate_handler;
 pub use fork::ForkAware;
@@ -31,25 +31,7 @@ pub use loader::Image;
 pub use pages::Pages;
 pub use process_exit::finish_at_process_exit;
 pub use stack::{StackGuard, Watch};
+pub use stop::{Stop, Trap, TrapKind};
 pub use thread_locals::{ThreadLocals, library_thread_local};
 pub use threads::{THREAD_REPORTER, at_thread_exit};
 pub use traps::enter;
-
-/// Why running code did not return.
-#[derive(Debug)]
-pub enum Stop {
-    Trap(String),
-    UndefinedBehavior(String),
-    OutOfFuel(String),
-    Unsupported(String),
-    /// The program called C's `exit`.
-    Exit(i32),
-    /// The error of a callback, to be handed to the caller as it is.
-    Host(Box<dyn Any + Send>),
-}
-
-impl Stop {
-    pub fn lost_at_fork() -> Stop {
-        Stop::Unsupported("another thread was using this program when the process forked".into())
-    }
-}

@@ -6,13 +6,11 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::ffi::c_char;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::Stop;
 use super::fork::ForkSafe;
-use super::helpers::text_at;
 use super::traps::{THREAD, raise};
+use super::{Stop, TrapKind};
 use crate::compile::helpers::STACK_WINDOW;
 
 /// Left free for the C library, callbacks and functions too small to be checked.
@@ -97,7 +95,7 @@ impl StackGuard {
     pub(super) fn arm(&self, stack: &ThreadStack) -> Result<(), Stop> {
         let here = stack_address();
         let Some(room) = self.room(stack.bounds(), here) else {
-            return Err(Stop::Trap("stack overflow: too little stack is left for a call".into()));
+            return Err(Stop::trap(TrapKind::Stack, "stack overflow: too little stack is left for a call"));
         };
         self.window.store(if room >= STACK_WINDOW { here - STACK_WINDOW } else { 0 }, Relaxed);
         Ok(())
@@ -125,10 +123,9 @@ impl StackGuard {
     }
 }
 
-pub(super) unsafe extern "C" fn check(guard: &StackGuard, message: *const c_char) {
+pub(super) extern "C" fn check(guard: &StackGuard) {
     if !THREAD.with(|thread| guard.note_miss(&thread.stack)) {
-        // SAFETY: guards pass a constant string.
-        raise(Stop::Trap(unsafe { text_at(message) }));
+        raise(Stop::trap(TrapKind::Stack, "stack overflow"));
     }
 }
 

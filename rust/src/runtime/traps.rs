@@ -6,8 +6,9 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
+use super::backtrace::Backtrace;
 use super::stack::{StackGuard, ThreadStack};
-use super::{Stop, jump, scratch};
+use super::{Stop, Trap, TrapKind, jump, scratch};
 
 pub(super) struct Thread {
     /// The stack pointer of the innermost `enter`, or 0.
@@ -54,7 +55,13 @@ pub unsafe fn enter(
 
 #[cold]
 fn landed() -> Stop {
-    REASON.take().map_or_else(|| Stop::Trap("the program stopped".into()), ManuallyDrop::into_inner)
+    let mut stop = REASON
+        .take()
+        .map_or_else(|| Stop::trap(TrapKind::Other, "the program stopped"), ManuallyDrop::into_inner);
+    if let Stop::Trap(trap) = &mut stop {
+        trap.explain();
+    }
+    stop
 }
 
 pub(super) fn has_landing() -> bool {
@@ -78,12 +85,25 @@ pub(super) fn shielded<T>(run: impl FnOnce() -> T) -> T {
     result
 }
 
+/// As `raise`, for a helper that compiled code has called directly. `place` is one of that program's `Places`, and
+/// `what` starts the message.
+pub(super) fn raise_at(place: u32, kind: TrapKind, what: String) -> ! {
+    let mut trap = Trap::new(kind, what);
+    trap.place = Some(place);
+    raise(Stop::Trap(trap))
+}
+
 /// Ends the innermost `enter`. The callers up to it must own nothing that needs dropping.
-pub(super) fn raise(stop: Stop) -> ! {
+pub(super) fn raise(mut stop: Stop) -> ! {
     let landing = THREAD.with(|thread| thread.landing.get());
     if landing == 0 {
         eprintln!("irpy: compiled code stopped with no call to return to: {stop:?}");
         std::process::abort();
+    }
+    if let Stop::Trap(trap) = &mut stop
+        && trap.stack.is_empty()
+    {
+        trap.backtrace = Backtrace::capture(landing);
     }
     REASON.set(Some(ManuallyDrop::new(stop)));
     // SAFETY: `enter` and `shielded` keep `landing` at a live `jump::call` with no host code above it.
@@ -126,16 +146,16 @@ pub(super) unsafe extern "C" fn catch_exception(
     let thrown = unsafe { super::cxx_exceptions::Thrown::new(class, exception.cast()) };
     if actions & SEARCHING != 0 {
         if thrown.is_some_and(|it| it.terminate()) {
-            raise(Stop::Trap("the program's terminate handler returned".into()));
+            raise(Stop::trap(TrapKind::Exception, "the program's terminate handler returned"));
         }
         return HANDLER_FOUND;
     }
     if let Some(message) = thrown.and_then(|it| it.catch()).map(|text| format!("{UNCAUGHT}: {text}")) {
-        raise(Stop::Trap(message));
+        raise(Stop::trap(TrapKind::Exception, message));
     }
     // SAFETY: the unwinder passes a live exception, which its catcher is to delete.
     unsafe { (*exception).cleanup.inspect(|cleanup| cleanup(CAUGHT, exception)) };
-    raise(Stop::Trap(UNCAUGHT.into()))
+    raise(Stop::trap(TrapKind::Exception, UNCAUGHT))
 }
 
 /// Clears the frame's return address, so that `pthread_exit` unwinds no host code.

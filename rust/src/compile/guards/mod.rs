@@ -1,6 +1,9 @@
 //! What turns a program's mistakes into traps, and keeps its frames small.
 
+pub mod exits;
 pub mod frames;
 mod long_jumps;
+pub mod places;
+pub mod promote;
 pub mod stack;
 pub mod traps;

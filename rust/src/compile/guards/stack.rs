@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::traps::{branch_off, message_constant};
+use super::traps::branch_off;
 use crate::compile::data::static_size;
 use crate::compile::helpers::{self, STACK_WINDOW, call_helper, describe_helper};
 use crate::ir::*;
@@ -115,7 +115,6 @@ fn choose(ctx: &Context, functions: &[Global], frames: &FxHashMap<Global, Frame>
 fn add_check(ctx: &mut Context, function: Global, guard: Value) -> Result<()> {
     let first =
         ctx.function_insts(function).find(|&inst| ctx[inst].opcode != Opcode::Alloca).expect("a terminator");
-    let message = format!("stack overflow in @{}", String::from_utf8_lossy(ctx.name(function)));
     let size = ctx.const_i64(Type::I64, STACK_WINDOW as i64);
     let mut b = Builder::new(ctx, Position::Before(first));
     let here = b.intrinsic_with(Intrinsic::Stacksave, &[], Some(Type::PTR), Flags::NONE)?;
@@ -125,8 +124,7 @@ fn add_check(ctx: &mut Context, function: Global, guard: Value) -> Result<()> {
     let is_outside = b.icmp(IntPredicate::Uge, distance, size)?;
     let (detour, rest) = branch_off(ctx, first, is_outside)?;
     let mut b = Builder::new(ctx, Position::End(detour));
-    let message = message_constant(&mut b, &message)?;
-    call_helper(&mut b, helpers::CHECK_STACK, Type::VOID, &[guard, message])?;
+    call_helper(&mut b, helpers::CHECK_STACK, Type::VOID, &[guard])?;
     b.br(rest).map(drop)
 }
 

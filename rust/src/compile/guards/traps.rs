@@ -3,40 +3,44 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::compile::helpers::{self, call_helper, describe_helper};
-use crate::compile::{attributes, data};
+use super::exits::{Exits, describe_exit};
+use super::places::Places;
+use crate::compile::attributes;
+use crate::compile::helpers::{self, Fault, call_helper};
 use crate::ir::*;
 use crate::num::Int;
-use crate::text::{SlotCache, render_parts};
 
-/// An instruction that may trap, and the end of its message.
-struct Site {
-    inst: Inst,
-    place: String,
+pub(super) fn is_trap_call(ctx: &Context, inst: Inst) -> bool {
+    certain_fault(ctx, inst).is_some() && ctx[inst].opcode == Opcode::Call
 }
 
-fn find(ctx: &Context, module: Module) -> Vec<Site> {
-    let (mut sites, mut slots) = (Vec::new(), SlotCache::default());
-    for function in ctx.functions(module) {
-        for inst in ctx.function_insts(function).filter(|&inst| may_trap(ctx, inst)) {
-            let mut parts = vec![" in ".into(), function.into()];
-            if ctx[inst].opcode.is_division() {
-                parts.extend([": ".into(), inst.into()]);
-            }
-            parts.extend(ctx.origin(inst).map(|it| format!("\n  built at {}:{}", it.file, it.line).into()));
-            sites.push(Site { inst, place: render_parts(ctx, &parts, &mut slots) });
+fn certain_fault(ctx: &Context, inst: Inst) -> Option<Fault> {
+    match ctx[inst].opcode {
+        // The end of an exit that an earlier stage made is never reached.
+        Opcode::Unreachable => {
+            let callee = ctx[inst].previous.and_then(|it| ctx.called_function(it));
+            let is_exit = |it: Global| {
+                ctx.name(it).starts_with(b"irpy.")
+                    && !ctx.name(it).starts_with(b"irpy.given.")
+                    && ctx.is_declaration(it)
+                    && ctx.function_has(it, AttrKind::NoReturn)
+            };
+            (!callee.is_some_and(is_exit)).then_some(Fault::Unreachable)
         }
+        Opcode::Call => match ctx.called_intrinsic(inst)? {
+            Intrinsic::Trap => Some(Fault::Trap),
+            Intrinsic::Debugtrap => Some(Fault::DebugTrap),
+            Intrinsic::Ubsantrap => Some(Fault::SanitizerTrap),
+            _ => None,
+        },
+        _ => None,
     }
-    sites
 }
 
 fn may_trap(ctx: &Context, inst: Inst) -> bool {
-    use Intrinsic::{Debugtrap, Trap, Ubsantrap};
-    match ctx[inst].opcode {
-        Opcode::Unreachable => true,
-        Opcode::Call => matches!(ctx.called_intrinsic(inst), Some(Trap | Debugtrap | Ubsantrap)),
-        opcode if opcode.is_division() => may_be_zero(ctx, inst) || may_overflow(ctx, inst),
-        _ => false,
+    match ctx[inst].opcode.is_division() {
+        true => may_be_zero(ctx, inst) || may_overflow(ctx, inst),
+        false => certain_fault(ctx, inst).is_some(),
     }
 }
 
@@ -56,42 +60,31 @@ fn may_overflow(ctx: &Context, division: Inst) -> bool {
 }
 
 /// `linked` are the declarations that may stand for another program's functions, which may trap too.
-pub fn insert(ctx: &mut Context, module: Module, linked: &[Global]) -> Result<()> {
-    // Backwards, so that splitting a block moves each instruction once.
-    for Site { inst, place } in find(ctx, module).into_iter().rev() {
-        match ctx[inst].opcode {
-            Opcode::Unreachable => trap(ctx, Position::Before(inst), &format!("reached unreachable{place}"))?,
-            Opcode::Call => {
-                let name = ctx.called_intrinsic(inst).map_or("", Intrinsic::name);
-                trap(ctx, Position::Before(inst), &format!("called {name}{place}"))?;
-                ctx.delete_inst(inst);
+pub fn insert(ctx: &mut Context, module: Module, linked: &[Global], places: &mut Places) -> Result<()> {
+    for function in ctx.functions(module).collect::<Vec<_>>() {
+        let sites: Vec<Inst> = ctx.function_insts(function).filter(|&inst| may_trap(ctx, inst)).collect();
+        let mut exits = Exits::new(function, helpers::TRAP);
+        for inst in sites.into_iter().rev() {
+            checkpoint_at(inst.index());
+            let place = places.add(ctx, inst);
+            if ctx[inst].opcode.is_division() {
+                guard_division(ctx, inst, place, &mut exits)?;
+            } else if let Some(fault) = certain_fault(ctx, inst) {
+                let fault = fault.at(ctx, place);
+                call_helper(&mut Builder::before(ctx, inst), helpers::TRAP, Type::VOID, &[fault])?;
+                if ctx[inst].opcode == Opcode::Call {
+                    ctx.delete_inst(inst);
+                }
             }
-            _ => guard_division(ctx, inst, &place)?,
         }
+        exits.finish(ctx)?;
     }
-    describe_helper(
-        ctx,
-        module,
-        helpers::TRAP,
-        &[AttrKind::NoReturn, AttrKind::Cold, AttrKind::NoUnwind],
-        &[],
-    );
+    describe_exit(ctx, module, helpers::TRAP);
     forget_purity(ctx, module, linked);
     Ok(())
 }
 
-fn trap(ctx: &mut Context, position: Position, message: &str) -> Result<()> {
-    let mut b = Builder::new(ctx, position);
-    let text = message_constant(&mut b, message)?;
-    call_helper(&mut b, helpers::TRAP, Type::VOID, &[text]).map(drop)
-}
-
-pub(super) fn message_constant(b: &mut Builder<'_>, message: &str) -> Result<Value> {
-    let (text, module) = (b.ctx.const_string(&[message.as_bytes(), b"\0"].concat())?, b.module()?);
-    Ok(data::add_constant(b.ctx, module, text))
-}
-
-fn guard_division(ctx: &mut Context, division: Inst, place: &str) -> Result<()> {
+fn guard_division(ctx: &mut Context, division: Inst, place: u32, exits: &mut Exits) -> Result<()> {
     let (ty, tests_zero, tests_overflow) =
         (ctx[division].ty, may_be_zero(ctx, division), may_overflow(ctx, division));
     // A branch on poison is undefined, so the tests and the division share frozen operands.
@@ -109,32 +102,25 @@ fn guard_division(ctx: &mut Context, division: Inst, place: &str) -> Result<()> 
         Builder::new(ctx, Position::Before(division)).icmp(IntPredicate::Eq, value, number)
     };
     let width = ctx.scalar_bits(ty);
+    let mut tests = Vec::new();
     if tests_zero {
-        let is_zero = equals(ctx, divisor, Int::zero(width))?;
-        trap_if(ctx, division, is_zero, &format!("division by zero{place}"))?;
+        tests.push((equals(ctx, divisor, Int::zero(width))?, Fault::DivisionByZero));
     }
     if tests_overflow {
         let is_least = equals(ctx, dividend, Int::signed_min(width))?;
         let is_minus_one = equals(ctx, divisor, Int::all_ones(width))?;
-        let both = Builder::new(ctx, Position::Before(division)).binary(
-            Opcode::And,
-            is_least,
-            is_minus_one,
-            Flags::NONE,
-        )?;
-        trap_if(ctx, division, both, &format!("overflow in division{place}"))?;
+        let mut b = Builder::new(ctx, Position::Before(division));
+        tests.push((b.binary(Opcode::And, is_least, is_minus_one, Flags::NONE)?, Fault::DivisionOverflow));
+    }
+    for (mut condition, fault) in tests {
+        if ctx.type_of(condition) != Type::I1 {
+            let mut b = Builder::new(ctx, Position::Before(division));
+            condition = b.intrinsic(Intrinsic::VectorReduceOr, &[condition])?;
+        }
+        let fault = fault.at(ctx, place);
+        exits.leave_if(ctx, division, condition, vec![fault])?;
     }
     Ok(())
-}
-
-fn trap_if(ctx: &mut Context, before: Inst, mut condition: Value, message: &str) -> Result<()> {
-    if ctx.type_of(condition) != Type::I1 {
-        condition =
-            Builder::new(ctx, Position::Before(before)).intrinsic(Intrinsic::VectorReduceOr, &[condition])?;
-    }
-    let (detour, _) = branch_off(ctx, before, condition)?;
-    trap(ctx, Position::End(detour), message)?;
-    Builder::new(ctx, Position::End(detour)).terminate(Opcode::Unreachable, &[]).map(drop)
 }
 
 /// Splits the block at `before`. Returns an empty block that `condition` leads to, and the second half.

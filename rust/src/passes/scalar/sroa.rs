@@ -32,7 +32,18 @@ struct Piece {
     ty: Type,
 }
 
+/// What becomes of an access that may be out of bounds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Faults {
+    MayVanish,
+    Keep,
+}
+
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
+    run_with(ctx, layout, function, Faults::MayVanish);
+}
+
+pub fn run_with(ctx: &mut Context, layout: &DataLayout, function: Global, faults: Faults) {
     let Some(entry) = ctx[function].first else { return };
     for round in 0..MAX_ROUNDS {
         let is_candidate =
@@ -46,9 +57,9 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         }
         let mut ready = Vec::new();
         for slot in candidates {
-            split(ctx, layout, slot, &mut ready);
+            split(ctx, layout, slot, faults, &mut ready);
         }
-        if ready.is_empty() && !remove_needless_slots(ctx, layout, function) {
+        if ready.is_empty() && (faults == Faults::Keep || !remove_needless_slots(ctx, layout, function)) {
             return;
         }
         if !promote_slots(ctx, function, &ready) {
@@ -58,9 +69,18 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
 }
 
 /// Adds the slot, or the pieces that take its place, to `ready`.
-fn split(ctx: &mut Context, layout: &DataLayout, slot: Inst, ready: &mut Vec<Inst>) -> Option<()> {
+fn split(
+    ctx: &mut Context,
+    layout: &DataLayout,
+    slot: Inst,
+    faults: Faults,
+    ready: &mut Vec<Inst>,
+) -> Option<()> {
     let allocated = ctx.as_alloca(slot)?.allocated;
     let (mut touches, mut leftovers) = survey(ctx, layout, slot)?;
+    if faults == Faults::Keep && !touches.iter().all(|it| is_other_side_in_bounds(ctx, layout, it)) {
+        return None;
+    }
     let is_whole = |it: &Touch| {
         ctx.as_memory_access(it.inst).is_some_and(|it| it.ty == allocated && it.pointer == slot.into())
     };
@@ -98,6 +118,21 @@ fn split(ctx: &mut Context, layout: &DataLayout, slot: Inst, ready: &mut Vec<Ins
     leftovers.push(slot);
     delete_together(ctx, &leftovers);
     Some(())
+}
+
+/// A copy piece by piece leaves out the bytes that nothing reads, and may be half done when it faults.
+fn is_other_side_in_bounds(ctx: &Context, layout: &DataLayout, touch: &Touch) -> bool {
+    let Some(bulk) = BulkWrite::of(ctx, touch.inst).filter(|it| it.copies) else { return true };
+    let (mut other, mut end) = (if touch.writes { bulk.source } else { bulk.destination }, bulk.len);
+    if let Some(address) = Address::of_gep(ctx, layout, other) {
+        let offset = address.constant_offset().and_then(|it| u64::try_from(it).ok());
+        (other, end) = (address.base, offset.zip(end).and_then(|(offset, len)| offset.checked_add(len)));
+    }
+    let may_be_read_only = !touch.writes && other.as_global().is_some();
+    let is_own = other.as_inst().is_some() || other.as_global().is_some_and(|it| !ctx.is_declaration(it));
+    is_own
+        && !may_be_read_only
+        && end.zip(object_size(ctx, layout, other)).is_some_and(|(end, size)| end <= size)
 }
 
 /// What touches the slot, and the addresses and markers that go with it. `None` if anything else uses it.

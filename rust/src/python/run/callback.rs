@@ -10,7 +10,7 @@ use super::convert::{Converter, to_object};
 use super::lifetimes::{Keeper, Source};
 use crate::compile::interface::Signature;
 use crate::engine::{Callback, Datum};
-use crate::runtime::{Stop, flush_c_streams};
+use crate::runtime::{Stop, TrapKind, flush_c_streams};
 
 pub struct PyCallback {
     pub callable: Py<PyAny>,
@@ -59,7 +59,7 @@ impl Callback for PyCallback {
         let run =
             |py: Python<'_>| self.run(py, signature, &arguments).map_err(|error| Stop::Host(Box::new(error)));
         Python::try_attach(run)
-            .unwrap_or_else(|| Err(Stop::Trap("a callback ran after Python had ended".into())))
+            .unwrap_or_else(|| Err(Stop::trap(TrapKind::Other, "a callback ran after Python had ended")))
     }
 
     fn report(&self, stop: Stop) {

@@ -156,7 +156,8 @@ fn start(
     mut given: Given,
     symbols: Symbols,
 ) -> PyResult<Py<PyProgram>> {
-    let native = at_once(py, Native::load(artifact, symbols))?;
+    let source = Arc::new(source);
+    let native = at_once(py, Native::load(artifact, source.clone(), symbols))?;
     super::profiling::tell_perf(py, &native)?;
     if native.prints() {
         given.callbacks.iter().for_each(|callback| callback.shares_output.store(true, Relaxed));

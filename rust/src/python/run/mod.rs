@@ -20,7 +20,7 @@ use pyo3::exceptions::PySystemExit;
 use super::prelude::*;
 use crate::python::support::errors::{Failure, raise};
 use crate::python::support::watch;
-use crate::runtime::Stop;
+use crate::runtime::{Stop, Trap};
 use crate::text::render;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -46,13 +46,18 @@ fn _host_features() -> Vec<String> {
 #[cold]
 fn stop_to_error(py: Python<'_>, stop: Stop) -> PyErr {
     match stop {
-        Stop::Trap(message) => raise(py, "Trap", (message,)),
-        Stop::UndefinedBehavior(message) => raise(py, "UndefinedBehavior", (message,)),
-        Stop::OutOfFuel(message) => raise(py, "OutOfFuel", (message,)),
+        Stop::Trap(trap) => trap_to_error(py, "Trap", *trap),
+        Stop::UndefinedBehavior(trap) => trap_to_error(py, "UndefinedBehavior", *trap),
+        Stop::OutOfFuel(trap) => trap_to_error(py, "OutOfFuel", *trap),
         Stop::Unsupported(message) => raise(py, "UnsupportedError", (message,)),
         Stop::Exit(status) => PySystemExit::new_err(status),
         Stop::Host(error) => error.downcast().map_or_else(|it| Failure::from_panic(it).raise(py), |it| *it),
     }
+}
+
+fn trap_to_error(py: Python<'_>, class: &str, trap: Trap) -> PyErr {
+    let location = trap.location.map(|it| (it.file, it.line, it.column));
+    raise(py, class, (trap.message, trap.kind.name(), location, trap.stack))
 }
 
 /// Hands a failure that no caller awaits to `sys.unraisablehook`.

@@ -25,7 +25,7 @@ use crate::runtime::ForkAware;
 
 pub enum Loaded {
     /// With the module that it was made of.
-    Native(Arc<Native>, Source),
+    Native(Arc<Native>, Arc<Source>),
     Interpreted(Arc<Interpreted>),
 }
 

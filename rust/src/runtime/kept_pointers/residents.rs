@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
+use crate::compile::Place;
 use crate::runtime::fork::ForkSafe;
 
 /// The program that an image is the code of.
@@ -14,6 +15,11 @@ pub trait Resident: Any + Send + Sync {
 
     /// Runs what is left of its exit handlers and destructors, whoever still uses it.
     fn finish_with_process(&self, status: i32);
+
+    fn describe_place(&self, place: u32) -> Option<Place>;
+
+    /// The user's functions that make the calls at these addresses, each followed by those that it was inlined into.
+    fn functions_at(&self, calls: &[usize]) -> Vec<String>;
 }
 
 /// It tells an image from any later one at the same addresses, and does not keep it loaded.

@@ -1,4 +1,4 @@
-//! Where an image's functions lie, for a profiler.
+//! Where an image's functions lie, for a profiler or a trap.
 
 use std::ops::Range;
 
@@ -9,13 +9,16 @@ use crate::compile::OWN_SUFFIX;
 use crate::ir::Result;
 
 impl Image {
-    /// Each function's name and code. `object` is what this was loaded from.
-    ///
     /// A profiler's map can't say when an entry ends, so no later program gets these addresses.
     pub fn functions_for_profiler(&self, object: &[u8]) -> Result<Vec<(Vec<u8>, Range<usize>)>> {
+        self.pages.keep_code_addresses();
+        self.functions(object)
+    }
+
+    /// Each function's name and code. `object` is what this was loaded from.
+    pub fn functions(&self, object: &[u8]) -> Result<Vec<(Vec<u8>, Range<usize>)>> {
         let file = File::parse(object).map_err(unreadable)?;
         let sections = self.section_addresses(&file)?;
-        self.pages.keep_code_addresses();
         let functions = file.symbols().filter(|it| it.kind() == SymbolKind::Text && it.size() > 0);
         let located = functions.filter_map(|symbol| {
             let (name, start) =

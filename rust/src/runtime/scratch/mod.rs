@@ -11,9 +11,9 @@ mod own_stack;
 
 use self::chain::{LIMIT, Owner, Request};
 pub(super) use self::own_stack::OwnStack;
-use super::Stop;
 use super::stack::stack_address;
 use super::traps::{THREAD, has_landing, raise};
+use super::{Stop, TrapKind};
 
 /// What `depth` gives where the thread's chain must be left alone.
 const NO_DEPTH: usize = usize::MAX;
@@ -40,7 +40,7 @@ pub(super) extern "C" fn allocate(state: &mut usize, size: usize, align: usize) 
     start.unwrap_or_else(|| {
         let message =
             format!("stack overflow: an alloca of {size} bytes passes the limit of {} MiB", LIMIT >> 20);
-        raise(Stop::Trap(message))
+        raise(Stop::trap(TrapKind::Stack, message))
     })
 }
 

@@ -15,8 +15,8 @@ use rustc_hash::FxHashMap;
 
 use self::heap_block::HeapBlock;
 pub use self::libraries::library_thread_local;
-use super::Stop;
 use super::traps::{has_landing, raise};
+use super::{Stop, TrapKind};
 
 /// Stands for one program. No other gets its address while a thread has copies for it.
 #[derive(Default)]
@@ -107,5 +107,7 @@ pub(super) unsafe extern "C" fn address(
         table.add(program, variable, block);
         Ok(start)
     };
-    TABLE.with_borrow_mut(find_or_add).unwrap_or_else(|message| raise(Stop::Trap(message)))
+    TABLE
+        .with_borrow_mut(find_or_add)
+        .unwrap_or_else(|message: String| raise(Stop::trap(TrapKind::Limit, message)))
 }

@@ -1,0 +1,21 @@
+//! Turns stack slots into values before the guards go in, so that they see through them.
+
+use super::long_jumps;
+use crate::compile::attributes::returns_twice;
+use crate::ir::*;
+use crate::passes::{is_optimizable, promote_faultless_slots};
+
+pub fn run(ctx: &mut Context, module: Module) {
+    long_jumps::mark_declarations(ctx, module);
+    let layout = ctx[module].props.data_layout.clone();
+    for function in ctx.functions(module).filter(|&it| is_optimizable(ctx, it)).collect::<Vec<_>>() {
+        let has_slots =
+            ctx[function].first.is_some_and(|it| ctx.insts(it).any(|it| ctx[it].opcode == Opcode::Alloca));
+        // Unoptimised C counts on a variable in memory to keep its value across a `longjmp`.
+        let is_landing = |inst: Inst| ctx[inst].opcode.is_call() && returns_twice(ctx, inst);
+        if has_slots && !ctx.function_insts(function).any(is_landing) {
+            checkpoint();
+            promote_faultless_slots(ctx, &layout, function);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Why running code did not return.
+
+use std::any::Any;
+
+use super::backtrace::Backtrace;
+use crate::compile::Location;
+
+#[derive(Debug)]
+pub enum Stop {
+    Trap(Box<Trap>),
+    UndefinedBehavior(Box<Trap>),
+    OutOfFuel(Box<Trap>),
+    Unsupported(String),
+    /// The program called C's `exit`.
+    Exit(i32),
+    /// The error of a callback, to be handed to the caller as it is.
+    Host(Box<dyn Any + Send>),
+}
+
+impl Stop {
+    pub fn trap(kind: TrapKind, message: impl Into<String>) -> Stop {
+        Stop::Trap(Trap::new(kind, message))
+    }
+
+    pub fn lost_at_fork() -> Stop {
+        Stop::Unsupported("another thread was using this program when the process forked".into())
+    }
+}
+
+crate::keywords! {
+    TrapKind "kind of trap" {
+        Division "division", Bounds "bounds", Null "null", Freed "freed", ReadOnly "read_only", Free "free",
+        Stack "stack", Unreachable "unreachable", Trap "trap", Abort "abort", Assertion "assertion",
+        Exception "exception", LongJump "longjmp", Limit "limit", Fuel "fuel", Undefined "undefined",
+        Other "other",
+    }
+}
+
+#[derive(Debug)]
+pub struct Trap {
+    pub kind: TrapKind,
+    pub message: String,
+    pub location: Option<Location>,
+    /// The functions that were running, innermost first.
+    pub stack: Vec<String>,
+    /// What machine code knew. It becomes words once the trap has landed, where there is stack to spare.
+    pub(super) place: Option<u32>,
+    pub(super) backtrace: Backtrace,
+}
+
+impl Trap {
+    /// The most functions in `stack`.
+    pub const DEEPEST: usize = 256;
+
+    pub fn new(kind: TrapKind, message: impl Into<String>) -> Box<Trap> {
+        let (message, backtrace) = (message.into(), Backtrace::default());
+        Box::new(Trap { kind, message, location: None, stack: Vec::new(), place: None, backtrace })
+    }
+
+    /// Asks the programs that were running for the place and the names.
+    pub(super) fn explain(&mut self) {
+        const SHOWN_CALLERS: usize = 8;
+        let (programs, stack) = std::mem::take(&mut self.backtrace).resolve();
+        if stack.is_empty() && programs.is_empty() {
+            return;
+        }
+        self.stack = stack;
+        match self.place.take().and_then(|place| programs.first()?.describe_place(place)) {
+            Some(place) => {
+                self.message += &place.words;
+                self.location = place.location;
+            }
+            None if self.kind == TrapKind::Stack => {
+                self.message.extend(self.stack.first().map(|name| format!(" in @{name}")));
+            }
+            None => self.message.extend(self.stack.first().map(|name| format!("\n  in @{name}"))),
+        }
+        let callers = self.stack.get(1..).unwrap_or_default();
+        for (count, run) in callers.chunk_by(|a, b| a == b).enumerate() {
+            if count == SHOWN_CALLERS {
+                self.message += "\n  ...";
+                break;
+            }
+            self.message += &format!("\n  called from @{}", run[0]);
+            if run.len() > 1 {
+                self.message += ", again and again";
+            }
+        }
+    }
+}
