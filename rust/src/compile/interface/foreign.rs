@@ -13,7 +13,7 @@ const FOR_CALLS: &str = "declare it with abi=\"c\"";
 const FOR_ENTRIES: &str = "make it internal, and export its c_entry";
 
 /// A compiler has lowered its module's signatures, and means LLVM's rule by them.
-fn is_from_compiler(ctx: &Context, module: Module) -> bool {
+pub(super) fn is_from_compiler(ctx: &Context, module: Module) -> bool {
     ctx[module].props.named_metadata.contains_key(&b"llvm.ident"[..])
 }
 

@@ -1,13 +1,12 @@
 //! What a module offers its callers: the functions and variables that it exports, with their types.
 
+mod buffers;
 mod c_form;
 mod c_function;
 pub(super) mod foreign;
-mod format;
 mod needs;
 mod shapes;
 mod signature;
-mod writes;
 
 use std::sync::Arc;
 
@@ -15,12 +14,13 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
+pub use self::buffers::ElementType;
+use self::buffers::{Elements, Writes};
 pub use self::c_form::{CForm, CValue};
 pub use self::c_function::CFunctionType;
 pub use self::needs::{Need, NeedKind, Needs};
 pub use self::shapes::Shapes;
 pub use self::signature::{BufferType, Parameter, Role, Shape, ShapeKind, Signature};
-use self::writes::Writes;
 use crate::ir::{Context, Global, GlobalKind, GlobalSlot, Module, Text};
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +49,7 @@ impl Interface {
     pub fn new(ctx: &Context, module: Module) -> Interface {
         let (mut interface, mut shapes) = (Interface::default(), Shapes::new(module));
         let writes = std::cell::LazyCell::new(|| Writes::new(ctx, module));
+        let elements = std::cell::LazyCell::new(|| Elements::new(ctx, module));
         for global in ctx.globals(module) {
             let name = ctx.name(global);
             let is_hidden =
@@ -65,6 +66,9 @@ impl Interface {
             for (parameter, &argument) in parameters.zip(&ctx[definition].arguments) {
                 parameter.name = String::from_utf8_lossy(ctx.name(argument)).into_owned();
                 parameter.buffer_type = ctx[argument].buffer_type.and_then(|ty| shapes.buffer_type(ctx, ty));
+                if ctx.is_pointer(ctx[argument].ty) && ctx[argument].buffer_type.is_none() {
+                    parameter.element_type = elements.behind(argument);
+                }
                 parameter.may_write = ctx.is_pointer(ctx[argument].ty) && writes.may_write(argument);
             }
             interface.functions.insert(name.into(), signature.map(Arc::new));

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::buffers::Writes;
 use super::foreign::refusal_of_import;
 use super::shapes::{Shapes, spell};
-use super::writes::Writes;
 use super::{Shape, Signature};
 use crate::compile::data::size_and_align;
 use crate::ir::*;

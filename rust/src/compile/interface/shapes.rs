@@ -60,6 +60,7 @@ impl Shapes {
                 unsigned: attributes.parameter(index, AttrKind::ZExt).is_some(),
                 offset,
                 buffer_type: None,
+                element_type: None,
                 may_write: false,
                 passing: passing(|kind| attributes.parameter(index, kind)),
                 least_bytes: kinds.into_iter().filter_map(promised).max().unwrap_or(0),
@@ -88,15 +89,17 @@ impl Shapes {
     }
 
     pub(super) fn buffer_type(&mut self, ctx: &Context, ty: Type) -> Option<BufferType> {
-        let (mut item, mut dimensions) = (ty, Vec::new());
-        while ctx.struct_body(item).is_none()
-            && let Some(count) = ctx.element_count(item)
+        let (mut item, mut dimensions, mut lanes) = (self.of(ctx, ty)?, Vec::new(), None);
+        let align = item.align;
+        while let ShapeKind::Array(inner, count) | ShapeKind::Vector(inner, count) = &item.kind
+            && !item.has_packed_lanes()
         {
-            dimensions.push(count as usize);
-            item = ctx.element_type(item, 0)?;
+            let with_padding = item.size.checked_div(inner.size).unwrap_or(*count);
+            lanes = Some(*count).filter(|&count| count != with_padding && dimensions.is_empty());
+            dimensions.push(with_padding);
+            item = inner.clone();
         }
-        let align = ctx[self.module].props.data_layout.align_of(ctx, item).bytes() as usize;
-        Some(BufferType { item: self.of(ctx, item)?, dimensions, align, text: spell(ctx, ty) })
+        Some(BufferType { item, dimensions, lanes, align, text: spell(ctx, ty) })
     }
 
     fn of_value(&mut self, ctx: &Context, ty: Type) -> Option<Arc<Shape>> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::CForm;
+use super::{CForm, ElementType};
 use crate::ir::AttrKind;
 use crate::num::FloatFormat;
 
@@ -56,6 +56,11 @@ impl Shape {
         }
     }
 
+    /// Whether it is a vector whose lanes lie closer than an array's items would.
+    pub(super) fn has_packed_lanes(&self) -> bool {
+        matches!(&self.kind, ShapeKind::Vector(lane, _) if lane.bits() as usize != 8 * lane.size)
+    }
+
     /// Whether the two are one type in one layout, whatever their structs are named.
     pub fn is_like(&self, other: &Shape) -> bool {
         use ShapeKind::*;
@@ -89,6 +94,8 @@ pub struct BufferType {
     pub item: Arc<Shape>,
     /// The buffer's last dimensions, outermost first.
     pub dimensions: Vec<usize>,
+    /// Of a vector with padding, which the last dimension includes. A lone vector needs none.
+    pub lanes: Option<usize>,
     pub align: usize,
     pub text: String,
 }
@@ -125,6 +132,8 @@ pub struct Parameter {
     /// Where the argument lies in a frame.
     pub offset: usize,
     pub buffer_type: Option<BufferType>,
+    /// Where there is no `buffer_type`: the one type that the function computes with there.
+    pub element_type: Option<ElementType>,
     /// Whether the function may write through this pointer, which rules out read-only buffers.
     pub may_write: bool,
     /// The bytes that `byval`, `sret` or `dereferenceable` promise behind this pointer.

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use super::convert::{Refusal, Refused};
-use crate::compile::interface::{BufferType, Parameter};
+use crate::compile::interface::{BufferType, ElementType, Parameter};
 use crate::engine::{Extent, Pointer};
 use crate::python::support::errors::class_name;
 
@@ -119,7 +119,6 @@ fn exported(
     views: &mut Views,
     is_target: bool,
 ) -> Refused<Pointer> {
-    let wanted = parameter.and_then(|parameter| parameter.buffer_type.as_ref());
     let mut raw = MaybeUninit::<ffi::Py_buffer>::uninit();
     // SAFETY: the record is read only once filled. It may point into itself, so it is inspected
     // before it moves; releasing a moved record is allowed.
@@ -131,7 +130,7 @@ fn exported(
             let reason = PyErr::fetch(object.py());
             return Err(Refusal::kind(format!("this {} gives no buffer: {reason}", class_name(object))));
         }
-        let pointer = inspect(object, raw.assume_init_ref(), wanted, is_target);
+        let pointer = inspect(object, raw.assume_init_ref(), parameter, is_target);
         let Pointer { address, extent, .. } = *pointer.as_ref().unwrap_or(&Pointer::bare(0));
         let span = address..address + extent.map_or(0, |extent| extent.bytes);
         views.push(View { raw: raw.assume_init(), span, is_pointer: extent.is_none(), is_indirect: false });
@@ -170,7 +169,7 @@ fn by_reference(
 unsafe fn inspect(
     object: &Bound<'_, PyAny>,
     view: &ffi::Py_buffer,
-    wanted: Option<&BufferType>,
+    parameter: Option<&Parameter>,
     is_target: bool,
 ) -> Refused<Pointer> {
     // SAFETY: a format is a terminated string, and a shape has `ndim` entries.
@@ -181,7 +180,7 @@ unsafe fn inspect(
     };
     if view.ndim == 0 {
         if is_pointer(format) && !is_target {
-            check_pointee(object, format, wanted)?;
+            parameter.map_or(Ok(()), |parameter| check_pointee(object, format, parameter))?;
             // SAFETY: the buffer of a ctypes pointer is the pointer.
             return Ok(Pointer::bare(unsafe { view.buf.cast::<usize>().read_unaligned() }));
         }
@@ -198,7 +197,11 @@ unsafe fn inspect(
         return Err(Refusal::value("expected a C-contiguous buffer, got a strided one"));
     }
     let (address, bytes) = (view.buf as usize, view.len as usize);
-    if let Some(wanted) = wanted {
+    if let Some(element) = parameter.and_then(|parameter| parameter.element_type.as_ref()) {
+        if !element.accepts(plain(format), view.itemsize as usize) {
+            return Err(wrong_elements(element, &describe(format, view.itemsize as usize)));
+        }
+    } else if let Some(wanted) = parameter.and_then(|parameter| parameter.buffer_type.as_ref()) {
         check_items(wanted, plain(format), view.itemsize as usize, shape)?;
         if bytes > 0 && address & (wanted.align - 1) != 0 {
             let (align, text) = (wanted.align, &wanted.text);
@@ -230,27 +233,44 @@ fn check_items(wanted: &BufferType, format: &[u8], item_size: usize, shape: &[is
     if last.is_some_and(|last| last.iter().zip(&wanted.dimensions).all(|(&a, &b)| a as usize == b)) {
         return Ok(());
     }
+    if wanted.lanes.is_some_and(|lanes| shape.last() == Some(&(lanes as isize)))
+        && shape.iter().rev().skip(1).all(|&length| length == 1)
+    {
+        return Ok(());
+    }
     let (text, dimensions) = (&wanted.text, &wanted.dimensions);
     Err(Refusal::value(format!(
         "expected a buffer of {text}, whose shape ends in {dimensions:?}, got the shape {shape:?}"
     )))
 }
 
+#[cold]
+fn wrong_elements(element: &ElementType, found: &str) -> Refusal {
+    Refusal::kind(format!(
+        "expected a buffer of {}, which the function computes with, got one of {found} \
+         (convert it, or pass its raw bytes, as in array.view(\"uint8\"))",
+        element.text()
+    ))
+}
+
 /// A typed ctypes pointer must point to the wanted items; `c_void_p` says nothing, and passes.
-fn check_pointee(object: &Bound<'_, PyAny>, format: &[u8], wanted: Option<&BufferType>) -> Refused<()> {
-    let (Some(wanted), [b'&', pointee @ ..]) = (wanted, format) else { return Ok(()) };
+fn check_pointee(object: &Bound<'_, PyAny>, format: &[u8], parameter: &Parameter) -> Refused<()> {
+    let [b'&', pointee @ ..] = format else { return Ok(()) };
     let item = pointee.iter().position(|&b| b == b')').filter(|_| pointee[0] == b'(');
     let item = item.map_or(pointee, |end| &pointee[end + 1..]);
-    if wanted.accepts(plain(item), wanted.item.size) {
-        return Ok(());
-    }
-    Err(Refusal::kind(format!("expected a pointer to {}, got {}", wanted.text, class_name(object))))
+    let wanted = match (&parameter.buffer_type, &parameter.element_type) {
+        (Some(wanted), _) if !wanted.accepts(plain(item), wanted.item.size) => wanted.text.clone(),
+        (_, Some(element)) if !element.accepts(plain(item), size_of::<std::ffi::c_long>()) => element.text(),
+        _ => return Ok(()),
+    };
+    Err(Refusal::kind(format!("expected a pointer to {wanted}, got {}", class_name(object))))
 }
 
 fn describe(format: &[u8], item_size: usize) -> String {
     let kind = match format {
         [code] | [b'@' | b'=' | b'<', code] => match code {
-            b'e' | b'f' | b'd' | b'g' => "float",
+            b'g' => return "long double".into(),
+            b'e' | b'f' | b'd' => "float",
             b'b' | b'h' | b'i' | b'l' | b'q' | b'n' => "int",
             b'B' | b'H' | b'I' | b'L' | b'Q' | b'N' => "uint",
             _ => "",
