@@ -36,7 +36,7 @@ SIZES = {
 GROUPS = 250
 
 
-def first_result_with_irpy(level, data, groups=GROUPS, backend="cranelift"):
+def first_result_with_irpy(level, data, groups=GROUPS, backend="cranelift", checked=True):
     m = irpy.Module("kernel")
     i64 = m.context.i64
     f = m.add_function("kernel", m.context.function_type(i64, [m.context.ptr, i64]))
@@ -50,7 +50,7 @@ def first_result_with_irpy(level, data, groups=GROUPS, backend="cranelift"):
         b.store(chosen, address)
         value = b.xor(chosen, value)
     b.ret(value)
-    return irpy.compile(m, opt_level=level, backend=backend)["kernel"](data, 1)
+    return irpy.compile(m, opt_level=level, backend=backend, checked=checked)["kernel"](data, 1)
 
 
 def first_result_with_llvmlite(level, data):
