@@ -42,6 +42,8 @@ class Draft:
     finished: list[FunctionSketch] = field(default_factory=list)
     open_bodies: list[Body] = field(default_factory=list)  # a helper is drawn inside its caller
     helper_count: int = 0
+    library: dict[str, FunctionSketch] = field(default_factory=dict)  # declared C functions
+    utilities: list[FunctionSketch] = field(default_factory=list)  # that no drawn statement may call
 
 
 class Body:

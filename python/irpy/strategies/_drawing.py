@@ -12,6 +12,7 @@ from irpy.strategies._options import Feature, Options, checked_options
 from irpy.strategies._palette import PALETTE_SIZE
 from irpy.strategies._programs import decode
 from irpy.strategies._record import RECORD_SIZE
+from irpy.strategies._routes.trips import MOST_TRIPS, TRIP_SIZE
 
 _Drawn = TypeVar("_Drawn")
 
@@ -27,6 +28,8 @@ def functions(
     max_size: int = 100,
     allow_poison: bool = False,
     allow_undefined_behavior: bool = False,
+    pointer_routes: bool = False,
+    plant_bad_access: bool = False,
     context: irpy.Context | None = None,
 ) -> st.SearchStrategy[irpy.Function]:
     """Valid functions named `f`, each in a new module with the helpers and globals that it uses.
@@ -41,9 +44,21 @@ def functions(
         max_size: The most statements to draw. A statement is a few instructions.
         allow_poison: Let flags fail, and the poison reach the result or memory.
         allow_undefined_behavior: Leave out some guards on division, branching and indexing.
+        pointer_routes: Add accesses to buffers, stack slots, globals and heap blocks, through pointers that
+            have passed through arithmetic, phis, calls, memory and aggregates.
+        plant_bad_access: As `pointer_routes`, and make one access or `free` a bad one.
         context: Where to build; by default, in a new context for each example.
     """
-    options = checked_options(types, opcodes, features, max_size, allow_poison, allow_undefined_behavior)
+    options = checked_options(
+        types,
+        opcodes,
+        features,
+        max_size,
+        allow_poison,
+        allow_undefined_behavior,
+        pointer_routes,
+        plant_bad_access,
+    )
     return _Functions(options, context)
 
 
@@ -59,7 +74,8 @@ def modules(
 ) -> st.SearchStrategy[irpy.Module]:
     """Valid modules of one to four external functions that share globals and may call one another.
 
-    The options and guarantees are those of `functions`; `max_size` counts the whole module.
+    The options and guarantees are those of `functions`, without pointer routes.
+    `max_size` counts the whole module.
     """
     options = checked_options(types, opcodes, features, max_size, allow_poison, allow_undefined_behavior)
     return _Modules(options, context)
@@ -88,7 +104,8 @@ class _Programs(st.SearchStrategy[_Drawn]):
         bodies = [
             (name, _draw_records(data, max(share, 1), 1000 * number)) for number, name in enumerate(names, 1)
         ]
-        return decode(self._options, header, bodies, self._context)
+        trips = _draw_trips(data) if self._options.pointer_routes else []
+        return decode(self._options, header, bodies, self._context, trips)
 
 
 class _Functions(_Programs[irpy.Function]):
@@ -122,6 +139,16 @@ def _draw_records(data: ConjectureData, max_size: int, label: int) -> list[bytes
             data.stop_span()
         data.stop_span()
     return [record for record in records if any(record)]
+
+
+def _draw_trips(data: ConjectureData) -> list[bytes]:
+    """After the first, only those count whose last byte is large."""
+    trips = []
+    for index in range(MOST_TRIPS):
+        data.start_span(100 + index)
+        trips.append(data.draw_bytes(TRIP_SIZE, TRIP_SIZE))
+        data.stop_span()
+    return trips[:1] + [trip for trip in trips[1:] if trip[-1] >= 128]
 
 
 class _Source:

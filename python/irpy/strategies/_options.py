@@ -59,6 +59,8 @@ class Options:
     max_size: int
     allow_poison: bool
     allow_undefined_behavior: bool
+    pointer_routes: bool = False
+    plant_bad_access: bool = False
 
 
 def checked_options(
@@ -68,7 +70,11 @@ def checked_options(
     max_size: int,
     allow_poison: bool,
     allow_undefined_behavior: bool,
+    pointer_routes: bool = False,
+    plant_bad_access: bool = False,
 ) -> Options:
+    if (pointer_routes or plant_bad_access) and (opcodes is not None or features is not None):
+        raise IRValueError("pointer routes need every opcode and feature; leave out opcodes= and features=")
     names = _DEFAULT_TYPES if types is None else _names("types", types)
     shapes = [shape for shape in map(_scalar, names) if shape.kind != "boolean"]
     if not names:
@@ -85,6 +91,8 @@ def checked_options(
         max_size=max_size,
         allow_poison=allow_poison,
         allow_undefined_behavior=allow_undefined_behavior,
+        pointer_routes=pointer_routes or plant_bad_access,
+        plant_bad_access=plant_bad_access,
     )
 
 

@@ -23,6 +23,7 @@ from irpy.strategies._options import Options
 from irpy.strategies._palette import PALETTE_SIZE, Palette
 from irpy.strategies._record import RECORD_SIZE, Record
 from irpy.strategies._results import finish
+from irpy.strategies._routes import trips as _trips
 from irpy.strategies._sketch import FunctionSketch, build_module
 
 Statement = Callable[[Body], None]
@@ -92,8 +93,12 @@ def decode(
     header: bytes,
     functions: Sequence[tuple[str, Sequence[bytes]]],
     context: Context | None,
+    trips: Sequence[bytes] = (),
 ) -> Module:
-    """The module that the bytes stand for. `functions` gives each one's name and records."""
+    """The module that the bytes stand for. `functions` gives each one's name and records.
+
+    Each of `trips` takes a pointer along a route, somewhere among the statements. Only the first may be bad.
+    """
     settings = Record(header)
     palette = Palette(options, settings)
     statements: list[Statement] = []
@@ -104,7 +109,9 @@ def decode(
     for name, records in functions:
         body = Body(draft, FunctionSketch(name, is_internal=False))
         draft.open_bodies.append(body)
-        for data in records:
+        planned = _trips.plan(trips, len(records), options.plant_bad_access)
+        for position, data in enumerate(records):
+            planned = _trips.make_due(draft, planned, position)
             draft.record = Record(data)
             draft.tag = draft.record.byte()
             with suppress(Unavailable):
@@ -113,12 +120,18 @@ def decode(
         while draft.open_bodies[-1] is not body:
             with suppress(Unavailable):
                 _calls.close_helper(draft.open_bodies[-1])
+        while planned and body.regions:
+            body.regions[-1].close()
+        _trips.make_due(draft, planned, len(records))
+        draft.record = settings
         finish(body)
-    return build_module(draft.globals, draft.finished, context)
+    return build_module(draft.globals, [*draft.library.values(), *draft.utilities, *draft.finished], context)
 
 
 def random_module(options: Options, random: Random) -> Module:
     """A module with one function `@f`, as the strategies draw it, without Hypothesis's bookkeeping."""
     count = 1 + int(random.random() ** 2 * options.max_size)
     records = [random.randbytes(RECORD_SIZE) for _ in range(count)]
-    return decode(options, random.randbytes(PALETTE_SIZE), [("f", records)], None)
+    trip_count = random.randint(1, _trips.MOST_TRIPS) if options.pointer_routes else 0
+    trips = [random.randbytes(_trips.TRIP_SIZE) for _ in range(trip_count)]
+    return decode(options, random.randbytes(PALETTE_SIZE), [("f", records)], None, trips)

@@ -20,6 +20,10 @@ class Record:
         self._bytes = data
         self._position = 0
 
+    @property
+    def has_fresh_bytes(self) -> bool:
+        return self._position < len(self._bytes)
+
     def byte(self) -> int:
         lap, index = divmod(self._position, len(self._bytes))
         self._position += 1

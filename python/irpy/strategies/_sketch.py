@@ -21,7 +21,9 @@ class Node:
     """A value, with what is known about it on every run."""
 
     shape: Shape
-    method: str  # of `Builder`; or "constant", "argument" or "global"
+    method: (
+        str  # of `Builder`; or "constant", "argument", "global", or a constant "address" or "table" of them
+    )
     operands: Sequence[Any] = ()
     options: dict[str, Any] = field(default_factory=dict)
     value: Any = None  # of a constant; a global's initialiser
@@ -58,7 +60,7 @@ class FunctionSketch:
     is_internal: bool
     arguments: list[Node] = field(default_factory=list)
     prologue: list[Node] = field(default_factory=list)  # stack slots and their first values
-    blocks: list[BlockSketch] = field(default_factory=list)  # each after its dominators
+    blocks: list[BlockSketch] = field(default_factory=list)  # each after its dominators; none if declared
     result: Shape = VOID
     work: int = 0  # a bound on the instructions that one call runs
 
@@ -94,19 +96,36 @@ class _Replay:
         if made is None:
             if isinstance(item, Shape):
                 made = self.module.context.parse_type(item.text)
+            elif item.method == "address":
+                made = self._address(*map(self.resolve, item.operands))
+            elif item.shape.kind == "pointer" and not item.shape.lanes:
+                made = self.module.context.ptr.zero
             else:
-                made = self.resolve(item.shape).const(item.value)
+                value = self.resolve(item.value) if item.method == "table" else item.value
+                made = self.resolve(item.shape).const(value)
             self.made[item] = made
         return made
+
+    def _address(self, variable: irpy.Value, offset: int) -> irpy.Value:
+        """Only a builder makes such a constant, and it needs a place to stand."""
+        ctx = self.module.context
+        place = self.module.add_function("place", ctx.function_type(ctx.void, []))
+        address = irpy.Builder(place.add_block("entry")).gep(ctx.i8, variable, [offset])
+        place.erase()
+        return address
 
     def build_function(self, sketch: FunctionSketch) -> None:
         made, resolve = self.made, self.resolve
         parameters = [resolve(argument.shape) for argument in sketch.arguments]
         signature = self.module.context.function_type(resolve(sketch.result), parameters)
         function = made[sketch] = self.module.add_function(sketch.name, signature)
+        if not sketch.blocks:
+            return
         for node, argument, name in zip(sketch.arguments, function.args, "abcdefgh", strict=False):
             argument.name = name
             made[node] = argument
+            if node.options:
+                argument.attributes = node.options["attributes"]
         for block in sketch.blocks:
             made[block] = function.add_block(block.name)
         builder = irpy.Builder(made[sketch.blocks[0]], fold=False)
@@ -126,4 +145,9 @@ class _Replay:
     def _build(self, builder: irpy.Builder, nodes: Sequence[Node]) -> None:
         for node in nodes:
             method = getattr(builder, _METHODS.get(node.method, node.method))
-            self.made[node] = method(*map(self.resolve, node.operands), **node.options)
+            options = node.options
+            if isinstance(callee := options.get("type"), FunctionSketch):
+                options = {**options, "type": self.made[callee].function_type}
+            elif "count" in options:
+                options = {**options, "count": self.resolve(options["count"])}
+            self.made[node] = method(*map(self.resolve, node.operands), **options)

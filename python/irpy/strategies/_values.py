@@ -1,6 +1,7 @@
 """Strategies for types, constants and argument lists."""
 
 import math
+import re
 import struct
 from collections.abc import Callable
 from functools import cache
@@ -56,17 +57,15 @@ def arguments(f: irpy.Function, *, allow_poison: bool = False) -> st.SearchStrat
     """Argument lists for `f`, as a compiled function takes them, favouring the edges.
 
     Integers are signed unless the parameter is `i1`, which is a `bool`. Vectors and aggregates are
-    tuples, and a pointer is a new writable buffer. `allow_poison` admits `irpy.POISON`, which only the
-    interpreter takes.
+    tuples, and a pointer is a new buffer. One that is `dereferenceable` and has no `buffer_type` gets just
+    that many bytes, as `bytes` if it is also `readonly`. `allow_poison` admits `irpy.POISON`, which only
+    the interpreter takes.
     """
     _expect("arguments", irpy.Function, f)
     for argument in f.args:
         _check_drawable("arguments", argument.type)
     return st.tuples(
-        *(
-            _buffers(arg.buffer_type) if arg.type.is_pointer else _values(arg.type, allow_poison)
-            for arg in f.args
-        )
+        *(_pointees(arg) if arg.type.is_pointer else _values(arg.type, allow_poison) for arg in f.args)
     )
 
 
@@ -138,6 +137,15 @@ def _members(
     element = strategy_for(ty.element_type)
     patterns = st.lists(element, min_size=1, max_size=size) | st.lists(element, min_size=size, max_size=size)
     return patterns.map(lambda pattern: tuple(islice(cycle(pattern), length)))
+
+
+def _pointees(argument: irpy.Argument) -> st.SearchStrategy[Any]:
+    found = re.search(r"\bdereferenceable\((\d+)\)", " ".join(argument.attributes))
+    if argument.buffer_type is not None or not found or (size := int(found[1])) > _LARGEST_VALUE:
+        return _buffers(argument.buffer_type)
+    kind = bytes if "readonly" in argument.attributes else bytearray
+    patterns = st.binary(min_size=1, max_size=_BUFFER_LENGTH)
+    return patterns.map(lambda pattern: kind(islice(cycle(pattern), size)))
 
 
 def _buffers(element: irpy.Type | None) -> st.SearchStrategy[Any]:
