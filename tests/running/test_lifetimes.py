@@ -72,11 +72,6 @@ def new():
     return Buffers()
 
 
-@pytest.fixture
-def build():
-    return lambda text, **options: irpy.compile(irpy.parse(text), backend="interpreter", **options)
-
-
 def word_at(pointer):
     return ctypes.c_int64.from_address(pointer.value).value
 

@@ -47,3 +47,57 @@ pub fn writes_to_stdout(name: &[u8]) -> bool {
 pub fn standard_stream(name: &[u8]) -> Option<u8> {
     facts(name).descriptor
 }
+
+/// What a function of the C library does with the pointers that it is given.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum PointerRole {
+    /// It reads and writes bytes, keeps nothing, and runs none of its caller's code.
+    UsesBytes,
+    /// The same, and it returns null or a pointer into its first argument's object.
+    ReturnsFirst,
+    /// It uses only bytes, but meanwhile any code may run.
+    Waits,
+    /// It neither frees nor resizes what it reaches, but may pass pointers on.
+    Borrows,
+}
+
+#[rustfmt::skip]
+pub fn pointer_role(name: &[u8]) -> Option<PointerRole> {
+    let name = str::from_utf8(name).ok()?;
+    // The fortified forms take the same pointers first.
+    let name = name.strip_prefix("__").and_then(|it| it.strip_suffix("_chk")).unwrap_or(name);
+    Some(match name {
+        "atof" | "atoi" | "atol" | "atoll" | "bcmp" | "memcmp" | "strcasecmp" | "strcmp" | "strcoll" | "strcspn"
+        | "strdup" | "strlen" | "strncasecmp" | "strncmp" | "strndup" | "strnlen" | "strspn" | "strxfrm" | "wcslen"
+        | "printf" | "fprintf" | "sprintf" | "snprintf" | "dprintf" | "vprintf" | "vfprintf" | "vsprintf"
+        | "vsnprintf" | "puts" | "putchar" | "fputs" | "fputc" | "putc" | "perror" | "fflush" | "fopen" | "fread"
+        | "fwrite" | "getenv" | "remove" | "rename" | "unlink" | "access" | "open" | "open64" | "stat" | "stat64"
+        | "fstat" | "fstat64" | "lstat" | "lstat64" | "time" | "clock" | "clock_gettime" | "gettimeofday"
+        | "strftime" | "rand" | "rand_r" | "abs" | "labs" | "toupper" | "tolower" | "__errno_location"
+        | "__ctype_b_loc" | "__ctype_tolower_loc" | "__ctype_toupper_loc" | "__assert_fail" | "abort" => {
+            PointerRole::UsesBytes
+        }
+        "memchr" | "memrchr" | "memmem" | "strchr" | "strchrnul" | "strrchr" | "strstr" | "strcasestr" | "strpbrk"
+        | "strcpy" | "strncpy" | "stpcpy" | "stpncpy" | "strcat" | "strncat" | "fgets" => PointerRole::ReturnsFirst,
+        "read" | "write" | "pread" | "pread64" | "pwrite" | "pwrite64" | "nanosleep" | "setjmp" | "_setjmp"
+        | "sigsetjmp" | "__sigsetjmp" | "longjmp" | "_longjmp" | "siglongjmp" => PointerRole::Waits,
+        _ if ["pthread_mutex", "pthread_cond", "pthread_rwlock", "sem_"].iter().any(|it| name.starts_with(it)) => {
+            PointerRole::Waits
+        }
+        "qsort" | "qsort_r" | "bsearch" => PointerRole::Borrows,
+        _ if is_math(name) || name.strip_suffix(['f', 'l']).is_some_and(is_math) => PointerRole::UsesBytes,
+        _ => return None,
+    })
+}
+
+#[rustfmt::skip]
+fn is_math(name: &str) -> bool {
+    matches!(
+        name,
+        "acos" | "acosh" | "asin" | "asinh" | "atan" | "atan2" | "atanh" | "cbrt" | "ceil" | "copysign" | "cos" | "cosh"
+        | "erf" | "erfc" | "exp" | "exp2" | "expm1" | "fabs" | "floor" | "fma" | "fmax" | "fmin" | "fmod" | "frexp"
+        | "hypot" | "ldexp" | "lgamma" | "log" | "log10" | "log1p" | "log2" | "lrint" | "lround" | "modf" | "nearbyint"
+        | "pow" | "remainder" | "rint" | "round" | "sin" | "sincos" | "sinh" | "sqrt" | "tan" | "tanh" | "tgamma"
+        | "trunc"
+    )
+}

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::guards::places::Places;
 use super::hosting::{Import, table};
 use super::interface::{Interface, Needs};
+use super::objects::Manifest;
 use super::{Generator, Lowered, Plan, Supply, cranelift, object};
 use crate::ir::{Context, Global, Module, Result, Text};
 use crate::target::cpu;
@@ -25,6 +26,8 @@ pub struct Artifact {
     /// The object's undefined symbols, but for the runtime's and the system's.
     pub imports: Vec<Import>,
     pub places: Places,
+    /// Present if its memory is checked.
+    pub objects: Option<Manifest>,
     pub largest_frame: u64,
     /// Whether any function reads the stack guard.
     pub checks_stack: bool,
@@ -72,6 +75,7 @@ impl Lowered {
             needs,
             supplies: plan.supplies().to_vec(),
             imports: self.imports,
+            objects: self.memory.map(|it| it.manifest),
             places: self.places.finished(),
             largest_frame: self.guard.as_ref().map_or(0, |guard| guard.largest_frame),
             checks_stack: self.guard.is_some_and(|guard| guard.is_read),

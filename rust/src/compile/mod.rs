@@ -15,6 +15,7 @@ pub mod interface;
 mod legalize;
 mod llvm;
 mod object;
+pub mod objects;
 mod passing;
 mod pipeline;
 mod plan;

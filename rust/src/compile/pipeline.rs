@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::guards::places::Places;
-use super::guards::{frames, promote, stack, traps};
+use super::guards::{frames, memory, promote, stack, traps};
 use super::hosting::{self, Import, debugging, names, table, thread_locals};
 use super::interface::{Interface, foreign};
 use super::legalize::{add_heap_routines, check_support, legalize, legalize_for_llvm, resolve_aliases};
@@ -21,7 +21,7 @@ crate::keywords! {
     /// In the order that they run. Each takes valid IR and leaves it so.
     Stage "stage" {
         Layout "layout", Debug "debug", Hints "hints", ThreadLocals "thread-locals", Support "support", Imports "imports",
-        Promote "promote", Traps "traps", Frames "frames", Stack "stack", Entries "entries", Optimize "optimize",
+        Promote "promote", Memory "memory", Traps "traps", Frames "frames", Stack "stack", Entries "entries", Optimize "optimize",
         Legalize "legalize", Workarounds "workarounds", OddVectors "odd-vectors", Names "names",
     }
 }
@@ -37,7 +37,7 @@ impl Plan {
             Stage::Hints | Stage::ThreadLocals => is_program || is_cranelift,
             Stage::Imports | Stage::Entries => is_program,
             Stage::Support | Stage::Optimize | Stage::Legalize => is_cranelift,
-            Stage::Promote | Stage::Traps | Stage::Stack => is_checked,
+            Stage::Promote | Stage::Memory | Stage::Traps | Stage::Stack => is_checked,
             Stage::Frames => is_checked || is_cranelift,
             Stage::Workarounds => !is_cranelift,
             Stage::OddVectors | Stage::Names => is_program && !is_cranelift,
@@ -55,6 +55,7 @@ pub struct Lowered {
     /// The declarations that may stand for another program's functions.
     linked: Vec<Global>,
     pub(super) places: Places,
+    pub(super) memory: Option<memory::Checker>,
     pub(super) guard: Option<stack::Guard>,
     pub(super) table: Option<Global>,
     /// It fills in the parts of variables that no relocation can express.
@@ -133,6 +134,10 @@ impl Lowered {
             // A debugger looks for variables in their slots.
             Stage::Promote if plan.is_for_debugger() => {}
             Stage::Promote => promote::run(ctx, module),
+            Stage::Memory => {
+                let known = (&*self.interface, &self.imports[..]);
+                self.memory = Some(memory::insert(ctx, module, plan, known, &mut self.places)?);
+            }
             Stage::Traps => traps::insert(ctx, module, &self.linked, &mut self.places)?,
             Stage::Frames if is_program => frames::settle(ctx, module, frames::HOSTED_FRAME)?,
             Stage::Frames => {
@@ -144,7 +149,7 @@ impl Lowered {
             Stage::Stack => self.guard = Some(stack::insert(ctx, module, &self.linked)?),
             Stage::Entries => {
                 let guard = self.guard.as_ref().map(|guard| guard.variable);
-                self.table = Some(table::add(ctx, module, &self.interface, guard)?);
+                self.table = Some(table::add(ctx, module, &self.interface, guard, self.memory.as_mut())?);
             }
             Stage::Optimize => passes::run(ctx, module, None, passes::level(plan.opt_level))?,
             Stage::Legalize => {

@@ -29,13 +29,13 @@ pub struct Bindings {
 
 impl Bindings {
     /// `symbols` must give the supplies that the artifact was made for.
-    pub fn load(artifact: &Artifact, symbols: Symbols) -> Result<(Image, Bindings)> {
+    pub fn load(artifact: &Artifact, symbols: &mut Symbols) -> Result<(Image, Bindings)> {
         let mut bindings = Bindings::default();
         let own = std::ptr::from_ref(&*bindings.thread_locals).expose_provenance();
         let mut addresses =
             FxHashMap::from_iter([(helpers::THREAD_LOCALS.as_bytes(), own), (exit_handlers::HANDLE, own)]);
         for import in &artifact.imports {
-            addresses.insert(&import.symbol, bindings.bind(import, &symbols)?);
+            addresses.insert(&import.symbol, bindings.bind(import, symbols)?);
         }
         let resolve = |name: &[u8]| {
             addresses
@@ -48,7 +48,7 @@ impl Bindings {
         if artifact.debug {
             image.show_to_debuggers(&artifact.object)?;
         }
-        bindings._libraries = symbols.libraries;
+        bindings._libraries = std::mem::take(&mut symbols.libraries);
         Ok((image, bindings))
     }
 
@@ -66,7 +66,7 @@ impl Bindings {
                 let call = match symbols.given.get(name) {
                     Some(Symbol::Callback(callback)) => self.hook(signature, callback.clone()),
                     Some(Symbol::Function(entry)) => {
-                        FrameCall { code: self.link(&entry.program, entry.thunk), argument: entry.function }
+                        FrameCall { code: self.link(&entry.program, entry.thunk), argument: entry.code }
                     }
                     Some(Symbol::Address(_) | Symbol::Variable(_)) => return Err(unfit(name)),
                     None => {

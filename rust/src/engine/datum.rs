@@ -3,7 +3,7 @@
 use crate::compile::data::write_bits;
 use crate::compile::interface::{Shape, ShapeKind, Signature};
 use crate::num::{Float, Int};
-use crate::runtime::Stop;
+use crate::runtime::{Known, Stop};
 
 #[derive(Clone, Debug)]
 pub enum Datum {
@@ -23,6 +23,26 @@ pub struct Pointer {
     pub address: usize,
     /// Known for a buffer; unknown for a foreign pointer.
     pub extent: Option<Extent>,
+    pub object: Object,
+}
+
+/// What checked machine code knows a pointer's object by.
+#[derive(Clone, Copy, Debug)]
+pub enum Object {
+    Unknown,
+    /// The word of a `runtime::Loan`, which outlasts the pointer's use.
+    Lent(usize),
+    Known(Known),
+}
+
+impl Object {
+    pub fn word(self) -> usize {
+        match self {
+            Object::Unknown => 0,
+            Object::Lent(word) => word,
+            Object::Known(known) => known.word(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +53,7 @@ pub struct Extent {
 
 impl Pointer {
     pub fn bare(address: usize) -> Pointer {
-        Pointer { address, extent: None }
+        Pointer { address, extent: None, object: Object::Unknown }
     }
 }
 
@@ -68,17 +88,48 @@ impl Datum {
         }
     }
 
+    /// Visits each pointer, with its offset from `start`.
+    pub(super) fn for_each_pointer(
+        &mut self,
+        shape: &Shape,
+        start: usize,
+        visit: &mut impl FnMut(usize, &mut Pointer),
+    ) {
+        match self {
+            Datum::Pointer(pointer) => visit(start, pointer),
+            Datum::Items(items) if shape.has_pointer() => {
+                for (i, item) in items.iter_mut().enumerate() {
+                    let offset = if let ShapeKind::Struct(fields) = &shape.kind {
+                        fields[i].0
+                    } else {
+                        i * shape.item(i).size
+                    };
+                    item.for_each_pointer(shape.item(i), start + offset, visit);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// As `write`, with each pointer's record in its place.
+    pub(super) fn write_records(&mut self, shape: &Shape, bytes: &mut [u8]) {
+        self.for_each_pointer(shape, 0, &mut |at, it| {
+            bytes[at..][..8].copy_from_slice(&it.object.word().to_ne_bytes())
+        });
+    }
+
     /// Gives `function` the arguments in `frame`, and leaves its result there.
     pub(super) fn call_on_frame(
         signature: &Signature,
         frame: &mut [u8],
         function: impl FnOnce(Vec<Datum>) -> Result<Datum, Stop>,
     ) -> Result<(), Stop> {
-        let result = function(
+        let mut result = function(
             signature.parameters.iter().map(|it| Datum::read(&it.shape, &frame[it.offset..])).collect(),
         )?;
         frame.fill(0);
         result.write(&signature.result, frame);
+        result.write_records(&signature.result, &mut frame[signature.result_records..]);
         Ok(())
     }
 

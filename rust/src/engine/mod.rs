@@ -11,7 +11,7 @@ mod interpreted;
 mod native;
 mod symbols;
 
-pub use datum::{Datum, Extent, Pointer};
+pub use datum::{Datum, Extent, Object, Pointer};
 pub use foreign::ForeignEntry;
 pub use foreign_calls::ForeignCalls;
 pub use interpreted::{Console, Interpreted, Record};
@@ -42,7 +42,7 @@ pub trait Engine: Send + Sync {
     }
 
     /// A quick test, as a call ends, of whether it can have stored a pointer to a buffer that it was given, here or
-    /// in a linked program. If not, the host releases the buffer at once.
+    /// in a linked program. If not, the host releases the buffer at once. For machine code, its record tells.
     fn may_have_stored(&self, _buffer: &Range<usize>) -> bool {
         false
     }

@@ -7,16 +7,18 @@ use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use super::bindings::Bindings;
 use super::exit_handlers;
 use super::explaining::Explainer;
-use super::{Datum, Engine, Extent, Symbols, out_of_reach};
+use super::{Datum, Engine, Extent, Object, Symbol, Symbols, out_of_reach};
 use crate::compile::interface::{Shape, Signature};
-use crate::compile::{Artifact, Generator, Source, table, unmarked};
+use crate::compile::{Artifact, Generator, ImportKind, Source, table, unmarked};
 use crate::error;
 use crate::ir::Result;
-use crate::runtime::{self, Image, StackGuard, Stop, Watch};
+use crate::runtime::{self, Image, Imported, Known, Objects, StackGuard, Stop, Watch};
 
 pub struct Native {
     // The watch goes before the guard that it watches, and the code before what it refers to.
     _watch: Option<Watch>,
+    /// Present if its memory is checked, and it has globals or blocks that need records.
+    objects: Option<Box<Objects>>,
     pub(super) image: Image,
     pub(super) bindings: Bindings,
     artifact: Artifact,
@@ -39,6 +41,8 @@ pub struct Entry {
     pub(super) program: Arc<Native>,
     pub(super) function: usize,
     pub(super) thunk: usize,
+    /// What the thunk calls: the function, or its body that takes records.
+    pub(super) code: usize,
     signature: Arc<Signature>,
     frame_size: usize,
 }
@@ -50,6 +54,8 @@ pub struct SharedVariable {
     pub(super) address: usize,
     pub shape: Arc<Shape>,
     is_constant: bool,
+    /// Its record, if it has one.
+    record: Option<usize>,
 }
 
 impl SharedVariable {
@@ -63,12 +69,12 @@ impl Entry {
     #[inline]
     pub fn call(&self, frame: &mut [u64]) -> Result<(), Stop> {
         assert!(size_of_val(frame) >= self.frame_size);
-        self.program.enter(self.thunk, self.function, frame.as_mut_ptr().cast())
+        self.program.enter(self.thunk, self.code, frame.as_mut_ptr().cast())
     }
 
     pub(super) fn call_on_bytes(&self, frame: &mut [u8]) -> Result<(), Stop> {
         assert!(frame.len() >= self.frame_size && frame.as_ptr().cast::<u64>().is_aligned());
-        self.program.enter(self.thunk, self.function, frame.as_mut_ptr())
+        self.program.enter(self.thunk, self.code, frame.as_mut_ptr())
     }
 
     /// The function's own address, if foreign code may call it with nothing in between.
@@ -89,14 +95,15 @@ impl Entry {
 impl Native {
     /// `symbols` must give the artifact's supplies, and the buffers among them must outlive the result.
     /// Nothing runs until `start`.
-    pub fn load(artifact: Artifact, source: Arc<Source>, symbols: Symbols) -> Result<Arc<Native>> {
-        let (image, bindings) = Bindings::load(&artifact, symbols)?;
+    pub fn load(artifact: Artifact, source: Arc<Source>, mut symbols: Symbols) -> Result<Arc<Native>> {
+        let (image, bindings) = Bindings::load(&artifact, &mut symbols)?;
         let table = image
             .export(table::NAME.as_bytes())
             .ok_or_else(|| error!(Internal, "the object has no table"))?;
         let linked = || bindings.linked.iter();
         let mut native = Native {
             _watch: None,
+            objects: None,
             guard: linked().map(|it| it.guard).find(|&guard| guard != 0).unwrap_or(0),
             largest_frame: linked()
                 .map(|it| it.largest_frame)
@@ -110,6 +117,11 @@ impl Native {
             explainer: Explainer::new(source),
             table,
         };
+        if let (Some(manifest), array @ 1..) = (&native.artifact.objects, native.address(table::RECORDS)) {
+            // SAFETY: the table gives the manifest's array, and the objects go before the code does.
+            native.objects =
+                Some(unsafe { Objects::new(manifest, array, |it| native.imported(it, &symbols)) });
+        }
         let calls = |test: fn(&[u8]) -> bool| {
             native.artifact.needs.declared.iter().any(|need| need.is_required && test(unmarked(&need.name)))
         };
@@ -137,6 +149,27 @@ impl Native {
         Ok(native)
     }
 
+    fn imported(&self, import: u32, symbols: &Symbols) -> Imported {
+        let ImportKind::Address(name) = &self.artifact.imports[import as usize].kind else {
+            return Imported::Foreign;
+        };
+        match symbols.given.get(name) {
+            Some(Symbol::Function(entry)) if entry.code != entry.function => Imported::Body(entry.code),
+            Some(&Symbol::Variable(SharedVariable { record: Some(word), .. })) => Imported::Variable(word),
+            given => given.and_then(Symbol::data).map_or(Imported::Foreign, |(_, extent)| Imported::Buffer {
+                bytes: extent.bytes,
+                is_writable: extent.writable,
+            }),
+        }
+    }
+
+    /// The objects, and among their globals the exported variable with this number.
+    fn object_of(&self, variable: usize) -> Option<(&Objects, u32)> {
+        let exported = &self.artifact.objects.as_ref()?.exported;
+        let found = exported.binary_search_by_key(&variable, |it| it.0 as usize).ok()?;
+        Some((self.objects.as_deref()?, exported[found].1))
+    }
+
     /// Its code and data stay until the process ends. It still finishes when its users have gone.
     pub fn keep_loaded(self: &Arc<Self>) {
         std::mem::forget(self.clone());
@@ -157,15 +190,22 @@ impl Native {
     }
 
     pub fn entry(self: &Arc<Self>, function: &[u8]) -> Option<Entry> {
-        let (signature, function, thunk) = self.find_function(function)?;
+        let (signature, [function, thunk, code]) = self.find_function(function)?;
         let frame_size = signature.frame_size;
-        Some(Entry { program: self.clone(), function, thunk, signature: signature.clone(), frame_size })
+        Some(Entry { program: self.clone(), function, thunk, code, signature: signature.clone(), frame_size })
     }
 
     pub fn variable(self: &Arc<Self>, name: &[u8]) -> Option<SharedVariable> {
         let (index, _, variable) = self.artifact.interface.variables.get_full(name)?;
         let (shape, address) = (variable.shape.clone()?, self.variable_address(index));
-        Some(SharedVariable { program: self.clone(), address, shape, is_constant: variable.is_constant })
+        let record = self.object_of(index).map(|(objects, global)| objects.share(global));
+        Some(SharedVariable {
+            program: self.clone(),
+            address,
+            shape,
+            record,
+            is_constant: variable.is_constant,
+        })
     }
 
     /// Whether `start` runs any of the user's code.
@@ -176,6 +216,10 @@ impl Native {
     /// Finishes the variables, asks the ifuncs' resolvers, and runs the global constructors.
     pub fn start(&self) -> Result<(), Stop> {
         self.run_all(self.image.export(table::INITIALIZER.as_bytes()).map(|function| (function, 0)))?;
+        self.objects
+            .iter()
+            .zip(&self.artifact.objects)
+            .for_each(|(objects, manifest)| objects.start(manifest));
         // SAFETY: the resolvers are this program's.
         self.image.ifuncs.iter().try_for_each(|ifunc| unsafe { ifunc.resolve(self.guard()) })?;
         self.run_all([(self.address(table::START), 0)])?;
@@ -232,10 +276,10 @@ impl Native {
         unsafe { (self.table as *const usize).add(place).read() }
     }
 
-    fn find_function(&self, function: &[u8]) -> Option<(&Arc<Signature>, usize, usize)> {
+    fn find_function(&self, function: &[u8]) -> Option<(&Arc<Signature>, [usize; 3])> {
         let (index, _, signature) = self.artifact.interface.functions.get_full(function)?;
         let place = table::function_place(index);
-        Some((signature.as_ref()?, self.address(place), self.address(place + 1)))
+        Some((signature.as_ref()?, [0, table::THUNK, table::CODE].map(|it| self.address(place + it))))
     }
 
     fn variable_address(&self, index: usize) -> usize {
@@ -252,36 +296,74 @@ impl Native {
 
 impl Engine for Native {
     fn call(&self, function: &[u8], arguments: Vec<Datum>) -> Result<Datum, Stop> {
-        let (signature, function, thunk) =
+        let (signature, [_, thunk, code]) =
             self.find_function(function).ok_or_else(|| out_of_reach(function))?;
         let mut words = vec![0u64; signature.frame_size / 8];
         // SAFETY: words are bytes, and only this view of them is used.
         let frame =
             unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast::<u8>(), signature.frame_size) };
-        for (argument, parameter) in arguments.iter().zip(&signature.parameters) {
+        for (mut argument, parameter) in arguments.into_iter().zip(&signature.parameters) {
             argument.write(&parameter.shape, &mut frame[parameter.offset..]);
+            if parameter.shape.has_pointer() {
+                argument.write_records(
+                    &parameter.shape,
+                    &mut frame[signature.argument_records + parameter.offset..],
+                );
+            }
         }
-        self.enter(thunk, function, frame.as_mut_ptr())?;
-        Ok(Datum::read(&signature.result, frame))
+        self.enter(thunk, code, frame.as_mut_ptr())?;
+        let mut result = Datum::read(&signature.result, frame);
+        result.for_each_pointer(&signature.result, signature.result_records, &mut |at, pointer| {
+            let word = usize::from_ne_bytes(*frame[at..].first_chunk().expect("it is within the frame"));
+            // SAFETY: that part of the frame was zero, and a thunk writes only records there.
+            pointer.object =
+                unsafe { Known::of(pointer.address, word) }.map_or(Object::Unknown, Object::Known);
+        });
+        Ok(result)
     }
 
     fn read_global(&self, global: &[u8]) -> Result<Datum, Stop> {
         let (shape, address) = self.find_value(global)?;
         // SAFETY: the variable has this shape. It is copied first, as running code may be writing to it.
         let copy = unsafe { std::slice::from_raw_parts(address, shape.size) }.to_vec();
-        Ok(Datum::read(shape, &copy))
+        let mut value = Datum::read(shape, &copy);
+        if let Some((objects, number)) =
+            self.artifact.interface.variables.get_index_of(global).and_then(|it| self.object_of(it))
+        {
+            value.for_each_pointer(shape, 0, &mut |at, pointer| {
+                pointer.object =
+                    objects.known_at(number, at, pointer.address).map_or(Object::Unknown, Object::Known);
+            });
+        }
+        Ok(value)
     }
 
-    fn write_global(&self, global: &[u8], value: Datum) -> Result<(), Stop> {
+    fn write_global(&self, global: &[u8], mut value: Datum) -> Result<(), Stop> {
         let (shape, address) = self.find_value(global)?;
         if self.artifact.interface.variables[global].is_constant {
             return Err(out_of_reach(global));
         }
         let mut bytes = vec![0; shape.size];
         value.write(shape, &mut bytes);
+        if let Some((objects, number)) =
+            self.artifact.interface.variables.get_index_of(global).and_then(|it| self.object_of(it))
+        {
+            // SAFETY: the word of an `Object` is a record's address, or 0.
+            value.for_each_pointer(shape, 0, &mut |at, it| unsafe {
+                objects.note_write(number, at, it.address, it.object.word())
+            });
+        }
         // SAFETY: the variable has this shape, and is writable.
         unsafe { address.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Ok(())
+    }
+
+    fn follows_pointers(&self) -> bool {
+        self.artifact.objects.is_some()
+    }
+
+    fn points_into(&self, buffers: &[std::ops::Range<usize>]) -> Vec<bool> {
+        self.objects.as_ref().map_or_else(|| vec![false; buffers.len()], |it| it.points_into(buffers))
     }
 
     fn needs_finishing(&self) -> bool {

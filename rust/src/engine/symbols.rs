@@ -160,7 +160,8 @@ impl Symbols {
                             None => missing.push(&*need.name),
                         }
                     }
-                    if in_library.is_none() {
+                    // Under its own name, the guards know what a function of the C library does.
+                    if in_library.is_none() || in_library == runtime::system_symbol(name) {
                         continue;
                     }
                     Supply::Library

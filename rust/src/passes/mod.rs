@@ -26,7 +26,7 @@ pub fn level(opt_level: u8) -> &'static [Pass] {
         0 => &[],
         1 => &[Sroa, InstCombine, SimplifyCfg, Gvn, Dce, GlobalDce],
         _ => &[
-            Sroa, InstCombine, SimplifyCfg, Inline, GlobalDce, Sroa, Sccp, SimplifyCfg, Gvn,
+            Sroa, InstCombine, SimplifyCfg, Inline, GlobalDce, Sroa, InstSimplify, Sccp, SimplifyCfg, Sroa, Gvn,
             LoopRotate, Licm, IndVars, LoopDeletion, LoopUnroll,
             Sroa, InstCombine, SimplifyCfg, Gvn, Dse, LoopReduce, Dce, SimplifyCfg, GlobalDce,
         ],

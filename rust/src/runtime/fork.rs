@@ -9,6 +9,11 @@ static BUSY: Mutex<()> = Mutex::new(());
 /// How many forks lie between the first process and this one.
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
 
+#[inline]
+pub(super) fn generation() -> usize {
+    GENERATION.load(Relaxed)
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

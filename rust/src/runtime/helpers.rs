@@ -30,7 +30,7 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         "__umodti3" => remainder_unsigned as *const (),
         "__divti3" => divide_signed as *const (),
         "__modti3" => remainder_signed as *const (),
-        name => super::kept_pointers::stand_in(name)?,
+        name => super::objects::helper(name).or_else(|| super::kept_pointers::stand_in(name))?,
     };
     Some(address as usize)
 }

@@ -12,6 +12,7 @@ mod libraries;
 mod loader;
 #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 mod long_jump;
+mod objects;
 mod pages;
 mod process_exit;
 mod scratch;
@@ -28,6 +29,7 @@ pub use hook::{FrameCall, Hook};
 pub use kept_pointers::{Residency, Resident, keeps_pointers_for_good, residency_at};
 pub use libraries::{Libraries, is_library_data, system_symbol};
 pub use loader::Image;
+pub use objects::{Imported, Known, Loan, Objects};
 pub use pages::Pages;
 pub use process_exit::finish_at_process_exit;
 pub use stack::{StackGuard, Watch};

@@ -43,6 +43,8 @@ pub struct Trap {
     pub location: Option<Location>,
     /// The functions that were running, innermost first.
     pub stack: Vec<String>,
+    /// The addresses of the object that a check of memory was about.
+    pub object: Option<std::ops::Range<usize>>,
     /// What machine code knew. It becomes words once the trap has landed, where there is stack to spare.
     pub(super) place: Option<u32>,
     pub(super) backtrace: Backtrace,
@@ -54,7 +56,15 @@ impl Trap {
 
     pub fn new(kind: TrapKind, message: impl Into<String>) -> Box<Trap> {
         let (message, backtrace) = (message.into(), Backtrace::default());
-        Box::new(Trap { kind, message, location: None, stack: Vec::new(), place: None, backtrace })
+        Box::new(Trap {
+            kind,
+            message,
+            location: None,
+            stack: Vec::new(),
+            object: None,
+            place: None,
+            backtrace,
+        })
     }
 
     /// Asks the programs that were running for the place and the names.

@@ -55,6 +55,7 @@ pub unsafe fn enter(
 
 #[cold]
 fn landed() -> Stop {
+    super::objects::close_slots_left_behind(super::stack::stack_address());
     let mut stop = REASON
         .take()
         .map_or_else(|| Stop::trap(TrapKind::Other, "the program stopped"), ManuallyDrop::into_inner);

@@ -4,7 +4,7 @@ use crate::compile::helpers::{call_helper, describe_helper};
 use crate::ir::*;
 
 /// One block takes this many edges, as some steps of a generator are quadratic in a block's predecessors.
-const MOST_EDGES: usize = 256;
+pub const MOST_EDGES: usize = 256;
 
 /// Each check is a branch to a shared block, which calls a helper that does not return.
 pub struct Exits {

@@ -3,6 +3,7 @@
 pub mod exits;
 pub mod frames;
 mod long_jumps;
+pub mod memory;
 pub mod places;
 pub mod promote;
 pub mod stack;

@@ -82,7 +82,16 @@ impl Places {
         places
     }
 
-    /// A copy of an instruction is one that a stage made: its message lacks the text. So ask before cloning.
+    /// Gives `copy` the place of `original`.
+    pub fn add_copy(&mut self, ctx: &Context, copy: Inst, original: Inst) {
+        let known = self.numbers.get(original.index()).copied().flatten();
+        if let Some((_, number)) = known.filter(|it| it.0 == ctx.generation(original)) {
+            self.numbers.resize(self.numbers.len().max(copy.index() + 1), None);
+            self.numbers[copy.index()] = Some((ctx.generation(copy), number));
+        }
+    }
+
+    /// The message for an instruction that a stage made lacks its text.
     pub fn add(&mut self, ctx: &Context, inst: Inst) -> u32 {
         match self.numbers.get(inst.index()) {
             Some(&Some((generation, number))) if generation == ctx.generation(inst) => number,

@@ -211,6 +211,12 @@ pub fn fill_stub(
         let address = byte_offset(&mut b, frame, parameter.offset)?;
         b.store(argument.into(), address, access)?;
     }
+    if signature.has_pointers() {
+        let records = byte_offset(&mut b, frame, signature.argument_records)?;
+        let bytes = b.ctx.const_i64(Type::I64, (signature.frame_size - signature.argument_records) as i64);
+        let (zero, is_volatile) = (b.ctx.zero(Type::I8), b.ctx.const_bool(false));
+        b.intrinsic(Intrinsic::Memset, &[records, zero, bytes, is_volatile])?;
+    }
     let second_word = byte_offset(&mut b, call.into(), 8)?;
     let (code, argument) = (b.load(Type::PTR, call.into(), access)?, b.load(Type::PTR, second_word, access)?);
     b.inst(

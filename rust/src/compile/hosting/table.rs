@@ -1,7 +1,7 @@
 //! The ways in: one table of addresses, and a thunk for each kind of exported function.
 //!
-//! The table holds `START`, `FINISH` and `GUARD`; then each function of the interface followed by its thunk; then
-//! each variable; then whatever only assembly uses.
+//! The table holds `START`, `FINISH`, `GUARD` and `RECORDS`; then for each function of the interface its address, its
+//! thunk and the code that the thunk is to call; then each variable; then whatever only assembly uses.
 //! A thunk is `void (ptr function, ptr frame)`: see `Signature`.
 
 use rustc_hash::FxHashMap;
@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::names::AssemblyWords;
 use crate::compile::attributes;
 use crate::compile::data::{Address, Structor, add_function, byte_offset, take_structors};
+use crate::compile::guards::memory::Checker;
 use crate::compile::interface::{Interface, Signature, definition};
 use crate::ir::*;
 
@@ -22,11 +23,16 @@ pub const START: usize = 0;
 pub const FINISH: usize = 1;
 /// The stack guard, or null.
 pub const GUARD: usize = 2;
-const FIRST_EXPORT: usize = 3;
+/// The array of `objects::Manifest`, or null.
+pub const RECORDS: usize = 3;
+const FIRST_EXPORT: usize = 4;
+/// Where these follow a function.
+pub const THUNK: usize = 1;
+pub const CODE: usize = 2;
 
-/// The place of the interface's function with this number. Its thunk follows.
+/// The place of the interface's function with this number.
 pub fn function_place(index: usize) -> usize {
-    FIRST_EXPORT + 2 * index
+    FIRST_EXPORT + 3 * index
 }
 
 pub fn variable_place(interface: &Interface, index: usize) -> usize {
@@ -37,7 +43,8 @@ pub fn variable_place(interface: &Interface, index: usize) -> usize {
 pub fn functions(ctx: &Context, table: Global, interface: &Interface) -> Vec<Global> {
     let content = ctx.global_operand(table, GlobalSlot::Initializer).and_then(Value::as_constant);
     let entries = content.map_or(&[][..], |content| ctx.constant_operands(content));
-    let function = |index| Address::of(ctx, ctx.layout_of(table), entries[function_place(index)])?.base;
+    let function =
+        |index| Address::of(ctx, ctx.layout_of(table), entries[function_place(index) + CODE])?.base;
     (0..interface.functions.len()).map(|index| function(index).expect("a function's address")).collect()
 }
 
@@ -47,6 +54,7 @@ pub fn add(
     module: Module,
     interface: &Interface,
     guard: Option<Global>,
+    mut checker: Option<&mut Checker>,
 ) -> Result<Global> {
     let null = ctx.zero(Type::PTR);
     let constructors = take_structors(ctx, module, "llvm.global_ctors")?;
@@ -54,17 +62,19 @@ pub fn add(
     let destructors = take_structors(ctx, module, "llvm.global_dtors")?;
     entries.push(call_all(ctx, module, destructors.into_iter().rev())?);
     entries.push(guard.map_or(null, Value::from));
+    entries.push(checker.as_ref().and_then(|it| it.array).map_or(null, Value::from));
     let find = |ctx: &Context, name: &[u8]| {
         ctx.find_global(module, name).map(|it| definition(ctx, it).unwrap_or(it)).expect("it is exported")
     };
     let mut thunks = FxHashMap::default();
     for (name, signature) in &interface.functions {
-        let function = find(ctx, name);
+        let found = find(ctx, name);
+        let (function, code) = checker.as_ref().map_or((found, found), |it| it.entry_points(found));
         let thunk = match signature {
-            Some(signature) => thunk(ctx, function, signature, &mut thunks)?,
+            Some(signature) => thunk(ctx, (function, code), signature, checker.as_deref_mut(), &mut thunks)?,
             None => null,
         };
-        entries.extend([plain_pointer(ctx, function)?, thunk]);
+        entries.extend([plain_pointer(ctx, function)?, thunk, plain_pointer(ctx, code)?]);
     }
     for (name, variable) in &interface.variables {
         entries.push(if variable.shape.is_some() { plain_pointer(ctx, find(ctx, name))? } else { null });
@@ -88,7 +98,7 @@ pub fn add(
     Ok(table)
 }
 
-fn plain_pointer(ctx: &mut Context, global: Global) -> Result<Value> {
+pub(in crate::compile) fn plain_pointer(ctx: &mut Context, global: Global) -> Result<Value> {
     if ctx[global].ty == Type::PTR {
         return Ok(global.into());
     }
@@ -118,15 +128,16 @@ fn call_all(
 
 fn thunk(
     ctx: &mut Context,
-    function: Global,
+    (function, code): (Global, Global),
     signature: &Signature,
-    known: &mut FxHashMap<Detail, Value>,
+    checker: Option<&mut Checker>,
+    known: &mut FxHashMap<(Detail, bool), Value>,
 ) -> Result<Value> {
     let GlobalProps { value_type: function_type, calling_convention, .. } = ctx[function].props;
     let attributes = attributes::of_passing(ctx, function.into(), signature.parameters.len());
     let site = ctx.call_site(CallSite { calling_convention, attributes, ..CallSite::default() });
     let detail = Detail::Call { function_type, site, tail: None };
-    if let Some(&thunk) = known.get(&detail) {
+    if let Some(&thunk) = known.get(&(detail, function == code)) {
         return Ok(thunk);
     }
     let ty = ctx.function_type(Type::VOID, &[Type::PTR, Type::PTR], false)?;
@@ -138,12 +149,19 @@ fn thunk(
         let address = byte_offset(&mut b, frame, parameter.offset)?;
         operands.push(b.load(ty, address, access)?.into());
     }
-    operands.push(callee);
-    let result = b.inst(Opcode::Call, Type::VOID, &operands, Flags::NONE, detail)?;
-    if b.ctx[result].ty != Type::VOID {
-        b.store(result.into(), frame, access)?;
+    let result = match checker.filter(|_| signature.has_pointers()) {
+        Some(checker) => {
+            checker.call_from_frame(b.ctx, entry, (function, signature), [callee, frame], &operands)
+        }
+        None => {
+            operands.push(callee);
+            b.inst(Opcode::Call, Type::VOID, &operands, Flags::NONE, detail)?.into()
+        }
+    };
+    if b.ctx.type_of(result) != Type::VOID {
+        b.store(result, frame, access)?;
     }
     b.ret(None)?;
-    known.insert(detail, thunk.into());
+    known.insert((detail, function == code), thunk.into());
     Ok(thunk.into())
 }

@@ -69,6 +69,10 @@ impl Shapes {
             });
         }
         let result = self.of_value(ctx, result)?;
+        let argument_records =
+            Some(end.max(result.size).max(8)).filter(|&it| it <= LARGEST_FRAME)?.next_multiple_of(8);
+        let result_records =
+            argument_records + if parameters.iter().any(|it| it.shape.has_pointer()) { end } else { 0 };
         let convention = owner.as_global().map(|function| ctx[function].props.calling_convention);
         let c_form = owner.as_global().and_then(|function| CForm::of(self, ctx, function)).map(Box::new);
         Some(Signature {
@@ -76,9 +80,10 @@ impl Shapes {
             name: String::from_utf8_lossy(name).into_owned(),
             text: spell(ctx, ty),
             parameters,
-            frame_size: Some(end.max(result.size).max(8))
-                .filter(|&it| it <= LARGEST_FRAME)?
-                .next_multiple_of(8),
+            frame_size: result_records
+                + if result.has_pointer() { result.size.next_multiple_of(8) } else { 0 },
+            argument_records,
+            result_records,
             result,
             result_passing: passing(|kind| attributes.result(kind)),
             is_variadic: ctx.signature(ty)?.vararg,

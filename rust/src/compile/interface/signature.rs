@@ -47,6 +47,15 @@ impl Shape {
         }
     }
 
+    pub fn has_pointer(&self) -> bool {
+        match &self.kind {
+            ShapeKind::Pointer => true,
+            ShapeKind::Vector(item, _) | ShapeKind::Array(item, _) => item.has_pointer(),
+            ShapeKind::Struct(fields) => fields.iter().any(|(_, field)| field.has_pointer()),
+            ShapeKind::Void | ShapeKind::Int(_) | ShapeKind::Float(_) => false,
+        }
+    }
+
     /// How many items a vector or an aggregate has.
     pub fn item_count(&self) -> Option<usize> {
         match &self.kind {
@@ -144,7 +153,8 @@ pub struct Parameter {
 }
 
 /// Machine code exchanges arguments through a frame: a block of memory that holds each at its
-/// offset, and afterwards the result at offset 0.
+/// offset, and afterwards the result at offset 0. If there are pointers among them, two more parts follow with the
+/// same layouts, where each pointer's [record](crate::compile::objects) takes its place. Zero stands for none.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Signature {
     pub name: String,
@@ -160,9 +170,17 @@ pub struct Signature {
     pub(super) convention: Option<u16>,
     /// A multiple of 8, as is every offset.
     pub frame_size: usize,
+    /// Where those two parts start.
+    pub argument_records: usize,
+    pub result_records: usize,
 }
 
 impl Signature {
+    #[inline]
+    pub fn has_pointers(&self) -> bool {
+        self.argument_records < self.frame_size
+    }
+
     /// The result's, then each parameter's.
     pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
         std::iter::once(&*self.result).chain(self.parameters.iter().map(|parameter| &*parameter.shape))

@@ -13,6 +13,7 @@ use super::convert::{Refusal, Refused};
 use crate::compile::interface::{BufferType, ElementType, Parameter};
 use crate::engine::{Extent, Pointer};
 use crate::python::support::errors::class_name;
+use crate::runtime;
 
 /// An exported buffer, which can neither move nor go away while this lives.
 pub struct View {
@@ -22,6 +23,8 @@ pub struct View {
     pub is_pointer: bool,
     /// Whether `raw.obj` is a plain reference, to an object that holds the export.
     is_indirect: bool,
+    /// What checked machine code knows it by.
+    pub record: Option<runtime::Loan>,
 }
 
 /// The buffers behind the pointers of one call.
@@ -133,7 +136,13 @@ fn exported(
         let pointer = inspect(object, raw.assume_init_ref(), parameter, is_target);
         let Pointer { address, extent, .. } = *pointer.as_ref().unwrap_or(&Pointer::bare(0));
         let span = address..address + extent.map_or(0, |extent| extent.bytes);
-        views.push(View { raw: raw.assume_init(), span, is_pointer: extent.is_none(), is_indirect: false });
+        views.push(View {
+            raw: raw.assume_init(),
+            span,
+            is_pointer: extent.is_none(),
+            is_indirect: false,
+            record: None,
+        });
         pointer
     }
 }
@@ -160,7 +169,7 @@ fn by_reference(
     if let (Some(view), Some(extent)) = (views.last_mut(), extent) {
         view.span = address..address.saturating_add(extent.bytes);
     }
-    Ok(Pointer { address, extent })
+    Ok(Pointer { extent, ..Pointer::bare(address) })
 }
 
 /// # Safety
@@ -208,7 +217,7 @@ unsafe fn inspect(
             return Err(Refusal::value(format!("expected a buffer aligned to {align} bytes for {text}")));
         }
     }
-    Ok(Pointer { address, extent: Some(Extent { bytes, writable: view.readonly == 0 }) })
+    Ok(Pointer { extent: Some(Extent { bytes, writable: view.readonly == 0 }), ..Pointer::bare(address) })
 }
 
 /// Whether this is ctypes' format for a pointer of any kind.

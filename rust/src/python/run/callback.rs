@@ -46,7 +46,11 @@ impl PyCallback {
         if shares_output {
             super::flush_python_output(py);
         }
-        let mut converter = Converter { takes_poison: self.takes_poison, ..Converter::default() };
+        let mut converter = Converter {
+            takes_poison: self.takes_poison,
+            gives_records: !self.takes_poison,
+            ..Converter::default()
+        };
         let place = format_args!("the result of the callback @{}", signature.name);
         let datum = converter.value(&result, &signature.result).map_err(|refusal| refusal.at(py, place))?;
         self.keeper.get().take_answers(py, converter.views)?;

@@ -6,12 +6,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple};
 
 use super::buffer::{self, Views};
-use super::lifetimes::Source;
+use super::lifetimes::{Source, object_of};
 use super::poison;
 use crate::compile::interface::{Parameter, Shape, ShapeKind};
-use crate::engine::Datum;
+use crate::engine::{Datum, Object, Pointer};
 use crate::num::{Float, FloatFormat, Int};
 use crate::python::support::errors::{class_name, raise};
+use crate::runtime::Loan;
 
 /// Why an object does not convert, before it is known where it was given.
 pub struct Refusal(Box<Reason>);
@@ -64,12 +65,29 @@ impl From<PyErr> for Refusal {
 pub struct Converter {
     pub views: Views,
     pub takes_poison: bool,
+    /// For checked machine code.
+    pub gives_records: bool,
 }
 
 impl Converter {
+    #[inline]
+    pub fn pointer(&mut self, object: &Bound<'_, PyAny>, parameter: Option<&Parameter>) -> Refused<Pointer> {
+        let mut pointer = buffer::pointer(object, parameter, &mut self.views)?;
+        match (pointer.extent, self.views.last_mut()) {
+            _ if !self.gives_records => {}
+            (Some(extent), Some(view)) => {
+                view.record = Loan::new(pointer.address, extent.bytes, extent.writable);
+                pointer.object = view.record.as_ref().map_or(Object::Unknown, |it| Object::Lent(it.word()));
+            }
+            _ if pointer.address != 0 => pointer.object = object_of(object, pointer.address)?,
+            _ => {}
+        }
+        Ok(pointer)
+    }
+
     pub fn argument(&mut self, object: &Bound<'_, PyAny>, parameter: &Parameter) -> Refused<Datum> {
         if matches!(parameter.shape.kind, ShapeKind::Pointer) && !poison::is_poison(object) {
-            return buffer::pointer(object, Some(parameter), &mut self.views).map(Datum::Pointer);
+            return self.pointer(object, Some(parameter)).map(Datum::Pointer);
         }
         self.value(object, &parameter.shape)
     }
@@ -83,7 +101,7 @@ impl Converter {
             },
             ShapeKind::Int(bits) => integer(object, bits).map(Datum::Int),
             ShapeKind::Float(format) => float(object, format).map(Datum::Float),
-            ShapeKind::Pointer => buffer::pointer(object, None, &mut self.views).map(Datum::Pointer),
+            ShapeKind::Pointer => self.pointer(object, None).map(Datum::Pointer),
             ShapeKind::Vector(..) | ShapeKind::Array(..) | ShapeKind::Struct(_) => self.items(object, shape),
         }
     }
@@ -170,7 +188,7 @@ pub fn to_object<'py>(
         },
         Datum::Float(value) => PyFloat::new(py, value.to_f64()).into_any(),
         Datum::Pointer(pointer) if pointer.address == 0 => py.None().into_bound(py),
-        Datum::Pointer(pointer) => source.pointer(pointer.address)?,
+        Datum::Pointer(pointer) => source.pointer(pointer)?,
         Datum::Items(items) => {
             let items =
                 items.iter().map(|item| to_object(source, item, false)).collect::<PyResult<Vec<_>>>()?;

@@ -9,13 +9,13 @@ use super::convert::{Converter, Refusal, quick_object, quick_word, to_object};
 use super::lifetimes::{Call, Source};
 use super::program::{Loaded, PyProgram};
 use super::prototypes::prototype;
-use super::symbols::has_pointer;
-use super::{apart, buffer, stop_to_error};
+use super::{apart, stop_to_error};
 use crate::compile::interface::{Parameter, Shape, ShapeKind, Signature};
 use crate::engine::{Datum, Entry, ForeignEntry};
 use crate::python::prelude::*;
 use crate::python::support::errors::raise;
 use crate::python::support::output::decode;
+use crate::runtime::Stop;
 
 /// The frame of a call that takes the short way.
 const QUICK_WORDS: usize = 16;
@@ -41,12 +41,13 @@ impl PyCompiledFunction {
         let is_word = |shape: &Shape| shape.item_count().is_none() && shape.size <= 8;
         let is_quick = signature.parameters.len() <= QUICK_WORDS
             && signature.parameters.iter().all(|parameter| is_word(&parameter.shape))
-            && is_word(&signature.result);
+            && is_word(&signature.result)
+            && !signature.result.has_pointer();
         Self {
             quick: native.filter(|_| is_quick).and_then(|native| native.entry(&symbol)),
             program: program.clone().unbind(),
             prints: native.is_some_and(|native| native.prints()),
-            returns_pointers: has_pointer(&signature.result),
+            returns_pointers: signature.result.has_pointer(),
             symbol,
             signature,
         }
@@ -57,13 +58,37 @@ impl PyCompiledFunction {
         self.program.get().loaded.native()?.entry(&self.symbol)
     }
 
-    #[cold]
-    fn refuse(&self, py: Python<'_>, index: usize, refusal: Refusal) -> PyErr {
+    fn describe_argument(&self, index: usize) -> String {
         let name = match &*self.signature.parameters[index].name {
             "" => String::new(),
             name => format!(" (%{name})"),
         };
-        refusal.at(py, format_args!("@{}, argument {}{name}", self.signature.name, index + 1))
+        format!("argument {}{name}", index + 1)
+    }
+
+    #[cold]
+    fn refuse(&self, py: Python<'_>, index: usize, refusal: Refusal) -> PyErr {
+        refusal.at(py, format_args!("@{}, {}", self.signature.name, self.describe_argument(index)))
+    }
+
+    /// A trap about a buffer says which argument that was.
+    #[cold]
+    fn failure(&self, arguments: &Bound<'_, PyTuple>, mut stop: Stop) -> PyErr {
+        if let Stop::Trap(trap) = &mut stop
+            && let Some(span) = trap.object.clone()
+        {
+            let is_it = |(object, parameter): (&Bound<'_, PyAny>, &Parameter)| {
+                let mut converter = Converter::default();
+                parameter.shape.has_pointer()
+                    && converter.argument(object, parameter).is_ok()
+                    && converter.views.iter().any(|view| !view.is_pointer && view.span == span)
+            };
+            if let Some(index) = arguments.as_slice().iter().zip(&self.signature.parameters).position(is_it) {
+                let name = &self.signature.name;
+                trap.message += &format!("\n  the object is {} of @{name}", self.describe_argument(index));
+            }
+        }
+        stop_to_error(arguments.py(), stop)
     }
 
     #[cold]
@@ -83,13 +108,19 @@ impl PyCompiledFunction {
         converter: &mut Converter,
     ) -> Reply<'py> {
         let (py, signature) = (arguments.py(), &*self.signature);
-        let mut frame = [0; QUICK_WORDS];
+        let mut frame = [0; 2 * QUICK_WORDS];
         for (index, (object, parameter)) in arguments.as_slice().iter().zip(&signature.parameters).enumerate()
         {
             frame[index] = match quick_word(object, &parameter.shape) {
                 Some(word) => word,
-                None => word_of(object, parameter, converter)
-                    .map_err(|refusal| self.refuse(py, index, refusal))?,
+                None if matches!(parameter.shape.kind, ShapeKind::Pointer) => {
+                    let pointer = converter
+                        .pointer(object, Some(parameter))
+                        .map_err(|it| self.refuse(py, index, it))?;
+                    frame[signature.argument_records / 8 + index] = pointer.object.word() as u64;
+                    pointer.address as u64
+                }
+                None => word_of(object, parameter, converter).map_err(|it| self.refuse(py, index, it))?,
             };
         }
         let mut call = self.program.get().begin_call(py, &mut converter.views)?;
@@ -98,7 +129,7 @@ impl PyCompiledFunction {
         } else {
             entry.call(&mut frame)
         };
-        outcome.map_err(|stop| stop_to_error(py, stop))?;
+        outcome.map_err(|stop| self.failure(arguments, stop))?;
         match quick_object(py, frame[0], &signature.result, signature.unsigned_result) {
             Some(result) => Ok(result),
             None => self.result(py, &mut call, &Datum::read(&signature.result, &frame[0].to_le_bytes())),
@@ -131,7 +162,7 @@ impl PyCompiledFunction {
             native => native.engine().call(&self.symbol, data),
         };
         let result = if program.release_gil { py.detach(run) } else { run() };
-        self.result(py, &mut call, &result.map_err(|stop| stop_to_error(py, stop))?)
+        self.result(py, &mut call, &result.map_err(|stop| self.failure(arguments, stop))?)
     }
 
     /// The address of a C function that calls this one.
@@ -163,9 +194,6 @@ fn word_of(
     parameter: &Parameter,
     converter: &mut Converter,
 ) -> Result<u64, Refusal> {
-    if matches!(parameter.shape.kind, ShapeKind::Pointer) {
-        return Ok(buffer::pointer(object, Some(parameter), &mut converter.views)?.address as u64);
-    }
     let mut bytes = [0; 8];
     converter.argument(object, parameter)?.write(&parameter.shape, &mut bytes);
     Ok(u64::from_le_bytes(bytes))

@@ -129,7 +129,8 @@ impl PyProgram {
     }
 
     pub fn converter(&self) -> Converter {
-        Converter { takes_poison: self.loaded.native().is_none(), ..Converter::default() }
+        let gives_records = self.loaded.native().is_some_and(|it| it.artifact().objects.is_some());
+        Converter { takes_poison: self.loaded.native().is_none(), gives_records, ..Converter::default() }
     }
 
     /// The code is generated again for this, as the artifact holds no text.

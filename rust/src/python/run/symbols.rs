@@ -13,7 +13,7 @@ use super::function::PyCompiledFunction;
 use super::lifetimes::{Call, Keeper, Membership};
 use super::prototypes::check_given;
 use super::variable::PyCompiledVariable;
-use crate::compile::interface::{Need, NeedKind, Needs, Shape, ShapeKind, Signature};
+use crate::compile::interface::{Need, NeedKind, Needs, Shape, Signature};
 use crate::engine::{Engine, Symbol, Symbols};
 use crate::python::prelude::*;
 use crate::python::support::errors::{raise, wrong_object};
@@ -105,7 +105,7 @@ impl Given {
                 self.linked_keepers.push(function.program.get().keeper().clone_ref(py));
                 return Ok(Symbol::Function(entry));
             }
-            if function.signature.parameters.iter().any(|parameter| has_pointer(&parameter.shape)) {
+            if function.signature.parameters.iter().any(|parameter| parameter.shape.has_pointer()) {
                 let message = "machine code can't follow the interpreter's pointers; give a Python callable";
                 return Err(raise(py, "UnsupportedError", (format!("{place}: {message}"),)));
             }
@@ -166,14 +166,5 @@ fn function_behind<'py>(
 }
 
 fn passes_pointers(need: &Need) -> bool {
-    !matches!(&need.kind, NeedKind::Function(Some(it)) if !it.is_variadic && !it.shapes().any(has_pointer))
-}
-
-pub fn has_pointer(shape: &Shape) -> bool {
-    match &shape.kind {
-        ShapeKind::Pointer => true,
-        ShapeKind::Vector(item, _) | ShapeKind::Array(item, _) => has_pointer(item),
-        ShapeKind::Struct(fields) => fields.iter().any(|(_, field)| has_pointer(field)),
-        ShapeKind::Void | ShapeKind::Int(_) | ShapeKind::Float(_) => false,
-    }
+    !matches!(&need.kind, NeedKind::Function(Some(it)) if !it.is_variadic && !it.shapes().any(Shape::has_pointer))
 }

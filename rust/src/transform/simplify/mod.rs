@@ -12,6 +12,7 @@ pub mod stored;
 use smallvec::SmallVec;
 
 use crate::analysis::known_bits::{bits_of, sign_bits};
+use crate::analysis::pointers::Address;
 use crate::analysis::poison::is_well_defined;
 use crate::ir::fold::fold;
 use crate::ir::*;
@@ -117,6 +118,10 @@ pub fn simplify_computation(
         return Some(ctx.poison(ty));
     }
     match (opcode, operands, detail) {
+        // ptrtoint(p + A) - ptrtoint(p + B) => A - B
+        (Opcode::Sub, &[lhs, rhs], _) if let Some(distance) = pointer_distance(ctx, layout, lhs, rhs) => {
+            Some(ctx.const_i64(ty, distance))
+        }
         (_, &[lhs, rhs], _) if opcode.is_binary() => binary::simplify(ctx, computation, lhs, rhs),
         (_, &[lhs, rhs], Detail::ICmp(predicate)) => {
             compare::simplify(ctx, layout, ty, (predicate, lhs, rhs))
@@ -268,4 +273,12 @@ fn inserted_lane(ctx: &mut Context, mut vector: Value, index: Value) -> Option<V
         vector = insert.vector;
     }
     ctx.constant_element(vector, lane)
+}
+
+/// Of two addresses that are exactly as wide as their pointers' offsets.
+fn pointer_distance(ctx: &Context, layout: &DataLayout, lhs: Value, rhs: Value) -> Option<i64> {
+    let (to, from) = (ctx.match_unary(lhs, Opcode::PtrToInt)?, ctx.match_unary(rhs, Opcode::PtrToInt)?);
+    let from = Address::of(ctx, layout, Some(from).filter(|&it| ctx.type_of(it) == Type::PTR)?);
+    let is_exact = ctx.int_width(ctx.type_of(lhs)) == Some(from.bits) && layout.pointer_bits(0) == from.bits;
+    from.exact_distance_to(&Address::of(ctx, layout, to)).filter(|_| is_exact && from.bits <= 64)
 }

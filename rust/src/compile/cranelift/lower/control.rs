@@ -7,7 +7,6 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Lowered, Lowering, slot_for};
-use crate::compile::helpers;
 use crate::ir::*;
 
 pub(super) const TRAP_CODE: TrapCode = TrapCode::unwrap_user(1);
@@ -48,9 +47,15 @@ impl Lowering<'_> {
     fn is_cold(&self, block: Block) -> bool {
         let ctx = self.ctx;
         let Some(last) = ctx[block].last.filter(|_| ctx[block].previous.is_some()) else { return false };
-        let callee = ctx[last].previous.and_then(|inst| ctx.as_call(inst)?.callee.as_global());
-        ctx[last].opcode == Opcode::Unreachable
-            || callee.is_some_and(|callee| ctx.name(callee) == helpers::CHECK_STACK.as_bytes())
+        let leads_nowhere =
+            |block: Block| ctx[block].last.is_some_and(|it| ctx[it].opcode == Opcode::Unreachable);
+        let calls_cold_helper =
+            ctx[last].previous.and_then(|inst| ctx.called_function(inst)).is_some_and(|callee| {
+                ctx.function_has(callee, AttrKind::Cold) && ctx.name(callee).starts_with(b"irpy.")
+            });
+        calls_cold_helper
+            || leads_nowhere(block)
+            || matches!(ctx.operands(last), &[only] if only.as_block().is_some_and(leads_nowhere))
     }
 
     pub(super) fn terminator(&mut self, inst: Inst) {

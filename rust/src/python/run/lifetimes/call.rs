@@ -63,7 +63,7 @@ impl<'a, 'py> Call<'a, 'py> {
         let index = state.calls.iter().rposition(|call| call.id == self.id).expect("it was listed");
         let ListedCall { arguments, mut answers, .. } = state.calls.remove(index);
         drop(state);
-        if answers.iter().any(|loan| self.may_have_stored(&loan.get().view)) {
+        if answers.iter().any(|loan| self.may_have_stored_loan(loan.get())) {
             // Python can't tell us when it has done with a pointer that it got through an argument.
             for word in arguments.iter().flat_map(|loan| loan.get().view.written_words(MOST_SEARCHED)) {
                 let span = answers.find(word).map(|loan| loan.get().view.span.clone());
@@ -73,12 +73,19 @@ impl<'a, 'py> Call<'a, 'py> {
             }
         }
         let loans = arguments.into_loans().chain(answers.into_loans());
-        loans.filter(|loan| self.may_have_stored(&loan.get().view)).for_each(|loan| self.keeper.keep(loan));
+        loans.filter(|loan| self.may_have_stored_loan(loan.get())).for_each(|loan| self.keeper.keep(loan));
     }
 
     #[inline]
     fn may_have_stored(&self, view: &View) -> bool {
-        !view.is_pointer && self.engine.may_have_stored(&view.span)
+        match &view.record {
+            Some(record) => record.may_be_stored(),
+            None => !view.is_pointer && self.engine.may_have_stored(&view.span),
+        }
+    }
+
+    fn may_have_stored_loan(&self, loan: &Loan) -> bool {
+        loan.may_be_stored() || self.may_have_stored(&loan.view)
     }
 
     #[cold]
@@ -95,7 +102,7 @@ impl<'a, 'py> Call<'a, 'py> {
         let exporter = view.exporter().map(|exporter| exporter.clone_ref(self.py));
         // With no memory for a loan, a leak is better than a dangling pointer.
         let loan = Loan::new(self.py, view).inspect_err(|_| std::mem::forget(exporter))?;
-        if self.may_have_stored(&loan.get().view) {
+        if self.may_have_stored_loan(loan.get()) {
             self.keeper.keep(loan.clone_ref(self.py));
         }
         Ok(loan)

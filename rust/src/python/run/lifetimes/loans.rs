@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::PyMemoryView;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::python::run::buffer::View;
+use crate::runtime;
 
 /// A buffer that stays in place for as long as a program or a returned pointer refers to this.
 #[pyclass(frozen, immutable_type, module = "irpy._core", name = "_Loan")]
 pub struct Loan {
     pub view: View,
+    /// The view's, and those of other loans of the same span, for which this one stands.
+    records: Mutex<Vec<runtime::Loan>>,
 }
 
 impl Loan {
@@ -21,7 +25,30 @@ impl Loan {
         if let Some(exporter) = view.exporter().filter(|it| it.bind(py).is_instance_of::<PyMemoryView>()) {
             view.rest_on(PyMemoryView::from(exporter.bind(py))?.into_any());
         }
-        Py::new(py, Loan { view })
+        let mut records = Vec::from_iter(view.record.take());
+        records.iter_mut().for_each(runtime::Loan::make_lasting);
+        Py::new(py, Loan { view, records: Mutex::new(records) })
+    }
+
+    fn records(&self) -> MutexGuard<'_, Vec<runtime::Loan>> {
+        self.records.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether checked machine code may have stored a pointer into it.
+    pub fn may_be_stored(&self) -> bool {
+        self.records().iter().any(runtime::Loan::may_be_stored)
+    }
+
+    /// For a loan of the same span, which may be dropped while the program still has its records.
+    fn take_records_of(&self, other: &Loan) {
+        if !std::ptr::eq(self, other) {
+            let (theirs, mut own) = (std::mem::take(&mut *other.records()), self.records());
+            for record in theirs {
+                if own.iter().all(|it| it.word() != record.word()) {
+                    own.push(record);
+                }
+            }
+        }
     }
 }
 
@@ -46,7 +73,9 @@ impl Loans {
     #[must_use]
     pub fn insert(&mut self, loan: Py<Loan>) -> Option<Py<Loan>> {
         let key = key(&loan.get().view.span);
-        if self.0.contains_key(&key) { Some(loan) } else { self.0.insert(key, loan) }
+        let Some(earlier) = self.0.get(&key) else { return self.0.insert(key, loan) };
+        earlier.get().take_records_of(loan.get());
+        Some(loan)
     }
 
     pub fn remove(&mut self, span: &Range<usize>) -> Option<Py<Loan>> {

@@ -10,4 +10,4 @@ mod owners;
 
 pub use call::Call;
 pub use keeper::{Keeper, Membership};
-pub use owners::Source;
+pub use owners::{Source, object_of};

@@ -7,6 +7,7 @@ use pyo3::types::{PyTuple, PyType};
 
 use super::loans::Loan;
 use super::{Call, Keeper};
+use crate::engine::{Object, Pointer};
 use crate::python::run::buffer::View;
 
 /// Where pointers come from.
@@ -17,6 +18,20 @@ pub struct Source<'a, 'py> {
     given: Vec<(usize, Bound<'py, PyAny>)>,
     /// Buffers that the keeper does not have.
     loans: Vec<Bound<'py, Loan>>,
+}
+
+/// With it, a pointer that a program returned is still checked when it comes back.
+#[pyclass(frozen, immutable_type, module = "irpy._core", name = "_Object")]
+struct PyObjectOfPointer {
+    address: usize,
+    object: Object,
+}
+
+/// Of a ctypes pointer that now has this address.
+pub fn object_of(pointer: &Bound<'_, PyAny>, address: usize) -> PyResult<Object> {
+    let noted = pointer.getattr_opt(intern!(pointer.py(), "_object"))?;
+    let noted = noted.as_ref().and_then(|it| it.cast::<PyObjectOfPointer>().ok()).map(Bound::get);
+    Ok(noted.filter(|it| it.address == address).map_or(Object::Unknown, |it| it.object))
 }
 
 fn void_pointer(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
@@ -59,8 +74,11 @@ impl<'a, 'py> Source<'a, 'py> {
         self.py
     }
 
-    pub fn pointer(&self, address: usize) -> PyResult<Bound<'py, PyAny>> {
+    pub fn pointer(&self, &Pointer { address, object, .. }: &Pointer) -> PyResult<Bound<'py, PyAny>> {
         let pointer = void_pointer(self.py)?.call1((address,))?;
+        if matches!(object, Object::Known(_)) {
+            pointer.setattr(intern!(self.py, "_object"), PyObjectOfPointer { address, object })?;
+        }
         pointer.setattr(intern!(self.py, "_owners"), PyTuple::new(self.py, self.owners(address)?)?)?;
         Ok(pointer)
     }

@@ -1,0 +1,276 @@
+//! The control flow of checks and of tables' entries, which goes in once no analysis is needed any more.
+
+use super::checks::NOMINAL_START;
+use super::emit::Emit;
+use super::function::FunctionChecker;
+use crate::compile::guards::exits::MOST_EDGES;
+use crate::compile::objects::{self, ENTRY_BYTES, Site, WORD, field};
+use crate::ir::*;
+use crate::transform::phis::merge_values;
+
+/// A place in an object that may have a table.
+#[derive(Clone, Copy)]
+pub struct Container {
+    /// It may be left out if there is a `table`.
+    pub record: Option<Value>,
+    /// Present if it lies in this function's frame.
+    pub table: Option<Value>,
+    pub offset: Value,
+}
+
+/// What a trap is told of the access and its object.
+#[derive(Clone, Copy)]
+pub enum Failure {
+    Fixed { offset: Value, size: u64 },
+    Recorded { pointer: Value, record: Value },
+}
+
+/// Each `pointer` here is an address that is not poison.
+pub enum Branching {
+    Guard {
+        fails: Value,
+        site: u32,
+        failure: Failure,
+        length: Option<Value>,
+    },
+    /// Its placeholder is to give the record.
+    Lookup {
+        container: Container,
+        pointer: Value,
+    },
+    StoreEntry {
+        container: Container,
+        pointer: Value,
+        record: Value,
+    },
+    /// With `words`, both ends are aligned.
+    CopyEntries {
+        destination: Container,
+        source: Container,
+        length: Value,
+        words: Option<u64>,
+    },
+    NoteRead {
+        container: Container,
+        length: u64,
+    },
+}
+
+/// Where a block has been cut in two.
+struct Gap {
+    /// The block that is being filled. It has no terminator.
+    open: Block,
+    rest: Block,
+}
+
+const RECORD_IN_ENTRY: i64 = WORD as i64;
+
+impl FunctionChecker<'_> {
+    pub fn add_branching(&mut self, before: Inst, branching: Branching) {
+        let placeholder = self.before(before).placeholder(Type::I1);
+        self.placeholders.push(placeholder);
+        self.branchings.insert(placeholder, branching);
+    }
+
+    pub fn add_branches(&mut self) {
+        if self.branchings.is_empty() {
+            return;
+        }
+        let marks: Vec<Inst> =
+            self.ctx.function_insts(self.function).filter(|it| self.branchings.contains_key(it)).collect();
+        let (mut trap, mut guards) = (None, 0);
+        // Backwards, so that splitting a block moves each instruction once.
+        for mark in marks.into_iter().rev() {
+            signal_point_at(mark.index());
+            let open = self.ctx[mark].block.expect("placed");
+            let mut gap = Gap { open, rest: self.ctx.split_block(mark) };
+            self.ctx.delete_inst(self.ctx.terminator(open).expect("splitting adds a branch"));
+            match self.branchings.remove(&mark).expect("it was listed") {
+                Branching::Guard { fails, site, failure, length } => {
+                    guards += 1;
+                    trap = trap.filter(|_| guards % MOST_EDGES != 0);
+                    let trap = *trap.get_or_insert_with(|| self.add_trap_block());
+                    self.guard(&gap, fails, trap, (site, failure, length));
+                    continue;
+                }
+                Branching::Lookup { container, pointer } => {
+                    let record = self.look_up(&mut gap, container, pointer);
+                    self.ctx.set_operand(mark, 0, record);
+                }
+                Branching::StoreEntry { container, pointer, record } => {
+                    self.put_entry(&mut gap, container, pointer, record)
+                }
+                Branching::CopyEntries { destination, source, length, words } => {
+                    self.move_entries(&mut gap, [destination, source], length, words);
+                }
+                Branching::NoteRead { container, length } => self.note_read(&mut gap, container, length),
+            }
+            self.at_end(gap.open).br(gap.rest);
+        }
+    }
+
+    fn at_end(&mut self, block: Block) -> Emit<'_> {
+        Emit::at(self.ctx, self.module.module, Position::End(block))
+    }
+
+    /// One that is seldom run.
+    fn side_block(&mut self) -> Block {
+        self.ctx.add_block(self.function, b"", None)
+    }
+
+    fn leave_if(&mut self, gap: &mut Gap, condition: Value, target: Block) {
+        let next = self.ctx.add_block(self.function, b"", Some(gap.rest));
+        self.at_end(std::mem::replace(&mut gap.open, next)).cond_br(condition, target, next);
+    }
+
+    /// The container's table. Control goes to `otherwise` if it has none.
+    fn table_or(&mut self, gap: &mut Gap, container: Container, otherwise: Block) -> Value {
+        let mut e = self.at_end(gap.open);
+        let table = container.table(&mut e);
+        if container.table.is_none() {
+            let is_missing = e.is_zero(table);
+            self.leave_if(gap, is_missing, otherwise);
+        }
+        table
+    }
+
+    /// All of a function's checks share one call, as each call is much work for a register allocator.
+    fn add_trap_block(&mut self) -> Block {
+        let (block, table) = (self.side_block(), self.module.site_table(self.ctx));
+        let mut e = self.at_end(block);
+        let mut arguments = [(); 5].map(|()| Value::from(e.phi(Type::I64)));
+        arguments[0] = e.offset_by(table.into(), arguments[0], Flags::NONE);
+        e.helper(objects::BAD_ACCESS, Type::VOID, &arguments);
+        e.terminate(Opcode::Unreachable, &[]);
+        block
+    }
+
+    /// The trap gets a record's fields and not its address, which would keep one in a frame from being optimised away.
+    fn guard(
+        &mut self,
+        gap: &Gap,
+        fails: Value,
+        trap: Block,
+        (site, failure, length): (u32, Failure, Option<Value>),
+    ) {
+        let side = self.side_block();
+        self.at_end(gap.open).cond_br(fails, side, gap.rest);
+        let mut e = self.at_end(side);
+        let (address, start, size) = match failure {
+            Failure::Fixed { offset, size } => {
+                (e.plus(offset, NOMINAL_START), e.number(NOMINAL_START), e.number(size as i64))
+            }
+            Failure::Recorded { pointer, record } => (
+                e.address(pointer),
+                e.read(Type::I64, record, field::START),
+                e.read(Type::I64, record, field::SIZE),
+            ),
+        };
+        let (site, length) =
+            (e.number(i64::from(site) * size_of::<Site>() as i64), length.unwrap_or_else(|| e.number(0)));
+        e.br(trap);
+        for (phi, value) in
+            self.ctx.phis(trap).collect::<Vec<_>>().into_iter().zip([site, address, length, start, size])
+        {
+            self.ctx.push_incoming(phi, value, side);
+        }
+    }
+
+    /// Branches, and no `select`, so that a chain of pointers does not wait for each seal.
+    fn look_up(&mut self, gap: &mut Gap, container: Container, pointer: Value) -> Value {
+        let miss = self.side_block();
+        let table = self.table_or(gap, container, miss);
+        let mut e = self.at_end(gap.open);
+        let entry = container.entry(&mut e, table);
+        let record = e.read(Type::PTR, entry, RECORD_IN_ENTRY);
+        let is_empty = e.is_zero(record);
+        self.leave_if(gap, is_empty, miss);
+        let mut e = self.at_end(gap.open);
+        let (seal, stamp) = (e.read(Type::I64, entry, 0), e.read(Type::I64, record, field::STAMP));
+        let sealed = e.binary(Opcode::Xor, seal, stamp, Flags::NONE);
+        let is_stale = e.icmp(IntPredicate::Ne, sealed, pointer);
+        self.leave_if(gap, is_stale, miss);
+        let mut e = self.at_end(miss);
+        let foreign = e.foreign_record(pointer);
+        e.br(gap.rest);
+        merge_values(self.ctx, gap.rest, Type::PTR, &[(record, gap.open), (foreign, miss)])
+    }
+
+    /// A block that calls a helper, with the program first if `needs_program`, and goes on.
+    fn call_aside(&mut self, gap: &Gap, name: &str, needs_program: bool, arguments: &[Value]) -> Block {
+        let side = self.side_block();
+        self.call_at_end(side, name, needs_program, arguments);
+        self.at_end(side).br(gap.rest);
+        side
+    }
+
+    fn call_at_end(&mut self, block: Block, name: &str, needs_program: bool, arguments: &[Value]) {
+        let mut e = Emit::at(self.ctx, self.module.module, Position::End(block));
+        let all: Vec<Value> = needs_program
+            .then(|| self.module.program(&mut e))
+            .into_iter()
+            .chain(arguments.iter().copied())
+            .collect();
+        e.helper(name, Type::VOID, &all);
+    }
+
+    fn put_entry(&mut self, gap: &mut Gap, container: Container, pointer: Value, record: Value) {
+        let table = match (container.table, container.record) {
+            (Some(table), _) => table,
+            (None, own) => {
+                let arguments = [own.expect("a record or a table"), container.offset, pointer, record];
+                if arguments[0].is_constant() {
+                    return self.call_at_end(gap.open, objects::NOTE_STORE, true, &arguments);
+                }
+                let slow = self.call_aside(gap, objects::NOTE_STORE, true, &arguments);
+                self.table_or(gap, container, slow)
+            }
+        };
+        let mut e = self.at_end(gap.open);
+        let (entry, stamp) = (container.entry(&mut e, table), e.read(Type::I64, record, field::STAMP));
+        let seal = e.binary(Opcode::Xor, pointer, stamp, Flags::NONE);
+        e.write(seal, entry, 0);
+        e.write(record, entry, RECORD_IN_ENTRY);
+        e.raise(record, field::STORED);
+    }
+
+    fn move_entries(&mut self, gap: &mut Gap, [to, from]: [Container; 2], length: Value, words: Option<u64>) {
+        let theirs = self.table_or(gap, from, gap.rest);
+        let arguments =
+            || [to.record.expect("a record"), to.offset, from.record.expect("a record"), from.offset, length];
+        let Some(words) = words.filter(|_| to.record.is_none_or(|it| !it.is_constant())) else {
+            return self.call_at_end(gap.open, objects::COPY_ENTRIES, true, &arguments());
+        };
+        let slow =
+            to.table.is_none().then(|| self.call_aside(gap, objects::COPY_ENTRIES_ASIDE, true, &arguments()));
+        let ours = self.table_or(gap, to, slow.unwrap_or(gap.rest));
+        let mut e = self.at_end(gap.open);
+        let (source, target) = (from.entry(&mut e, theirs), to.entry(&mut e, ours));
+        // A table in the frame can become registers if it is read as it is written.
+        let is_in_frame = to.table.is_some() || from.table.is_some();
+        let both = e.ctx.vector_type(Type::I64, 2, false).expect("a vector");
+        let parts =
+            (0..(words * ENTRY_BYTES) as i64).step_by(if is_in_frame { WORD } else { ENTRY_BYTES } as usize);
+        let type_at = |at: i64| match (is_in_frame, at % ENTRY_BYTES as i64) {
+            (false, _) => both,
+            (true, RECORD_IN_ENTRY) => Type::PTR,
+            (true, _) => Type::I64,
+        };
+        let values: Vec<(i64, Value)> = parts.map(|at| (at, e.read(type_at(at), source, at))).collect();
+        values.into_iter().for_each(|(at, value)| e.write(value, target, at));
+    }
+
+    fn note_read(&mut self, gap: &mut Gap, container: Container, length: u64) {
+        let table = self.table_or(gap, container, gap.rest);
+        let mut e = self.at_end(gap.open);
+        let arguments = [container.record.expect("a record"), container.offset, e.number(length as i64)];
+        if length > WORD {
+            return self.call_at_end(gap.open, objects::NOTE_READ, false, &arguments);
+        }
+        let entry = container.entry(&mut e, table);
+        let (record, null) = (e.read(Type::PTR, entry, RECORD_IN_ENTRY), e.ctx.zero(Type::PTR));
+        let is_filled = e.icmp(IntPredicate::Ne, record, null);
+        let slow = self.call_aside(gap, objects::NOTE_READ, false, &arguments);
+        self.leave_if(gap, is_filled, slow);
+    }
+}

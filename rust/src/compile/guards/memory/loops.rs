@@ -1,0 +1,364 @@
+//! Takes checks out of loops.
+//!
+//! An access that steps evenly through an innermost loop has its whole range tested once, before it. If that fails, a
+//! copy of the loop runs with every check, so that the trap comes at the right turn.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::Checker;
+use super::emit::Emit;
+use super::uses::disguise;
+use crate::analysis::Loop;
+use crate::analysis::pointers::{fixed_size, underlying_object};
+use crate::analysis::scev::{Interval, Kind, ScalarEvolution, Scev, Sign, Solver};
+use crate::compile::guards::places::Places;
+use crate::ir::*;
+use crate::transform::cloning::{clone_blocks, is_copyable};
+use crate::transform::expander::Expander;
+use crate::transform::loop_forms::{preheader_and_latch, simplify_loops_for_evolution};
+use crate::transform::phis::incoming_value;
+use crate::transform::ssa::{Temporaries, uses_outside};
+
+const LARGEST_COPIED: usize = 400;
+const MOST_RANGES: usize = 12;
+/// A loop with fewer turns gains nothing by a test.
+const FEWEST_TURNS: u64 = 4;
+/// Turns and steps below this can't overflow when multiplied, and offsets not when added.
+const SMALL: i64 = 1 << 31;
+
+/// The accesses from `low` to `high` bytes past a pointer, at each of its steps.
+pub struct Range {
+    /// Placeholders for the pointer at the first turn, and for how far it goes.
+    pub first: Inst,
+    pub span: Inst,
+    pub low: i64,
+    pub high: i64,
+    pub writes: bool,
+    /// Whether the loop copies its integers, which would have to be looked at if it held pointers.
+    pub needs_no_table: bool,
+}
+
+#[derive(Default)]
+pub struct LoopPlans {
+    /// Accesses that need no check.
+    pub proved: FxHashSet<Inst>,
+    /// Loads from objects that are known to hold no pointer.
+    pub without_tables: FxHashSet<Inst>,
+    /// By the branch that chooses between a loop and its checked copy.
+    pub tests: FxHashMap<Inst, Vec<Range>>,
+}
+
+/// An exit that is taken after `count` whole turns, unless another is taken first.
+#[derive(Clone, Copy)]
+struct CountedExit {
+    block: Block,
+    count: Scev,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Stride {
+    first: Scev,
+    step: Scev,
+    /// Such an access does not run in the turn that leaves.
+    is_after_exit: bool,
+}
+
+/// Each access with its offset and its length.
+type Strides = IndexMap<Stride, Vec<(Inst, i64, u64)>, FxBuildHasher>;
+
+impl CountedExit {
+    fn of(solver: Solver<'_>, l: Loop) -> Option<CountedExit> {
+        let counts = solver.counts(l);
+        let counted =
+            counts.exits.iter().filter(|(_, it)| it.exact.is_computed() && solver.bits(it.exact) <= 64);
+        let (block, count) = counted.min_by_key(|(_, it)| solver.size(it.exact))?;
+        Some(CountedExit { block: *block, count: count.exact })
+    }
+
+    fn precedes(self, se: &ScalarEvolution, block: Block) -> bool {
+        se.dominators.strictly_dominates(self.block, block)
+    }
+
+    /// A count that divides may rest on the loop's having no undefined behaviour, as for `p != end` with an `end` that
+    /// the steps miss.
+    fn is_doubtful(self, se: &ScalarEvolution) -> bool {
+        se.any_part(self.count, &mut |it| se.kind(it) == Kind::UDiv)
+    }
+
+    /// The comparison that must hold at that turn for the exit to be taken.
+    fn condition(self, ctx: &Context, se: &ScalarEvolution, l: Loop) -> Option<(IntPredicate, [Scev; 2])> {
+        let (branch, solver) = (ctx.as_branch(ctx.terminator(self.block)?)?, se.with(ctx));
+        let ICmp { predicate, lhs, rhs } = ctx.as_icmp(branch.condition)?;
+        let at_last_turn = |value| match solver.of(value) {
+            e if solver.is_invariant(e, l) => Some(e),
+            e => se.as_affine(e, l).and_then(|_| solver.at_iteration(e, self.count).computed()),
+        };
+        let predicate = if se.loops.contains(l, branch.then) { predicate.inverse() } else { predicate };
+        Some((predicate, [at_last_turn(lhs)?, at_last_turn(rhs)?]))
+    }
+}
+
+/// What `offset` can be in `block`. It recurses no deeper than an expression nests.
+fn interval(solver: Solver<'_>, offset: Scev, block: Block) -> Interval {
+    let stepped = || {
+        let l = solver.recurrence_loop(offset).filter(|&l| solver.loops.contains(l, block))?;
+        let ((start, step), exit) = (solver.as_affine(offset, l)?, CountedExit::of(solver, l)?);
+        let most =
+            solver.range(exit.count).get(Sign::Unsigned).high - i128::from(exit.precedes(&solver, block));
+        let step = i128::from(solver.as_constant(step)?.to_i64()?);
+        let moved = Interval { low: 0, high: most.max(0) }.times(Interval { low: step, high: step });
+        (!exit.is_doubtful(&solver)).then(|| interval(solver, start, block).plus(moved))
+    };
+    match stepped() {
+        Some(known) => known,
+        None if solver.has_recurrence(offset) && matches!(solver.kind(offset), Kind::AddRec(_)) => {
+            Interval::ANY
+        }
+        None => solver.range(offset).get(Sign::Signed),
+    }
+}
+
+impl Checker {
+    pub(super) fn plan_loops(
+        &mut self,
+        ctx: &mut Context,
+        function: Global,
+        may_copy: bool,
+        places: &mut Places,
+    ) -> LoopPlans {
+        let mut plans = LoopPlans::default();
+        if !ctx.function_insts(function).any(|it| matches!(ctx[it].opcode, Opcode::Load | Opcode::Store)) {
+            return plans;
+        }
+        let Some(se) = simplify_loops_for_evolution(ctx, &self.layout, function) else { return plans };
+        for block in ctx.blocks(function).filter(|&it| se.loops.innermost(it).is_some()) {
+            signal_point_at(block.index());
+            plans.proved.extend(ctx.insts(block).filter(|&it| self.is_always_inside(ctx, &se, it)));
+        }
+        let (mut expander, mut copied) = (Expander::new(&se), Vec::new());
+        for l in se.loops.loops().filter(|&l| may_copy && se.loops.height(l) == 0) {
+            copied.extend(self.plan_test(ctx, (&se, &mut expander), l, &mut plans).map(|test| (l, test)));
+        }
+        let mut temporaries = Temporaries::default();
+        for &(l, _) in &copied {
+            carry_results(ctx, &se, l, &mut temporaries);
+        }
+        for (l, Test { is_sound, ranges, accesses }) in copied {
+            let (branch, copies) = copy_loop(ctx, self.module, &se, l, is_sound);
+            for &block in se.loops.blocks(l) {
+                for (inst, copy) in
+                    ctx.insts(block).filter_map(|it| Some((it, copies.get(&it.into())?.as_inst()?)))
+                {
+                    places.add_copy(ctx, copy, inst);
+                    if plans.proved.contains(&inst) {
+                        plans.proved.insert(copy);
+                    }
+                }
+            }
+            plans.without_tables.extend(&accesses);
+            plans.proved.extend(accesses);
+            plans.tests.insert(branch, ranges);
+        }
+        temporaries.promote(ctx, function);
+        plans
+    }
+
+    fn is_always_inside(&self, ctx: &Context, se: &ScalarEvolution, inst: Inst) -> bool {
+        let is_inside = || {
+            let (access, solver) = (ctx.as_memory_access(inst)?, se.with(ctx));
+            let object = self.fixed(ctx, underlying_object(ctx, access.pointer))?;
+            let offset = solver.sub(solver.of(access.pointer), solver.of(object.base)).computed()?;
+            let (Interval { low, high }, length) =
+                (interval(solver, offset, ctx[inst].block?), fixed_size(ctx, &self.layout, access.ty)?);
+            let may_access = object.is_writable || ctx[inst].opcode == Opcode::Load;
+            Some(may_access && low >= 0 && high.saturating_add(length.into()) <= object.size.into())
+        };
+        is_inside() == Some(true)
+    }
+
+    fn can_copy(&self, ctx: &Context, se: &ScalarEvolution, l: Loop) -> bool {
+        let insts = || se.loops.blocks(l).iter().flat_map(|&it| ctx.insts(it));
+        let is_quiet = |it: Inst| match ctx[it].opcode {
+            Opcode::Alloca => false,
+            Opcode::Call => !self.callee(ctx, it).may_free(&self.freeing),
+            _ => true,
+        };
+        insts().nth(LARGEST_COPIED).is_none()
+            && insts().all(|it| is_copyable(ctx, it) && is_quiet(it))
+            && !se.loops.has_irreducible_cycle(ctx, l)
+    }
+
+    fn strides(
+        &self,
+        ctx: &Context,
+        se: &ScalarEvolution,
+        l: Loop,
+        exit: CountedExit,
+        plans: &LoopPlans,
+    ) -> Strides {
+        let (solver, blocks, mut strides) = (se.with(ctx), se.loops.blocks(l), Strides::default());
+        let latch = se.loops.latch(ctx, l).expect("it was found");
+        // An access under `if (i > 0)` may well lie outside its object at some turns.
+        let depends_on_turn = |&block: &Block| {
+            let branch = ctx.terminator(block).and_then(|it| ctx.as_branch(it));
+            let branch =
+                branch.filter(|it| se.loops.contains(l, it.then) && se.loops.contains(l, it.otherwise));
+            let is_from_data = |it| {
+                solver.any_part(solver.of(it), &mut |part| {
+                matches!(solver.kind(part), Kind::Unknown(value) if se.loops.defines(ctx, l, value))
+            })
+            };
+            branch
+                .and_then(|it| ctx.as_icmp(it.condition))
+                .is_some_and(|it| !is_from_data(it.lhs) && !is_from_data(it.rhs))
+        };
+        let takes_conditional = !blocks.iter().any(depends_on_turn);
+        for &block in blocks.iter().filter(|&&it| takes_conditional || se.dominators.dominates(it, latch)) {
+            for inst in ctx.insts(block).filter(|it| !plans.proved.contains(it)) {
+                let Some(access) =
+                    ctx.as_memory_access(inst).filter(|it| ctx.type_of(it.pointer) == Type::PTR)
+                else {
+                    continue;
+                };
+                let address = solver.of(access.pointer);
+                let (start, step) = match se.as_affine(address, l) {
+                    Some(affine) => affine,
+                    None if address.is_computed() && solver.is_invariant(address, l) => {
+                        (address, solver.number(address, 0))
+                    }
+                    None => continue,
+                };
+                let (offset, first) = solver.split_offset(start);
+                let is_small = |it: &i64| it.unsigned_abs() < SMALL as u64;
+                let length =
+                    fixed_size(ctx, &self.layout, access.ty).filter(|&it| (1..SMALL as u64).contains(&it));
+                if let (Some(offset), Some(length), 64) =
+                    (offset.to_i64().filter(is_small), length, se.bits(step))
+                {
+                    let stride = Stride { first, step, is_after_exit: exit.precedes(se, block) };
+                    strides.entry(stride).or_default().push((inst, offset, length));
+                }
+            }
+        }
+        strides
+    }
+
+    /// Computes the ranges in the loop's preheader.
+    fn plan_test(
+        &self,
+        ctx: &mut Context,
+        (se, expander): (&ScalarEvolution, &mut Expander<'_>),
+        l: Loop,
+        plans: &LoopPlans,
+    ) -> Option<Test> {
+        let (preheader, _) = preheader_and_latch(ctx, &se.loops, l).filter(|_| self.can_copy(ctx, se, l))?;
+        let (exit, end) = (CountedExit::of(se.with(ctx), l)?, ctx.terminator(preheader)?);
+        let strides = self.strides(ctx, se, l, exit, plans);
+        let is_short = se.with(ctx).range(exit.count).get(Sign::Unsigned).high < FEWEST_TURNS.into();
+        if is_short || ctx[end].opcode != Opcode::Br || strides.keys().all(|it| se.is_zero(it.step)) {
+            return None;
+        }
+        let mut test = Test { is_sound: ctx.const_bool(true), ranges: Vec::new(), accesses: Vec::new() };
+        if exit.is_doubtful(se) {
+            let (predicate, [a, b]) = exit.condition(ctx, se, l)?;
+            let (a, b) = (expander.try_expand(ctx, a, end)?, expander.try_expand(ctx, b, end)?);
+            test.is_sound = Emit::at(ctx, self.module, Position::Before(end)).icmp(predicate, a, b);
+        }
+        let count = expander.try_expand(ctx, exit.count, end)?;
+        for (stride, accesses) in strides.into_iter().take(MOST_RANGES) {
+            let first =
+                expander.try_expand(ctx, stride.first, end).filter(|&it| ctx.type_of(it) == Type::PTR);
+            let Some((first, step)) = first.zip(expander.try_expand(ctx, stride.step, end)) else { continue };
+            let mut e = Emit::at(ctx, self.module, Position::Before(end));
+            let (span, cannot_overflow) = span(&mut e, count, step, stride.is_after_exit);
+            test.is_sound = e.and(test.is_sound, cannot_overflow);
+            let [first, span] = [first, span].map(|value| {
+                let holder = e.placeholder(e.ctx.type_of(value));
+                e.ctx.set_operand(holder, 0, value);
+                holder
+            });
+            let is_disguise =
+                |&it: &Inst| ctx[it].opcode == Opcode::Load && disguise(ctx, &self.layout, it).is_some();
+            test.ranges.push(Range {
+                first,
+                span,
+                low: accesses.iter().map(|it| it.1).fold(i64::MAX, i64::min),
+                high: accesses.iter().map(|it| it.1 + it.2 as i64).fold(i64::MIN, i64::max),
+                writes: accesses.iter().any(|it| ctx[it.0].opcode != Opcode::Load),
+                needs_no_table: self.tracks_memory && accesses.iter().any(|it| is_disguise(&it.0)),
+            });
+            test.accesses.extend(accesses.iter().map(|it| it.0));
+        }
+        (!test.ranges.is_empty()).then_some(test)
+    }
+}
+
+struct Test {
+    /// Whether the ranges are what they seem.
+    is_sound: Value,
+    ranges: Vec<Range>,
+    accesses: Vec<Inst>,
+}
+
+/// The distance from the first turn's address to the last one's, and whether that is exact.
+fn span(e: &mut Emit<'_>, count: Value, step: Value, is_after_exit: bool) -> (Value, Value) {
+    let count = e.widen(count);
+    let last = e.plus(count, -i64::from(is_after_exit));
+    let cannot_overflow = match e.ctx.as_int(step).and_then(|it| it.to_i64()) {
+        Some(0) => return (step, e.ctx.const_bool(true)),
+        Some(known) => {
+            e.compare(IntPredicate::Ult, last, ((SMALL * SMALL) as u64 / known.unsigned_abs()) as i64)
+        }
+        None => {
+            let biased = e.plus(step, SMALL);
+            let (few, short) =
+                (e.compare(IntPredicate::Ult, last, SMALL), e.compare(IntPredicate::Ult, biased, 2 * SMALL));
+            e.and(few, short)
+        }
+    };
+    (e.binary(Opcode::Mul, last, step, Flags::NONE), cannot_overflow)
+}
+
+/// Puts what the loop computes for later code in temporaries, which its copy then sets too.
+fn carry_results(ctx: &mut Context, se: &ScalarEvolution, l: Loop, temporaries: &mut Temporaries) {
+    for &block in se.loops.blocks(l) {
+        for inst in ctx.insts(block).collect::<Vec<_>>() {
+            let outside = uses_outside(ctx, inst, false, |it| se.loops.contains(l, it));
+            if let Some(end) = ctx.terminator(block).filter(|_| !outside.is_empty()) {
+                let slot = temporaries.add(ctx, se.function, ctx[inst].ty);
+                Temporaries::reload(ctx, slot, &outside);
+                Temporaries::set(ctx, slot, inst.into(), end);
+            }
+        }
+    }
+}
+
+/// Returns the branch that leads to the loop if `condition` holds and else to its copy, and what became of each value.
+fn copy_loop(
+    ctx: &mut Context,
+    module: Module,
+    se: &ScalarEvolution,
+    l: Loop,
+    condition: Value,
+) -> (Inst, FxHashMap<Value, Value>) {
+    let (header, exits) = (se.loops.header(l), se.loops.exit_edges(ctx, l));
+    let old = ctx.predecessors(header).find(|&it| !se.loops.contains(l, it)).expect("a preheader");
+    let (fast, checked) = (ctx.split_edge(old, header), ctx.add_block(se.function, b"", None));
+    let mut copies = FxHashMap::default();
+    clone_blocks(ctx, se.loops.blocks(l), se.function, None, &mut copies);
+    let copy_of = |value: Value| copies.get(&value).copied().unwrap_or(value);
+    let block_copy = |block: Block| copy_of(block.into()).as_block().expect("a block");
+    for phi in ctx.phis(block_copy(header)).collect::<Vec<_>>() {
+        ctx.operand_indices(phi, fast.into()).into_iter().for_each(|it| ctx.set_operand(phi, it, checked));
+    }
+    for (from, exit) in exits {
+        for phi in ctx.phis(exit).collect::<Vec<_>>() {
+            let value = incoming_value(ctx, phi, from).expect("an entry for each edge");
+            ctx.push_incoming(phi, copy_of(value), block_copy(from));
+        }
+    }
+    Emit::at(ctx, module, Position::End(checked)).br(block_copy(header));
+    ctx.delete_inst(ctx.terminator(old).expect("a branch"));
+    (Emit::at(ctx, module, Position::End(old)).cond_br(condition, fast, checked), copies)
+}

@@ -1,0 +1,267 @@
+//! The pointers that an object holds: what machine code leaves to the runtime.
+//!
+//! A record that has a table may lie in a frame, and is then read no further than that field.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+use super::record::{self, Kind, Record};
+use super::{Objects, addresses};
+use crate::compile::objects::{ENTRY_BYTES, WORD as WORD_BYTES};
+
+const WORD: usize = WORD_BYTES as usize;
+
+#[repr(C)]
+pub struct Entry {
+    seal: AtomicUsize,
+    record: AtomicUsize,
+}
+
+const _: () = assert!(size_of::<Entry>() == ENTRY_BYTES as usize);
+
+impl Entry {
+    /// The record that was stored here, and the pointer if the object is still the same.
+    pub fn get(&self) -> Option<(&'static Record, usize)> {
+        // SAFETY: an entry holds 0 or a record's address.
+        let record =
+            Some(self.record.load(Relaxed)).filter(|&it| it != 0).map(|it| unsafe { Record::at(it) })?;
+        Some((record, self.seal.load(Relaxed) ^ record.stamp.load(Relaxed)))
+    }
+
+    /// A broken seal gives a pointer that is nowhere near.
+    fn pointee(&self) -> Option<&'static Record> {
+        let (record, pointer) = self.get()?;
+        (record.kind() != Kind::Other && record.is_alive() && pointer.abs_diff(record.start()) < 1 << 48)
+            .then_some(record)
+    }
+
+    fn set(&self, pointer: usize, record: &Record) {
+        self.seal.store(pointer ^ record.stamp.load(Relaxed), Relaxed);
+        self.record.store(record.address(), Relaxed);
+    }
+
+    fn copy_from(&self, other: &Entry) {
+        self.seal.store(other.seal.load(Relaxed), Relaxed);
+        self.record.store(other.record.load(Relaxed), Relaxed);
+    }
+}
+
+/// # Safety
+/// `table` is 0, or the table of a live object of that size.
+unsafe fn entries_at<'a>(table: usize, size: usize) -> &'a [Entry] {
+    if table == 0 {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(table), size.div_ceil(WORD)) }
+}
+
+impl Record {
+    /// They are kept for an exposed object too, though machine code does not trust them.
+    pub(super) fn entries(&self) -> &[Entry] {
+        let storage = if self.kind() == Kind::Other { 0 } else { self.storage.load(Acquire) };
+        // SAFETY: the table lasts as long as its object.
+        unsafe { entries_at(storage, self.size()) }
+    }
+
+    pub(super) fn pointees(&self) -> impl Iterator<Item = &'static Record> {
+        self.entries().iter().filter_map(Entry::pointee)
+    }
+
+    /// With no memory for a table, the object counts as foreign.
+    fn make_table(&'static self) {
+        if self.storage.load(Acquire) != 0 || self.kind() == Kind::Other {
+            return;
+        }
+        // SAFETY: plain allocation.
+        let table = unsafe { libc::calloc(self.size().div_ceil(WORD), size_of::<Entry>()) };
+        if table.is_null() {
+            return expose(self);
+        }
+        if self.storage.compare_exchange(0, table.expose_provenance(), AcqRel, Acquire).is_err() {
+            // SAFETY: another thread was first, and none has seen this one.
+            unsafe { libc::free(table) };
+        } else if !self.is_exposed() {
+            self.table.store(table.expose_provenance(), Release);
+        }
+    }
+
+    /// What it points to may have been read through an address that escaped, or by the buffer's owner.
+    pub(super) fn drop_table(&self) {
+        if self.escaped.load(Relaxed) || self.kind() == Kind::Buffer {
+            self.pointees().for_each(|it| it.escaped.store(true, Relaxed));
+        }
+        let storage = self.storage.load(Relaxed);
+        self.storage.store(0, Relaxed);
+        self.table.store(0, Relaxed);
+        if storage != self.own_entries() && self.kind() != Kind::Other {
+            // SAFETY: `make_table` allocated it, and its object is gone.
+            unsafe { libc::free(std::ptr::with_exposed_provenance_mut(storage)) };
+        }
+    }
+
+    /// For a block that has become `new`. A large table moves, as copying it each time would be quadratic.
+    pub(super) fn hand_table_to(&'static self, new: &'static Record) {
+        if self.is_exposed() {
+            new.make_table_like(self);
+            return expose(new);
+        }
+        let (storage, had, needs) =
+            (self.storage.load(Relaxed), self.entries().len(), new.size().div_ceil(WORD));
+        if storage == 0 || storage == self.own_entries() || new.storage.load(Relaxed) != 0 || needs == 0 {
+            return new.make_table_like(self);
+        }
+        // SAFETY: the table is the old block's own, and what it gains is zeroed.
+        let moved = unsafe {
+            let moved =
+                libc::realloc(std::ptr::with_exposed_provenance_mut(storage), needs * size_of::<Entry>());
+            if moved.is_null() {
+                expose(self);
+                return expose(new);
+            }
+            moved.cast::<Entry>().add(had.min(needs)).write_bytes(0, needs.saturating_sub(had));
+            moved.expose_provenance()
+        };
+        for (record, table) in [(self, 0), (new, moved)] {
+            record.storage.store(table, Relaxed);
+            record.table.store(table, Relaxed);
+        }
+    }
+
+    fn make_table_like(&'static self, old: &Record) {
+        if old.pointees().next().is_some() {
+            self.make_table();
+        }
+        self.entries().iter().zip(old.entries()).for_each(|(to, from)| to.copy_from(from));
+    }
+
+    /// `pointer`, whose record is `pointee`, is stored at `offset` in this object.
+    pub(super) fn note(&'static self, offset: usize, pointer: usize, pointee: &'static Record) {
+        if pointee.address() != record::of_foreign(pointer).address() {
+            self.make_table();
+        }
+        if self.is_exposed() {
+            expose(pointee);
+        }
+        if let Some(entry) = self.entries().get(offset / WORD) {
+            entry.set(pointer, pointee);
+        }
+        pointee.stored.store(true, Relaxed);
+    }
+}
+
+/// Foreign code has the object, and so all that it points to. What is stored there later is exposed in its turn.
+pub fn expose(record: &'static Record) {
+    let (mut next, mut pending) = (Some(record), Vec::new());
+    while let Some(record) = next {
+        if record.kind() != Kind::Other && !record.is_exposed() {
+            record.set_exposed();
+            pending.extend(record.pointees().filter(|it| !it.is_exposed()));
+        }
+        next = pending.pop();
+    }
+}
+
+pub extern "C" fn expose_pointer(record: &'static Record, address: usize) {
+    match record.kind() {
+        Kind::Other => addresses::live_block(address).into_iter().for_each(expose),
+        _ => expose(record),
+    }
+}
+
+pub extern "C" fn note_store(
+    program: &Objects,
+    container: &'static Record,
+    offset: usize,
+    pointer: usize,
+    pointee: &'static Record,
+) {
+    if container.kind() == Kind::Other {
+        program.note_foreign_store(pointee);
+    } else {
+        container.note(offset, pointer, pointee);
+    }
+}
+
+/// The first fields of a record, which even one in a frame has.
+#[repr(C)]
+pub struct Head {
+    start: AtomicUsize,
+    size: AtomicUsize,
+    _writable: AtomicUsize,
+    table: AtomicUsize,
+}
+
+impl Head {
+    fn entries(&self) -> &[Entry] {
+        // SAFETY: the access that this is for has been checked, so the object is alive.
+        unsafe { entries_at(self.table.load(Acquire), self.size.load(Relaxed)) }
+    }
+
+    /// The pointer that starts in the object's word with this number, and its offset.
+    fn pointer_in(&self, word: usize) -> Option<(usize, usize, &'static Record)> {
+        let (record, pointer) = self.entries().get(word)?.get()?;
+        let mut offsets = (word * WORD..(word + 1) * WORD).filter(|at| at + WORD <= self.size.load(Relaxed));
+        let start = std::ptr::with_exposed_provenance::<u8>(self.start.load(Relaxed));
+        // SAFETY: the eight bytes lie within the live object.
+        let offset =
+            offsets.find(|&at| unsafe { start.add(at).cast::<usize>().read_unaligned() } == pointer)?;
+        Some((offset, pointer, record))
+    }
+}
+
+/// It comes before the copy of the bytes, and after their checks.
+pub unsafe extern "C" fn copy_entries(
+    program: &Objects,
+    destination: *const Head,
+    target: usize,
+    source: &Head,
+    first: usize,
+    length: usize,
+) {
+    // SAFETY: machine code passes a record.
+    let head = unsafe { &*destination };
+    let theirs = source.entries();
+    if length < WORD || theirs.is_empty() {
+        return;
+    }
+    let (words, ours) = (first / WORD..(first + length - WORD) / WORD + 1, head.entries());
+    let count = words.len();
+    if first % WORD == target % WORD
+        && let (Some(theirs), Some(ours)) =
+            (theirs.get(words.clone()), ours.get(target / WORD..target / WORD + count))
+    {
+        let pairs = ours.iter().zip(theirs);
+        return match target <= first {
+            true => pairs.for_each(|(to, from)| to.copy_from(from)),
+            false => pairs.rev().for_each(|(to, from)| to.copy_from(from)),
+        };
+    }
+    for step in 0..count {
+        let word = if target <= first { words.start + step } else { words.end - 1 - step };
+        let Some((offset, pointer, record)) = source.pointer_in(word) else { continue };
+        let Some(distance) = offset.checked_sub(first).filter(|it| it + WORD <= length) else { continue };
+        match head.entries().get((target + distance) / WORD) {
+            Some(entry) => entry.set(pointer, record),
+            // SAFETY: a destination in a frame always has a table, so this one is a whole record.
+            None => note_store(
+                program,
+                unsafe { Record::at(destination.addr()) },
+                target + distance,
+                pointer,
+                record,
+            ),
+        }
+    }
+}
+
+/// An entry that no longer counts is cleared, so that it brings no further call.
+pub extern "C" fn note_read(container: &Head, first: usize, length: usize) {
+    let entries = container.entries();
+    for word in first / WORD..(first + length).div_ceil(WORD).min(entries.len()) {
+        match container.pointer_in(word) {
+            Some((_, _, record)) => record.escaped.store(true, Relaxed),
+            None => entries[word].record.store(0, Relaxed),
+        }
+    }
+}
