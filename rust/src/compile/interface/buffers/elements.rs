@@ -60,6 +60,9 @@ impl<'a> Elements<'a> {
             return elements;
         }
         for function in ctx.functions(module).filter(|&it| !ctx.is_declaration(it)) {
+            if elements.routes.is_hidden(function) {
+                continue;
+            }
             for &argument in &ctx[function].arguments {
                 if ctx.is_pointer(ctx[argument].ty) && ctx[argument].buffer_type.is_none() {
                     elements.graph.number(Question::Behind(argument.into()));
