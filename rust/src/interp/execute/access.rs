@@ -151,7 +151,8 @@ pub(super) fn exchange(
 
 pub(super) fn masked(step: &Masked, regs: &mut [Cell], world: &mut World) -> Outcome<()> {
     let (lane, size) = (step.value.lane, step.value.lane.bytes() as u64);
-    let mut enabled = 0;
+    // Every lane is located first, so that an access that fails has no effect.
+    let mut places = smallvec::SmallVec::<[_; 16]>::new();
     for index in 0..step.lanes as usize {
         let switch = regs[step.mask as usize + index].settled(1, Arbitrary::UNDEF, world.choices);
         if world.decide_by(switch, "a lane of the mask")? == 0 {
@@ -160,13 +161,15 @@ pub(super) fn masked(step: &Masked, regs: &mut [Cell], world: &mut World) -> Out
         let (pointer, offset) = match step.addressing {
             Addressing::PerLane => (regs[step.pointer as usize + index], 0),
             Addressing::Consecutive => (regs[step.pointer as usize], index as u64 * size),
-            Addressing::Compressed => (regs[step.pointer as usize], enabled * size),
+            Addressing::Compressed => (regs[step.pointer as usize], places.len() as u64 * size),
         };
-        enabled += 1;
         let pointer = Cell { bits: pointer.bits.wrapping_add(offset), ..pointer };
         let align = 1 << (step.align | offset).trailing_zeros();
         let place =
             world.locate(pointer, size, align, if step.is_store { Access::Write } else { Access::Read })?;
+        places.push((index, place));
+    }
+    for (index, place) in places {
         if step.is_store {
             world.memory.write_lane(place, lane, &regs[step.value.at(index)]);
         } else {
