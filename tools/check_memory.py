@@ -33,6 +33,7 @@ SECONDS_PER_STEP = 120
 KINDS = {
     "free of": "free",
     "null pointer": "null",
+    "in no allocation": "null",  # null plus an offset, after a store and a load
     "after free": "freed",
     "out of bounds": "bounds",
     "read-only memory": "read_only",
