@@ -99,7 +99,7 @@ def build_forest(trees: list[Tree], features: int, classes: int) -> irpy.Module:
 
 
 def predict(vote: irpy.CompiledFunction, forest: RandomForestClassifier, rows: NDArray[Any]) -> Any:
-    # Machine code does not check its reads, and scikit-learn has its own rule for NaN.
+    # scikit-learn has its own rule for NaN.
     if rows.shape[1:] != (forest.n_features_in_,) or np.isnan(rows).any():
         raise ValueError(
             f"expected rows of {forest.n_features_in_} numbers and no NaN, got shape {rows.shape}"

@@ -34,6 +34,7 @@ KINDS = {
     "free of": "free",
     "null pointer": "null",
     "in no allocation": "null",  # null plus an offset, after a store and a load
+    "at null": "null",
     "after free": "freed",
     "out of bounds": "bounds",
     "read-only memory": "read_only",

@@ -202,6 +202,29 @@ def test_a_call_through_pointer_may_hold_the_only_pointer(build, new):
     assert program["take"].pointer() == 7 and alive == [0]
 
 
+def test_callbacks_buffers_do_not_pile_up_under_pointer(build, new):
+    program = build(ASKS, symbols={"give": new, "pause": lambda _: None})
+    program["keep"].pointer()
+    assert [program["use"].pointer() for _ in range(5)] == [7] * 5 and new.alive == [0, 5]
+    handed_out = program["pass"].pointer()
+    assert program["take"]() == 7 and new.alive == [6] and handed_out
+
+
+def test_a_pointer_that_is_handed_out_through_an_argument_stays_valid(native, new):
+    program, out = native(ASKS, symbols={"give": new, "pause": lambda _: None}), ctypes.c_void_p()
+    program["hand_out"](ctypes.byref(out))
+    assert new.alive == [0] and word_at(out) == 7
+
+
+def test_a_returned_pointer_may_come_back_to_be_stored(native, new):
+    program = native(STORES)
+    program["keep"](program["next"](new(1, 2)))
+    assert new.alive == [0] and program["use"](0) == 2
+    program["keep"](None)
+    program["keep_in_heap"](program["next"](new(1, 2)))
+    assert new.alive == [1]
+
+
 def test_a_returned_pointer_keeps_its_buffer_alone(build, new):
     program = build(STORES)
     inside, (_, paired) = program["next"](new(1, 2)), program["in_pair"](new(3))

@@ -25,8 +25,9 @@ impl ForeignEntry {
         report: impl Fn(Stop) + Send + Sync + 'static,
     ) -> Result<ForeignEntry> {
         let (object, frame_size) = (entry_stub(&signature)?, signature.frame_size);
+        let may_hand_out = super::foreign_calls::may_hand_out_pointers(&signature);
         let run = move |frame: &mut [u8]| {
-            calls.count(|| match &entry {
+            calls.count(may_hand_out, || match &entry {
                 Some(entry) => entry.call_on_bytes(frame),
                 None => interpret(&*engine, &name, &signature, frame),
             })

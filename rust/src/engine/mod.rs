@@ -13,7 +13,7 @@ mod symbols;
 
 pub use datum::{Datum, Extent, Object, Pointer};
 pub use foreign::ForeignEntry;
-pub use foreign_calls::ForeignCalls;
+pub use foreign_calls::{ForeignCall, ForeignCalls};
 pub use interpreted::{Console, Interpreted, Record};
 pub use native::{Entry, Native, SharedVariable};
 pub use symbols::{Symbol, Symbols};

@@ -21,6 +21,8 @@ pub struct View {
     /// What the program is given of it. For a ctypes pointer, an empty span where that points.
     pub span: Range<usize>,
     pub is_pointer: bool,
+    /// Whether it is a pointer that a program returned, and so may have a loan among its owners.
+    pub is_returned: bool,
     /// Whether `raw.obj` is a plain reference, to an object that holds the export.
     is_indirect: bool,
     /// What checked machine code knows it by.
@@ -140,6 +142,7 @@ fn exported(
             raw: raw.assume_init(),
             span,
             is_pointer: extent.is_none(),
+            is_returned: false,
             is_indirect: false,
             record: None,
         });

@@ -79,7 +79,11 @@ impl Converter {
                 view.record = Loan::new(pointer.address, extent.bytes, extent.writable);
                 pointer.object = view.record.as_ref().map_or(Object::Unknown, |it| Object::Lent(it.word()));
             }
-            _ if pointer.address != 0 => pointer.object = object_of(object, pointer.address)?,
+            (None, Some(view)) if pointer.address != 0 => {
+                if let Some(known) = object_of(object, pointer.address)? {
+                    (pointer.object, view.is_returned) = (known, true);
+                }
+            }
             _ => {}
         }
         Ok(pointer)

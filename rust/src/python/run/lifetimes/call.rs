@@ -8,7 +8,7 @@ use super::Keeper;
 use super::keeper::ListedCall;
 use super::loans::{Loan, Loans};
 use super::owners::owners_of;
-use crate::engine::Engine;
+use crate::engine::{Engine, ForeignCall};
 use crate::python::run::buffer::{View, Views};
 
 /// How much of an argument is searched for a pointer that was handed out through it.
@@ -34,6 +34,9 @@ impl<'a, 'py> Call<'a, 'py> {
     ) -> PyResult<Self> {
         keeper.count_in();
         let mut call = Call { py, keeper, engine, views, id: 0 };
+        for view in call.views.iter().filter(|view| view.is_returned) {
+            keeper.keep_owners(py, view)?;
+        }
         if keeper.leader().lists_calls.load(Relaxed) {
             call.list()?;
         }
@@ -156,26 +159,48 @@ impl Keeper {
                 self.take_pointer(py, &view)?;
                 continue;
             }
-            let (loan, thread) = (Loan::new(py, view)?, std::thread::current().id());
-            let mut state = self.state();
-            let state_now = &mut *state;
-            // Without a call from Python on this thread, nothing tells when the program has done with it.
-            let spare = match state_now.calls.iter_mut().find(|call| call.thread == thread) {
-                Some(outermost) if !state_now.is_blind => outermost.answers.insert(loan),
-                _ => state_now.for_good.insert(loan),
-            };
-            drop(state);
-            drop(spare);
+            self.take_answer(Loan::new(py, view)?);
         }
         Ok(())
     }
 
-    /// No engine follows a ctypes pointer, so what that owns stays for good.
+    fn take_answer(&self, loan: Py<Loan>) {
+        let (thread, mut guard) = (std::thread::current().id(), self.state());
+        let (state, mut unused) = (&mut *guard, Vec::new());
+        let spare = if state.is_blind {
+            state.for_good.insert(loan)
+        } else if let Some(outermost) = state.calls.iter_mut().find(|call| call.thread == thread) {
+            outermost.answers.insert(loan)
+        } else if let Some(call) = ForeignCall::on_this_thread() {
+            unused = state.take_ended_answers();
+            self.note_kept();
+            state.answers_of(call).insert(loan)
+        } else {
+            // Nothing tells when the program has done with it.
+            state.for_good.insert(loan)
+        };
+        drop(guard);
+        drop((spare, unused));
+    }
+
+    /// The program may store a pointer that it once returned, and Python may then let go of that.
+    #[cold]
+    fn keep_owners(&self, py: Python<'_>, view: &View) -> PyResult<()> {
+        let Some(pointer) = view.exporter() else { return Ok(()) };
+        let loans = owners_of(pointer.bind(py))?.into_iter().filter_map(|it| it.cast_into::<Loan>().ok());
+        loans.for_each(|loan| self.keep(loan.unbind()));
+        Ok(())
+    }
+
+    /// No engine follows another ctypes pointer, so what that owns stays for good.
     fn take_pointer(&self, py: Python<'_>, view: &View) -> PyResult<()> {
         let (Some(pointer), program) = (view.exporter(), self.program(py)) else { return Ok(()) };
         for owner in owners_of(pointer.bind(py))? {
             if let Ok(loan) = owner.cast::<Loan>() {
-                self.keep_for_good(loan.clone().unbind());
+                match view.is_returned {
+                    true => self.take_answer(loan.clone().unbind()),
+                    false => self.keep_for_good(loan.clone().unbind()),
+                }
             } else if !program.as_ref().is_some_and(|program| program.is(&owner)) {
                 let key = if owner.is(pointer) { view.span.start } else { owner.as_ptr().addr() };
                 self.state().owners.entry(key).or_insert_with(|| owner.clone().unbind());

@@ -12,7 +12,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
 
 use super::loans::{Loan, Loans};
-use crate::engine::{Engine, ForeignCalls};
+use crate::engine::{Engine, ForeignCall, ForeignCalls};
 
 /// Scans take at most one part in so many of the time.
 const SHARE: u32 = 10;
@@ -50,6 +50,8 @@ pub(super) struct State {
     pub owners: FxHashMap<usize, Py<PyAny>>,
     /// On each thread, outermost first.
     pub calls: Vec<ListedCall>,
+    /// What callbacks have returned under `.pointer`. No one is told when such a call ends.
+    pub foreign_answers: Vec<(ForeignCall, Loans)>,
     /// When the scans so far will have been paid for.
     paid_at: Option<Instant>,
 }
@@ -124,6 +126,7 @@ impl Keeper {
         let mut state = larger.state();
         state.members.extend(taken.members);
         state.calls.extend(taken.calls);
+        state.foreign_answers.extend(taken.foreign_answers);
         state.is_blind |= taken.is_blind;
         let mut spare: Vec<_> = taken.kept.into_loans().filter_map(|it| state.kept.insert(it)).collect();
         spare.extend(taken.for_good.into_loans().filter_map(|it| state.for_good.insert(it)));
@@ -147,8 +150,12 @@ impl Keeper {
 
     pub(super) fn keep(&self, loan: Py<Loan>) {
         let spare = self.state().kept.insert(loan);
-        self.leader().has_kept.store(true, Relaxed);
+        self.note_kept();
         drop(spare);
+    }
+
+    pub(super) fn note_kept(&self) {
+        self.leader().has_kept.store(true, Relaxed);
     }
 
     pub(super) fn keep_for_good(&self, loan: Py<Loan>) {
@@ -174,15 +181,36 @@ impl Keeper {
         }
         state.members.retain(|(engine, _)| engine.strong_count() > 0);
         let engines: Vec<_> = state.members.iter().filter_map(|(engine, _)| engine.upgrade()).collect();
-        let unused = state.unused_spans(&engines).unwrap_or_default();
-        let unused = unused.iter().filter_map(|span| state.kept.remove(span)).collect();
-        self.has_kept.store(!state.kept.is_empty(), Relaxed);
+        let mut unused = state.take_ended_answers();
+        let spans = state.unused_spans(&engines).unwrap_or_default();
+        unused.extend(spans.iter().filter_map(|span| state.kept.remove(span)));
+        self.has_kept.store(!state.kept.is_empty() || !state.foreign_answers.is_empty(), Relaxed);
         state.paid_at = Some(paid_at + start.elapsed() * SHARE);
         (unused, engines)
     }
 }
 
 impl State {
+    pub fn answers_of(&mut self, call: ForeignCall) -> &mut Loans {
+        match self.foreign_answers.iter().position(|(known, _)| known.is(&call)) {
+            Some(index) => &mut self.foreign_answers[index].1,
+            None => &mut self.foreign_answers.push_mut((call, Loans::default())).1,
+        }
+    }
+
+    /// Keeps those that may have been stored, and returns the others.
+    pub fn take_ended_answers(&mut self) -> Vec<Py<Loan>> {
+        let ended = self.foreign_answers.extract_if(.., |(call, _)| call.has_ended());
+        let may_be_stored = |loan: &Loan| {
+            let mut engines = self.members.iter().filter_map(|(engine, _)| engine.upgrade());
+            loan.may_be_stored() || engines.any(|engine| engine.may_have_stored(&loan.view.span))
+        };
+        let loans = ended.flat_map(|(_, loans)| loans.into_loans());
+        loans
+            .filter_map(|loan| if may_be_stored(loan.get()) { self.kept.insert(loan) } else { Some(loan) })
+            .collect()
+    }
+
     /// `None` if foreign code was calling meanwhile.
     fn unused_spans(&self, engines: &[Arc<dyn Engine>]) -> Option<Vec<Range<usize>>> {
         let foreign_calls = || self.members.iter().map(|(_, calls)| calls.ended()).sum::<Option<u64>>();
@@ -203,7 +231,13 @@ impl Keeper {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(self.leader.get())?;
         let Ok(state) = self.state.try_lock() else { return Ok(()) };
-        state.kept.iter().chain(state.for_good.iter()).try_for_each(|loan| visit.call(loan))?;
+        let answers = state.foreign_answers.iter().flat_map(|(_, loans)| loans.iter());
+        state
+            .kept
+            .iter()
+            .chain(state.for_good.iter())
+            .chain(answers)
+            .try_for_each(|loan| visit.call(loan))?;
         state.owners.values().try_for_each(|owner| visit.call(owner))
     }
 }

@@ -27,11 +27,11 @@ struct PyObjectOfPointer {
     object: Object,
 }
 
-/// Of a ctypes pointer that now has this address.
-pub fn object_of(pointer: &Bound<'_, PyAny>, address: usize) -> PyResult<Object> {
+/// Of a ctypes pointer that now has this address, if a program returned it.
+pub fn object_of(pointer: &Bound<'_, PyAny>, address: usize) -> PyResult<Option<Object>> {
     let noted = pointer.getattr_opt(intern!(pointer.py(), "_object"))?;
     let noted = noted.as_ref().and_then(|it| it.cast::<PyObjectOfPointer>().ok()).map(Bound::get);
-    Ok(noted.filter(|it| it.address == address).map_or(Object::Unknown, |it| it.object))
+    Ok(noted.filter(|it| it.address == address).map(|it| it.object))
 }
 
 fn void_pointer(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
@@ -76,10 +76,13 @@ impl<'a, 'py> Source<'a, 'py> {
 
     pub fn pointer(&self, &Pointer { address, object, .. }: &Pointer) -> PyResult<Bound<'py, PyAny>> {
         let pointer = void_pointer(self.py)?.call1((address,))?;
-        if matches!(object, Object::Known(_)) {
+        let owners = self.owners(address)?;
+        let is_known = matches!(object, Object::Known(_));
+        if is_known || owners.iter().any(|owner| owner.is_instance_of::<Loan>()) {
+            let object = if is_known { object } else { Object::Unknown };
             pointer.setattr(intern!(self.py, "_object"), PyObjectOfPointer { address, object })?;
         }
-        pointer.setattr(intern!(self.py, "_owners"), PyTuple::new(self.py, self.owners(address)?)?)?;
+        pointer.setattr(intern!(self.py, "_owners"), PyTuple::new(self.py, owners)?)?;
         Ok(pointer)
     }
 
@@ -105,6 +108,7 @@ impl<'a, 'py> Source<'a, 'py> {
     fn known_loan(&self, address: usize) -> Option<Bound<'py, Loan>> {
         let state = self.keeper.state();
         let listed = state.calls.iter().rev().flat_map(|call| [&call.arguments, &call.answers]);
+        let listed = listed.chain(state.foreign_answers.iter().map(|(_, answers)| answers));
         let found = listed.chain([&state.kept, &state.for_good]).find_map(|loans| loans.find(address));
         found.map(|loan| loan.bind(self.py).clone())
     }
