@@ -129,6 +129,8 @@ def compare(
     for case, calls in zip(cases, wanted, strict=True):
         trap = next((it.trap for it in calls if it.trap), None)
         counts[f"{case.name.partition('_')[0]}: {trap or 'no trap'}"] += 1
+        if any("POISON" in (it.result or "") for it in calls):
+            yield f"{case.name}: the interpreter returns poison"
         if trap and (trap not in KINDS.values() or case.name.startswith("good")):
             yield f"{case.name}: the interpreter finds what was not planted: {trap}"
     for engine_number, engine in enumerate(engines):

@@ -18,6 +18,7 @@ class Access:
     size: int
     align: int
     write: Callable[[Writer, Node], Node | None]
+    may_call_c: bool = False
 
 
 def _value(w: Writer, shape: Shape) -> Node:
@@ -102,7 +103,7 @@ def _bulk(w: Writer, unit: Shape, room: int, writes: bool) -> Access:
         w.bulk(name, copy, pointer, size)
         return _word(w, w.load(BYTE, w.plus(copy, size - 1)))
 
-    return Access(size, 1, write)
+    return Access(size, 1, write, may_call_c=True)
 
 
 def draw_access(w: Writer, room: int, writes: bool) -> Access:

@@ -142,7 +142,8 @@ def _touch(w: Writer, at: Start, access: Access, goes_outside: bool, is_live: bo
         pointer = w.plus(pointer, target - at.offset, inbounds=inbounds and is_inside)
     if not is_inside and record.chance(0.3):
         pointer = hop(w, pointer)
-    elif not is_inside and inbounds and record.chance(0.5):
+    elif not is_inside and inbounds and record.chance(0.5) and not access.may_call_c:
+        # Poison, which is harmless until the access unless C is called with it.
         pointer = w.plus(at.pointer, target - at.offset, inbounds=True)
     value = w.call_new([pointer], write) if record.chance(0.2) else write(w, pointer)
     if value and value.shape.kind == "integer":

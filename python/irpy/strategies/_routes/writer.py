@@ -127,6 +127,8 @@ class Writer:
         body.jump(header)
         body.enter(header)
         phis = [body.phi(header, [(start, before)]) for start in (index(0), *starts)]
+        for phi in phis:
+            phi.limit = phi.shape.mask
         updates = write(*phis)
         following = self.emit("add", INDEX, phis[0], index(1), nsw=self.record.chance(0.5))
         test = body.compare(self.record.pick(("slt", "ult", "ne")), following, bound)
