@@ -63,7 +63,6 @@ class Compiler:
         self.earlier = earlier
         self.ctx = module.context
         self.i64 = self.ctx.i64
-        self.turns = module.add_global("turns", self.i64, initializer=0, linkage="internal")
         lines = enumerate(source.splitlines(), 1)
         self.tokens = [(token, number) for number, line in lines for token in TOKEN.findall(line) if token]
         self.position = 0
@@ -144,18 +143,9 @@ class Compiler:
         self.scopes.pop()
 
     def loop_body(self, /, **names: irpy.Value) -> None:
-        self.poll()
         self.loop_depth += 1
         self.block(**names)
         self.loop_depth -= 1
-
-    def poll(self) -> None:
-        """Python sees Ctrl-C only when it runs, so a loop calls it now and then."""
-        b, counter = self.b, self.turns
-        turns = b.add(b.load(self.i64, counter), 1)
-        b.store(turns, counter)
-        with b.if_(b.icmp("eq", b.and_(turns, 2**20 - 1), 0)):
-            self.host("poll")
 
     def statement(self, shows_value: bool = False) -> None:
         b = self.b
@@ -338,7 +328,6 @@ class Session:
         self.backend = backend
         self.symbols: dict[str, object] = {
             "show": show,
-            "poll": lambda: None,
             "bad_index": bad_index,
             "bad_length": bad_length,
         }

@@ -2,7 +2,6 @@
 
 import gc
 import itertools
-import sys
 import weakref
 from array import array
 
@@ -217,15 +216,14 @@ def test_a_callbacks_exception_passes_through(any_pair, ty):
 
 
 @pytest.mark.parametrize(("callee", "words"), [(INVERSE, "division by zero"), (ENDLESS, "stack overflow")])
-def test_an_unchecked_caller_of_a_checked_callee(pair, callee, words, monkeypatch):
+def test_an_unchecked_caller_of_a_checked_callee(pair, callee, words):
     f = build(callee, pair[1])["g"]
     for _ in range(2):
         f = build(CALLER, pair[0], symbols={"g": f}, checked=False)["f"]
     with pytest.raises(irpy.Trap, match=words):
         f(0)
-    reports = []
-    monkeypatch.setattr(sys, "unraisablehook", lambda report: reports.append(str(report.exc_value)))
-    assert f.pointer(0) == 0 and words in reports[0]
+    with pytest.raises(irpy.Trap, match=words):
+        f.pointer(0)
 
 
 def test_recursion_between_two_programs_overflows(pair):

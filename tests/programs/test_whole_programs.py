@@ -166,7 +166,7 @@ def test_an_uncaught_exception_is_described(statement, told, tmp_path):
     struct Other { virtual ~Other() {} long n; };
     struct Mine : Other, std::runtime_error { Mine() : runtime_error("why") {} };"""
     done = Source(tmp_path, f"{text} int main() {{ {statement}; }}", is_cxx=True).run("llvm")
-    assert done.returncode == 1 and done.stderr.endswith(f"did not catch it: {told}\n")
+    assert done.returncode == 1 and done.stderr.endswith(f"did not catch it: {told}\n  in @main\n")
 
 
 def test_an_uncaught_exception_reaches_the_terminate_handler(tmp_path):

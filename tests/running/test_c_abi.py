@@ -335,14 +335,15 @@ def test_a_pointer_that_ctypes_would_call_wrongly_is_only_an_address(native, ty)
         pointer(0)
 
 
-def test_a_trap_behind_a_pointer_gives_a_struct_of_zeros(build, monkeypatch):
-    reports = []
-    monkeypatch.setattr(sys, "unraisablehook", reports.append)
+def test_a_trap_behind_a_pointer_gives_a_struct_of_zeros(build):
     pointer = build("""define void @f(ptr sret({ i64, i64, i64 }) %out, i64 %x) {
       store { i64, i64, i64 } { i64 1, i64 2, i64 3 }, ptr %out
       %r = udiv i64 8, %x  store i64 %r, ptr %out  ret void }""")["f"].pointer
-    assert struct.unpack("3q", pointer(2)) == (4, 2, 3) and not reports
-    assert struct.unpack("3q", pointer(0)) == (0, 0, 0) and len(reports) == 1
+    results = []
+    # No Python code runs between the two calls, so the trap waits for both.
+    with pytest.raises(irpy.Trap):
+        results.extend(map(pointer, [0, 2]))
+    assert [struct.unpack("3q", it) for it in results] == [(0, 0, 0), (4, 2, 3)]
 
 
 def test_the_pointer_of_a_byval_function_serves_a_c_declaration(native):

@@ -246,12 +246,11 @@ def test_pointer_in_numba():
     assert numba.njit(lambda x: pointer(x) + 1)(3.0) == 10
 
 
-def test_a_trap_behind_a_pointer_is_reported_and_gives_zero(build, monkeypatch):
-    reports = []
-    monkeypatch.setattr(sys, "unraisablehook", lambda report: reports.append(report.exc_value))
+def test_a_trap_behind_a_pointer_is_raised(build):
     pointer = build("define i32 @f(i32 %x) { %r = udiv i32 8, %x  ret i32 %r }")["f"].pointer
-    assert (pointer(0), pointer(2)) == (0, 4)
-    assert len(reports) == 1 and isinstance(reports[0], irpy.Trap)
+    with pytest.raises(irpy.Trap, match="division by zero"):
+        pointer(0)
+    assert pointer(2) == 4
 
 
 def test_pointer_refuses_what_c_cannot_pass():

@@ -10,6 +10,7 @@ import os
 from typing import get_args
 
 import irpy
+from irpy import _core
 from irpy.cli import _process
 from irpy.cli._files import BadInput, add_input, read_module
 
@@ -32,6 +33,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Run the program, and return the low byte of its result."""
+    _core._set_runs_alone(True)
+    try:
+        status = _run_main(args)
+    finally:
+        has_thread_trapped = _core._set_runs_alone(False)
+    return 1 if has_thread_trapped else status
+
+
+def _run_main(args: argparse.Namespace) -> int:
     module = read_module(args.file)
     _process.restore_environment()
     entry = _add_entry(module, [args.file, *args.arguments])
@@ -53,6 +63,9 @@ def run(args: argparse.Namespace) -> int:
         status = program[entry]()
     except SystemExit as stop:
         status = stop.code
+    except irpy.Trap as trap:
+        trap.args = (str(trap).removesuffix(f"\n  called from @{entry}"),)
+        raise
     if status is irpy.POISON:
         raise irpy.UndefinedBehavior("main returned poison")
     return status & 0xFF if isinstance(status, int) else 0

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::guards::places::Places;
 use super::hosting::{Import, table};
+use super::inlined_calls::InlinedCalls;
 use super::interface::{Interface, Needs};
 use super::objects::Manifest;
 use super::{Generator, Lowered, Plan, Supply, cranelift, object};
@@ -28,8 +29,10 @@ pub struct Artifact {
     pub places: Places,
     /// Present if its memory is checked.
     pub objects: Option<Manifest>,
+    /// Empty for LLVM, whose object says the same in DWARF.
+    pub inlined_calls: InlinedCalls,
     pub largest_frame: u64,
-    /// Whether any function reads the stack guard.
+    /// Whether any function reads the guard, for its stack or to poll.
     pub checks_stack: bool,
     /// Whether it may write to C's standard output.
     pub prints: bool,
@@ -60,9 +63,9 @@ impl Lowered {
         let exports = [(table::NAME, self.table), (table::INITIALIZER, self.initializer)];
         let exports: Vec<_> =
             exports.into_iter().filter_map(|(name, global)| Some((name, global?))).collect();
-        let (object, largest_frame) =
+        let (object, largest_frame, inlined_calls) =
             object::image(ctx, module, plan.opt_level, &exports, plan.is_for_debugger())?;
-        Ok(Artifact { largest_frame, ..self.with_object(object, plan, needs) })
+        Ok(Artifact { largest_frame, inlined_calls, ..self.with_object(object, plan, needs) })
     }
 
     /// For an object that was made of the module elsewhere.
@@ -76,6 +79,7 @@ impl Lowered {
             supplies: plan.supplies().to_vec(),
             imports: self.imports,
             objects: self.memory.map(|it| it.manifest),
+            inlined_calls: InlinedCalls::default(),
             places: self.places.finished(),
             largest_frame: self.guard.as_ref().map_or(0, |guard| guard.largest_frame),
             checks_stack: self.guard.is_some_and(|guard| guard.is_read),

@@ -9,6 +9,10 @@ pub const TRAP: &str = "irpy.trap";
 /// `STACK_WINDOW` bytes above the guard's first word need not ask.
 pub const CHECK_STACK: &str = "irpy.check_stack";
 pub const STACK_WINDOW: usize = 1 << 19;
+/// `void (ptr guard)`, which lets the host handle its signals. To be called when the guard's `ALERT_WORD` is not 0.
+/// On x86-64 with System V's convention, it keeps the general registers and 16 bytes of each vector register.
+pub const POLL: &str = "irpy.poll";
+pub const ALERT_WORD: usize = 2;
 /// `ptr (ptr state, i64 size, i64 align)`. `state` is a `ptr` slot of the caller's, null at first.
 pub const ALLOCA: &str = "irpy.alloca";
 /// `void (ptr state, ptr earlier)`, which frees what was allocated since `state` held `earlier`.
@@ -17,6 +21,13 @@ pub const RESTORE: &str = "irpy.restore";
 pub const SCRATCH_DEPTH: &str = "irpy.scratch_depth";
 /// `void (i64 depth)`, which frees what they have been given since that mark.
 pub const CUT_SCRATCH: &str = "irpy.cut_scratch";
+/// `void (ptr stack)`, which frees what the frames below this stack pointer were given.
+pub const RELEASE_BELOW: &str = "irpy.release_below";
+/// C's functions of these names, with a `va_list` for the variadic arguments.
+pub const ERR: &str = "irpy.err";
+pub const ERRX: &str = "irpy.errx";
+pub const ERROR: &str = "irpy.error";
+pub const ERROR_AT_LINE: &str = "irpy.error_at_line";
 /// `ptr (ptr program, i64 variable, ptr initial, i64 size, i64 align)`: this thread's copy of a variable.
 pub const THREAD_LOCAL: &str = "irpy.thread_local";
 /// The variable to pass as that `program`.

@@ -11,6 +11,7 @@ pub mod data;
 mod guards;
 pub mod helpers;
 mod hosting;
+mod inlined_calls;
 pub mod interface;
 mod legalize;
 mod llvm;
@@ -20,6 +21,7 @@ mod passing;
 mod pipeline;
 mod plan;
 mod saved;
+mod sources;
 
 pub use artifact::Artifact;
 pub use guards::places::{Location, Place};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::guards::places::Places;
-use super::guards::{frames, memory, promote, stack, traps};
-use super::hosting::{self, Import, debugging, names, table, thread_locals};
+use super::guards::{frames, memory, polls, promote, stack, traps};
+use super::hosting::{self, Import, calls, debugging, names, table, thread_locals};
 use super::interface::{Interface, foreign};
 use super::legalize::{add_heap_routines, check_support, legalize, legalize_for_llvm, resolve_aliases};
 use super::passing::Convention;
@@ -21,7 +21,8 @@ crate::keywords! {
     /// In the order that they run. Each takes valid IR and leaves it so.
     Stage "stage" {
         Layout "layout", Debug "debug", Hints "hints", ThreadLocals "thread-locals", Support "support", Imports "imports",
-        Promote "promote", Memory "memory", Traps "traps", Frames "frames", Stack "stack", Entries "entries", Optimize "optimize",
+        Promote "promote", Memory "memory", Traps "traps", Frames "frames", Stack "stack", Entries "entries",
+        Calls "calls", Optimize "optimize", Polls "polls",
         Legalize "legalize", Workarounds "workarounds", OddVectors "odd-vectors", Names "names",
     }
 }
@@ -37,7 +38,9 @@ impl Plan {
             Stage::Hints | Stage::ThreadLocals => is_program || is_cranelift,
             Stage::Imports | Stage::Entries => is_program,
             Stage::Support | Stage::Optimize | Stage::Legalize => is_cranelift,
-            Stage::Promote | Stage::Memory | Stage::Traps | Stage::Stack => is_checked,
+            Stage::Promote | Stage::Memory | Stage::Traps | Stage::Stack | Stage::Calls | Stage::Polls => {
+                is_checked
+            }
             Stage::Frames => is_checked || is_cranelift,
             Stage::Workarounds => !is_cranelift,
             Stage::OddVectors | Stage::Names => is_program && !is_cranelift,
@@ -123,9 +126,13 @@ impl Lowered {
                 self.is_supported = true;
             }
             Stage::Imports => {
+                calls::name_functions(ctx, module);
                 let (imports, linked) = hosting::bind_imports(ctx, module, plan.supplies())?;
                 self.imports.extend(imports);
                 self.linked = linked;
+                if plan.target.triple.ends_with("linux-gnu") {
+                    hosting::fatal_errors::redirect(ctx, module)?;
+                }
                 // Another program may trap even where this one has no guards.
                 if !self.linked.is_empty() {
                     traps::forget_purity(ctx, module, &self.linked);
@@ -150,6 +157,14 @@ impl Lowered {
             Stage::Entries => {
                 let guard = self.guard.as_ref().map(|guard| guard.variable);
                 self.table = Some(table::add(ctx, module, &self.interface, guard, self.memory.as_mut())?);
+            }
+            Stage::Calls => calls::prepare(ctx, module, plan)?,
+            Stage::Polls => {
+                if self.guard.is_none() {
+                    self.run(ctx, module, plan, Stage::Stack)?;
+                }
+                let guard = self.guard.as_mut().expect("that stage makes it");
+                guard.is_read |= polls::insert(ctx, module, guard.variable, plan)?;
             }
             Stage::Optimize => passes::run(ctx, module, None, passes::level(plan.opt_level))?,
             Stage::Legalize => {

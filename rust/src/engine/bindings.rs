@@ -103,12 +103,11 @@ impl Bindings {
 
     /// A callback's failure ends the call that the host made.
     fn hook(&mut self, signature: &Arc<Signature>, callback: Arc<dyn Callback>) -> FrameCall {
-        let (signature, frame_size, reporter) = (signature.clone(), signature.frame_size, callback.clone());
+        let (signature, frame_size) = (signature.clone(), signature.frame_size);
         let run = move |frame: &mut [u8]| {
             Datum::call_on_frame(&signature, frame, |it| callback.call(&signature, it))
         };
-        let report = move |stop| reporter.report(stop);
-        let hook = Hook { frame_size, run: Box::new(run), report: Box::new(report), unwinds: true };
+        let hook = Hook { frame_size, run: Box::new(run), unwinds: true };
         self.hooks.push_mut(Arc::new(hook)).frame_call()
     }
 }

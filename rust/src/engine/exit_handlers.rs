@@ -2,13 +2,14 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread::ThreadId;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Callback, Datum, Native};
+use crate::compile::Place;
 use crate::compile::interface::Signature;
 use crate::num::Int;
 use crate::runtime::{self, ForkAware, Residency, Resident, Stop};
@@ -48,6 +49,8 @@ pub struct ExitHandlers {
     has_parted: AtomicBool,
     /// What the program last gave to `exit`.
     status: AtomicI32,
+    /// Set once it has called `_exit` or `quick_exit`.
+    pub is_cut_short: AtomicBool,
     pub program: OnceLock<Weak<Native>>,
 }
 
@@ -102,9 +105,7 @@ impl ExitHandlers {
     fn while_thread_ends(&self, work: impl FnOnce() -> Result<(), Stop>) {
         IS_ENDING.set(true);
         let _ending = self.ending.lock();
-        if let (Err(stop), Some(report)) = (work(), runtime::THREAD_REPORTER.get()) {
-            report(stop);
-        }
+        work().unwrap_or_else(runtime::report);
     }
 
     /// A caller ends before the programs that it calls. So a handler that needs one of this program's callers
@@ -147,7 +148,11 @@ impl Native {
 }
 
 impl Resident for Native {
-    fn describe_place(&self, place: u32) -> Option<crate::compile::Place> {
+    fn running_threads(&self) -> &AtomicUsize {
+        &self.running_threads
+    }
+
+    fn describe_place(&self, place: u32) -> Option<Place> {
         self.explainer.place(self.artifact(), place)
     }
 
@@ -156,9 +161,7 @@ impl Resident for Native {
     }
 
     fn finish_with_process(&self, status: i32) {
-        if let (Err(stop), Some(report)) = (self.finish_now(status), runtime::THREAD_REPORTER.get()) {
-            report(stop);
-        }
+        self.finish_now(status).unwrap_or_else(runtime::report);
     }
 
     fn call_at_thread_end(&self, function: usize, argument: usize) {
@@ -190,6 +193,4 @@ impl Callback for Registrar {
         }
         Ok(if signature.result.bits() == 32 { Datum::Int(Int::zero(32)) } else { Datum::Void })
     }
-
-    fn report(&self, _: Stop) {}
 }

@@ -15,14 +15,13 @@ pub struct ForeignEntry {
 }
 
 impl ForeignEntry {
-    /// `entry` is a shorter way to the same function. A call that fails goes to `report`, and gives zero.
+    /// `entry` is a shorter way to the same function. A call that fails gives zero, and its failure is deferred.
     pub fn new(
         engine: Arc<dyn Engine>,
         name: Text,
         entry: Option<Entry>,
         signature: Arc<Signature>,
         calls: Arc<ForeignCalls>,
-        report: impl Fn(Stop) + Send + Sync + 'static,
     ) -> Result<ForeignEntry> {
         let (object, frame_size) = (entry_stub(&signature)?, signature.frame_size);
         let may_hand_out = super::foreign_calls::may_hand_out_pointers(&signature);
@@ -32,8 +31,7 @@ impl ForeignEntry {
                 None => interpret(&*engine, &name, &signature, frame),
             })
         };
-        let hook =
-            Box::new(Hook { frame_size, run: Box::new(run), report: Box::new(report), unwinds: false });
+        let hook = Box::new(Hook { frame_size, run: Box::new(run), unwinds: false });
         let call = Box::new(hook.frame_call());
         let address = std::ptr::from_ref(&*call).expose_provenance();
         let resolve = |name: &[u8]| match name == ENTRY_STUB_CALL.as_bytes() {

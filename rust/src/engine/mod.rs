@@ -67,9 +67,6 @@ pub trait Callback: Send + Sync {
     /// The result fits `signature.result`.
     fn call(&self, signature: &Signature, arguments: Vec<Datum>) -> Result<Datum, Stop>;
 
-    /// Told of a failed call that has no caller to go back to, as on a thread that C code started.
-    fn report(&self, stop: Stop);
-
     /// The one type that it may be declared with, if it has one.
     fn signature(&self) -> Option<&Signature> {
         None

@@ -2,7 +2,10 @@
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
+use std::sync::atomic::{
+    AtomicUsize,
+    Ordering::{AcqRel, Acquire, Relaxed},
+};
 
 use super::bindings::Bindings;
 use super::exit_handlers;
@@ -33,6 +36,7 @@ pub struct Native {
     needs_finishing: bool,
     /// Its owner, and each link from a program that has not finished. It finishes when there is none left.
     users: AtomicUsize,
+    pub(super) running_threads: AtomicUsize,
 }
 
 /// One function of a program, which it keeps alive.
@@ -111,6 +115,7 @@ impl Native {
             prints: artifact.prints || linked().any(|it| it.prints),
             needs_finishing: bindings.exit_handlers.is_some() || linked().any(|it| it.needs_finishing),
             users: AtomicUsize::new(1),
+            running_threads: AtomicUsize::new(0),
             image,
             bindings,
             artifact,
@@ -135,7 +140,7 @@ impl Native {
             let guard = native.guard().expect("it was just set");
             guard.set_largest_frame(native.largest_frame);
             // SAFETY: the watch is dropped before the image.
-            native._watch = native.artifact.checks_stack.then(|| unsafe { guard.watch() });
+            native._watch = native.artifact.checks_stack.then(|| unsafe { Watch::new(guard) });
         }
         let native = Arc::new(native);
         if let Some(handlers) = &native.bindings.exit_handlers {
@@ -240,6 +245,9 @@ impl Native {
     }
 
     fn run_destructors(&self, status: i32) -> Result<(), Stop> {
+        if self.bindings.exit_handlers.as_ref().is_some_and(|it| it.is_cut_short.load(Relaxed)) {
+            return Ok(());
+        }
         self.run_exit_handlers(Some(std::thread::current().id()), status)
             .and_then(|()| self.run_exit_handlers(None, status))
             .and_then(|()| self.run_all([(self.address(table::FINISH), 0)]))
@@ -253,7 +261,7 @@ impl Native {
 
     #[inline]
     fn guard(&self) -> Option<&StackGuard> {
-        // SAFETY: null, or two aligned words in the data of this program or of one that it keeps alive.
+        // SAFETY: null, or the aligned words of a guard in the data of this program or of one that it keeps alive.
         unsafe { (self.guard as *const StackGuard).as_ref() }
     }
 
@@ -261,12 +269,16 @@ impl Native {
     pub(super) fn enter(&self, code: usize, argument: usize, frame: *mut u8) -> Result<(), Stop> {
         // SAFETY: `code` is this program's: a thunk with its function and frame, or a function that takes
         // at most these two words.
-        let outcome = unsafe { runtime::enter(code, argument, frame, self.guard()) };
+        let mut outcome = unsafe { runtime::enter(code, argument, frame, self.guard()) };
         if self.prints {
             runtime::flush_c_streams();
         }
-        if let Err(Stop::Exit(status)) = outcome {
-            self.bindings.exit_handlers.iter().for_each(|handlers| handlers.set_status(status));
+        match (&mut outcome, &self.bindings.exit_handlers) {
+            // Without unwind tables, nothing has told whose place it is.
+            (Err(Stop::Trap(trap)), _) if self.bindings.linked.is_empty() => _ = trap.find_place_in(self),
+            (Err(Stop::Exit(status)), Some(handlers)) => handlers.set_status(*status),
+            (Err(Stop::ExitAtOnce(_)), Some(handlers)) => handlers.is_cut_short.store(true, Relaxed),
+            _ => {}
         }
         outcome
     }
@@ -363,6 +375,10 @@ impl Engine for Native {
     }
 
     fn points_into(&self, buffers: &[std::ops::Range<usize>]) -> Vec<bool> {
+        // A thread may hold a pointer in a register.
+        if self.running_threads.load(Acquire) > 0 {
+            return vec![true; buffers.len()];
+        }
         self.objects.as_ref().map_or_else(|| vec![false; buffers.len()], |it| it.points_into(buffers))
     }
 

@@ -30,5 +30,5 @@ pub use leaf::{Leaf, Observed};
 pub use load::{Import, load};
 pub use memory::{HostBuffer, Memory};
 pub use run::{Event, Run};
-pub use stop::{Outcome, Stop};
+pub use stop::{Halt, Misuse, Outcome, Stop};
 pub use world::Output;

@@ -4,9 +4,12 @@
 pub enum Stop {
     /// Undefined behaviour, and what it was.
     Undefined(String),
-    /// `llvm.trap` or `abort`.
-    Trap(String),
-    /// The stack or the heap is full. Nothing follows about the program's meaning.
+    /// The same, for the mistakes with memory that machine code catches too.
+    Misuse(Misuse, String),
+    Trap(Halt, String),
+    /// As `Limit`.
+    StackOverflow(String),
+    /// The heap is full, or the like. Nothing follows about the program's meaning.
     Limit(String),
     OutOfFuel,
     /// Something that only showed at run time to be beyond the interpreter.
@@ -15,10 +18,32 @@ pub enum Stop {
     Exit(i32),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Misuse {
+    Bounds,
+    Null,
+    Freed,
+    ReadOnly,
+    Free,
+}
+
+/// How a program has stopped itself.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Halt {
+    Trap,
+    Abort,
+    Assertion,
+    StackCheck,
+}
+
 impl std::fmt::Display for Stop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Stop::Undefined(what) | Stop::Trap(what) | Stop::Limit(what) => f.write_str(what),
+            Stop::Undefined(what)
+            | Stop::Misuse(_, what)
+            | Stop::Trap(_, what)
+            | Stop::StackOverflow(what)
+            | Stop::Limit(what) => f.write_str(what),
             Stop::OutOfFuel => f.write_str("the call ran out of fuel"),
             Stop::Unsupported(what) => write!(f, "the interpreter does not support {what}"),
             Stop::Exit(status) => write!(f, "the program exited with status {status}"),

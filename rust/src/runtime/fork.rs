@@ -87,6 +87,8 @@ fn make_forks_wait() {
     }
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Relaxed);
+        super::watched::forget_walkers();
+        super::become_main_thread();
         after();
     }
     static REGISTERED: std::sync::Once = std::sync::Once::new();

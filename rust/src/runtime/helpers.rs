@@ -2,9 +2,10 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::{Stop, TrapKind, scratch, stack, thread_locals, traps};
+use super::{Stop, TrapKind, interrupts, process_exit, scratch, stack, thread_locals, traps};
 use crate::compile::helpers::{
-    ALLOCA, CHECK_STACK, CUT_SCRATCH, Fault, LIBRARY_THREAD_LOCAL, RESTORE, SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
+    ALLOCA, CHECK_STACK, CUT_SCRATCH, Fault, LIBRARY_THREAD_LOCAL, POLL, RELEASE_BELOW, RESTORE,
+    SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
 };
 
 /// The address of a helper that takes the place of anything else of that name in the process.
@@ -12,6 +13,8 @@ pub fn helper(name: &[u8]) -> Option<usize> {
     let address = match std::str::from_utf8(name).ok()? {
         TRAP => trap as *const (),
         CHECK_STACK => stack::check as *const (),
+        POLL => interrupts::poll_keeping_registers as *const (),
+        RELEASE_BELOW => scratch::release_below as *const (),
         ALLOCA => scratch::allocate as *const (),
         RESTORE => scratch::restore as *const (),
         SCRATCH_DEPTH => scratch::depth as *const (),
@@ -25,11 +28,15 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         "abort" => abort as *const (),
         "__assert_fail" => assertion_failed as *const (),
         "__stack_chk_fail" => stack_smashed as *const (),
-        "exit" => exit as *const (),
+        "exit" => process_exit::exit_call as *const (),
+        #[cfg(unix)]
+        "_exit" | "_Exit" => process_exit::exit_at_once_call as *const (),
         "__udivti3" => divide_unsigned as *const (),
         "__umodti3" => remainder_unsigned as *const (),
         "__divti3" => divide_signed as *const (),
         "__modti3" => remainder_signed as *const (),
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        name if let Some(address) = super::fatal_errors::stand_in(name) => address,
         name => super::objects::helper(name).or_else(|| super::kept_pointers::stand_in(name))?,
     };
     Some(address as usize)
@@ -71,13 +78,6 @@ unsafe extern "C" fn assertion_failed(condition: *const c_char, file: *const c_c
     // SAFETY: C's `assert` passes string literals.
     let message = unsafe { format!("{}:{line}: assertion failed: {}", text_at(file), text_at(condition)) };
     traps::raise(Stop::trap(TrapKind::Assertion, message))
-}
-
-extern "C" fn exit(status: i32) -> ! {
-    if !traps::has_landing() {
-        super::process_exit::exit(status);
-    }
-    traps::raise(Stop::Exit(status))
 }
 
 // A divisor of zero gets here only without guards, where any result will do.

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Stop, TrapKind, traps};
+use super::{Stop, TrapKind, deferred, interrupts, traps};
 
 /// What a stub reads: it calls `code(argument, frame)`, with the arguments in the frame, and finds the result
 /// there.
@@ -15,9 +15,8 @@ pub struct FrameCall {
 pub struct Hook {
     pub frame_size: usize,
     pub run: Box<HookFunction>,
-    /// Told of a failure that has no caller to go back to. The result is then zero.
-    pub report: Box<dyn Fn(Stop) + Send + Sync>,
-    /// Whether a failure may skip the C frames between here and the nearest `enter`.
+    /// Whether a failure may skip the C frames between here and the nearest `enter`. If not, the result is zero,
+    /// and the failure is deferred.
     pub unwinds: bool,
 }
 
@@ -35,13 +34,18 @@ unsafe extern "C" fn call(hook: &Hook, frame: *mut u8) {
     let frame = unsafe { std::slice::from_raw_parts_mut(frame, hook.frame_size) };
     let outcome = traps::shielded(|| catch_unwind(AssertUnwindSafe(|| (hook.run)(frame))));
     let stop = match outcome {
-        Ok(Ok(())) => return,
+        Ok(Ok(())) if !hook.unwinds => return,
+        Ok(Ok(())) => match interrupts::take_turn() {
+            Ok(()) => return,
+            Err(stop) => stop,
+        },
         Ok(Err(stop)) => stop,
         Err(_) => Stop::trap(TrapKind::Other, "irpy failed inside a callback"),
     };
-    if hook.unwinds && traps::has_landing() {
+    // Only with unwind tables can a call end that no `enter` began.
+    if hook.unwinds && (cfg!(target_os = "linux") || traps::has_landing()) {
         traps::raise(stop);
     }
     frame.fill(0);
-    traps::shielded(|| (hook.report)(stop));
+    deferred::defer(stop);
 }

@@ -1,10 +1,12 @@
-//! Finishes the programs when their own code ends the process: through a library's call of `exit`, as in `errx`,
-//! or on a thread with no caller to go back to.
+//! `exit` and its kin raise in the host. Where a program's own code does end the process, through a library's call
+//! of `exit` or on a thread with no caller to go back to, the programs are finished first.
 
+#[cfg(unix)]
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Once, Weak};
 
 use super::fork::ForkSafe;
-use super::{Resident, traps};
+use super::{Resident, Stop, host, traps};
 
 /// Oldest first.
 static PROGRAMS: ForkSafe<Vec<Weak<dyn Resident>>> = ForkSafe::new(Vec::new());
@@ -24,7 +26,43 @@ pub fn finish_at_process_exit(program: Weak<dyn Resident>) {
 /// Ends the process for a program that called `exit`.
 pub(super) fn exit(status: i32) -> ! {
     finish_all(status);
-    std::process::exit(status)
+    host::take_reports().iter().for_each(|stop| _ = host::print(stop));
+    std::process::exit(host::final_status(status))
+}
+
+fn has_caller() -> bool {
+    traps::has_landing() || (cfg!(target_os = "linux") && host::knows_thread())
+}
+
+/// Takes the place of `exit`.
+pub(super) extern "C" fn exit_call(status: i32) -> ! {
+    if has_caller() { traps::raise(Stop::Exit(status)) } else { exit(status) }
+}
+
+/// The process in which the host runs. A child that a program has forked is another, and has no use for the host.
+#[cfg(unix)]
+static HOSTS_PROCESS: AtomicU32 = AtomicU32::new(0);
+
+#[cfg(unix)]
+pub(super) fn note_process() {
+    if !traps::has_landing() {
+        HOSTS_PROCESS.store(std::process::id(), Relaxed);
+    }
+}
+
+#[cfg(unix)]
+pub(super) fn exit_at_once(status: i32) -> ! {
+    // SAFETY: it takes any status.
+    unsafe { libc::_exit(host::final_status(status)) }
+}
+
+/// Takes the place of `_exit`.
+#[cfg(unix)]
+pub(super) extern "C" fn exit_at_once_call(status: i32) -> ! {
+    if host::runs_alone() || HOSTS_PROCESS.load(Relaxed) != std::process::id() || !has_caller() {
+        exit_at_once(status);
+    }
+    traps::raise(Stop::ExitAtOnce(status))
 }
 
 fn finish_all(status: i32) {

@@ -5,12 +5,10 @@
 //! goes on; any other asks `check`, which knows the running thread's true limit.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 
-use super::fork::ForkSafe;
 use super::traps::{THREAD, raise};
-use super::{Stop, TrapKind};
+use super::{Stop, TrapKind, interrupts, watched};
 use crate::compile::helpers::STACK_WINDOW;
 
 /// Left free for the C library, callbacks and functions too small to be checked.
@@ -21,9 +19,6 @@ const LARGEST_STACK: usize = 1 << 30;
 /// one program would spend their time taking it from each other.
 const MISSES_PER_MOVE: u32 = 1 << 10;
 
-/// The guards that machine code reads.
-static WATCHED: ForkSafe<BTreeSet<usize>> = ForkSafe::new(BTreeSet::new());
-
 /// It lies in the program's own data.
 #[repr(C)]
 pub struct StackGuard {
@@ -31,15 +26,8 @@ pub struct StackGuard {
     window: AtomicUsize,
     /// The program's largest frame, which is in place before its function's check runs.
     largest_frame: AtomicUsize,
-}
-
-/// While this lives, a guard's window is closed whenever it may have come to lie on another thread's stack.
-pub struct Watch(usize);
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        WATCHED.with(|guards| guards.remove(&self.0));
-    }
+    /// Loops read this word.
+    is_alerted: AtomicUsize,
 }
 
 pub(super) struct ThreadStack {
@@ -82,12 +70,14 @@ impl StackGuard {
         self.largest_frame.store(bytes, Relaxed);
     }
 
-    /// # Safety
-    /// The guard outlives the result.
-    pub unsafe fn watch(&self) -> Watch {
-        let address = std::ptr::from_ref(self).expose_provenance();
-        WATCHED.with(|guards| guards.insert(address));
-        Watch(address)
+    /// Makes the program's next poll, and its next check of the stack, call the runtime.
+    pub(super) fn alert(&self) {
+        self.set_alerted(true);
+        self.window.store(0, SeqCst);
+    }
+
+    pub(super) fn set_alerted(&self, is_alerted: bool) {
+        self.is_alerted.store(is_alerted.into(), SeqCst);
     }
 
     /// Moves the window to just below the caller's frame.
@@ -127,6 +117,7 @@ pub(super) extern "C" fn check(guard: &StackGuard) {
     if !THREAD.with(|thread| guard.note_miss(&thread.stack)) {
         raise(Stop::trap(TrapKind::Stack, "stack overflow"));
     }
+    interrupts::take_turn().unwrap_or_else(|stop| raise(stop));
 }
 
 #[inline(always)]
@@ -140,13 +131,10 @@ fn measure() -> Bounds {
     let (top, size) = thread_stack().unwrap_or((stack_address(), 2 * RESERVE));
     let size = size.min(LARGEST_STACK);
     let bottom = top - size;
-    WATCHED.with(|guards| {
-        for &address in guards.iter() {
-            // SAFETY: the promise that was made to `watch`.
-            let window = unsafe { &(*(address as *const StackGuard)).window };
-            if (bottom.saturating_sub(STACK_WINDOW)..top).contains(&window.load(Relaxed)) {
-                window.store(0, Relaxed);
-            }
+    // A window may be left from an earlier thread whose stack lay here.
+    watched::for_each(|guard| {
+        if (bottom.saturating_sub(STACK_WINDOW)..top).contains(&guard.window.load(Relaxed)) {
+            guard.window.store(0, Relaxed);
         }
     });
     Bounds { bottom, limit: bottom + RESERVE.min(size / 2), top }

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use super::Resident;
 use super::backtrace::Backtrace;
 use crate::compile::Location;
 
@@ -13,6 +14,12 @@ pub enum Stop {
     Unsupported(String),
     /// The program called C's `exit`.
     Exit(i32),
+    /// It called `_exit` or `quick_exit`, so its handlers and destructors must not run.
+    ExitAtOnce(i32),
+    /// The error of one of the host's signal handlers.
+    Interrupt(Box<dyn Any + Send>),
+    /// Such an error is on its way to a caller further out.
+    StillInterrupted,
     /// The error of a callback, to be handed to the caller as it is.
     Host(Box<dyn Any + Send>),
 }
@@ -22,9 +29,24 @@ impl Stop {
         Stop::Trap(Trap::new(kind, message))
     }
 
+    pub fn is_interrupt(&self) -> bool {
+        matches!(self, Stop::Interrupt(_) | Stop::StillInterrupted)
+    }
+
+    /// Adds how many more failures followed, which get no report of their own.
+    pub(super) fn note_others(&mut self, count: usize) {
+        if let (Stop::Trap(trap), 1..) = (self, count) {
+            trap.message += &format!("\n{}", words_for_others(count));
+        }
+    }
+
     pub fn lost_at_fork() -> Stop {
         Stop::Unsupported("another thread was using this program when the process forked".into())
     }
+}
+
+pub fn words_for_others(count: usize) -> String {
+    format!("{count} later {} too", if count == 1 { "call trapped" } else { "calls trapped" })
 }
 
 crate::keywords! {
@@ -67,6 +89,16 @@ impl Trap {
         })
     }
 
+    /// Adds the instruction's place, if there is one that has yet to be put in words. Returns whether it did.
+    pub fn find_place_in(&mut self, program: &dyn Resident) -> bool {
+        let Some(place) = self.place.take().and_then(|place| program.describe_place(place)) else {
+            return false;
+        };
+        self.message += &place.words;
+        self.location = place.location;
+        true
+    }
+
     /// Asks the programs that were running for the place and the names.
     pub(super) fn explain(&mut self) {
         const SHOWN_CALLERS: usize = 8;
@@ -75,15 +107,9 @@ impl Trap {
             return;
         }
         self.stack = stack;
-        match self.place.take().and_then(|place| programs.first()?.describe_place(place)) {
-            Some(place) => {
-                self.message += &place.words;
-                self.location = place.location;
-            }
-            None if self.kind == TrapKind::Stack => {
-                self.message.extend(self.stack.first().map(|name| format!(" in @{name}")));
-            }
-            None => self.message.extend(self.stack.first().map(|name| format!("\n  in @{name}"))),
+        if !programs.first().is_some_and(|program| self.find_place_in(&**program)) {
+            let gap = if self.kind == TrapKind::Stack { " " } else { "\n  " };
+            self.message.extend(self.stack.first().map(|name| format!("{gap}in @{name}")));
         }
         let callers = self.stack.get(1..).unwrap_or_default();
         for (count, run) in callers.chunk_by(|a, b| a == b).enumerate() {

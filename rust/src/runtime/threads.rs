@@ -2,12 +2,26 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Weak};
 
-use super::{Stop, thread_locals, traps};
+use super::{Resident, Stop, thread_locals, traps};
 
-/// Is told why a thread that machine code started has stopped. It must not wait for any other thread.
-pub static THREAD_REPORTER: OnceLock<fn(Stop)> = OnceLock::new();
+/// A thread that a program has started. It keeps the program's code loaded until the thread has ended.
+struct Running(Arc<dyn Resident>);
+
+impl Running {
+    fn new(program: Arc<dyn Resident>) -> Running {
+        program.running_threads().fetch_add(1, SeqCst);
+        Running(program)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.running_threads().fetch_sub(1, SeqCst);
+    }
+}
 
 /// Takes the place of `pthread_create`, so that a trap on the new thread has somewhere to land.
 #[cfg(unix)]
@@ -18,8 +32,7 @@ pub(super) unsafe extern "C" fn create(
     argument: usize,
 ) -> i32 {
     use std::ffi::c_void;
-    /// It keeps the routine's code loaded until the thread has ended.
-    type Lease = Option<Arc<dyn super::Resident>>;
+    type Lease = Option<Running>;
     thread_local! {
         static LEASE: std::cell::Cell<Lease> = const { std::cell::Cell::new(None) };
     }
@@ -37,15 +50,15 @@ pub(super) unsafe extern "C" fn create(
             unsafe { traps::enter(call as *const () as usize, routine, (&raw mut word).cast(), None) }
         {
             word = 0;
-            match (stop, THREAD_REPORTER.get()) {
-                (Stop::Exit(status), _) => super::process_exit::exit(status),
-                (stop, Some(report)) => report(stop),
-                (_, None) => {}
+            match stop {
+                Stop::Exit(status) => super::process_exit::exit(status),
+                Stop::ExitAtOnce(status) => super::process_exit::exit_at_once(status),
+                stop => super::report(stop),
             }
         }
         word as *mut c_void
     }
-    let program: Lease = super::residency_at(routine).and_then(|it| it.program());
+    let program: Lease = super::residency_at(routine).and_then(|it| it.program()).map(Running::new);
     let start = Box::into_raw(Box::new((routine, argument, program)));
     // SAFETY: the program's own arguments. If no thread starts, the box is still this one's.
     unsafe {

@@ -1,25 +1,42 @@
 //! How a trap gets back to the host: it jumps to the thread's innermost `enter`.
 //!
-//! No signal handler is involved, and nothing is shared between threads. The jump skips only machine
-//! code, C, and helpers that own nothing by then; host code runs `shielded` and is never skipped.
+//! The jump skips only machine code, C, and helpers that own nothing by then. Where there is no `enter`, or the host's
+//! frames lie in between, the outermost compiled call returns zero to its foreign caller, and the trap is deferred.
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::backtrace::Backtrace;
+use super::backtrace::Survey;
 use super::stack::{StackGuard, ThreadStack};
-use super::{Stop, Trap, TrapKind, jump, scratch};
+use super::{Stop, Trap, TrapKind, deferred, early_return, host, interrupts, jump, scratch};
 
 pub(super) struct Thread {
     /// The stack pointer of the innermost `enter`, or 0.
-    landing: Cell<usize>,
+    landing: AtomicUsize,
+    pub has_deferred: Cell<bool>,
     pub scratch: scratch::OwnStack,
     pub stack: ThreadStack,
 }
 
+impl Thread {
+    #[inline]
+    pub fn landing(&self) -> usize {
+        self.landing.load(Relaxed)
+    }
+
+    /// Returns the one before.
+    #[inline]
+    fn set_landing(&self, landing: usize) -> usize {
+        let before = self.landing();
+        self.landing.store(landing, Relaxed);
+        before
+    }
+}
+
 thread_local! {
     pub(super) static THREAD: Thread =
-        const { Thread { landing: Cell::new(0), scratch: scratch::OwnStack::empty(), stack: ThreadStack::unmeasured() } };
+        const { Thread { landing: AtomicUsize::new(0), has_deferred: Cell::new(false), scratch: scratch::OwnStack::empty(), stack: ThreadStack::unmeasured() } };
     /// It is full only during a jump, and with no destructor it lasts as long as its thread.
     static REASON: Cell<Option<ManuallyDrop<Stop>>> = const { Cell::new(None) };
 }
@@ -37,25 +54,30 @@ pub unsafe fn enter(
 ) -> Result<(), Stop> {
     THREAD.with(|thread| {
         match guard {
-            Some(guard) => guard.arm(&thread.stack)?,
+            Some(guard) => guard.arm(&thread.stack).and_then(|()| interrupts::take_turn())?,
             // `scratch` needs them, and may run in a signal handler, where they can't be measured.
             None => _ = thread.stack.bounds(),
         }
-        let (outer, held) =
-            (thread.landing.get(), if thread.scratch.is_empty() { 0 } else { scratch::depth() });
+        let (outer, held) = (thread.landing(), if thread.scratch.is_empty() { 0 } else { scratch::depth() });
         // SAFETY: the caller's promise.
         let returned = unsafe { jump::call(function, frame, thunk, thread.landing.as_ptr()) };
-        thread.landing.set(outer);
+        let landing = thread.set_landing(outer);
         if !thread.scratch.is_empty() {
             scratch::cut(held);
         }
-        if returned { Ok(()) } else { Err(landed()) }
+        let outcome = if returned { Ok(()) } else { Err(landed(landing)) };
+        if thread.has_deferred.get() || host::has_reports() {
+            deferred::settle(landing, outcome)
+        } else {
+            outcome
+        }
     })
 }
 
+/// `stack` is where the stack ends now that the trap has landed.
 #[cold]
-fn landed() -> Stop {
-    super::objects::close_slots_left_behind(super::stack::stack_address());
+fn landed(stack: usize) -> Stop {
+    super::objects::close_slots_left_behind(stack);
     let mut stop = REASON
         .take()
         .map_or_else(|| Stop::trap(TrapKind::Other, "the program stopped"), ManuallyDrop::into_inner);
@@ -66,23 +88,23 @@ fn landed() -> Stop {
 }
 
 pub(super) fn has_landing() -> bool {
-    THREAD.with(|thread| thread.landing.get() != 0)
+    THREAD.with(|thread| thread.landing() != 0)
 }
 
 /// Whether `address` is in this thread's stack, in a frame older than the innermost `enter`.
 #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 pub(super) fn lies_beyond_landing(address: usize) -> bool {
     THREAD.with(|thread| {
-        let (landing, bounds) = (thread.landing.get(), thread.stack.bounds());
+        let (landing, bounds) = (thread.landing(), thread.stack.bounds());
         bounds.limit < landing && landing < address && address <= bounds.top
     })
 }
 
 /// Runs host code, across which nothing may jump.
 pub(super) fn shielded<T>(run: impl FnOnce() -> T) -> T {
-    let outer = THREAD.with(|thread| thread.landing.replace(0));
+    let outer = THREAD.with(|thread| thread.set_landing(0));
     let result = run();
-    THREAD.with(|thread| thread.landing.set(outer));
+    THREAD.with(|thread| thread.set_landing(outer));
     result
 }
 
@@ -94,21 +116,42 @@ pub(super) fn raise_at(place: u32, kind: TrapKind, what: String) -> ! {
     raise(Stop::Trap(trap))
 }
 
-/// Ends the innermost `enter`. The callers up to it must own nothing that needs dropping.
+/// Ends the innermost call from the host or, failing that, from foreign code. The helpers that have led here must
+/// own nothing that needs dropping.
 pub(super) fn raise(mut stop: Stop) -> ! {
-    let landing = THREAD.with(|thread| thread.landing.get());
-    if landing == 0 {
+    extern "C" fn hand_over(stack: usize) {
+        deferred::defer(left_foreign_call(stack));
+    }
+    /// The signal may have stopped the host halfway.
+    extern "C" fn report(stack: usize) {
+        host::report(left_foreign_call(stack));
+    }
+    let landing = THREAD.with(Thread::landing);
+    let Survey { calls, caller, is_in_signal_handler } = Survey::new(landing);
+    if caller.is_none() && landing == 0 {
         eprintln!("irpy: compiled code stopped with no call to return to: {stop:?}");
         std::process::abort();
     }
-    if let Stop::Trap(trap) = &mut stop
-        && trap.stack.is_empty()
-    {
-        trap.backtrace = Backtrace::capture(landing);
+    match &mut stop {
+        Stop::Trap(trap) if trap.stack.is_empty() => trap.backtrace = calls,
+        _ => drop(calls),
     }
     REASON.set(Some(ManuallyDrop::new(stop)));
-    // SAFETY: `enter` and `shielded` keep `landing` at a live `jump::call` with no host code above it.
-    unsafe { jump::abandon(landing) }
+    // SAFETY: `enter` and `shielded` keep `landing` at a live `jump::call`, and the survey has found the caller's
+    // frame live. No host code lies below either.
+    unsafe {
+        match caller {
+            None => jump::abandon(landing),
+            Some(caller) if is_in_signal_handler && landing == 0 => early_return::return_to(&caller, report),
+            Some(caller) => early_return::return_to(&caller, hand_over),
+        }
+    }
+}
+
+/// `stack` is the foreign caller's stack pointer.
+fn left_foreign_call(stack: usize) -> Stop {
+    scratch::release_below(stack);
+    landed(stack)
 }
 
 /// The start of every exception, in the Itanium C++ ABI.
@@ -137,7 +180,7 @@ pub(super) unsafe extern "C" fn catch_exception(
         // SAFETY: the unwinder is at a frame of `jump::call`, which never resumes, as its thread is ending.
         unsafe { end_stack_at(frame) };
         scratch::cut(0);
-        THREAD.with(|thread| thread.landing.set(0));
+        THREAD.with(|thread| thread.set_landing(0));
         return GO_ON;
     }
     if !has_landing() {
@@ -164,11 +207,8 @@ unsafe fn end_stack_at(frame: *mut std::ffi::c_void) {
     cfg_select! {
         target_os = "linux" => {
             const FRAME_POINTER: i32 = if cfg!(target_arch = "x86_64") { 6 } else { 29 };
-            unsafe extern "C" {
-                fn _Unwind_GetGR(frame: *mut std::ffi::c_void, register: i32) -> *mut usize;
-            }
             // SAFETY: on both architectures, the return address follows the word that the frame pointer points to.
-            unsafe { _Unwind_GetGR(frame, FRAME_POINTER).add(1).write(0) };
+            unsafe { (super::backtrace::_Unwind_GetGR(frame, FRAME_POINTER) as *mut usize).add(1).write(0) };
         }
         _ => { let _ = frame; }
     }

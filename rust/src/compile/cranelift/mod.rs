@@ -16,7 +16,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 pub use self::isa::{host_features, host_isa, object_isa};
-use self::lower::{Environment, Referent, Stub};
+use self::lower::{Environment, Referent, Stub, TRACE_BIT};
 use self::route::Route;
 use self::threads::{Abandoned, in_parallel};
 use crate::analysis::Cfg;
@@ -39,6 +39,8 @@ pub struct Code {
     pub unwind: Option<UnwindInfo>,
     /// Each `DILocation`, and the offset from which the code is its own. In order.
     pub locations: Vec<(u32, Md)>,
+    /// The code of each call that was inlined here, and its trace. In order.
+    pub traces: Vec<(std::ops::Range<u32>, Md)>,
 }
 
 pub struct Relocation {
@@ -69,6 +71,7 @@ pub fn generate(env: Environment<'_>, functions: &[Global]) -> Result<Vec<Code>>
         bytes: stub.code(),
         align: 16,
         relocations: Vec::new(),
+        traces: Vec::new(),
         frame_size: 0,
         unwind: None,
         locations: Vec::new(),
@@ -171,7 +174,15 @@ impl<'a> Compiler<'a> {
             bytes: buffer.data().to_vec(),
             align: buffer.alignment.max(stated),
             relocations: relocations.collect(),
-            locations: located.map(|it| (it.start, Md::at(it.loc.bits() as usize))).collect(),
+            traces: located
+                .clone()
+                .filter(|it| it.loc.bits() & TRACE_BIT != 0)
+                .map(|it| (it.start..it.end, Md::at((it.loc.bits() ^ TRACE_BIT) as usize)))
+                .collect(),
+            locations: located
+                .filter(|it| it.loc.bits() & TRACE_BIT == 0)
+                .map(|it| (it.start, Md::at(it.loc.bits() as usize)))
+                .collect(),
             frame_size: buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset),
             unwind: self
                 .context

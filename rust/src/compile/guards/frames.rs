@@ -30,6 +30,9 @@ pub fn settle(ctx: &mut Context, module: Module, budget: u64) -> Result<()> {
     for function in ctx.functions(module).filter(has_own_frame).collect::<Vec<_>>() {
         settle_function(ctx, function, budget, too_large)?;
     }
+    if budget == HOSTED_FRAME {
+        release_on_catching(ctx, module)?;
+    }
     describe_helper(
         ctx,
         module,
@@ -37,6 +40,21 @@ pub fn settle(ctx: &mut Context, module: Module, budget: u64) -> Result<()> {
         &[AttrKind::NoUnwind],
         &[AttrKind::NoAlias, AttrKind::NonNull],
     );
+    Ok(())
+}
+
+/// An exception skips the returns of the functions that have no landing pad, so the next one that has frees their
+/// slots. They may be another program's.
+fn release_on_catching(ctx: &mut Context, module: Module) -> Result<()> {
+    let handling =
+        ctx.functions(module).filter(|&it| ctx.global_operand(it, GlobalSlot::Personality).is_some());
+    let starts = handling.flat_map(|it| ctx.blocks(it)).filter_map(|block| ctx.first_non_phi(block));
+    for pad in starts.filter(|&it| ctx[it].opcode == Opcode::LandingPad).collect::<Vec<_>>() {
+        let mut b = Builder::new(ctx, Position::After(pad));
+        let stack = b.intrinsic_with(Intrinsic::Stacksave, &[], Some(Type::PTR), Flags::NONE)?;
+        call_helper(&mut b, helpers::RELEASE_BELOW, Type::VOID, &[stack])?;
+    }
+    describe_helper(ctx, module, helpers::RELEASE_BELOW, &[AttrKind::NoUnwind], &[]);
     Ok(())
 }
 

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::compile::Source;
-use crate::compile::object::Sources;
+use crate::compile::sources::Sources;
 use crate::ir::*;
 use crate::text::{SlotCache, render_parts};
 

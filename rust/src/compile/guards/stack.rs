@@ -4,6 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::traps::branch_off;
+use crate::compile::attributes::Attributes;
 use crate::compile::data::static_size;
 use crate::compile::helpers::{self, STACK_WINDOW, call_helper, describe_helper};
 use crate::ir::*;
@@ -25,7 +26,7 @@ struct Frame {
 }
 
 pub struct Guard {
-    /// Two words that the runtime sets: the start of the window, and the largest frame.
+    /// Three words that the runtime sets: the start of the window, the largest frame, and whether to poll.
     pub variable: Global,
     /// An estimate.
     pub largest_frame: u64,
@@ -38,7 +39,7 @@ pub fn insert(ctx: &mut Context, module: Module, linked: &[Global]) -> Result<Gu
     let linked: FxHashSet<Global> = linked.iter().copied().collect();
     let frames: FxHashMap<Global, Frame> =
         functions.iter().map(|&it| (it, estimate(ctx, it, &linked))).collect();
-    let words = ctx.array_type(Type::I64, 2)?;
+    let words = ctx.array_type(Type::I64, 3)?;
     let (linkage, align) = (Linkage::Internal, Some(Align::dividing(8)));
     let props = GlobalProps { linkage, align, ..GlobalProps::new(GlobalKind::Variable, words) };
     let (variable, zeros) =
@@ -59,7 +60,7 @@ pub fn insert(ctx: &mut Context, module: Module, linked: &[Global]) -> Result<Gu
 }
 
 fn estimate(ctx: &Context, function: Global, linked: &FxHashSet<Global>) -> Frame {
-    let (layout, mut spilled) = (ctx.layout_of(function), 0u64);
+    let (layout, mut spilled, mut outgoing) = (ctx.layout_of(function), 0u64, 0u64);
     let mut frame = Frame { bytes: LEAST_FRAME, callees: Vec::new(), calls: false, calls_unseen: false };
     for inst in ctx.function_insts(function) {
         let (opcode, ty) = (ctx[inst].opcode, ctx[inst].ty);
@@ -68,12 +69,15 @@ fn estimate(ctx: &Context, function: Global, linked: &FxHashSet<Global>) -> Fram
         frame.bytes = frame.bytes.saturating_add(static_size(ctx, layout, inst).unwrap_or(0));
         if opcode.is_call() && ctx.called_intrinsic(inst).is_none() {
             frame.calls = true;
+            let attributes = Attributes::of_call(ctx, inst);
+            let copied = (0..ctx.call_args(inst).len()).filter_map(|index| attributes.copied_type(index));
+            outgoing = outgoing.max(copied.map(|ty| layout.size_of(ctx, ty)).fold(0, u64::saturating_add));
             let callee = ctx.callee(inst);
             frame.calls_unseen |= callee.as_global().map_or(!callee.is_constant(), |it| linked.contains(&it));
             frame.callees.extend(ctx.called_function(inst).filter(|&callee| !ctx.is_declaration(callee)));
         }
     }
-    frame.bytes = frame.bytes.saturating_add(spilled.min(MOST_SPILLED));
+    frame.bytes = frame.bytes.saturating_add(spilled.min(MOST_SPILLED)).saturating_add(outgoing);
     frame
 }
 
@@ -119,7 +123,8 @@ fn add_check(ctx: &mut Context, function: Global, guard: Value) -> Result<()> {
     let mut b = Builder::new(ctx, Position::Before(first));
     let here = b.intrinsic_with(Intrinsic::Stacksave, &[], Some(Type::PTR), Flags::NONE)?;
     let here = b.cast(Opcode::PtrToInt, here, Type::I64)?;
-    let window = b.load(Type::I64, guard, b.access_to(Type::I64)?)?;
+    // A signal handler closes the window.
+    let window = b.load(Type::I64, guard, Access { volatile: true, ..b.access_to(Type::I64)? })?;
     let distance = b.binary(Opcode::Sub, here, window.into(), Flags::NONE)?;
     let is_outside = b.icmp(IntPredicate::Uge, distance, size)?;
     let (detour, rest) = branch_off(ctx, first, is_outside)?;

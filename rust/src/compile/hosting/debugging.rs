@@ -7,9 +7,12 @@ use crate::compile::attributes;
 use crate::ir::*;
 
 const VERSION_FLAG: &[u8] = b"Debug Info Version";
+/// What a unit asks for. With only lines, LLVM leaves out the entries that name functions, but for inlined ones.
+const FULL_DEBUG: u64 = 1;
+const ONLY_LINES: u64 = 2;
 
 pub fn prepare(ctx: &mut Context, module: Module) -> Result<()> {
-    let mut describer = Describer { module, unit: None, files: FxHashMap::default() };
+    let mut describer = Describer { module, unit: None, files: FxHashMap::default(), emission: FULL_DEBUG };
     for function in ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect::<Vec<_>>() {
         if !ctx.function_has(function, AttrKind::AlwaysInline) {
             attributes::add_to_function(ctx, function, Attribute::Flag(AttrKind::NoInline));
@@ -19,6 +22,22 @@ pub fn prepare(ctx: &mut Context, module: Module) -> Result<()> {
         attributes::add_to_function(ctx, function, no_tail_calls);
         if !ctx.attachments_of(function.into()).iter().any(|&(kind, _)| kind == MdKind::DBG) {
             describer.describe(ctx, function)?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives each function a subprogram, and each call a location in it, so that LLVM records what it inlines.
+pub fn describe_calls(ctx: &mut Context, module: Module, functions: &[Global]) -> Result<()> {
+    let mut describer = Describer { module, unit: None, files: FxHashMap::default(), emission: ONLY_LINES };
+    let file = describer.file(ctx, "irpy");
+    for &function in functions {
+        let subprogram = describer.subprogram(ctx, function, file, Field::Int(1))?;
+        let fields = [("line", Field::Int(1)), ("scope", Field::Md(subprogram))];
+        let location = node(ctx, NodeKind::DILocation, false, &fields);
+        let is_call = |&it: &Inst| ctx[it].opcode.is_call() && ctx.called_intrinsic(it).is_none();
+        for call in ctx.function_insts(function).filter(is_call).collect::<Vec<_>>() {
+            ctx.set_location(call, Some(location));
         }
     }
     Ok(())
@@ -48,31 +67,17 @@ struct Describer {
     module: Module,
     unit: Option<Md>,
     files: FxHashMap<String, Field>,
+    emission: u64,
 }
 
 impl Describer {
     fn describe(&mut self, ctx: &mut Context, function: Global) -> Result<()> {
-        const DEFINITION: u64 = 8;
         let insts: Vec<Inst> = ctx.function_insts(function).collect();
         let Some(mut origin) = insts.iter().find_map(|&inst| ctx.origin(inst)).cloned() else {
             return Ok(());
         };
         let (file, line) = (self.file(ctx, &origin.file), Field::Int(origin.line.into()));
-        let (unit, types) = (self.unit(ctx, file), tuple(ctx, &[]));
-        let ty = node(ctx, NodeKind::DISubroutineType, false, &[("types", Field::Md(types))]);
-        let name = Text::from(super::names::symbol_name(ctx, function));
-        let fields = [
-            ("name", text(ctx, &name)),
-            ("scope", file),
-            ("file", file),
-            ("line", line),
-            ("scopeLine", line),
-            ("type", Field::Md(ty)),
-            ("spFlags", Field::Int(DEFINITION)),
-            ("unit", Field::Md(unit)),
-        ];
-        let subprogram = node(ctx, NodeKind::DISubprogram, true, &fields);
-        ctx.checked_attach(function.into(), b"dbg", Some(subprogram))?;
+        let subprogram = self.subprogram(ctx, function, file, line)?;
         for inst in insts {
             // What no line built, such as the branches of a loop, goes with the instruction before it.
             if let Some(own) = ctx.origin(inst) {
@@ -91,6 +96,26 @@ impl Describer {
         Ok(())
     }
 
+    fn subprogram(&mut self, ctx: &mut Context, function: Global, file: Field, line: Field) -> Result<Md> {
+        const DEFINITION: u64 = 8;
+        let (unit, types) = (self.unit(ctx, file), tuple(ctx, &[]));
+        let ty = node(ctx, NodeKind::DISubroutineType, false, &[("types", Field::Md(types))]);
+        let name = Text::from(super::names::symbol_name(ctx, function));
+        let fields = [
+            ("name", text(ctx, &name)),
+            ("scope", file),
+            ("file", file),
+            ("line", line),
+            ("scopeLine", line),
+            ("type", Field::Md(ty)),
+            ("spFlags", Field::Int(DEFINITION)),
+            ("unit", Field::Md(unit)),
+        ];
+        let subprogram = node(ctx, NodeKind::DISubprogram, true, &fields);
+        ctx.checked_attach(function.into(), b"dbg", Some(subprogram))?;
+        Ok(subprogram)
+    }
+
     fn file(&mut self, ctx: &mut Context, path: &str) -> Field {
         self.files.get(path).copied().unwrap_or_else(|| {
             let fields = [("filename", text(ctx, path.as_bytes()))];
@@ -103,13 +128,11 @@ impl Describer {
     /// Added to the module on first use.
     fn unit(&mut self, ctx: &mut Context, file: Field) -> Md {
         const LANGUAGE_C: u64 = 2;
-        // With only line tables, LLVM leaves out the entries that name the functions.
-        const FULL_DEBUG: u64 = 1;
         *self.unit.get_or_insert_with(|| {
             let fields = [
                 ("language", Field::Int(LANGUAGE_C)),
                 ("file", file),
-                ("emissionKind", Field::Int(FULL_DEBUG)),
+                ("emissionKind", Field::Int(self.emission)),
             ];
             let unit = node(ctx, NodeKind::DICompileUnit, true, &fields);
             add_named(ctx, self.module, b"llvm.dbg.cu", unit);

@@ -31,6 +31,7 @@ use super::data;
 use super::passing::Convention;
 use crate::analysis::Cfg;
 use crate::ir::*;
+use crate::transform::inlining::{INLINED_FROM, trace_of};
 use crate::transform::simplify::is_computation;
 
 pub use addresses::resolve_aliases;
@@ -201,6 +202,15 @@ impl Legalizer {
             let mut made = ctx[inst].previous;
             while let Some(new) = made.filter(|_| made != earlier) {
                 ctx.set_location(new, location);
+                made = ctx[new].previous;
+            }
+        }
+        if let trace @ Some(_) = trace_of(&ctx, inst) {
+            let (kind, mut made) = (ctx.md_kind(INLINED_FROM), ctx[inst].previous);
+            while let Some(new) = made.filter(|_| made != earlier) {
+                if ctx[new].opcode == Opcode::Call {
+                    ctx.set_attachment(new, kind, trace);
+                }
                 made = ctx[new].previous;
             }
         }

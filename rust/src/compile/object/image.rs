@@ -12,6 +12,7 @@ use crate::compile::cranelift::lower::{Environment, Referent};
 use crate::compile::cranelift::{self, Code};
 use crate::compile::data;
 use crate::compile::hosting::names::symbol_name;
+use crate::compile::inlined_calls::InlinedCalls;
 use crate::ensure;
 use crate::ir::*;
 
@@ -29,14 +30,14 @@ fn with_host<T>(
     work(Environment { ctx, layout: &ctx[module].props.data_layout, isa: &isa, near: &near })
 }
 
-/// The object, and the size of its largest frame. Only `exports` are visible, each under the name beside it.
+/// The object, the size of its largest frame, and its inlined calls. Only `exports` are visible, each under the name beside it.
 pub fn image(
     ctx: &Context,
     module: Module,
     opt_level: u8,
     exports: &[(&str, Global)],
     has_line_tables: bool,
-) -> Result<(Vec<u8>, u64)> {
+) -> Result<(Vec<u8>, u64, InlinedCalls)> {
     let functions: Vec<Global> = ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect();
     let variables: Vec<Global> = data::variables(ctx, module).collect();
     let sizes = variables.iter().map(|&variable| data::size_and_align(ctx, variable));
@@ -56,8 +57,15 @@ pub fn image(
         if has_line_tables {
             add_line_tables(&mut writer.contents, ctx, &placed)?;
         }
+        let mut inlined = InlinedCalls::default();
+        for &Placed { symbol, code } in &placed {
+            let start = writer.contents.place_of(symbol).1 as u32;
+            code.traces
+                .iter()
+                .for_each(|(at, trace)| inlined.add(ctx, start + at.start..start + at.end, *trace));
+        }
         let largest_frame = codes.iter().map(|code| code.frame_size).max().unwrap_or(0);
-        Ok((formats::elf::write(&writer.contents, b"")?, largest_frame.into()))
+        Ok((formats::elf::write(&writer.contents, b"")?, largest_frame.into(), inlined))
     })
 }
 

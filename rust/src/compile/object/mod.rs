@@ -10,7 +10,6 @@ mod formats;
 mod image;
 mod tables;
 
-pub use self::tables::Sources;
 pub use entry_stub::{ENTRY_STUB_CALL, entry_stub};
 pub use file::{keep_variables_in_sections, object_file};
 pub use image::{assembly, image};

@@ -185,7 +185,7 @@ fn perform(
             return undefined("an assumption is false");
         }
         Effect::Assume => {}
-        Effect::Trap => return Err(Stop::Trap("llvm.trap was called".into()).into()),
+        Effect::Trap => return Err(Stop::Trap(super::Halt::Trap, "llvm.trap was called".into()).into()),
         Effect::StackSave => return Ok(Some(stack.save())),
         Effect::StackRestore => stack.restore(a, world.memory)?,
         Effect::VaStart => world.va_start(a, stack.variadic_arguments())?,

@@ -2,7 +2,7 @@
 
 use crate::interp::cell::{Cell, Provenance};
 use crate::interp::memory::{ALLOCATION_OVERHEAD, Fill, Memory, Region};
-use crate::interp::stop::{Outcome, over_limit, undefined};
+use crate::interp::stop::{Outcome, Stop, undefined};
 
 /// The most that a run's frames may take: their registers at 16 bytes each, and their stack slots.
 pub const STACK_LIMIT: u64 = 128 << 20;
@@ -33,7 +33,7 @@ impl Stack {
     fn charge(&self, bytes: u64) -> Outcome<u64> {
         match self.used.saturating_add(bytes) {
             used @ ..=STACK_LIMIT => Ok(used),
-            _ => over_limit(format!("stack overflow: the limit is {STACK_LIMIT} bytes")),
+            _ => Err(Stop::StackOverflow(format!("stack overflow: the limit is {STACK_LIMIT} bytes")).into()),
         }
     }
 

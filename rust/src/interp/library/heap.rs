@@ -3,7 +3,7 @@
 use super::{LibraryFunction, function, int};
 use crate::interp::cell::{Cell, Provenance};
 use crate::interp::memory::{Access, Fill, Region};
-use crate::interp::stop::{Outcome, undefined};
+use crate::interp::stop::{Misuse, Outcome, Stop};
 use crate::interp::world::World;
 
 const MALLOC_ALIGN: u64 = 16;
@@ -55,10 +55,14 @@ fn allocate(world: &mut World, size: u64, align: u64, fill: Fill) -> Outcome<Cel
 fn block_at(world: &World, pointer: Cell) -> Outcome<Provenance> {
     match world.memory.starting_at(pointer) {
         Some((Region::Heap, provenance)) => Ok(provenance),
-        _ => undefined(format!(
-            "free of {}, which is not the start of a live heap block",
-            world.memory.describe(pointer)
-        )),
+        _ => Err(Stop::Misuse(
+            Misuse::Free,
+            format!(
+                "free of {}, which is not the start of a live heap block",
+                world.memory.describe(pointer)
+            ),
+        )
+        .into()),
     }
 }
 

@@ -8,6 +8,7 @@ mod stdio;
 mod strings;
 
 pub(super) use self::math::math_function;
+use super::Halt;
 use super::cell::{Cell, Lane};
 use super::stop::{Outcome, Stop};
 use super::world::World;
@@ -76,12 +77,18 @@ fn advanced(pointer: Cell, bytes: usize) -> Cell {
 fn process(name: &str) -> Option<LibraryFunction> {
     match name {
         "exit" | "_exit" | "_Exit" => function("v:i", |_, args| Err(Stop::Exit(args[0].bits as i32).into())),
-        "abort" => function("v:", |_, _| Err(Stop::Trap("abort was called".into()).into())),
-        "__stack_chk_fail" => function("v:", |_, _| Err(Stop::Trap("a stack check failed".into()).into())),
+        "abort" => function("v:", |_, _| Err(Stop::Trap(Halt::Abort, "abort was called".into()).into())),
+        "__stack_chk_fail" => {
+            function("v:", |_, _| Err(Stop::Trap(Halt::StackCheck, "a stack check failed".into()).into()))
+        }
         "__assert_fail" => function("v:ppip", |world, args| {
             let (condition, file) = (world.string(args[0], u64::MAX)?, world.string(args[1], u64::MAX)?);
             let (condition, file) = (String::from_utf8_lossy(&condition), String::from_utf8_lossy(&file));
-            Err(Stop::Trap(format!("{file}:{}: the assertion `{condition}` failed", args[2].bits)).into())
+            Err(Stop::Trap(
+                Halt::Assertion,
+                format!("{file}:{}: the assertion `{condition}` failed", args[2].bits),
+            )
+            .into())
         }),
         "__errno_location" | "__error" => function("p:", |world, _| world.memory.library_variable("errno")),
         _ => None,

@@ -3,7 +3,7 @@
 use super::{Allocation, Memory, Region};
 use crate::interp::cell::{Cell, Provenance};
 use crate::interp::choices::{Arbitrary, Choices};
-use crate::interp::stop::{Outcome, undefined};
+use crate::interp::stop::{Misuse, Outcome, Stop, undefined};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::interp) enum Access {
@@ -78,40 +78,50 @@ impl Memory {
         choices: &mut Choices,
     ) -> Outcome<Place> {
         choices.rest_on(pointer.arbitrary());
-        let refuse = |why: String| {
+        let refuse = |misuse: Option<Misuse>, why: String| {
             let verb = if access == Access::Read { "read" } else { "write" };
             let unit = if size == 1 { "byte" } else { "bytes" };
-            undefined(format!("{verb} of {size} {unit} {why}"))
+            let what = format!("{verb} of {size} {unit} {why}");
+            match misuse {
+                Some(misuse) => Err(Stop::Misuse(misuse, what).into()),
+                None => undefined(what),
+            }
         };
         if let Some(flaw) = pointer.flaw() {
-            return refuse(match self.allocation_of(pointer) {
-                Some(allocation) if pointer.bits.wrapping_sub(allocation.base) > allocation.size => {
-                    format!("through a {flaw} pointer, out of bounds at {}", self.describe(pointer))
-                }
-                _ => format!("through a pointer that is {flaw}"),
-            });
+            return match self.allocation_of(pointer) {
+                Some(allocation) if pointer.bits.wrapping_sub(allocation.base) > allocation.size => refuse(
+                    Some(Misuse::Bounds),
+                    format!("through a {flaw} pointer, out of bounds at {}", self.describe(pointer)),
+                ),
+                _ => refuse(None, format!("through a pointer that is {flaw}")),
+            };
         }
         let Some(allocation) = self.live_allocation_of(pointer) else {
-            return refuse(match pointer.provenance() {
-                Provenance::NONE => format!("through a null pointer, at address {:#x}", pointer.bits),
-                Provenance::WILDCARD => format!("out of bounds, at {}", self.describe(pointer)),
-                _ => format!("after free, at {}", self.describe(pointer)),
-            });
+            let (misuse, why) = match pointer.provenance() {
+                Provenance::NONE => {
+                    (Misuse::Null, format!("through a null pointer, at address {:#x}", pointer.bits))
+                }
+                Provenance::WILDCARD => {
+                    (Misuse::Bounds, format!("out of bounds, at {}", self.describe(pointer)))
+                }
+                _ => (Misuse::Freed, format!("after free, at {}", self.describe(pointer))),
+            };
+            return refuse(Some(misuse), why);
         };
         let offset = pointer.bits.wrapping_sub(allocation.base);
         if offset > allocation.size || size > allocation.size - offset {
-            return refuse(format!("out of bounds, at {}", self.describe(pointer)));
+            return refuse(Some(Misuse::Bounds), format!("out of bounds, at {}", self.describe(pointer)));
         }
         if pointer.bits & (align - 1) != 0 {
-            return refuse(format!("misaligned for align {align}, at {}", self.describe(pointer)));
+            return refuse(None, format!("misaligned for align {align}, at {}", self.describe(pointer)));
         }
         if access == Access::Write && !allocation.writable {
-            let why = match allocation.region {
-                Region::Stack => "outside the slot's lifetime",
-                Region::Buffer => "to read-only memory",
-                _ => "to a constant",
+            let (misuse, why) = match allocation.region {
+                Region::Stack => (Misuse::Freed, "outside the slot's lifetime"),
+                Region::Buffer => (Misuse::ReadOnly, "to read-only memory"),
+                _ => (Misuse::ReadOnly, "to a constant"),
             };
-            return refuse(format!("{why}, at {}", self.describe(pointer)));
+            return refuse(Some(misuse), format!("{why}, at {}", self.describe(pointer)));
         }
         Ok(Place { slot: allocation.owner.slot(), offset: offset as usize })
     }

@@ -87,10 +87,12 @@ impl<'a> Subject<'a> {
         self.work += calls.iter().map(|(_, row)| row.cells.len() as u64).sum::<u64>();
         let ending = match end.map_err(|stop| *stop) {
             Ok(()) => Ending::Returned,
-            Err(Stop::Undefined(what)) => Ending::Undefined(what),
-            Err(Stop::Trap(_)) => Ending::Trapped,
+            Err(Stop::Undefined(what) | Stop::Misuse(_, what)) => Ending::Undefined(what),
+            Err(Stop::Trap(..)) => Ending::Trapped,
             Err(Stop::Exit(status)) => Ending::Exited(status),
-            Err(Stop::Limit(_) | Stop::OutOfFuel | Stop::Unsupported(_)) => return None,
+            Err(Stop::Limit(_) | Stop::StackOverflow(_) | Stop::OutOfFuel | Stop::Unsupported(_)) => {
+                return None;
+            }
         };
         if ending == Ending::Returned {
             let mut result = Row::default();

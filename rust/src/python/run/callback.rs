@@ -42,7 +42,7 @@ impl PyCallback {
         if shares_output {
             flush_c_streams();
         }
-        let result = self.callable.bind(py).call1(objects)?;
+        let result = super::host::call(self.callable.bind(py), &objects)?;
         if shares_output {
             super::flush_python_output(py);
         }
@@ -64,10 +64,6 @@ impl Callback for PyCallback {
             |py: Python<'_>| self.run(py, signature, &arguments).map_err(|error| Stop::Host(Box::new(error)));
         Python::try_attach(run)
             .unwrap_or_else(|| Err(Stop::trap(TrapKind::Other, "a callback ran after Python had ended")))
-    }
-
-    fn report(&self, stop: Stop) {
-        super::report(stop);
     }
 
     fn signature(&self) -> Option<&Signature> {

@@ -17,13 +17,14 @@ impl Console for PythonConsole {
     fn write(&self, output: Vec<Output>) -> Result<(), Stop> {
         attached(|py| {
             let write = py.import("irpy._running")?.getattr("write_output")?;
-            output
-                .iter()
-                .try_for_each(|it| write.call1((it.descriptor, PyBytes::new(py, &it.bytes))).map(drop))
+            output.iter().try_for_each(|it| {
+                let arguments = (it.descriptor, PyBytes::new(py, &it.bytes)).into_pyobject(py)?;
+                super::host::call(&write, &arguments).map(drop)
+            })
         })
     }
 
     fn poll(&self) -> Result<(), Stop> {
-        attached(|py| py.check_signals())
+        super::host::handle_signals()
     }
 }

@@ -179,8 +179,7 @@ impl PyCompiledFunction {
             if !entries.contains_key(&self.symbol) {
                 let (engine, signature) = (program.loaded.shared_engine(), self.signature.clone());
                 let calls = program.keeper().get().foreign_calls.clone();
-                let made =
-                    ForeignEntry::new(engine, self.symbol.clone(), entry, signature, calls, super::report)?;
+                let made = ForeignEntry::new(engine, self.symbol.clone(), entry, signature, calls)?;
                 entries.insert(self.symbol.clone(), made);
             }
             Ok(entries[&self.symbol].address())
@@ -245,8 +244,8 @@ impl PyCompiledFunction {
         &self.signature.name
     }
 
-    /// A ctypes function pointer, which keeps the program alive. A call through it that traps goes to
-    /// `sys.unraisablehook`, and gives zero.
+    /// A ctypes function pointer, which keeps the program alive. A call through it that traps gives its
+    /// C caller zero, and the `Trap` is raised when that returns to Python.
     #[getter]
     fn pointer<'py>(slf: &Bound<'py, Self>) -> Reply<'py> {
         let (py, this) = (slf.py(), slf.get());

@@ -156,6 +156,7 @@ fn start(
     mut given: Given,
     symbols: Symbols,
 ) -> PyResult<Py<PyProgram>> {
+    super::host::prepare(py)?;
     let source = Arc::new(source);
     let native = at_once(py, Native::load(artifact, source.clone(), symbols))?;
     super::profiling::tell_perf(py, &native)?;

@@ -6,6 +6,7 @@ mod console;
 mod convert;
 mod function;
 mod generating;
+mod host;
 mod lifetimes;
 mod loading;
 mod poison;
@@ -15,7 +16,8 @@ mod prototypes;
 mod symbols;
 mod variable;
 
-use pyo3::exceptions::PySystemExit;
+use pyo3::exceptions::{PyKeyboardInterrupt, PySystemExit};
+use pyo3::types::PyTuple;
 
 use super::prelude::*;
 use crate::python::support::errors::{Failure, raise};
@@ -24,7 +26,7 @@ use crate::runtime::{Stop, Trap};
 use crate::text::render;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::runtime::THREAD_REPORTER.get_or_init(|| report_later);
+    host::register(module)?;
     module.add_class::<program::PyProgram>()?;
     module.add_class::<function::PyCompiledFunction>()?;
     module.add_class::<variable::PyCompiledVariable>()?;
@@ -50,35 +52,17 @@ fn stop_to_error(py: Python<'_>, stop: Stop) -> PyErr {
         Stop::UndefinedBehavior(trap) => trap_to_error(py, "UndefinedBehavior", *trap),
         Stop::OutOfFuel(trap) => trap_to_error(py, "OutOfFuel", *trap),
         Stop::Unsupported(message) => raise(py, "UnsupportedError", (message,)),
-        Stop::Exit(status) => PySystemExit::new_err(status),
-        Stop::Host(error) => error.downcast().map_or_else(|it| Failure::from_panic(it).raise(py), |it| *it),
+        Stop::StillInterrupted => PyKeyboardInterrupt::new_err(()),
+        Stop::Exit(status) | Stop::ExitAtOnce(status) => PySystemExit::new_err(status),
+        Stop::Host(error) | Stop::Interrupt(error) => {
+            error.downcast().map_or_else(|it| Failure::from_panic(it).raise(py), |it| *it)
+        }
     }
 }
 
 fn trap_to_error(py: Python<'_>, class: &str, trap: Trap) -> PyErr {
     let location = trap.location.map(|it| (it.file, it.line, it.column));
     raise(py, class, (trap.message, trap.kind.name(), location, trap.stack))
-}
-
-/// Hands a failure that no caller awaits to `sys.unraisablehook`.
-fn report(stop: Stop) {
-    Python::try_attach(|py| stop_to_error(py, stop).write_unraisable(py, None));
-}
-
-/// As `report`, when Python next runs. The thread that holds the GIL may be waiting for this one.
-#[allow(unsafe_code, reason = "PyO3 has no pending calls")]
-fn report_later(stop: Stop) {
-    extern "C" fn deliver(stop: *mut std::ffi::c_void) -> i32 {
-        // SAFETY: the box that was queued below, delivered once.
-        report(*unsafe { Box::from_raw(stop.cast()) });
-        0
-    }
-    // SAFETY: any thread may queue a call while Python runs. If the queue is full, the report is lost.
-    unsafe {
-        if pyo3::ffi::Py_IsInitialized() != 0 {
-            pyo3::ffi::Py_AddPendingCall(Some(deliver), Box::into_raw(Box::new(stop)).cast());
-        }
-    }
 }
 
 /// Runs long work on a context that no handle shares, while other threads run.
@@ -100,7 +84,8 @@ fn at_once<T>(py: Python<'_>, outcome: Result<T>) -> PyResult<T> {
 #[cold]
 fn flush_python_output(py: Python<'_>) {
     // An output that is closed or missing is no reason to fail a call.
-    py.import("sys").and_then(|sys| sys.getattr("stdout")?.call_method0("flush")).ok();
+    let flush = py.import("sys").and_then(|sys| sys.getattr("stdout")?.getattr("flush"));
+    flush.and_then(|flush| host::call(&flush, &PyTuple::empty(py))).ok();
 }
 
 facts! { PyArgument:

@@ -31,12 +31,12 @@ const KEEPERS: &[&str] = &[
     "aio_fsync64", "lio_listio64", "register_printf_function", "register_printf_specifier", "register_printf_type",
 ];
 
-/// Parts of mangled names. Of C++: `set_terminate`, `set_new_handler`, `thread::detach`, `locale::global` and
-/// `basic_ios::imbue`. Of Rust: the start of `main`, `panic::set_hook` and thread-local destructors.
+/// Parts of mangled names. Of C++: `set_terminate`, `set_new_handler`, the start of a `thread`, `locale::global` and
+/// `basic_ios::imbue`. Of Rust: the start of `main` or of a thread, `panic::set_hook` and thread-local destructors.
 #[rustfmt::skip]
 const MANGLED_KEEPERS: &[&str] = &[
-    "St13set_terminate", "St15set_new_handler", "6thread6detachE", "6locale6globalE", "EE5imbueERKSt6locale",
-    "2rt19lang_start_internal", "9panicking8set_hook", "12thread_local11destructors",
+    "St13set_terminate", "St15set_new_handler", "6thread15_M_start_threadE", "6locale6globalE", "EE5imbueERKSt6locale",
+    "2rt19lang_start_internal", "9panicking8set_hook", "12thread_local11destructors", "6Thread3new",
 ];
 
 /// Whether a program that calls this function must stay loaded until the process ends.

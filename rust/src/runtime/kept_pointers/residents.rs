@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 
 use crate::compile::Place;
@@ -15,6 +16,9 @@ pub trait Resident: Any + Send + Sync {
 
     /// Runs what is left of its exit handlers and destructors, whoever still uses it.
     fn finish_with_process(&self, status: i32);
+
+    /// How many threads that it has started with `pthread_create` have yet to end.
+    fn running_threads(&self) -> &AtomicUsize;
 
     fn describe_place(&self, place: u32) -> Option<Place>;
 
@@ -67,6 +71,11 @@ pub fn residency_at(address: usize) -> Option<Residency> {
 impl Residency {
     pub fn is_loaded(&self) -> bool {
         self.0.strong_count() > 0
+    }
+
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    pub(super) fn code(&self) -> Option<Range<usize>> {
+        Some(self.0.upgrade()?.ranges[0].clone())
     }
 
     /// It keeps the image loaded. The stub of a `.pointer` has none.

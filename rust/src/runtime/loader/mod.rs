@@ -3,6 +3,7 @@
 //! Constants lie with the data, where a stray write to one does not end the process.
 
 mod debuggers;
+mod inlined_code;
 mod profilers;
 mod relocations;
 mod unwind_tables;

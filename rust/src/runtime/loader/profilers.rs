@@ -23,8 +23,12 @@ impl Image {
         let located = functions.filter_map(|symbol| {
             let (name, start) =
                 (name_of(&symbol), sections[symbol.section_index()?.0]? + symbol.address() as usize);
+            // LLVM adds more to the names of the copies and the parts that it makes.
             Some((
-                name.strip_suffix(OWN_SUFFIX).unwrap_or(name).into(),
+                memchr::memmem::rfind(name, OWN_SUFFIX)
+                    .filter(|&at| matches!(name.get(at + OWN_SUFFIX.len()), None | Some(b'.')))
+                    .map_or(name, |at| &name[..at])
+                    .into(),
                 start..start + symbol.size() as usize,
             ))
         });

@@ -74,6 +74,15 @@ pub(super) extern "C" fn cut(depth: usize) {
     });
 }
 
+/// Frees the blocks of the frames that lay below `stack`, which a trap or an exception has left.
+pub(super) extern "C" fn release_below(stack: usize) {
+    THREAD.with(|thread| {
+        if thread.stack.contains(stack) && !thread.scratch.is_empty() && thread.scratch.is_free(stack) {
+            thread.scratch.release_below(stack);
+        }
+    });
+}
+
 /// Spreads addresses over `count` places, which is a power of two.
 fn place_of(address: usize, count: usize) -> usize {
     address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - count.ilog2())

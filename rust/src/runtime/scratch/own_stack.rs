@@ -64,6 +64,11 @@ impl OwnStack {
         });
     }
 
+    /// A function's state lies in its frame. The floor has none.
+    pub(super) fn release_below(&self, stack: usize) {
+        self.work(|chain| chain.pop_while(|it| (1..stack).contains(&it.owner.state)));
+    }
+
     pub(super) fn held(&self) -> usize {
         self.work(|chain| chain.newest().map_or(0, |it| it.total))
     }

@@ -71,12 +71,51 @@ pub fn inline_call(ctx: &mut Context, caller: Global, call: Inst, callee: Global
     let to =
         Destination { function: caller, block, before: None, location: ctx.location(call), origin: None };
     let exits = body.copy(ctx, &to, &args);
+    if ctx[ctx[caller].module].props.named_metadata.contains_key(INLINED_FROM) {
+        trace_calls(ctx, block, rest, callee);
+    }
     redirect_edges(ctx, head, rest, block);
     match to.join(ctx, &exits, rest, ctx[call].ty) {
         Some(result) => replace_inst(ctx, call, result),
         None => ctx.delete_inst(call),
     }
     weaken_promises(ctx, caller, callee, &body);
+}
+
+/// In a module with named metadata of this name, each call that inlining copies gets an attachment of it: the name
+/// of the inlined function, and what the call had before, if anything.
+pub const INLINED_FROM: &[u8] = b"irpy.inlined";
+
+fn trace_calls(ctx: &mut Context, first: Block, end: Block, callee: Global) {
+    let blocks = std::iter::successors(Some(first), |&it| ctx[it].next).take_while(|&it| it != end);
+    let is_call = |&it: &Inst| ctx[it].opcode.is_call() && ctx.called_intrinsic(it).is_none();
+    for call in blocks.flat_map(|it| ctx.insts(it)).filter(is_call).collect::<Vec<_>>() {
+        let (kind, name) = (ctx.md_kind(INLINED_FROM), Text::from(ctx.name(callee)));
+        let fields = [Some(ctx.md_string(&name)), ctx.attachment(call, kind)]
+            .into_iter()
+            .flatten()
+            .map(Field::Md)
+            .collect();
+        let trace = ctx.md_node(Node { kind: NodeKind::Tuple, distinct: false, fields });
+        ctx.set_attachment(call, kind, Some(trace));
+    }
+}
+
+/// What inlining has attached to a call.
+pub fn trace_of(ctx: &Context, call: Inst) -> Option<Md> {
+    let attachments = &ctx[ctx.inst_attachments(call)];
+    attachments.iter().find(|it| ctx.md_kind_name(it.0) == INLINED_FROM).map(|it| it.1)
+}
+
+/// The outermost function of a trace, and the trace of those that were inlined into it.
+pub fn traced_function(ctx: &Context, trace: Md) -> (&[u8], Option<Md>) {
+    let field = |index: usize| ctx.node(trace)?.fields.get(index)?.md();
+    match field(0).map(|name| &ctx[name].content) {
+        Some(Metadata::String(name)) => {
+            (name, field(1).filter(|_| ctx.node(trace).is_some_and(|it| !it.distinct)))
+        }
+        _ => (&[], None),
+    }
 }
 
 /// The caller's `mustprogress` does not cover the loops that it gains.

@@ -12,6 +12,7 @@ use super::wide_floats::x87_format;
 use super::{Lowered, Lowering, Referent, machine_type};
 use crate::compile::attributes::Attributes;
 use crate::compile::data::Address;
+use crate::compile::helpers::POLL;
 use crate::compile::passing::{Convention, Parameter, Placement, ResultPlace, is_wide};
 use crate::ir::*;
 
@@ -40,6 +41,15 @@ impl Lowering<'_> {
             return self.intrinsic(inst, intrinsic);
         }
         let Call { callee, args, function_type, .. } = ctx.as_call(inst).expect("a call");
+        // An ordinary call would push the values of the loop around it out of their registers.
+        let is_poll = |it: &Global| ctx.is_declaration(*it) && ctx.name(*it) == POLL.as_bytes();
+        if let (Some(poll), &[guard], Convention::SystemV) =
+            (callee.as_global().filter(is_poll), args, self.convention())
+        {
+            let guard = self.value(guard);
+            self.call_plainly(Referent::Global(poll), CallConv::PreserveAll, &[guard], &[]);
+            return None;
+        }
         let stated = ctx.site_of(inst).calling_convention;
         let (convention, declared) = (self.convention().with(stated), ctx.signature(function_type)?);
         let parameters = Parameter::all_of(ctx, self.layout, convention, inst.into());

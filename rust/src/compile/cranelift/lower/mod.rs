@@ -25,9 +25,13 @@ use crate::compile::data::{self, Address};
 use crate::compile::passing::{Convention, is_wide};
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
+use crate::transform::inlining::trace_of;
 
 pub use second_returns::calls_what_returns_twice;
 pub use stubs::Stub;
+
+/// Set in a source location of Cranelift's that is no `DILocation`, but the trace of an inlined call.
+pub const TRACE_BIT: u32 = 1 << 31;
 
 /// What a relocation points to.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -173,7 +177,7 @@ impl Lowering<'_> {
             Opcode::Phi => self.phi(inst),
             Opcode::InsertValue => None,
             _ if opcode.is_terminator() => return self.terminator(inst),
-            Opcode::Call => self.call(inst),
+            Opcode::Call => self.traced_call(inst),
             Opcode::Alloca if self.canary.is_some() => None,
             Opcode::Alloca => Some(self.alloca(inst)),
             Opcode::Load | Opcode::Store | Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw => {
@@ -186,6 +190,14 @@ impl Lowering<'_> {
         if let Some(lowered) = lowered {
             self.define(inst.into(), lowered);
         }
+    }
+
+    fn traced_call(&mut self, call: Inst) -> Option<Lowered> {
+        let Some(trace) = trace_of(self.ctx, call) else { return self.call(call) };
+        self.builder.set_srcloc(clif::SourceLoc::new(trace.index() as u32 | TRACE_BIT));
+        let result = self.call(call);
+        self.builder.set_srcloc(clif::SourceLoc::default());
+        result
     }
 
     fn define(&mut self, value: Value, mut lowered: Lowered) {

@@ -12,11 +12,11 @@ use indexmap::IndexMap;
 use object::{elf, macho};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::sources::{DEEPEST, Sources};
 use super::{Draft, Placed};
 use crate::compile::cranelift::lower::Referent;
 use crate::compile::object::contents::*;
 use crate::compile::object::failed;
+use crate::compile::sources::{DEEPEST, Sources};
 use crate::ir::{Context, Md, Result};
 
 const ENCODING: Encoding = Encoding { format: gimli::Format::Dwarf32, version: 4, address_size: 8 };

@@ -1,14 +1,12 @@
 //! What an object tells unwinders and debuggers about its code, in DWARF.
 
 mod lines;
-mod sources;
 mod unwinding;
 
 use cranelift_codegen::gimli::LittleEndian;
 use cranelift_codegen::gimli::write::{EndianVec, RelocateWriter, Relocation};
 
 pub use self::lines::add_line_tables;
-pub use self::sources::Sources;
 pub use self::unwinding::add_unwind_tables;
 use super::contents::SymbolId;
 use crate::compile::cranelift::Code;

@@ -15,6 +15,7 @@ pub fn stand_in(name: &str) -> Option<*const ()> {
         "sigaction" | "__sigaction" => signals::set_action as *const (),
         "pthread_atfork" | "__register_atfork" => handlers::at_fork as *const (),
         "at_quick_exit" | "__cxa_at_quick_exit" => handlers::at_quick_exit as *const (),
+        "quick_exit" => handlers::quick_exit as *const (),
         "pthread_key_create" | "__pthread_key_create" => keys::create as *const (),
         "pthread_key_delete" | "tss_delete" => keys::delete as *const (),
         "pthread_setspecific" => keys::set as *const (),
