@@ -29,17 +29,7 @@ from irpy.testing._engines import ENGINES, _argument
 BATCH = 50
 CALLS = 2
 SECONDS_PER_STEP = 120
-# The interpreter's words for each kind of trap. The first that matches counts.
-KINDS = {
-    "free of": "free",
-    "null pointer": "null",
-    "in no allocation": "null",  # null plus an offset, after a store and a load
-    "at null": "null",
-    "after free": "freed",
-    "out of bounds": "bounds",
-    "read-only memory": "read_only",
-    "to a constant": "read_only",
-}
+PLANTED_KINDS = ("bounds", "null", "freed", "read_only", "free")
 
 
 class Case(NamedTuple):
@@ -99,9 +89,7 @@ def outcomes(
             else:
                 result = f(*arguments)
         except irpy.Trap as error:
-            message = str(error).partition("\n")[0]
-            kinds = (kind for words, kind in KINDS.items() if words in message)
-            trap = next(kinds, message) if program.backend == "interpreter" else error.kind
+            trap = error.kind
         memory = [it.hex() for it in arguments if isinstance(it, bytes | bytearray)]
         memory += [repr(program.globals[name]) for name in variables]
         if is_arbitrary:
@@ -131,7 +119,7 @@ def compare(
         counts[f"{case.name.partition('_')[0]}: {trap or 'no trap'}"] += 1
         if any("POISON" in (it.result or "") for it in calls):
             yield f"{case.name}: the interpreter returns poison"
-        if trap and (trap not in KINDS.values() or case.name.startswith("good")):
+        if trap and (trap not in PLANTED_KINDS or case.name.startswith("good")):
             yield f"{case.name}: the interpreter finds what was not planted: {trap}"
     for engine_number, engine in enumerate(engines):
         backend, level = ENGINES[engine]

@@ -35,10 +35,7 @@ def test_routes_alone_are_well_defined():
 
 
 def test_the_planted_access_is_the_only_fault():
-    kinds, found = (
-        ["free of", "null pointer", "after free", "out of bounds", "read-only|a constant"],
-        Counter(),
-    )
+    found = Counter()
 
     @settings(max_examples=300)
     @given(calls(plant_bad_access=True))
@@ -46,10 +43,10 @@ def test_the_planted_access_is_the_only_fault():
         try:
             run(*call)
         except irpy.UndefinedBehavior as error:
-            found[next(kind for kind in kinds if re.search(kind, str(error)))] += 1
+            found[error.kind] += 1
 
     check()
-    assert set(found) == set(kinds) and found.total() > 280
+    assert set(found) == {"bounds", "null", "freed", "read_only", "free"} and found.total() > 280
 
 
 def test_routes_need_every_opcode():

@@ -102,7 +102,10 @@ impl Memory {
                     (Misuse::Null, format!("through a null pointer, at address {:#x}", pointer.bits))
                 }
                 Provenance::WILDCARD => {
-                    (Misuse::Bounds, format!("out of bounds, at {}", self.describe(pointer)))
+                    // Null plus an offset is such a pointer once it has been stored and loaded.
+                    let is_near_null = (pointer.bits as i64).unsigned_abs() < super::FIRST_ADDRESS;
+                    let misuse = if is_near_null { Misuse::Null } else { Misuse::Bounds };
+                    (misuse, format!("out of bounds, at {}", self.describe(pointer)))
                 }
                 _ => (Misuse::Freed, format!("after free, at {}", self.describe(pointer))),
             };
