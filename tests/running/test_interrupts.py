@@ -67,6 +67,12 @@ ENDLESS = {
         for k in range(9)
     )
     + "x: ret void",
+    "short loops in a long one": """br label %o
+        o: %k = phi i64 [0, %0], [%m, %e]  %few = and i64 %k, 4095  br label %l
+        l: %i = phi i64 [0, %o], [%j, %l]  store volatile i64 %i, ptr @g  %j = add i64 %i, 1
+           %c = icmp ult i64 %j, %few  br i1 %c, label %l, label %e
+        e: %m = add i64 %k, 1  %d = icmp ult i64 %m, %n  br i1 %d, label %o, label %x
+        x: ret void""",
     "irreducible": """%c = icmp eq i64 %n, 0  br i1 %c, label %a, label %b
         a: store volatile i64 1, ptr @g  br label %b
         b: store volatile i64 2, ptr @g  br label %a""",

@@ -116,6 +116,17 @@ def test_the_stack_is_the_path_that_was_taken(build, seed):
         assert trap_of(first, path).stack == taken[::-1]
 
 
+@pytest.mark.parametrize("depth", range(5))
+def test_the_stack_has_each_call_of_branching_recursion(build, depth):
+    text = """define i32 @f(i32 %n, i32 %stop) {
+        %left = sub i32 %n, %stop  %q = udiv i32 1, %left  %c = icmp eq i32 %n, 9  br i1 %c, label %x, label %go
+        go: %m = add i32 %n, 1  %a = call i32 @f(i32 %m, i32 99)  %b = call i32 @f(i32 %m, i32 %stop)
+            %r = add i32 %a, %b  ret i32 %r
+        x: ret i32 1 }"""
+    f = build(text)["f"]
+    assert (f(0, 99), trap_of(f, 0, depth).stack) == (2**9, ["f"] * (depth + 1))
+
+
 def test_the_stack_goes_through_linked_programs_and_wide_calls(native):
     callee = native("define i32 @g(i200 %x) { %n = trunc i200 %x to i32  %r = udiv i32 1, %n  ret i32 %r }")
     text = """declare i32 @g(i200)

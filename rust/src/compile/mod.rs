@@ -26,6 +26,7 @@ mod sources;
 pub use artifact::Artifact;
 pub use guards::places::{Location, Place};
 pub use hosting::names::{OWN_SUFFIX, unmarked};
+pub use hosting::recursion::COPY_PREFIX;
 pub use hosting::{Import, ImportKind, table};
 pub use object::{ENTRY_STUB_CALL, entry_stub, object_file};
 pub use pipeline::{Lowered, Stage, lower};

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use crate::compile::{Artifact, Generator, ImportKind, Location, Place, Source};
+use crate::compile::{Artifact, COPY_PREFIX, Generator, ImportKind, Location, Place, Source};
 use crate::interp::{self, Halt, Memory, Misuse, Run};
 use crate::ir::{Context, Opcode};
 use crate::runtime::{ForkAware, Image, Stop, Trap, TrapKind};
@@ -52,6 +52,7 @@ impl CodeMap {
         };
         names
             .into_iter()
+            .map(|name| name.strip_prefix(COPY_PREFIX).unwrap_or(name))
             .filter(|name| !name.starts_with("irpy.") && !is_stub(name))
             .map(String::from)
             .collect()

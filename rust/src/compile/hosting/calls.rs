@@ -3,7 +3,7 @@
 //! The unwinder finds the frames, so each call keeps its own. The functions that were inlined into one come from a
 //! table by return address: irpy's inliner makes it for Cranelift, and LLVM writes it as debug information.
 
-use super::debugging;
+use super::{debugging, recursion};
 use crate::analysis::loops::LOOP_HINTS;
 use crate::compile::{Generator, Plan};
 use crate::ir::*;
@@ -11,7 +11,7 @@ use crate::text::{SlotCache, print_name};
 use crate::transform::inlining::INLINED_FROM;
 
 pub fn prepare(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
-    let functions: Vec<Global> = ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect();
+    let mut functions: Vec<Global> = ctx.functions(module).filter(|&it| !ctx.is_declaration(it)).collect();
     let is_users = |ctx: &Context, function: Global| !ctx.name(function).starts_with(b"irpy.");
     let is_for_llvm = plan.generator == Generator::Llvm;
     let may_be_inlined = |inst: Inst| {
@@ -32,6 +32,11 @@ pub fn prepare(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
     }
     if is_traced {
         functions.iter().for_each(|&function| strip_debug_info(ctx, function));
+        if plan.opt_level >= 2 {
+            for function in functions.clone() {
+                functions.extend(recursion::unfold(ctx, function)?);
+            }
+        }
         debugging::describe_calls(ctx, module, &functions)?;
     }
     Ok(())

@@ -5,6 +5,7 @@ pub mod debugging;
 pub mod fatal_errors;
 mod imports;
 pub mod names;
+pub mod recursion;
 pub mod table;
 pub mod thread_locals;
 
