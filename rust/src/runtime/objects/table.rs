@@ -129,7 +129,7 @@ impl Record {
     }
 
     fn make_table_like(&'static self, old: &Record) {
-        if old.pointees().next().is_some() {
+        if old.entries().iter().any(|it| it.get().is_some()) {
             self.make_table();
         }
         self.entries().iter().zip(old.entries()).for_each(|(to, from)| to.copy_from(from));

@@ -467,7 +467,7 @@ impl FunctionChecker<'_> {
             let mut e = self.before(branch);
             let first = e.plus(offset, range.low);
             let last = e.add(first, span);
-            for end in [first, last] {
+            for end in [first].into_iter().chain((last != first).then_some(last)) {
                 let is_inside = e.icmp(IntPredicate::Ult, end, limit);
                 passes = e.and(passes, is_inside);
             }

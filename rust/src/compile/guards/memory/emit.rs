@@ -103,7 +103,7 @@ impl<'c> Emit<'c> {
     }
 
     pub fn and(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Opcode::And, a, b, Flags::NONE)
+        if self.ctx.is_all_ones_value(a) { b } else { self.binary(Opcode::And, a, b, Flags::NONE) }
     }
 
     pub fn compare(&mut self, predicate: IntPredicate, value: Value, number: i64) -> Value {

@@ -8,10 +8,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Checker;
 use super::emit::Emit;
+use super::turns::CountedExit;
 use super::uses::disguise;
 use crate::analysis::Loop;
-use crate::analysis::pointers::{fixed_size, underlying_object};
-use crate::analysis::scev::{Interval, Kind, ScalarEvolution, Scev, Sign, Solver};
+use crate::analysis::pointers::fixed_size;
+use crate::analysis::scev::{Kind, ScalarEvolution, Scev, Sign};
 use crate::compile::guards::places::Places;
 use crate::ir::*;
 use crate::transform::cloning::{clone_blocks, is_copyable};
@@ -49,13 +50,6 @@ pub struct LoopPlans {
     pub tests: FxHashMap<Inst, Vec<Range>>,
 }
 
-/// An exit that is taken after `count` whole turns, unless another is taken first.
-#[derive(Clone, Copy)]
-struct CountedExit {
-    block: Block,
-    count: Scev,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Stride {
     first: Scev,
@@ -66,58 +60,6 @@ struct Stride {
 
 /// Each access with its offset and its length.
 type Strides = IndexMap<Stride, Vec<(Inst, i64, u64)>, FxBuildHasher>;
-
-impl CountedExit {
-    fn of(solver: Solver<'_>, l: Loop) -> Option<CountedExit> {
-        let counts = solver.counts(l);
-        let counted =
-            counts.exits.iter().filter(|(_, it)| it.exact.is_computed() && solver.bits(it.exact) <= 64);
-        let (block, count) = counted.min_by_key(|(_, it)| solver.size(it.exact))?;
-        Some(CountedExit { block: *block, count: count.exact })
-    }
-
-    fn precedes(self, se: &ScalarEvolution, block: Block) -> bool {
-        se.dominators.strictly_dominates(self.block, block)
-    }
-
-    /// A count that divides may rest on the loop's having no undefined behaviour, as for `p != end` with an `end` that
-    /// the steps miss.
-    fn is_doubtful(self, se: &ScalarEvolution) -> bool {
-        se.any_part(self.count, &mut |it| se.kind(it) == Kind::UDiv)
-    }
-
-    /// The comparison that must hold at that turn for the exit to be taken.
-    fn condition(self, ctx: &Context, se: &ScalarEvolution, l: Loop) -> Option<(IntPredicate, [Scev; 2])> {
-        let (branch, solver) = (ctx.as_branch(ctx.terminator(self.block)?)?, se.with(ctx));
-        let ICmp { predicate, lhs, rhs } = ctx.as_icmp(branch.condition)?;
-        let at_last_turn = |value| match solver.of(value) {
-            e if solver.is_invariant(e, l) => Some(e),
-            e => se.as_affine(e, l).and_then(|_| solver.at_iteration(e, self.count).computed()),
-        };
-        let predicate = if se.loops.contains(l, branch.then) { predicate.inverse() } else { predicate };
-        Some((predicate, [at_last_turn(lhs)?, at_last_turn(rhs)?]))
-    }
-}
-
-/// What `offset` can be in `block`. It recurses no deeper than an expression nests.
-fn interval(solver: Solver<'_>, offset: Scev, block: Block) -> Interval {
-    let stepped = || {
-        let l = solver.recurrence_loop(offset).filter(|&l| solver.loops.contains(l, block))?;
-        let ((start, step), exit) = (solver.as_affine(offset, l)?, CountedExit::of(solver, l)?);
-        let most =
-            solver.range(exit.count).get(Sign::Unsigned).high - i128::from(exit.precedes(&solver, block));
-        let step = i128::from(solver.as_constant(step)?.to_i64()?);
-        let moved = Interval { low: 0, high: most.max(0) }.times(Interval { low: step, high: step });
-        (!exit.is_doubtful(&solver)).then(|| interval(solver, start, block).plus(moved))
-    };
-    match stepped() {
-        Some(known) => known,
-        None if solver.has_recurrence(offset) && matches!(solver.kind(offset), Kind::AddRec(_)) => {
-            Interval::ANY
-        }
-        None => solver.range(offset).get(Sign::Signed),
-    }
-}
 
 impl Checker {
     pub(super) fn plan_loops(
@@ -162,19 +104,6 @@ impl Checker {
         }
         temporaries.promote(ctx, function);
         plans
-    }
-
-    fn is_always_inside(&self, ctx: &Context, se: &ScalarEvolution, inst: Inst) -> bool {
-        let is_inside = || {
-            let (access, solver) = (ctx.as_memory_access(inst)?, se.with(ctx));
-            let object = self.fixed(ctx, underlying_object(ctx, access.pointer))?;
-            let offset = solver.sub(solver.of(access.pointer), solver.of(object.base)).computed()?;
-            let (Interval { low, high }, length) =
-                (interval(solver, offset, ctx[inst].block?), fixed_size(ctx, &self.layout, access.ty)?);
-            let may_access = object.is_writable || ctx[inst].opcode == Opcode::Load;
-            Some(may_access && low >= 0 && high.saturating_add(length.into()) <= object.size.into())
-        };
-        is_inside() == Some(true)
     }
 
     fn can_copy(&self, ctx: &Context, se: &ScalarEvolution, l: Loop) -> bool {
@@ -254,9 +183,17 @@ impl Checker {
     ) -> Option<Test> {
         let (preheader, _) = preheader_and_latch(ctx, &se.loops, l).filter(|_| self.can_copy(ctx, se, l))?;
         let (exit, end) = (CountedExit::of(se.with(ctx), l)?, ctx.terminator(preheader)?);
-        let strides = self.strides(ctx, se, l, exit, plans);
+        let mut strides = self.strides(ctx, se, l, exit, plans);
         let is_short = se.with(ctx).range(exit.count).get(Sign::Unsigned).high < FEWEST_TURNS.into();
-        if is_short || ctx[end].opcode != Opcode::Br || strides.keys().all(|it| se.is_zero(it.step)) {
+        // Each degree of a recurrence would cost every turn of an outer loop a phi.
+        let is_costly =
+            |e: Scev| se.any_part(e, &mut |it| se.recurrence_loop(it).is_some() && se.operands(it).len() > 2);
+        strides.retain(|it, _| !is_costly(it.first));
+        if is_short
+            || is_costly(exit.count)
+            || ctx[end].opcode != Opcode::Br
+            || strides.keys().all(|it| se.is_zero(it.step))
+        {
             return None;
         }
         let mut test = Test { is_sound: ctx.const_bool(true), ranges: Vec::new(), accesses: Vec::new() };
@@ -271,7 +208,13 @@ impl Checker {
                 expander.try_expand(ctx, stride.first, end).filter(|&it| ctx.type_of(it) == Type::PTR);
             let Some((first, step)) = first.zip(expander.try_expand(ctx, stride.step, end)) else { continue };
             let mut e = Emit::at(ctx, self.module, Position::Before(end));
-            let (span, cannot_overflow) = span(&mut e, count, step, stride.is_after_exit);
+            let (mut span, cannot_overflow) = span(&mut e, count, step, stride.is_after_exit);
+            // A known span just makes the range longer.
+            let known =
+                e.ctx.as_int(span).and_then(|it| it.to_i64()).filter(|it| it.unsigned_abs() < SMALL as u64);
+            if known.is_some() {
+                span = e.number(0);
+            }
             test.is_sound = e.and(test.is_sound, cannot_overflow);
             let [first, span] = [first, span].map(|value| {
                 let holder = e.placeholder(e.ctx.type_of(value));
@@ -283,8 +226,9 @@ impl Checker {
             test.ranges.push(Range {
                 first,
                 span,
-                low: accesses.iter().map(|it| it.1).fold(i64::MAX, i64::min),
-                high: accesses.iter().map(|it| it.1 + it.2 as i64).fold(i64::MIN, i64::max),
+                low: accesses.iter().map(|it| it.1).fold(i64::MAX, i64::min) + known.unwrap_or(0).min(0),
+                high: accesses.iter().map(|it| it.1 + it.2 as i64).fold(i64::MIN, i64::max)
+                    + known.unwrap_or(0).max(0),
                 writes: accesses.iter().any(|it| ctx[it.0].opcode != Opcode::Load),
                 needs_no_table: self.tracks_memory && accesses.iter().any(|it| is_disguise(&it.0)),
             });

@@ -18,6 +18,7 @@ mod origins;
 mod promises;
 mod slots;
 mod tables;
+mod turns;
 mod uses;
 
 use std::sync::Arc;

@@ -155,8 +155,10 @@ impl FunctionChecker<'_> {
             let mut has_changed = false;
             for (&merge, choices) in merges.iter().zip(&choices) {
                 let own = (Value::from(merge), 0);
-                let mut known =
-                    choices.iter().filter_map(|it| origins.get(&it.0).copied().unwrap_or(Some(*it)));
+                let mut known = choices
+                    .iter()
+                    .filter_map(|it| origins.get(&it.0).copied().unwrap_or(Some(*it)))
+                    .filter(|&it| it != own);
                 let origin = known.next().map(|first| if known.all(|it| it == first) { first } else { own });
                 has_changed |= origins.insert(own.0, origin) != Some(origin);
             }
