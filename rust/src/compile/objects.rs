@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 pub mod field {
     /// The object's address, or one of `super::dead`.
     pub const START: i64 = 0;
-    pub const SIZE: i64 = 8;
-    /// The size again, or 0 if it is read-only.
-    pub const WRITABLE: i64 = 16;
+    /// The address after it, or 0.
+    pub const END: i64 = 8;
+    /// The same, or 0 if it is read-only.
+    pub const WRITABLE_END: i64 = 16;
     /// Null if there is none, or if foreign code may write to the object.
     pub const TABLE: i64 = 24;
     pub const STAMP: i64 = 32;
@@ -26,7 +27,7 @@ pub mod field {
     pub const ESCAPED: i64 = 63;
 }
 
-/// The starts of records that have no object. Their size is 0.
+/// The starts of records that have no object. Their end is 0.
 pub mod dead {
     pub const NULL: usize = 0;
     pub const FREED: usize = 1;
@@ -44,7 +45,7 @@ pub const LEAST_ADDRESS: u64 = 4096;
 pub const UNKNOWN: &str = "irpy.unknown_object";
 pub const NULL_RECORD: i64 = 128;
 
-/// `void (ptr sites, i64 address, i64 length, i64 start, i64 size)`, which does not return.
+/// `void (ptr sites, i64 address, i64 length, i64 start, i64 end)`, which does not return.
 pub const BAD_ACCESS: &str = "irpy.bad_access";
 /// `void (ptr program, ptr container, i64 offset, i64 pointer, ptr record)`, for a container with no table.
 pub const NOTE_STORE: &str = "irpy.note_store";
@@ -105,6 +106,8 @@ pub struct Manifest {
     /// The exported variables that have records: the number in the interface, and in `globals`.
     pub exported: Vec<(u32, u32)>,
     pub stores_pointers: bool,
+    /// Whether it turns pointers into integers that may become pointers again.
+    pub has_addresses_as_numbers: bool,
     /// Whether it may write an address to memory and leave an older entry there. A dead object's entries must then
     /// stop counting once its address can be used again.
     pub leaves_stale_entries: bool,

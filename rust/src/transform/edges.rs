@@ -116,3 +116,26 @@ pub fn funnel_edges(ctx: &mut Context, block: Block, sources: &[Block]) -> Optio
     }
     Some(Unchecked::new(ctx, Position::End(new)).br(block))
 }
+
+/// How many times as likely one edge must be for the other to count as unlikely.
+const LIKELY: u64 = 1000;
+
+/// Of a `br` with a condition.
+pub fn mark_first_edge_unlikely(ctx: &mut Context, branch: Inst) {
+    let [rare, usual] = [1, 2 * LIKELY as i64].map(|it| ctx.const_i64(Type::I32, it));
+    let fields = [ctx.md_string(b"branch_weights"), ctx.md_value(rare), ctx.md_value(usual)].map(Field::Md);
+    let weights = ctx.md_node(Node { kind: NodeKind::Tuple, distinct: false, fields: fields.into() });
+    ctx.set_attachment(branch, PROFILE, Some(weights));
+}
+
+/// The target that a branch's weights say it seldom goes to.
+pub fn unlikely_target(ctx: &Context, branch: Inst) -> Option<Block> {
+    let (Branch { then, otherwise, .. }, weights) =
+        (ctx.as_branch(branch)?, ctx.node(ctx.attachment(branch, PROFILE)?)?);
+    let [first, second] = weights.fields.last_chunk()?.map(|field| match ctx[field.md()?].content {
+        Metadata::Value(weight) => ctx.as_int(weight)?.to_u64(),
+        _ => None,
+    });
+    let is_rare = |own: u64, other: u64| own.saturating_mul(LIKELY) < other;
+    is_rare(first?, second?).then_some(then).or(is_rare(second?, first?).then_some(otherwise))
+}

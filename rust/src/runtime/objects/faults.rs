@@ -60,8 +60,9 @@ pub unsafe extern "C" fn bad_access(
     address: usize,
     length: usize,
     start: usize,
-    size: usize,
+    end: usize,
 ) -> ! {
+    let size = end.saturating_sub(start);
     loop {
         // SAFETY: machine code passes one of its sites, and each says whether another follows.
         let site = unsafe { sites.read_unaligned() };

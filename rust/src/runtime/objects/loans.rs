@@ -35,11 +35,11 @@ pub(super) fn take_record() -> Option<&'static Record> {
 
 #[cold]
 fn take_shared() -> Option<&'static Record> {
-    SHARED.with(|shared| {
-        if shared.is_empty() {
-            shared.extend(Record::make(RECORDS_AT_ONCE, 0));
-        }
-        shared.pop()
+    SHARED.with(|shared| shared.pop()).or_else(|| {
+        let mut made: Vec<_> = Record::make(RECORDS_AT_ONCE, 0).collect();
+        let record = made.pop();
+        SHARED.with(|shared| shared.append(&mut made));
+        record
     })
 }
 
@@ -90,7 +90,7 @@ impl Loan {
         // An empty buffer may have any address, even one that marks a dead record.
         let start = address.max(dead::RELEASED + 1);
         if crowd(start).load(Relaxed) != 0
-            && let Some(shared) = Loan::join((start, bytes, is_writable && bytes != 0))
+            && let Some(shared) = Loan::join((start, bytes, is_writable))
         {
             return Some(shared);
         }

@@ -3,6 +3,7 @@
 //! A record's memory is never unmapped or put to another use, so a stale one is always safe to read.
 
 mod addresses;
+mod arena;
 mod faults;
 mod heap;
 mod loans;

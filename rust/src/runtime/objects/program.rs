@@ -33,6 +33,7 @@ pub struct Objects {
     globals: Vec<(&'static Record, bool)>,
     pub(super) stores_pointers: bool,
     leaves_stale_entries: AtomicBool,
+    pub(super) has_addresses_as_numbers: bool,
     loses_pointers: bool,
     has_thread_locals: bool,
     has_links: bool,
@@ -61,6 +62,7 @@ impl Objects {
             globals: manifest.globals.iter().zip(&words[1..]).map(describe).collect(),
             stores_pointers: manifest.stores_pointers,
             leaves_stale_entries: AtomicBool::new(manifest.leaves_stale_entries),
+            has_addresses_as_numbers: manifest.has_addresses_as_numbers || manifest.has_links,
             loses_pointers: manifest.loses_pointers,
             has_thread_locals: manifest.has_thread_locals,
             has_links: manifest.has_links,
@@ -131,7 +133,7 @@ impl Objects {
             }
         };
         raise(&self.leaves_stale_entries);
-        raise(&pointee.escaped);
+        pointee.note_hidden();
         if self.has_thread_locals && pointee.kind() == Kind::Buffer {
             raise(&self.hides_buffers);
         }

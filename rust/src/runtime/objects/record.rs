@@ -19,7 +19,7 @@ pub enum Kind {
 
 const KIND_BITS: u8 = 7;
 const EXPOSED: u8 = 8;
-/// The size of what is not checked.
+/// The end of what is not checked.
 const BOUNDLESS: usize = 1 << 62;
 /// The depth of a slot that has no record.
 pub const NO_DEPTH: u32 = u32::MAX;
@@ -28,8 +28,8 @@ pub const NO_DEPTH: u32 = u32::MAX;
 #[repr(C)]
 pub struct Record {
     start: AtomicUsize,
-    size: AtomicUsize,
-    writable: AtomicUsize,
+    end: AtomicUsize,
+    writable_end: AtomicUsize,
     pub(super) table: AtomicUsize,
     pub(super) stamp: AtomicUsize,
     /// The table's memory, which stays while machine code may be reading it; or a function's body.
@@ -47,8 +47,8 @@ pub struct Record {
 
 const _: () = assert!(
     offset_of!(Record, start) == field::START as usize
-        && offset_of!(Record, size) == field::SIZE as usize
-        && offset_of!(Record, writable) == field::WRITABLE as usize
+        && offset_of!(Record, end) == field::END as usize
+        && offset_of!(Record, writable_end) == field::WRITABLE_END as usize
         && offset_of!(Record, table) == field::TABLE as usize
         && offset_of!(Record, stamp) == field::STAMP as usize
         && offset_of!(Record, storage) == field::BODY as usize
@@ -88,11 +88,11 @@ pub fn of_foreign(address: usize) -> &'static Record {
 }
 
 impl Record {
-    const fn new(start: usize, size: usize, room: u8) -> Record {
+    const fn new(start: usize, end: usize, room: u8) -> Record {
         Record {
             start: AtomicUsize::new(start),
-            size: AtomicUsize::new(size),
-            writable: AtomicUsize::new(size),
+            end: AtomicUsize::new(end),
+            writable_end: AtomicUsize::new(end),
             table: AtomicUsize::new(0),
             stamp: AtomicUsize::new(0),
             storage: AtomicUsize::new(0),
@@ -108,8 +108,7 @@ impl Record {
     /// Makes `count` dead records, each with `room` entries after it. There are none if memory is short.
     pub(super) fn make(count: usize, room: u8) -> impl DoubleEndedIterator<Item = &'static Record> {
         let each = size_of::<Record>() + usize::from(room) * ENTRY_BYTES as usize;
-        // SAFETY: plain allocation.
-        let memory = unsafe { libc::malloc(count * each) }.cast::<u8>();
+        let memory = super::arena::take(count * each);
         (0..if memory.is_null() { 0 } else { count }).map(move |number| {
             // SAFETY: each has its own aligned part of the memory, which is never freed.
             let record = unsafe {
@@ -139,7 +138,7 @@ impl Record {
     }
 
     pub(super) fn size(&self) -> usize {
-        self.size.load(Relaxed)
+        self.end.load(Relaxed).saturating_sub(self.start())
     }
 
     pub(super) fn room(&self) -> u8 {
@@ -147,7 +146,7 @@ impl Record {
     }
 
     pub(super) fn is_writable(&self) -> bool {
-        self.writable.load(Relaxed) != 0
+        self.writable_end.load(Relaxed) != 0
     }
 
     pub(super) fn is_alive(&self) -> bool {
@@ -182,8 +181,8 @@ impl Record {
     #[inline]
     pub(super) fn open(&self, kind: Kind, start: usize, size: usize, is_writable: bool) {
         self.start.store(start, Relaxed);
-        self.size.store(size, Relaxed);
-        self.writable.store(if is_writable { size } else { 0 }, Relaxed);
+        self.end.store(start + size, Relaxed);
+        self.writable_end.store(if is_writable { start + size } else { 0 }, Relaxed);
         self.state.store(kind as u8, Relaxed);
         self.stored.store(false, Relaxed);
         self.escaped.store(false, Relaxed);
@@ -209,8 +208,8 @@ impl Record {
         if self.storage.load(Relaxed) != 0 {
             self.drop_table();
         }
-        self.size.store(0, Relaxed);
-        self.writable.store(0, Relaxed);
+        self.end.store(0, Relaxed);
+        self.writable_end.store(0, Relaxed);
         self.start.store(reason, Relaxed);
     }
 

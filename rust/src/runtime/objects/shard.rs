@@ -43,8 +43,8 @@ pub struct Blocks {
     quarantine_bytes: usize,
     spare: [Vec<usize>; STEPS],
     spare_bytes: usize,
-    /// By half their room. Oldest first, so that a record seldom meets its old address again.
-    records: [VecDeque<&'static Record>; MOST_ROOM / 2 + 1],
+    /// By half their room.
+    records: [Vec<&'static Record>; MOST_ROOM / 2 + 1],
 }
 
 struct Freed {
@@ -157,10 +157,11 @@ impl Blocks {
             .filter(|&it| has_table && it <= MOST_ROOM / 2)
             .unwrap_or(0);
         let records = &mut self.records[pairs];
-        if records.is_empty() {
-            records.extend(Record::make(RECORDS_AT_ONCE, 2 * pairs as u8));
+        if records.len() < 2 {
+            records.extend(Record::make(RECORDS_AT_ONCE, 2 * pairs as u8).rev());
         }
-        let record = records.pop_front()?;
+        // The newest would come with its old address, and a dangling pointer would pass for a good one.
+        let record = records.swap_remove(records.len().checked_sub(2)?);
         record.open(Kind::Block, address, size, true);
         record.home.store(std::ptr::from_ref(home).expose_provenance(), Relaxed);
         record.index.store(self.live.len() as u32, Relaxed);
@@ -217,6 +218,6 @@ impl Blocks {
                 None => give_back(address),
             }
         }
-        self.records[usize::from(record.room()) / 2].push_back(record);
+        self.records[usize::from(record.room()) / 2].push(record);
     }
 }

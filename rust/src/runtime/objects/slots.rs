@@ -104,8 +104,10 @@ pub extern "C" fn open(program: &Objects, address: usize, size: usize) -> &'stat
             slots.add_records();
         }
         let record = slots.resting.pop_front()?;
-        if program.leaves_stale_entries() {
+        if program.has_addresses_as_numbers {
             slots.forget_around(address, address + size);
+        }
+        if program.leaves_stale_entries() {
             record.forget_entries();
         }
         record.open(Kind::Slot, address, size, true);
@@ -115,6 +117,11 @@ pub extern "C" fn open(program: &Objects, address: usize, size: usize) -> &'stat
         Some(record)
     };
     with_slots(open).flatten().unwrap_or(record::unknown())
+}
+
+/// For a slot whose address is about to go where no record follows.
+pub fn forget_around(slot: &Record) {
+    with_slots(|slots| slots.forget_around(slot.start(), slot.start() + slot.size()));
 }
 
 pub extern "C" fn depth() -> u32 {

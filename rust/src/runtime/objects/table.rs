@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::record::{self, Kind, Record};
-use super::{Objects, addresses};
+use super::{Objects, addresses, slots};
 use crate::compile::objects::{ENTRY_BYTES, WORD as WORD_BYTES};
 
 const WORD: usize = WORD_BYTES as usize;
@@ -57,6 +57,16 @@ unsafe fn entries_at<'a>(table: usize, size: usize) -> &'a [Entry] {
 }
 
 impl Record {
+    /// Its address may now be written over an older entry's pointer.
+    pub(super) fn note_hidden(&self) {
+        if !self.escaped.load(Relaxed) {
+            self.escaped.store(true, Relaxed);
+            if self.kind() == Kind::Slot {
+                slots::forget_around(self);
+            }
+        }
+    }
+
     /// They are kept for an exposed object too, though machine code does not trust them.
     pub(super) fn entries(&self) -> &[Entry] {
         let storage = if self.kind() == Kind::Other { 0 } else { self.storage.load(Acquire) };
@@ -187,21 +197,25 @@ pub extern "C" fn note_store(
 #[repr(C)]
 pub struct Head {
     start: AtomicUsize,
-    size: AtomicUsize,
-    _writable: AtomicUsize,
+    end: AtomicUsize,
+    _writable_end: AtomicUsize,
     table: AtomicUsize,
 }
 
 impl Head {
+    fn size(&self) -> usize {
+        self.end.load(Relaxed).saturating_sub(self.start.load(Relaxed))
+    }
+
     fn entries(&self) -> &[Entry] {
         // SAFETY: the access that this is for has been checked, so the object is alive.
-        unsafe { entries_at(self.table.load(Acquire), self.size.load(Relaxed)) }
+        unsafe { entries_at(self.table.load(Acquire), self.size()) }
     }
 
     /// The pointer that starts in the object's word with this number, and its offset.
     fn pointer_in(&self, word: usize) -> Option<(usize, usize, &'static Record)> {
         let (record, pointer) = self.entries().get(word)?.get()?;
-        let mut offsets = (word * WORD..(word + 1) * WORD).filter(|at| at + WORD <= self.size.load(Relaxed));
+        let mut offsets = (word * WORD..(word + 1) * WORD).filter(|at| at + WORD <= self.size());
         let start = std::ptr::with_exposed_provenance::<u8>(self.start.load(Relaxed));
         // SAFETY: the eight bytes lie within the live object.
         let offset =
@@ -260,7 +274,7 @@ pub extern "C" fn note_read(container: &Head, first: usize, length: usize) {
     let entries = container.entries();
     for word in first / WORD..(first + length).div_ceil(WORD).min(entries.len()) {
         match container.pointer_in(word) {
-            Some((_, _, record)) => record.escaped.store(true, Relaxed),
+            Some((_, _, record)) => record.note_hidden(),
             None => entries[word].record.store(0, Relaxed),
         }
     }

@@ -18,6 +18,8 @@ pub fn simplify(ctx: &mut Context, layout: &DataLayout, ty: Type, comparison: Co
         orderings(predicate) & orderings(Eq) != 0
     } else if ctx.is_pointer(ctx.type_of(lhs)) && predicate.is_equality() {
         are_pointers_equal(ctx, layout, lhs, rhs)? == (predicate == Eq)
+    } else if let Some(answer) = compare_within_object(ctx, layout, (predicate, lhs, rhs)) {
+        answer
     } else {
         if !ctx.is_int_or_int_vector(ctx.type_of(lhs)) {
             return None;
@@ -71,6 +73,23 @@ fn compare_bounds(ctx: &Context, predicate: IntPredicate, lhs: Value, rhs: Value
     // An ordering that gives one answer at both extremes gives it everywhere between.
     let answer = compare_ints(predicate, &a_least, &b_greatest);
     (answer == compare_ints(predicate, &a_greatest, &b_least)).then_some(answer)
+}
+
+/// ptrtoint(slot + A) < ptrtoint(slot + B) => A < B, for offsets within the slot or at its end.
+fn compare_within_object(
+    ctx: &Context,
+    layout: &DataLayout,
+    (predicate, lhs, rhs): Comparison,
+) -> Option<bool> {
+    let [a, b] = [ctx.match_unary(lhs, Opcode::PtrToInt)?, ctx.match_unary(rhs, Opcode::PtrToInt)?];
+    if ctx.type_of(lhs) != Type::I64 || ctx.type_of(a) != Type::PTR || layout.pointer_bits(0) != 64 {
+        return None;
+    }
+    let [a, b] = [a, b].map(|it| Address::of(ctx, layout, it));
+    let size = object_size(ctx, layout, a.base).filter(|_| a.base == b.base && a.bits == 64)?;
+    let [a, b] = [a.constant_offset()?, b.constant_offset()?];
+    let is_known = a.max(b) as u64 <= size && a.min(b) >= 0 && !predicate.is_signed();
+    is_known.then(|| compare_ints(predicate, &Int::from_i64(64, a), &Int::from_i64(64, b)))
 }
 
 fn are_pointers_equal(ctx: &Context, layout: &DataLayout, lhs: Value, rhs: Value) -> Option<bool> {

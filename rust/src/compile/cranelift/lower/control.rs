@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Lowered, Lowering, slot_for};
 use crate::ir::*;
+use crate::transform::edges::unlikely_target;
 
 pub(super) const TRAP_CODE: TrapCode = TrapCode::unwrap_user(1);
 
@@ -43,7 +44,7 @@ impl Lowering<'_> {
         Some(Lowered::Value(self.builder.ins().stack_load(types::I64, ty, slot, 0)))
     }
 
-    /// Whether the block is a guard's way out, or leads nowhere.
+    /// Whether the block is a guard's way out, leads nowhere, or is said to be seldom reached.
     fn is_cold(&self, block: Block) -> bool {
         let ctx = self.ctx;
         let Some(last) = ctx[block].last.filter(|_| ctx[block].previous.is_some()) else { return false };
@@ -53,9 +54,17 @@ impl Lowering<'_> {
             ctx[last].previous.and_then(|inst| ctx.called_function(inst)).is_some_and(|callee| {
                 ctx.function_has(callee, AttrKind::Cold) && ctx.name(callee).starts_with(b"irpy.")
             });
+        let is_unlikely = |from| ctx.terminator(from).and_then(|it| unlikely_target(ctx, it)) == Some(block);
         calls_cold_helper
+            || ctx.predecessors(block).all(is_unlikely)
             || leads_nowhere(block)
             || matches!(ctx.operands(last), &[only] if only.as_block().is_some_and(leads_nowhere))
+    }
+
+    fn is_shared_trap(&self, target: Value) -> bool {
+        let (ctx, block) = (self.ctx, target.as_block().expect("a branch's block"));
+        ctx.phis(block).next().is_some()
+            && ctx[block].last.is_some_and(|it| ctx[it].opcode == Opcode::Unreachable)
     }
 
     pub(super) fn terminator(&mut self, inst: Inst) {
@@ -68,9 +77,21 @@ impl Lowering<'_> {
             }
             (Opcode::Br, &[to]) => self.jump(from, to),
             (Opcode::Br, &[condition, then, otherwise]) => {
-                let (then, otherwise) = (self.edge(from, then), self.edge(from, otherwise));
+                // Arguments are computed before the branch, so those of a trap get a block of their own.
+                let relays =
+                    [then, otherwise].map(|to| self.is_shared_trap(to).then(|| self.builder.create_block()));
+                let [first, second] = [(then, relays[0]), (otherwise, relays[1])].map(|(to, relay)| {
+                    relay.map_or_else(|| self.edge(from, to), |it| (it, Arguments::new()))
+                });
                 let condition = self.value(condition);
-                self.builder.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
+                self.builder.ins().brif(condition, first.0, &first.1, second.0, &second.1);
+                for (to, relay) in [then, otherwise].into_iter().zip(relays) {
+                    if let Some(relay) = relay {
+                        self.builder.set_cold_block(relay);
+                        self.builder.switch_to_block(relay);
+                        self.jump(from, to);
+                    }
+                }
             }
             (Opcode::Switch, [value, default, ..]) => {
                 let key = |case: Value| ctx.as_int(case).expect("a case").low_u128();

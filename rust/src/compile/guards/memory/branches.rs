@@ -1,11 +1,14 @@
 //! The control flow of checks and of tables' entries, which goes in once no analysis is needed any more.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::checks::NOMINAL_START;
 use super::emit::Emit;
 use super::function::FunctionChecker;
 use crate::compile::guards::exits::MOST_EDGES;
 use crate::compile::objects::{self, ENTRY_BYTES, Site, WORD, field};
 use crate::ir::*;
+use crate::transform::edges::mark_first_edge_unlikely;
 use crate::transform::phis::merge_values;
 
 /// A place in an object that may have a table.
@@ -21,14 +24,32 @@ pub struct Container {
 /// What a trap is told of the access and its object.
 #[derive(Clone, Copy)]
 pub enum Failure {
-    Fixed { offset: Value, size: u64 },
-    Recorded { pointer: Value, record: Value },
+    Fixed {
+        offset: Value,
+        size: u64,
+    },
+    /// A record that `may_be_in_frame` is not handed to the trap, which would keep it from being optimised away.
+    Recorded {
+        pointer: Value,
+        record: Value,
+        may_be_in_frame: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum Test {
+    Fails(Value),
+    /// The distances from the failure's pointer to the first byte, and past the last with the field to compare it with.
+    Ends {
+        low: Option<i64>,
+        high: Option<(i64, i64)>,
+    },
 }
 
 /// Each `pointer` here is an address that is not poison.
 pub enum Branching {
     Guard {
-        fails: Value,
+        test: Test,
         site: u32,
         failure: Failure,
         length: Option<Value>,
@@ -63,6 +84,9 @@ struct Gap {
     rest: Block,
 }
 
+/// The blocks that call the trap, each with its count of edges: one that takes a record, and one that takes its bounds.
+type Traps = [Option<(Block, usize)>; 2];
+
 const RECORD_IN_ENTRY: i64 = WORD as i64;
 
 impl FunctionChecker<'_> {
@@ -78,7 +102,7 @@ impl FunctionChecker<'_> {
         }
         let marks: Vec<Inst> =
             self.ctx.function_insts(self.function).filter(|it| self.branchings.contains_key(it)).collect();
-        let (mut trap, mut guards) = (None, 0);
+        let mut traps = Traps::default();
         // Backwards, so that splitting a block moves each instruction once.
         for mark in marks.into_iter().rev() {
             signal_point_at(mark.index());
@@ -86,11 +110,9 @@ impl FunctionChecker<'_> {
             let mut gap = Gap { open, rest: self.ctx.split_block(mark) };
             self.ctx.delete_inst(self.ctx.terminator(open).expect("splitting adds a branch"));
             match self.branchings.remove(&mark).expect("it was listed") {
-                Branching::Guard { fails, site, failure, length } => {
-                    guards += 1;
-                    trap = trap.filter(|_| guards % MOST_EDGES != 0);
-                    let trap = *trap.get_or_insert_with(|| self.add_trap_block());
-                    self.guard(&gap, fails, trap, (site, failure, length));
+                Branching::Guard { test, site, failure, length } => {
+                    let side = self.add_way_out(&mut traps, site, failure, length);
+                    self.guard(&gap, test, failure, side);
                     continue;
                 }
                 Branching::Lookup { container, pointer } => {
@@ -134,46 +156,83 @@ impl FunctionChecker<'_> {
         table
     }
 
-    /// All of a function's checks share one call, as each call is much work for a register allocator.
-    fn add_trap_block(&mut self) -> Block {
+    /// Many checks share one call, as each call is much work for a register allocator.
+    fn add_trap_block(&mut self, takes_bounds: bool) -> Block {
         let (block, table) = (self.side_block(), self.module.site_table(self.ctx));
         let mut e = self.at_end(block);
-        let mut arguments = [(); 5].map(|()| Value::from(e.phi(Type::I64)));
-        arguments[0] = e.offset_by(table.into(), arguments[0], Flags::NONE);
-        e.helper(objects::BAD_ACCESS, Type::VOID, &arguments);
+        let [site, address, length] = [(); 3].map(|()| Value::from(e.phi(Type::I64)));
+        let [start, end] = if takes_bounds {
+            [(); 2].map(|()| Value::from(e.phi(Type::I64)))
+        } else {
+            let record = e.phi(Type::PTR).into();
+            [field::START, field::END].map(|it| e.read(Type::I64, record, it))
+        };
+        let site = e.offset_by(table.into(), site, Flags::NONE);
+        e.helper(objects::BAD_ACCESS, Type::VOID, &[site, address, length, start, end]);
         e.terminate(Opcode::Unreachable, &[]);
         block
     }
 
-    /// The trap gets a record's fields and not its address, which would keep one in a frame from being optimised away.
-    fn guard(
+    /// The block that one check goes to when it fails.
+    fn add_way_out(
         &mut self,
-        gap: &Gap,
-        fails: Value,
-        trap: Block,
-        (site, failure, length): (u32, Failure, Option<Value>),
-    ) {
+        traps: &mut Traps,
+        site: u32,
+        failure: Failure,
+        length: Option<Value>,
+    ) -> Block {
         let side = self.side_block();
-        self.at_end(gap.open).cond_br(fails, side, gap.rest);
         let mut e = self.at_end(side);
-        let (address, start, size) = match failure {
-            Failure::Fixed { offset, size } => {
-                (e.plus(offset, NOMINAL_START), e.number(NOMINAL_START), e.number(size as i64))
-            }
-            Failure::Recorded { pointer, record } => (
-                e.address(pointer),
-                e.read(Type::I64, record, field::START),
-                e.read(Type::I64, record, field::SIZE),
-            ),
-        };
         let (site, length) =
             (e.number(i64::from(site) * size_of::<Site>() as i64), length.unwrap_or_else(|| e.number(0)));
-        e.br(trap);
-        for (phi, value) in
-            self.ctx.phis(trap).collect::<Vec<_>>().into_iter().zip([site, address, length, start, size])
-        {
+        let values: SmallVec<[Value; 5]> = match failure {
+            Failure::Fixed { offset, size } => {
+                let (address, end) =
+                    (e.plus(offset, NOMINAL_START), NOMINAL_START.saturating_add(size as i64));
+                smallvec![site, address, length, e.number(NOMINAL_START), e.number(end)]
+            }
+            Failure::Recorded { pointer, record, may_be_in_frame: true } => {
+                let [start, end] = [field::START, field::END].map(|it| e.read(Type::I64, record, it));
+                smallvec![site, e.address(pointer), length, start, end]
+            }
+            Failure::Recorded { pointer, record, .. } => smallvec![site, e.address(pointer), length, record],
+        };
+        let takes_bounds = values.len() == 5;
+        let shared = &mut traps[usize::from(takes_bounds)];
+        let (trap, edges) =
+            shared.filter(|it| it.1 < MOST_EDGES).unwrap_or_else(|| (self.add_trap_block(takes_bounds), 0));
+        *shared = Some((trap, edges + 1));
+        self.at_end(side).br(trap);
+        for (phi, value) in self.ctx.phis(trap).collect::<SmallVec<[_; 5]>>().into_iter().zip(values) {
             self.ctx.push_incoming(phi, value, side);
         }
+        side
+    }
+
+    fn guard(&mut self, &Gap { mut open, rest }: &Gap, test: Test, failure: Failure, side: Block) {
+        let fails = match (test, failure) {
+            (Test::Ends { low, high }, Failure::Recorded { pointer, record, .. }) => {
+                let compare = |e: &mut Emit<'_>, predicate, (distance, bound): (i64, i64)| {
+                    let place = e.offset(pointer, distance, Flags::NONE);
+                    let (address, bound) = (e.address(place), e.read(Type::I64, record, bound));
+                    e.icmp(predicate, address, bound)
+                };
+                let is_below =
+                    low.map(|low| compare(&mut self.at_end(open), IntPredicate::Ult, (low, field::START)));
+                if let Some(is_below) = is_below.filter(|_| high.is_some()) {
+                    let mut gap = Gap { open, rest };
+                    self.leave_if(&mut gap, is_below, side);
+                    open = gap.open;
+                }
+                // The last byte, as the address after it may wrap round to 0.
+                high.map(|(high, end)| compare(&mut self.at_end(open), IntPredicate::Uge, (high - 1, end)))
+                    .or(is_below)
+                    .expect("an end")
+            }
+            (Test::Fails(fails), _) => fails,
+            (Test::Ends { .. }, Failure::Fixed { .. }) => unreachable!("only a record has ends"),
+        };
+        self.at_end(open).cond_br(fails, side, rest);
     }
 
     /// Branches, and no `select`, so that a chain of pointers does not wait for each seal.
@@ -193,6 +252,9 @@ impl FunctionChecker<'_> {
         let mut e = self.at_end(miss);
         let foreign = e.foreign_record(pointer);
         e.br(gap.rest);
+        for from in self.ctx.predecessors(miss).collect::<SmallVec<[_; 3]>>() {
+            mark_first_edge_unlikely(self.ctx, self.ctx.terminator(from).expect("a branch"));
+        }
         merge_values(self.ctx, gap.rest, Type::PTR, &[(record, gap.open), (foreign, miss)])
     }
 

@@ -94,7 +94,11 @@ impl Callee {
                 Callee::Inert
             }
             None => match pointer_role(name) {
-                Some(PointerRole::ReturnsFirst) if signature.params.first() != Some(&signature.ret) => {
+                Some(PointerRole::ReturnsFirst)
+                    if signature.params.first() != Some(&signature.ret)
+                        || ctx[call].opcode != Opcode::Call
+                        || is_forced_tail_call(ctx, call) =>
+                {
                     Callee::Foreign
                 }
                 role => role.map_or(Callee::Foreign, Callee::Library),
@@ -183,10 +187,14 @@ impl Callee {
         }
     }
 
-    /// Whether a pointer that it gives has the object of its first argument.
+    /// Whether a pointer that it gives is null, or has the object of its first argument.
     pub fn returns_first(self) -> bool {
-        matches!(self, Callee::Derives | Callee::Library(PointerRole::ReturnsFirst))
-            || matches!(self, Callee::Bulk(bulk) if bulk.destination == 0)
+        self == Callee::Library(PointerRole::ReturnsFirst) || self.never_loses_first()
+    }
+
+    /// The same, and not null unless that was.
+    pub fn never_loses_first(self) -> bool {
+        self == Callee::Derives || matches!(self, Callee::Bulk(bulk) if bulk.destination == 0)
     }
 }
 

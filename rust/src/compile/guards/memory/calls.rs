@@ -283,7 +283,7 @@ impl FunctionChecker<'_> {
                     .and_then(Attribute::int)
             };
             let is_aligned = [bulk.destination, index].into_iter().all(|it| align(it) >= Some(WORD));
-            self.copy_entries(call, [(destination, None), (source, None)], length, is_aligned);
+            self.copy_entries(call, [destination, source], length, is_aligned);
         }
     }
 

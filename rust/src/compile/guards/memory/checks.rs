@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Checker;
-use super::branches::{Branching, Failure};
+use super::branches::{Branching, Failure, Test};
 use super::emit::Emit;
 use super::function::FunctionChecker;
 use super::loops::Range;
@@ -51,9 +51,6 @@ struct Shown {
     low: i64,
     high: i64,
     is_writable: bool,
-    /// The anchor's offset in the object, and the bytes after it that may be read and written.
-    offset: Option<Value>,
-    room: [Option<Value>; 2],
 }
 
 #[derive(Default)]
@@ -67,12 +64,10 @@ pub struct Checks {
     shown: FxHashMap<Anchor, Vec<Shown>>,
     /// Fields and limits before a loop, by the origin, the field and the length.
     lifted: FxHashMap<(Loop, (Value, u64), i64, u64), Value>,
-    /// An access's offset in its object, as a value and a constant, where its check has computed that.
-    pub offsets: FxHashMap<Inst, (Value, i64)>,
 }
 
-fn size_field(writes: bool) -> i64 {
-    if writes { field::WRITABLE } else { field::SIZE }
+fn end_field(writes: bool) -> i64 {
+    if writes { field::WRITABLE_END } else { field::END }
 }
 
 impl Fixed {
@@ -200,51 +195,41 @@ impl FunctionChecker<'_> {
             }
             stack.last().copied().filter(|it| it.epoch == epoch || fixed.is_some())
         });
-        let mut shown = Shown { block, epoch, low, high, is_writable: writes, offset: None, room: [None; 2] };
+        let mut shown = Shown { block, epoch, low, high, is_writable: writes };
         if let Some(known) = known {
             let is_writable = writes || known.is_writable;
-            shown = Shown {
-                block,
-                epoch,
-                low: low.min(known.low),
-                high: high.max(known.high),
-                is_writable,
-                ..known
-            };
+            shown = Shown { block, epoch, low: low.min(known.low), high: high.max(known.high), is_writable };
         }
         let tests_low = known.is_none_or(|it| low < it.low);
         let tests_high = known.is_none_or(|it| high > it.high || writes && !it.is_writable);
-        if tests_low || tests_high {
-            let (fails, failure) = match fixed {
-                Some(fixed) => self.test_fixed(&group, fixed, low, high, writes),
-                None => {
-                    let fails = match self.quiet_loop_around(group.pointer, block) {
-                        Some(l) => self.test_in_loop(&group, l, low, high, writes),
-                        None => self.test(
-                            &group,
-                            &mut shown,
-                            tests_low.then_some(low),
-                            tests_high.then_some(high),
-                            writes,
-                        ),
-                    };
-                    (
-                        fails,
-                        Failure::Recorded {
-                            pointer: group.pointer,
-                            record: self.record((group.pointer, 0), first),
-                        },
-                    )
-                }
-            };
-            let sites =
-                group.members.iter().map(|&(inst, at, length, writes)| (inst, at - distance, length, writes));
-            self.add_guard(first, fails, failure, None, &sites.collect::<SmallVec<[_; 2]>>());
-            self.checks.shown.entry(group.anchor).or_default().push(shown);
+        if !tests_low && !tests_high {
+            return;
         }
-        if let Some(offset) = shown.offset.filter(|_| self.module.tracks_memory) {
-            self.checks.offsets.extend(group.members.iter().map(|&(inst, at, ..)| (inst, (offset, at))));
-        }
+        let (tests, failure) = match fixed {
+            Some(fixed) => self.test_fixed(&group, fixed, low, high, writes),
+            None => {
+                let failure = self.failure((group.pointer, 0), group.pointer, first);
+                let ends = Test::Ends {
+                    low: tests_low.then_some(low - distance),
+                    high: tests_high.then_some((high - distance, end_field(writes))),
+                };
+                let lifted = self.quiet_loop_around(group.pointer, block);
+                (
+                    lifted.map_or(ends, |l| Test::Fails(self.test_in_loop(&group, l, low, high, writes))),
+                    failure,
+                )
+            }
+        };
+        let sites =
+            group.members.iter().map(|&(inst, at, length, writes)| (inst, at - distance, length, writes));
+        self.add_guard(first, tests, failure, None, &sites.collect::<SmallVec<[_; 2]>>());
+        self.checks.shown.entry(group.anchor).or_default().push(shown);
+    }
+
+    fn failure(&mut self, leaf: (Value, u64), pointer: Value, before: Inst) -> Failure {
+        let (origin, _) = self.origin(leaf);
+        let may_be_in_frame = origin.as_argument().is_some() || self.ctx.as_alloca(origin).is_some();
+        Failure::Recorded { pointer, record: self.record(leaf, before), may_be_in_frame }
     }
 
     fn test_fixed(
@@ -254,48 +239,13 @@ impl FunctionChecker<'_> {
         low: i64,
         high: i64,
         writes: bool,
-    ) -> (Value, Failure) {
+    ) -> (Test, Failure) {
         let (first, distance, ..) = group.members[0];
         let offset = self.offset_in_object(group.pointer, first);
         let mut e = self.before(first);
         let lowest = e.plus(offset, low - distance);
         let fails = e.compare(IntPredicate::Uge, lowest, fixed.limit((high - low) as u64, writes));
-        (fails, Failure::Fixed { offset, size: fixed.size })
-    }
-
-    fn test(
-        &mut self,
-        group: &Group,
-        shown: &mut Shown,
-        low: Option<i64>,
-        high: Option<i64>,
-        writes: bool,
-    ) -> Value {
-        let (first, distance, ..) = group.members[0];
-        let record = self.record((group.pointer, 0), first);
-        let mut e = self.before(first);
-        let offset = *shown.offset.get_or_insert_with(|| {
-            let (pointer, past) = if group.anchor.terms.is_empty() {
-                (group.anchor.base, 0)
-            } else {
-                (group.pointer, distance)
-            };
-            let (address, start) = (e.address(pointer), e.read(Type::I64, record, field::START));
-            let offset = e.sub(address, start);
-            e.plus(offset, -past)
-        });
-        let Some(high) = high else {
-            return e.compare(IntPredicate::Slt, offset, -low.expect("one of the two"));
-        };
-        let room = *shown.room[usize::from(writes)].get_or_insert_with(|| {
-            let size = e.read(Type::I64, record, size_field(writes));
-            e.sub(size, offset)
-        });
-        let Some(low) = low else { return e.compare(IntPredicate::Slt, room, high) };
-        // One branch for both ends: neither of the two margins may be negative.
-        let (below, above) = (e.plus(offset, low), e.plus(room, -high));
-        let margins = e.or(below, above);
-        e.compare(IntPredicate::Slt, margins, 0)
+        (Test::Fails(fails), Failure::Fixed { offset, size: fixed.size })
     }
 
     fn test_in_loop(&mut self, group: &Group, l: Loop, low: i64, high: i64, writes: bool) -> Value {
@@ -332,12 +282,17 @@ impl FunctionChecker<'_> {
         let end =
             self.loops.preheader(self.ctx, l).and_then(|it| self.ctx.terminator(it)).expect("a preheader");
         let origin = self.origin((pointer, 0));
-        let [start, limit] = [(field::START, 0), (size_field(writes), length)].map(|(place, length)| {
+        let [start, limit] = [(field::START, 0), (end_field(writes), length)].map(|(place, length)| {
             if let Some(&known) = self.checks.lifted.get(&(l, origin, place, length)) {
                 return known;
             }
             let record = self.record(origin, end);
-            let value = read_limit(&mut self.before(end), record, place, length);
+            let mut e = self.before(end);
+            let value = if length == 0 {
+                e.read(Type::I64, record, place)
+            } else {
+                read_limit(&mut e, record, place, length)
+            };
             *self.checks.lifted.entry((l, origin, place, length)).or_insert(value)
         });
         (start, limit)
@@ -386,11 +341,8 @@ impl FunctionChecker<'_> {
             }
             None => {
                 let (offset, record) = (self.offset_in_object(pointer, inst), self.record(leaf, inst));
-                (
-                    offset,
-                    self.before(inst).read(Type::I64, record, size_field(writes)),
-                    Failure::Recorded { pointer, record },
-                )
+                let size = read_limit(&mut self.before(inst), record, end_field(writes), 1);
+                (offset, size, self.failure(leaf, pointer, inst))
             }
         };
         let mut e = self.before(inst);
@@ -399,7 +351,7 @@ impl FunctionChecker<'_> {
         let used = e.intrinsic(Intrinsic::Umin, &[offset, size]);
         let room = e.sub(size, used);
         let fails = e.icmp(IntPredicate::Ugt, length, room);
-        self.add_guard(inst, fails, failure, Some(length), &[(inst, 0, 0, writes)]);
+        self.add_guard(inst, Test::Fails(fails), failure, Some(length), &[(inst, 0, 0, writes)]);
     }
 
     pub fn check_callee(&mut self, call: Inst) {
@@ -409,8 +361,8 @@ impl FunctionChecker<'_> {
         let fails = e.compare(IntPredicate::Ult, address, LEAST_ADDRESS as i64);
         self.add_guard(
             call,
-            fails,
-            Failure::Recorded { pointer: callee, record },
+            Test::Fails(fails),
+            Failure::Recorded { pointer: callee, record, may_be_in_frame: false },
             None,
             &[(call, 0, 1, false)],
         );
@@ -421,12 +373,12 @@ impl FunctionChecker<'_> {
     fn add_guard(
         &mut self,
         before: Inst,
-        fails: Value,
+        test: Test,
         failure: Failure,
         length: Option<Value>,
         sites: &[(Inst, i64, u64, bool)],
     ) {
-        if self.ctx.is_zero(fails) {
+        if matches!(test, Test::Fails(fails) if self.ctx.is_zero(fails)) {
             return;
         }
         let site = self.module.sites.len() as u32;
@@ -436,7 +388,7 @@ impl FunctionChecker<'_> {
             let place = self.places.add(self.ctx, inst);
             self.module.sites.push(Site { place, offset: offset as i32, length: length as u32, flags });
         }
-        self.add_branching(before, Branching::Guard { fails, site, failure, length });
+        self.add_branching(before, Branching::Guard { test, site, failure, length });
     }
 
     /// Makes `branch` go on to the copy of a loop that has no checks only if all its ranges lie in their objects.
@@ -460,7 +412,7 @@ impl FunctionChecker<'_> {
                 (None, None) => {
                     let (offset, record) =
                         (self.offset_in_object(pointer, branch), self.record((pointer, 0), branch));
-                    (offset, read_limit(&mut self.before(branch), record, size_field(range.writes), length))
+                    (offset, read_limit(&mut self.before(branch), record, end_field(range.writes), length))
                 }
             };
             let table = range.needs_no_table.then(|| self.table(pointer, branch)).flatten();
@@ -482,13 +434,11 @@ impl FunctionChecker<'_> {
     }
 }
 
-/// A field, or with a `length` how many offsets an access may have in an object of that size.
-fn read_limit(e: &mut Emit<'_>, record: Value, place: i64, length: u64) -> Value {
-    let value = e.read(Type::I64, record, place);
-    if length <= 1 {
-        return value;
-    }
-    let (limit, zero) = (e.plus(value, 1 - length as i64), e.number(0));
+/// How many offsets an access of this length may have in the object, whose end is in the field `end`.
+fn read_limit(e: &mut Emit<'_>, record: Value, end: i64, length: u64) -> Value {
+    let (start, end) = (e.read(Type::I64, record, field::START), e.read(Type::I64, record, end));
+    let size = e.sub(end, start);
+    let (limit, zero) = (e.plus(size, 1 - length as i64), e.number(0));
     e.intrinsic(Intrinsic::Smax, &[limit, zero])
 }
 

@@ -98,10 +98,6 @@ impl<'c> Emit<'c> {
         self.binary(opcode, value, number, Flags::NONE)
     }
 
-    pub fn or(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Opcode::Or, a, b, Flags::NONE)
-    }
-
     pub fn and(&mut self, a: Value, b: Value) -> Value {
         if self.ctx.is_all_ones_value(a) { b } else { self.binary(Opcode::And, a, b, Flags::NONE) }
     }
@@ -163,9 +159,10 @@ impl<'c> Emit<'c> {
 
     /// For a pointer that came without a record.
     pub fn foreign_record(&mut self, frozen_address: Value) -> Value {
-        let (is_null, null, unknown) =
-            (self.is_zero(frozen_address), self.null_record(), self.unknown_record());
-        self.select(is_null, null, unknown)
+        let is_null = self.is_zero(frozen_address);
+        let is_null = self.widen(is_null);
+        let (distance, unknown) = (self.times(is_null, objects::NULL_RECORD), self.unknown_record());
+        self.offset_by(unknown, distance, Flags::NONE)
     }
 
     pub fn helper(&mut self, name: &str, result: Type, arguments: &[Value]) -> Value {

@@ -89,7 +89,7 @@ impl Checker {
 
     /// Numbers the variables that the runtime must know, though no code asks for their records.
     pub(super) fn number_roots(&mut self, ctx: &mut Context, interface: &Interface) {
-        if !self.tracks_memory && !self.has_addresses_as_numbers {
+        if !self.tracks_memory && !self.manifest.has_addresses_as_numbers {
             return;
         }
         for (index, name) in interface.variables.keys().enumerate() {
@@ -98,7 +98,7 @@ impl Checker {
                 self.manifest.exported.push((index as u32, number));
             }
         }
-        if self.has_addresses_as_numbers {
+        if self.manifest.has_addresses_as_numbers {
             let may_hold_one =
                 |&it: &Global| self.extent(ctx, it).is_some_and(|(size, writes)| writes && size >= WORD);
             for variable in data::variables(ctx, self.module).filter(may_hold_one).collect::<Vec<_>>() {

@@ -57,7 +57,6 @@ pub struct Checker {
     needs: FxHashMap<Value, Needs>,
     /// Whether objects can have tables.
     tracks_memory: bool,
-    has_addresses_as_numbers: bool,
     has_lasting_slots: bool,
     /// From each wrapper to its body, and back.
     bodies: FxHashMap<Global, Global>,
@@ -130,7 +129,6 @@ impl Checker {
             freeing: FxHashSet::default(),
             needs: FxHashMap::default(),
             tracks_memory: false,
-            has_addresses_as_numbers: false,
             has_lasting_slots: false,
             bodies: FxHashMap::default(),
             wrappers: FxHashMap::default(),

@@ -101,7 +101,9 @@ impl FunctionChecker<'_> {
                 let lane = u64::from(*ctx.indices_of(value.as_inst()?).get((offset / WORD) as usize)?);
                 (*operands.get((lane / count) as usize).unwrap_or(&first), lane % count * WORD)
             }
-            Opcode::Call | Opcode::Invoke if self.module.callee(ctx, value.as_inst()?).returns_first() => {
+            Opcode::Call | Opcode::Invoke
+                if self.module.callee(ctx, value.as_inst()?).never_loses_first() =>
+            {
                 (first, offset)
             }
             _ => return None,
@@ -196,6 +198,9 @@ impl FunctionChecker<'_> {
                 phi.into()
             }
             Opcode::Select | Opcode::ExtractElement | Opcode::InsertElement => self.promise(origin),
+            Opcode::Call if self.module.callee(e.ctx, value.as_inst().expect("a call")).returns_first() => {
+                self.promise(origin)
+            }
             Opcode::Load | Opcode::CmpXchg | Opcode::AtomicRmw if self.module.tracks_memory => {
                 self.promise(origin)
             }
@@ -249,6 +254,12 @@ impl FunctionChecker<'_> {
                     condition = e.lane(condition, offset / WORD);
                 }
                 e.select(condition, then, otherwise)
+            }
+            Opcode::Call => {
+                let found = self.record((operands[0], offset), promise);
+                let mut e = self.before(promise);
+                let (is_null, null) = (e.is_zero(value), e.null_record());
+                e.select(is_null, null, found)
             }
             Opcode::InsertElement => {
                 let index = self.settled_operand(inst, 2);

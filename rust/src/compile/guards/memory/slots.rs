@@ -139,9 +139,10 @@ impl FunctionChecker<'_> {
         };
         let size = self.size_of_slot(slot, Position::Before(before));
         let mut e = self.before(before);
-        let address = e.address(slot);
+        let end = e.offset_by(slot, size, Flags::NONE);
+        let (address, end) = (e.address(slot), e.address(end));
         for (value, place) in
-            [(address, field::START), (size, field::SIZE), (size, field::WRITABLE), (table, field::TABLE)]
+            [(address, field::START), (end, field::END), (end, field::WRITABLE_END), (table, field::TABLE)]
         {
             e.write(value, record, place);
         }

@@ -37,12 +37,7 @@ impl FunctionChecker<'_> {
             let Load { pointer: source, access: read, .. } = self.ctx.as_load(load).expect("a load");
             let (length, is_aligned) =
                 (self.before(inst).number(length as i64), access.align.min(read.align).bytes() >= WORD);
-            return self.copy_entries(
-                inst,
-                [(pointer, Some(inst)), (source, Some(load))],
-                length,
-                is_aligned,
-            );
+            return self.copy_entries(inst, [pointer, source], length, is_aligned);
         }
         let (value, before) = match opcode {
             Opcode::Store => (self.ctx.operand(inst, Store::VALUE), inst),
@@ -94,12 +89,12 @@ impl FunctionChecker<'_> {
     /// The object that `access` touches, at `past` bytes after its address; `None` if it never has a table.
     pub fn container(&mut self, access: Inst, past: u64, before: Inst) -> Option<Container> {
         let pointer = self.ctx.as_memory_access(access).expect("an access").pointer;
-        let mut container = self.container_at(pointer, Some(access), before)?;
+        let mut container = self.container_at(pointer, before)?;
         container.offset = self.before(before).plus(container.offset, past as i64);
         Some(container)
     }
 
-    fn container_at(&mut self, pointer: Value, access: Option<Inst>, before: Inst) -> Option<Container> {
+    fn container_at(&mut self, pointer: Value, before: Inst) -> Option<Container> {
         if !self.module.leaves.is_pointer(self.ctx, self.ctx.type_of(pointer)) {
             return None;
         }
@@ -109,10 +104,7 @@ impl FunctionChecker<'_> {
             None if self.is_constant_without_pointers(origin) => return None,
             None => (Some(Some(self.record((pointer, 0), before)).filter(|it| !it.is_constant())?), None),
         };
-        let offset = match access.and_then(|it| self.checks.offsets.get(&it)) {
-            Some(&(anchor, distance)) => self.before(before).plus(anchor, distance),
-            None => self.offset_in_object(pointer, before),
-        };
+        let offset = self.offset_in_object(pointer, before);
         Some(Container { record, table, offset })
     }
 
@@ -126,26 +118,18 @@ impl FunctionChecker<'_> {
 
     /// The table of the pointer's object, which may be null; `None` if it always is.
     pub fn table(&mut self, pointer: Value, before: Inst) -> Option<Value> {
-        let container = self.container_at(pointer, None, before)?;
+        let container = self.container_at(pointer, before)?;
         Some(container.table(&mut self.before(before)))
     }
 
-    /// Goes with a copy of `length` bytes. Each end comes with the instruction that checked it, if that is an access.
-    pub fn copy_entries(
-        &mut self,
-        before: Inst,
-        ends: [(Value, Option<Inst>); 2],
-        length: Value,
-        is_aligned: bool,
-    ) {
-        let [(to, writer), (from, reader)] = ends;
+    /// Goes with a copy of `length` bytes.
+    pub fn copy_entries(&mut self, before: Inst, [to, from]: [Value; 2], length: Value, is_aligned: bool) {
         let known = self.ctx.as_int(length).and_then(|it| it.to_u64());
         if !self.module.tracks_memory || known.is_some_and(|it| it < WORD) {
             return;
         }
-        let Some(mut source) = self.container_at(from, reader, before) else { return };
-        let mut destination =
-            self.container_at(to, writer, before).unwrap_or_else(|| self.foreign_container(before));
+        let Some(mut source) = self.container_at(from, before) else { return };
+        let mut destination = self.container_at(to, before).unwrap_or_else(|| self.foreign_container(before));
         let words =
             known.filter(|&it| is_aligned && it.is_multiple_of(WORD) && it <= MOST_COPIED_INLINE * WORD);
         if words.is_none() || destination.table.is_none() {

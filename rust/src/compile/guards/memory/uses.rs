@@ -128,7 +128,7 @@ impl Checker {
                         launders || opcode == Opcode::Load && disguise(ctx, &self.layout, inst).is_some();
                 }
                 if opcode == Opcode::PtrToInt && lets_address_out(ctx, inst) {
-                    (self.has_addresses_as_numbers, launders) = (true, true);
+                    (self.manifest.has_addresses_as_numbers, launders) = (true, true);
                 }
                 launders |= opcode == Opcode::IntToPtr
                     || opcode.is_call()
