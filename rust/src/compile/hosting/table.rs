@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use super::names::AssemblyWords;
 use crate::compile::attributes;
 use crate::compile::data::{Address, Structor, add_function, byte_offset, take_structors};
-use crate::compile::guards::memory::Checker;
 use crate::compile::interface::{Interface, Signature, definition};
 use crate::ir::*;
 
@@ -29,6 +28,24 @@ const FIRST_EXPORT: usize = 4;
 /// Where these follow a function.
 pub const THUNK: usize = 1;
 pub const CODE: usize = 2;
+
+/// What the ways in need of a module whose memory is checked.
+pub trait CheckedEntries {
+    fn records(&self) -> Option<Global>;
+
+    /// For what the module has under an exported name: the function that C may call, and the code for its thunk.
+    fn entry_points(&self, function: Global) -> (Global, Global);
+
+    /// Ends `block` with a thunk's call of `code`, passing the records in `frame` too. Returns the result.
+    fn call_from_frame(
+        &mut self,
+        ctx: &mut Context,
+        block: Block,
+        function: (Global, &Signature),
+        code_and_frame: [Value; 2],
+        arguments: &[Value],
+    ) -> Value;
+}
 
 /// The place of the interface's function with this number.
 pub fn function_place(index: usize) -> usize {
@@ -54,7 +71,7 @@ pub fn add(
     module: Module,
     interface: &Interface,
     guard: Option<Global>,
-    mut checker: Option<&mut Checker>,
+    mut checker: Option<&mut impl CheckedEntries>,
 ) -> Result<Global> {
     let null = ctx.zero(Type::PTR);
     let constructors = take_structors(ctx, module, "llvm.global_ctors")?;
@@ -62,7 +79,7 @@ pub fn add(
     let destructors = take_structors(ctx, module, "llvm.global_dtors")?;
     entries.push(call_all(ctx, module, destructors.into_iter().rev())?);
     entries.push(guard.map_or(null, Value::from));
-    entries.push(checker.as_ref().and_then(|it| it.array).map_or(null, Value::from));
+    entries.push(checker.as_ref().and_then(|it| it.records()).map_or(null, Value::from));
     let find = |ctx: &Context, name: &[u8]| {
         ctx.find_global(module, name).map(|it| definition(ctx, it).unwrap_or(it)).expect("it is exported")
     };
@@ -130,7 +147,7 @@ fn thunk(
     ctx: &mut Context,
     (function, code): (Global, Global),
     signature: &Signature,
-    checker: Option<&mut Checker>,
+    checker: Option<&mut impl CheckedEntries>,
     known: &mut FxHashMap<(Detail, bool), Value>,
 ) -> Result<Value> {
     let GlobalProps { value_type: function_type, calling_convention, .. } = ctx[function].props;

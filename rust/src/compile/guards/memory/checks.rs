@@ -51,6 +51,8 @@ struct Shown {
     low: i64,
     high: i64,
     is_writable: bool,
+    /// The bytes from the anchor to the end, for reading and for writing, if this block has computed them.
+    room: [Option<Value>; 2],
 }
 
 #[derive(Default)]
@@ -195,10 +197,17 @@ impl FunctionChecker<'_> {
             }
             stack.last().copied().filter(|it| it.epoch == epoch || fixed.is_some())
         });
-        let mut shown = Shown { block, epoch, low, high, is_writable: writes };
+        let mut shown = Shown { block, epoch, low, high, is_writable: writes, room: [None; 2] };
         if let Some(known) = known {
             let is_writable = writes || known.is_writable;
-            shown = Shown { block, epoch, low: low.min(known.low), high: high.max(known.high), is_writable };
+            shown = Shown {
+                block,
+                epoch,
+                low: low.min(known.low),
+                high: high.max(known.high),
+                is_writable,
+                room: if known.block == block { known.room } else { [None; 2] },
+            };
         }
         let tests_low = known.is_none_or(|it| low < it.low);
         let tests_high = known.is_none_or(|it| high > it.high || writes && !it.is_writable);
@@ -213,11 +222,14 @@ impl FunctionChecker<'_> {
                     low: tests_low.then_some(low - distance),
                     high: tests_high.then_some((high - distance, end_field(writes))),
                 };
-                let lifted = self.quiet_loop_around(group.pointer, block);
-                (
-                    lifted.map_or(ends, |l| Test::Fails(self.test_in_loop(&group, l, low, high, writes))),
-                    failure,
-                )
+                let test = match self.quiet_loop_around(group.pointer, block) {
+                    Some(l) => Test::Fails(self.test_in_loop(&group, l, low, high, writes)),
+                    None if !tests_low && known.is_some_and(|it| it.block == block) => {
+                        Test::Fails(self.test_room(&group, &mut shown, high, writes))
+                    }
+                    None => ends,
+                };
+                (test, failure)
             }
         };
         let sites =
@@ -228,7 +240,8 @@ impl FunctionChecker<'_> {
 
     fn failure(&mut self, leaf: (Value, u64), pointer: Value, before: Inst) -> Failure {
         let (origin, _) = self.origin(leaf);
-        let may_be_in_frame = origin.as_argument().is_some() || self.ctx.as_alloca(origin).is_some();
+        let may_be_in_frame =
+            origin.as_argument().is_some() && self.is_small || self.ctx.as_alloca(origin).is_some();
         Failure::Recorded { pointer, record: self.record(leaf, before), may_be_in_frame }
     }
 
@@ -246,6 +259,19 @@ impl FunctionChecker<'_> {
         let lowest = e.plus(offset, low - distance);
         let fails = e.compare(IntPredicate::Uge, lowest, fixed.limit((high - low) as u64, writes));
         (Test::Fails(fails), Failure::Fixed { offset, size: fixed.size })
+    }
+
+    /// For code that works its way up an object.
+    fn test_room(&mut self, group: &Group, shown: &mut Shown, high: i64, writes: bool) -> Value {
+        let (first, distance, ..) = group.members[0];
+        let record = self.record((group.pointer, 0), first);
+        let mut e = self.before(first);
+        let room = *shown.room[usize::from(writes)].get_or_insert_with(|| {
+            let (address, end) = (e.address(group.pointer), e.read(Type::I64, record, end_field(writes)));
+            let room = e.sub(end, address);
+            e.plus(room, distance)
+        });
+        e.compare(IntPredicate::Slt, room, high)
     }
 
     fn test_in_loop(&mut self, group: &Group, l: Loop, low: i64, high: i64, writes: bool) -> Value {

@@ -5,6 +5,7 @@ use super::bodies::Passed;
 use super::emit::Emit;
 use crate::compile::interface::Signature as FrameSignature;
 use crate::compile::objects;
+use crate::compile::table::CheckedEntries;
 use crate::ir::*;
 
 fn read_record(e: &mut Emit<'_>, frame: Value, place: usize, pointer: Value) -> Value {
@@ -13,15 +14,17 @@ fn read_record(e: &mut Emit<'_>, frame: Value, place: usize, pointer: Value) -> 
     e.select(is_missing, foreign, given)
 }
 
-impl Checker {
-    /// The function that the host's name for it now stands for, and the code that its thunk is to call.
-    pub fn entry_points(&self, function: Global) -> (Global, Global) {
+impl CheckedEntries for Checker {
+    fn records(&self) -> Option<Global> {
+        self.array
+    }
+
+    fn entry_points(&self, function: Global) -> (Global, Global) {
         let wrapper = self.wrappers.get(&function).copied().unwrap_or(function);
         (wrapper, self.bodies.get(&wrapper).copied().unwrap_or(wrapper))
     }
 
-    /// The call in a thunk for `function`. Returns the result.
-    pub fn call_from_frame(
+    fn call_from_frame(
         &mut self,
         ctx: &mut Context,
         block: Block,
@@ -43,20 +46,20 @@ impl Checker {
         }
         result
     }
+}
 
-    /// The frame of a stub, and the call that passes it.
-    pub(super) fn parts_of_stub(ctx: &Context, stub: Global) -> (Value, Inst) {
-        let find = |opcode| {
-            ctx.function_insts(stub).filter(|&it| ctx[it].opcode == opcode).last().expect("a stub has one")
-        };
-        (find(Opcode::Alloca).into(), find(Opcode::Call))
-    }
+/// The frame of a stub, and the call that passes it.
+fn parts_of_stub(ctx: &Context, stub: Global) -> (Value, Inst) {
+    let find = |opcode| {
+        ctx.function_insts(stub).filter(|&it| ctx[it].opcode == opcode).last().expect("a stub has one")
+    };
+    (find(Opcode::Alloca).into(), find(Opcode::Call))
 }
 
 impl super::function::FunctionChecker<'_> {
     /// What a stub calls counts as foreign code, though it gets records and may give some.
     pub(super) fn check_stub(&mut self, signature: &FrameSignature) {
-        let (frame, call) = Checker::parts_of_stub(self.ctx, self.function);
+        let (frame, call) = parts_of_stub(self.ctx, self.function);
         let types = self.ctx.signature_of(self.declared).params.clone();
         for it in self.module.passed(self.ctx, self.declared.into(), &types) {
             let argument = self.ctx[self.function].arguments[it.parameter].into();

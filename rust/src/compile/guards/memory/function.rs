@@ -17,6 +17,8 @@ use crate::compile::guards::places::Places;
 use crate::ir::*;
 use crate::transform::dead_code::reachable_cfg;
 
+const LARGEST_INLINED: usize = 600;
+
 pub struct FunctionChecker<'a> {
     pub ctx: &'a mut Context,
     pub module: &'a mut Checker,
@@ -27,6 +29,8 @@ pub struct FunctionChecker<'a> {
     pub dominators: DominatorTree,
     pub loops: LoopInfo,
     pub plans: LoopPlans,
+    /// Whether it may well be inlined.
+    pub is_small: bool,
     /// The first instruction after the fixed slots.
     pub start: Inst,
     pub origins: Origins,
@@ -66,8 +70,10 @@ impl FunctionChecker<'_> {
         };
         let start = gather_fixed_slots(ctx, module.module, function);
         let dominators = DominatorTree::from_cfg(reachable_cfg(ctx, function));
+        let is_small = ctx.function_insts(function).nth(LARGEST_INLINED).is_none();
         let mut checker = FunctionChecker {
             loops: LoopInfo::new(&dominators),
+            is_small,
             ctx,
             module,
             places,

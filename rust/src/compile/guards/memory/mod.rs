@@ -66,7 +66,7 @@ pub struct Checker {
     numbered: IndexMap<Global, Global, FxBuildHasher>,
     sites: Vec<Site>,
     site_table: Option<Global>,
-    pub array: Option<Global>,
+    array: Option<Global>,
     pub manifest: Manifest,
 }
 
