@@ -12,6 +12,7 @@ nav:
   - Editing: editing.md
   - Analyses and passes: passes.md
   - Running: running.md
+  - Checked memory: memory.md
   - Traps and Ctrl-C: traps.md
   - Calling C: c.md
   - Keeping and linking programs: programs.md

@@ -29,7 +29,8 @@ def compile(
 ) -> Program:
     """Verify `module` and compile a copy of it.
 
-    `checked` turns division by zero, `unreachable`, `llvm.trap` and stack overflow into `Trap`. What the
+    `checked` turns bad accesses, bad divisions, `unreachable`, `llvm.trap` and stack overflow into `Trap`,
+    and lets Ctrl-C stop the code. What the
     module only declares comes from `symbols` (callables, ctypes functions, buffers, and other programs'
     functions and variables), then from the shared `libraries`, then from the C library. With `release_gil`,
     other threads run during a call.

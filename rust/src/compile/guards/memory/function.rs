@@ -11,7 +11,6 @@ use super::leaves::Leaf;
 use super::loops::LoopPlans;
 use super::origins::Origins;
 use super::slots::Slots;
-use super::uses::lets_address_out;
 use crate::analysis::{DominatorTree, LoopInfo};
 use crate::compile::guards::places::Places;
 use crate::ir::*;
@@ -44,6 +43,8 @@ pub struct FunctionChecker<'a> {
     /// The branches that choose between an indirect call's two forms, with that call; and the calls of bodies.
     pub forks: FxHashMap<Inst, Inst>,
     pub body_calls: FxHashSet<Inst>,
+    /// The stores that copy words which may be pointers, each with its load.
+    pub copies: FxHashMap<Inst, Inst>,
     /// What is to become control flow, at each of these placeholders.
     pub branchings: FxHashMap<Inst, Branching>,
     /// Placeholders, which give way to their operands at the end.
@@ -90,6 +91,7 @@ impl FunctionChecker<'_> {
             slots: Slots::default(),
             forks,
             body_calls,
+            copies: FxHashMap::default(),
             branchings: FxHashMap::default(),
             placeholders: Vec::new(),
             replaced: Vec::new(),
@@ -168,7 +170,7 @@ impl FunctionChecker<'_> {
     fn visit(&mut self, inst: Inst) {
         match self.ctx[inst].opcode {
             Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw => self.visit_access(inst),
-            Opcode::PtrToInt if lets_address_out(self.ctx, inst) => {
+            Opcode::PtrToInt if self.module.escaping_casts.contains(&inst) => {
                 self.escape(self.ctx.operand(inst, 0), inst)
             }
             Opcode::AddrSpaceCast if !self.module.leaves.has_any(self.ctx, self.ctx[inst].ty) => {

@@ -93,6 +93,9 @@ impl Checker {
                     ctx.insts(block).filter_map(|it| Some((it, copies.get(&it.into())?.as_inst()?)))
                 {
                     places.add_copy(ctx, copy, inst);
+                    if self.escaping_casts.contains(&inst) {
+                        self.escaping_casts.insert(copy);
+                    }
                     if plans.proved.contains(&inst) {
                         plans.proved.insert(copy);
                     }

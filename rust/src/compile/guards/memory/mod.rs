@@ -54,6 +54,8 @@ pub struct Checker {
     stubs: FxHashMap<Global, Arc<Signature>>,
     stand_ins: FxHashMap<Global, Global>,
     freeing: FxHashSet<Global>,
+    /// The user's `ptrtoint`s whose results may become pointers again.
+    escaping_casts: FxHashSet<Inst>,
     needs: FxHashMap<Value, Needs>,
     /// Whether objects can have tables.
     tracks_memory: bool,
@@ -127,6 +129,7 @@ impl Checker {
             stubs: FxHashMap::default(),
             stand_ins: FxHashMap::default(),
             freeing: FxHashSet::default(),
+            escaping_casts: FxHashSet::default(),
             needs: FxHashMap::default(),
             tracks_memory: false,
             has_lasting_slots: false,

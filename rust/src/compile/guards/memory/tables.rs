@@ -28,12 +28,7 @@ impl FunctionChecker<'_> {
         if opcode == Opcode::Load {
             return self.follow_disguise(inst, length);
         }
-        let copied = self
-            .ctx
-            .as_store(inst)
-            .and_then(|it| it.value.as_inst())
-            .filter(|it| self.ctx[*it].opcode == Opcode::Load);
-        if let Some(load) = copied.filter(|&it| self.disguise(it) == Some(Disguise::Copied(inst))) {
+        if let Some(load) = self.copies.remove(&inst) {
             let Load { pointer: source, access: read, .. } = self.ctx.as_load(load).expect("a load");
             let (length, is_aligned) =
                 (self.before(inst).number(length as i64), access.align.min(read.align).bytes() >= WORD);
@@ -57,17 +52,19 @@ impl FunctionChecker<'_> {
         }
     }
 
-    fn disguise(&self, load: Inst) -> Option<Disguise> {
-        disguise(self.ctx, &self.module.layout, load).filter(|_| !self.plans.without_tables.contains(&load))
-    }
-
     fn follow_disguise(&mut self, load: Inst, length: u64) {
-        if self.disguise(load) == Some(Disguise::Lost) {
-            self.flush_checks();
-            if let Some(mut container) = self.container(load, 0, load) {
-                container.record = Some(self.record((self.ctx.operand(load, Load::POINTER), 0), load));
-                self.add_branching(load, Branching::NoteRead { container, length });
+        match disguise(self.ctx, &self.module.layout, load)
+            .filter(|_| !self.plans.without_tables.contains(&load))
+        {
+            Some(Disguise::Copied(store)) => _ = self.copies.insert(store, load),
+            Some(Disguise::Lost) => {
+                self.flush_checks();
+                if let Some(mut container) = self.container(load, 0, load) {
+                    container.record = Some(self.record((self.ctx.operand(load, Load::POINTER), 0), load));
+                    self.add_branching(load, Branching::NoteRead { container, length });
+                }
             }
+            None => {}
         }
     }
 

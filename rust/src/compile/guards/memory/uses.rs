@@ -35,7 +35,7 @@ pub enum Disguise {
 }
 
 /// Whether the address may become a pointer again. Comparing it, or taking a difference or its low bits, can't do that.
-pub fn lets_address_out(ctx: &Context, cast: Inst) -> bool {
+fn lets_address_out(ctx: &Context, cast: Inst) -> bool {
     let is_address = |value| matches!(ctx.as_cast(value), Some(Cast { opcode: Opcode::PtrToInt, .. }));
     let is_small = |value| ctx.as_int(value).and_then(|it| it.to_u64()).is_some_and(|it| it <= LEAST_ADDRESS);
     let is_harmless = |user: Inst| match (ctx[user].opcode, ctx.operands(user)) {
@@ -128,7 +128,7 @@ impl Checker {
                         launders || opcode == Opcode::Load && disguise(ctx, &self.layout, inst).is_some();
                 }
                 if opcode == Opcode::PtrToInt && lets_address_out(ctx, inst) {
-                    (self.manifest.has_addresses_as_numbers, launders) = (true, true);
+                    self.escaping_casts.insert(inst);
                 }
                 launders |= opcode == Opcode::IntToPtr
                     || opcode.is_call()
@@ -140,7 +140,8 @@ impl Checker {
         let has_variables = ctx.globals_of_kind(self.module, GlobalKind::Variable).any(holds_pointers);
         self.tracks_memory = loads || stores || has_variables || self.manifest.has_links;
         self.manifest.stores_pointers = stores;
-        self.manifest.leaves_stale_entries = launders;
+        self.manifest.has_addresses_as_numbers = !self.escaping_casts.is_empty();
+        self.manifest.leaves_stale_entries = launders || self.manifest.has_addresses_as_numbers;
     }
 
     /// The needs of each pointer that may be a slot's. They flow back from its uses, through calls too.
@@ -221,9 +222,10 @@ impl Checker {
             }
             Opcode::Load | Opcode::Phi | Opcode::Select | Opcode::Freeze | Opcode::GetElementPtr => {}
             Opcode::ICmp | Opcode::VaArg | Opcode::PtrToAddr => {}
-            Opcode::PtrToInt if !lets_address_out(ctx, inst) => {}
+            Opcode::PtrToInt if !self.escaping_casts.contains(&inst) => {}
             opcode if opcode.is_call() => match self.callee(ctx, inst) {
-                Callee::Own(function) if self.bodies.contains_key(&function) => {}
+                Callee::Own(function)
+                    if self.bodies.contains_key(&function) && !self.stubs.contains_key(&function) => {}
                 Callee::Bulk(bulk) if bulk.source.is_some() && self.tracks_memory => {
                     found.push((operands[bulk.destination], Needs::HOLDS));
                 }
