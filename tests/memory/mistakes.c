@@ -180,3 +180,8 @@ void free_through_pointer(int n) {
     release(p);
     if (n) release(p);
 }
+/* null: 0 1 */
+void null_from_library(int n) { sink = *strchr(hidden("abc"), 'c' + n); }
+APART void use_passed(void) { int b[4] = {0}, *p = passed; hidden(b); sink = *p; }
+/* freed: 0 1 */
+void after_return_under_another_frame(int n) { hidden(numbers); if (n) leak_slot(); use_passed(); }

@@ -78,3 +78,37 @@ define i32 @optnone_is_left(i32 %x) noinline optnone {
 }
 ; unchanged
 ; run: @optnone_is_left(3) == 3
+
+define i64 @distance_between_fields(ptr %p, i64 %i) {
+  %row = getelementptr [4 x i32], ptr %p, i64 %i
+  %last = getelementptr [4 x i32], ptr %p, i64 %i, i64 3
+  %from = ptrtoint ptr %row to i64
+  %to = ptrtoint ptr %last to i64
+  %r = sub i64 %to, %from
+  ret i64 %r
+}
+; check: ret i64 12
+; run: @distance_between_fields(i32[0], 5) == 12
+
+define i1 @order_within_a_slot() {
+  %slot = alloca [2 x i32]
+  %end = getelementptr i8, ptr %slot, i64 8
+  %from = ptrtoint ptr %slot to i64
+  %to = ptrtoint ptr %end to i64
+  %r = icmp ult i64 %from, %to
+  ret i1 %r
+}
+; check: ret i1 true
+; run: @order_within_a_slot() == True
+
+;; An address outside the slot may have wrapped round.
+define i1 @order_beyond_a_slot() {
+  %slot = alloca [2 x i32]
+  %far = getelementptr i8, ptr %slot, i64 9
+  %from = ptrtoint ptr %slot to i64
+  %to = ptrtoint ptr %far to i64
+  %r = icmp ult i64 %from, %to
+  ret i1 %r
+}
+; unchanged
+; run: @order_beyond_a_slot() == True
