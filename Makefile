@@ -85,7 +85,7 @@ benchmarks: build build/corpus/.made
 	$(call debian,llvm-22-dev g++)
 	$(BIN)/python -m pip install --quiet matplotlib pyqir xdsl
 	$(BIN)/python benchmarks/building.py --chart docs/building-speed.svg
-	for name in scaling growth threads interpreter drawing backend checking programs stopping; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in scaling growth threads interpreter drawing backend checking programs stopping interrupts; do $(BIN)/python benchmarks/$$name.py || exit; done
 	for name in text editing optimizer; do $(BIN)/python benchmarks/$$name.py build/corpus || exit; done
 	$(BIN)/python benchmarks/reducer.py $(REDUCED:%=build/corpus/%.ll)
 
