@@ -15,11 +15,27 @@ pub fn copy_tail_arguments(ctx: &mut Context, module: Module) -> Result<()> {
     let jumps: Vec<Inst> =
         ctx.functions(module).flat_map(|it| ctx.function_insts(it)).filter(is_jump).collect();
     for call in jumps {
+        keep_result_address(ctx, ctx.function_of(call).expect("a placed call"));
         for index in 0..ctx.call_args(call).len() {
             copy_argument(ctx, call, index)?;
         }
     }
     Ok(())
+}
+
+/// LLVM jumps only if the callee gets the very `sret` argument. Unless that is `noundef`, the optimiser may move a
+/// guard's `freeze` up to it, and pass the frozen one.
+fn keep_result_address(ctx: &mut Context, caller: Global) {
+    ctx.edit_attributes(caller.into(), |ctx, list| {
+        for set in list.params.iter_mut() {
+            let has = |kind| ctx[*set].iter().any(|it| it.kind() == Some(kind));
+            if has(AttrKind::StructRet) && !has(AttrKind::NoUndef) {
+                *set = ctx.attr_set(
+                    ctx[*set].iter().cloned().chain([Attribute::Flag(AttrKind::NoUndef)]).collect(),
+                );
+            }
+        }
+    });
 }
 
 fn copy_argument(ctx: &mut Context, call: Inst, index: usize) -> Result<()> {
