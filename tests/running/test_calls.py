@@ -267,3 +267,22 @@ def test_bad_options_raise():
             irpy.compile(module, **options)
     with pytest.raises(irpy.VerificationError):
         irpy.compile(irpy.parse("define i8 @f() { %x = add i8 %x, 1  ret i8 %x }"))
+
+
+def test_an_array_is_judged_alike_at_each_call(native):
+    """The first call with a dtype takes NumPy's buffer, and later ones read the array itself."""
+    f = native(
+        "define void @f(ptr %p, i64 %i) { %q = getelementptr i16, ptr %p, i64 %i  store i16 7, ptr %q  ret void }"
+    )["f"]
+    for _ in range(2):
+        table = np.zeros((2, 3), "int16")
+        f(table, 5)
+        assert table[1, 2] == 7
+        for short in (table[:1], table[:0]):
+            with pytest.raises(irpy.Trap):
+                f(short, 3)
+        frozen = table.copy()
+        frozen.flags.writeable = False
+        for wrong in (table.T, table[:, ::2], frozen, np.broadcast_to(table, (1, 2, 3))):
+            with pytest.raises(irpy.IRValueError):
+                f(wrong, 0)

@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use super::convert::{Refusal, Refused};
+use super::numpy;
 use crate::compile::interface::{BufferType, ElementType, Parameter};
 use crate::engine::{Extent, Pointer};
 use crate::python::support::errors::class_name;
@@ -128,12 +129,16 @@ fn exported(
     // SAFETY: the record is read only once filled. It may point into itself, so it is inspected
     // before it moves; releasing a moved record is allowed.
     unsafe {
-        if !is_buffer(object) {
-            return by_reference(object, parameter, views);
-        }
-        if ffi::PyObject_GetBuffer(object.as_ptr(), raw.as_mut_ptr(), ffi::PyBUF_RECORDS_RO) != 0 {
-            let reason = PyErr::fetch(object.py());
-            return Err(Refusal::kind(format!("this {} gives no buffer: {reason}", class_name(object))));
+        let is_indirect = numpy::quick_buffer(object).map(|it| raw.write(it)).is_some();
+        if !is_indirect {
+            if !is_buffer(object) {
+                return by_reference(object, parameter, views);
+            }
+            if ffi::PyObject_GetBuffer(object.as_ptr(), raw.as_mut_ptr(), ffi::PyBUF_RECORDS_RO) != 0 {
+                let reason = PyErr::fetch(object.py());
+                return Err(Refusal::kind(format!("this {} gives no buffer: {reason}", class_name(object))));
+            }
+            numpy::learn(object, raw.assume_init_ref());
         }
         let pointer = inspect(object, raw.assume_init_ref(), parameter, is_target);
         let Pointer { address, extent, .. } = *pointer.as_ref().unwrap_or(&Pointer::bare(0));
@@ -143,7 +148,7 @@ fn exported(
             span,
             is_pointer: extent.is_none(),
             is_returned: false,
-            is_indirect: false,
+            is_indirect,
             record: None,
         });
         pointer
@@ -205,7 +210,7 @@ unsafe fn inspect(
         return Err(Refusal::kind("expected a buffer of numbers, got one of Python objects"));
     }
     // SAFETY: the caller's promise.
-    if unsafe { ffi::PyBuffer_IsContiguous(view, b'C' as _) } == 0 {
+    if !view.strides.is_null() && unsafe { ffi::PyBuffer_IsContiguous(view, b'C' as _) } == 0 {
         return Err(Refusal::value("expected a C-contiguous buffer, got a strided one"));
     }
     let (address, bytes) = (view.buf as usize, view.len as usize);

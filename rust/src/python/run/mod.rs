@@ -9,6 +9,7 @@ mod generating;
 mod host;
 mod lifetimes;
 mod loading;
+mod numpy;
 mod poison;
 mod profiling;
 mod program;
