@@ -374,3 +374,47 @@ again:
 done:
     return total;
 }
+
+/* A copy from a struct that foreign code has seen goes over an entry for a slot that has ended. */
+static struct named { int *out; char name[32]; } current;
+APART static long copy_named(int is_named) {
+    int value = 7;
+    struct named own = {&value, ""};
+    if (is_named) sscanf("x", "%s", own.name);
+    current = own;
+    long result = *((volatile struct named *)&current)->out;
+    current.out = NULL;
+    return result;
+}
+long check_copy_over_an_old_entry(void) { return copy_named(0) + copy_named(1); }
+
+static struct reader { size_t size; char *line; } reader;
+APART static void read_tagged(FILE *file, uintptr_t handle) {
+    struct reader *r = (struct reader *)(handle & ~(uintptr_t)1);
+    if (getline(&r->line, &r->size, file) < 0) abort();
+}
+long check_getline_through_a_tag(void) {
+    static char text[30000];
+    long total = 0;
+    memset(text, 'a', sizeof text - 1);
+    for (int i = 0; i < 8; i++) {
+        FILE *file = fmemopen(text, sizeof text - 1, "r");
+        ungetc(getc(file), file);
+        reader.line = malloc(reader.size = 20000);
+        read_tagged(file, (uintptr_t)&reader | 1);
+        total += reader.line[25000];
+    }
+    return total;
+}
+
+static struct { char *base, *at; } cursor;
+APART static void resize_cursor(size_t size) {
+    uintptr_t old = (uintptr_t)cursor.base, offset = cursor.at - cursor.base;
+    char *new = realloc(cursor.base, size);
+    if ((uintptr_t)new != old) cursor.base = new, cursor.at = new + offset;
+}
+long check_realloc_in_place(void) {
+    cursor.base = memset(malloc(9000), 3, 9000), cursor.at = cursor.base + 5;
+    resize_cursor(8000);
+    return *cursor.at;
+}

@@ -162,10 +162,14 @@ pub unsafe extern "C" fn reallocate(
             old.inspect(|old| addresses::remove(address, old));
             // SAFETY: a live block of the C library's, or a foreign pointer, which is trusted.
             let new_block = unsafe { libc::realloc(block, padded(size)) };
-            if new_block.is_null() {
-                old.zip(addresses::cell(address, false))
-                    .inspect(|(old, cell)| cell.store(old.address(), Relaxed));
+            if let Some(old) = old.filter(|_| new_block.is_null() || new_block == block) {
+                addresses::cell(address, false).inspect(|cell| cell.store(old.address(), Relaxed));
                 *place_for_record = record::of_foreign(0);
+                // C code often goes on with its old pointers if the address is the same.
+                if new_block == block {
+                    old.resize(size);
+                    *place_for_record = old;
+                }
                 return new_block;
             }
             (new_block, adopt(program, new_block, size))
@@ -175,9 +179,6 @@ pub unsafe extern "C" fn reallocate(
     if let Some(old) = old {
         old.hand_table_to(new);
         end(program, old, address, moves);
-        if !moves && program.leaves_stale_entries() && new_block == block {
-            old.forget_entries();
-        }
     }
     new_block
 }
@@ -188,4 +189,39 @@ pub unsafe extern "C" fn usable_size(block: *mut c_void) -> usize {
     let known = addresses::live_block(block.addr()).filter(|it| !it.is_exposed());
     // SAFETY: a foreign pointer is trusted.
     known.map_or_else(|| unsafe { libc::malloc_usable_size(block) }, Record::size)
+}
+
+/// Stands in for `getdelim`, which may resize the line in its place, even if no record came with the pointer to that.
+#[cfg(target_os = "linux")]
+pub unsafe extern "C" fn read_up_to(
+    line: *mut *mut libc::c_char,
+    size: *mut usize,
+    end: i32,
+    file: *mut libc::FILE,
+) -> isize {
+    unsafe extern "C" {
+        fn getdelim(line: *mut *mut libc::c_char, size: *mut usize, end: i32, file: *mut libc::FILE)
+        -> isize;
+    }
+    // SAFETY: the program's own arguments, which `getdelim` follows too.
+    unsafe {
+        let before = line.as_ref().zip(size.as_ref()).map(|(line, &size)| (line.addr(), size));
+        let block = before.and_then(|(address, _)| addresses::live_block(address));
+        let length = getdelim(line, size, end, file);
+        if let Some(block) = block.filter(|_| before != Some(((*line).addr(), *size))) {
+            block.set_exposed();
+            block.forget_entries();
+        }
+        length
+    }
+}
+
+#[cfg(target_os = "linux")]
+pub unsafe extern "C" fn read_line(
+    line: *mut *mut libc::c_char,
+    size: *mut usize,
+    file: *mut libc::FILE,
+) -> isize {
+    // SAFETY: as there.
+    unsafe { read_up_to(line, size, b'\n'.into(), file) }
 }

@@ -35,6 +35,10 @@ pub(super) fn helper(name: &str) -> Option<*const ()> {
         FREE => heap::free as *const (),
         #[cfg(target_os = "linux")]
         USABLE_SIZE => heap::usable_size as *const (),
+        #[cfg(target_os = "linux")]
+        "getline" => heap::read_line as *const (),
+        #[cfg(target_os = "linux")]
+        "getdelim" | "__getdelim" => heap::read_up_to as *const (),
         OPEN_SLOT => slots::open as *const (),
         SLOT_DEPTH => slots::depth as *const (),
         CLOSE_SLOTS => slots::close as *const (),

@@ -37,6 +37,8 @@ pub struct Objects {
     loses_pointers: bool,
     has_thread_locals: bool,
     has_links: bool,
+    /// Whether a pointer has gone into a buffer too large to search.
+    pub(super) stored_may_have_left: AtomicBool,
     /// Whether a pointer to a buffer may lie where no scan looks.
     pub(super) hides_buffers: AtomicBool,
 }
@@ -66,6 +68,7 @@ impl Objects {
             loses_pointers: manifest.loses_pointers,
             has_thread_locals: manifest.has_thread_locals,
             has_links: manifest.has_links,
+            stored_may_have_left: AtomicBool::new(false),
             hides_buffers: AtomicBool::new(manifest.loses_pointers),
         });
         words[0].store(std::ptr::from_ref(&*objects).expose_provenance(), Relaxed);
@@ -179,7 +182,7 @@ fn make_record(
 impl Drop for Objects {
     /// Frees each block whose address can't have left the program.
     fn drop(&mut self) {
-        let (mut pending, mut is_read_by_others) = (Vec::new(), false);
+        let (mut pending, mut is_read_by_others) = (Vec::new(), self.stored_may_have_left.load(Relaxed));
         for &(record, is_own) in &self.globals {
             if !is_own || record.kind() == Kind::Buffer {
                 record.escaped.store(true, Relaxed);

@@ -196,6 +196,12 @@ impl Record {
         }
     }
 
+    /// Of a live block.
+    pub(super) fn set_size(&self, size: usize) {
+        self.end.store(self.start() + size, Relaxed);
+        self.writable_end.store(self.start() + size, Relaxed);
+    }
+
     pub(super) fn open_function(&self, body: usize, stamp: usize) {
         self.open(Kind::Other, LEAST_ADDRESS as usize, BOUNDLESS, false);
         self.storage.store(body, Relaxed);
@@ -228,10 +234,12 @@ pub struct Known {
     record: usize,
     start: usize,
     stamp: usize,
+    /// For when the record has ended. A buffer may outlive that.
+    otherwise: usize,
 }
 
 impl Known {
-    /// For a pointer that has left its program, with the word that came beside it. Only a block is remembered.
+    /// For a pointer that has left its program, with the word that came beside it.
     ///
     /// # Safety
     /// `word` is 0 or a record's address.
@@ -244,8 +252,11 @@ impl Known {
         };
         record.escaped.store(true, Relaxed);
         // Foreign code may have resized an exposed block.
-        let is_lasting = matches!(record.kind(), Kind::Block | Kind::Variable) && !record.is_exposed();
-        is_lasting.then(|| Known { record: word, start: record.start(), stamp: record.stamp.load(Relaxed) })
+        let may_change = record.kind() == Kind::Block && record.is_exposed() && record.is_alive();
+        let (start, stamp) = (record.start(), record.stamp.load(Relaxed));
+        let otherwise =
+            if record.kind() == Kind::Buffer && record.is_alive() { unknown() } else { &SHARED.freed };
+        (!may_change).then(|| Known { record: word, start, stamp, otherwise: otherwise.address() })
     }
 
     /// The word to pass beside the pointer now.
@@ -253,6 +264,6 @@ impl Known {
         // SAFETY: `of` took it from a record.
         let record = unsafe { Record::at(self.record) };
         let is_same = record.start() == self.start && record.stamp.load(Relaxed) == self.stamp;
-        if is_same { self.record } else { SHARED.freed.address() }
+        if is_same { self.record } else { self.otherwise }
     }
 }

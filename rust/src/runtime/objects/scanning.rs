@@ -50,7 +50,7 @@ impl<'a> Search<'a> {
             *end = spans[*number].end.max(furthest);
             *end
         });
-        let as_numbers = spans.iter().flat_map(lasting_records).any(|it| it.escaped.load(Relaxed));
+        let as_numbers = spans.iter().flat_map(lasting_records).any(Record::has_left_program);
         Search { spans, order, found: vec![false; spans.len()], pending: Vec::new(), as_numbers }
     }
 

@@ -100,6 +100,14 @@ pub extern "C" fn open(program: &Objects, address: usize, size: usize) -> &'stat
         if address == 0 {
             return None;
         }
+        // Off the stack, memory is given again only once its slot has ended, as with an array in a loop.
+        if !THREAD.with(|thread| thread.stack.contains(address)) {
+            let overlaps = |it: &&Record| it.start() <= address && address < it.start() + it.size().max(1);
+            if let Some(distance) = slots.open.iter().rev().take(REMEMBERED).position(overlaps) {
+                let first = slots.open.len() - 1 - distance;
+                slots.close_while(|index, _| index >= first);
+            }
+        }
         if slots.resting.len() <= RESTING {
             slots.add_records();
         }

@@ -10,6 +10,7 @@ use super::{Objects, addresses, slots};
 use crate::compile::objects::{ENTRY_BYTES, WORD as WORD_BYTES};
 
 const WORD: usize = WORD_BYTES as usize;
+const LARGEST_SEARCHED: usize = 1 << 14;
 
 #[repr(C)]
 pub struct Entry {
@@ -96,9 +97,14 @@ impl Record {
         }
     }
 
+    /// Its table is not searched when it ends, since each call would pay for its whole size.
+    fn is_large_buffer(&self) -> bool {
+        self.kind() == Kind::Buffer && self.size() > LARGEST_SEARCHED
+    }
+
     /// What it points to may have been read through an address that escaped, or by the buffer's owner.
     pub(super) fn drop_table(&self) {
-        if self.escaped.load(Relaxed) || self.kind() == Kind::Buffer {
+        if !self.is_large_buffer() && (self.escaped.load(Relaxed) || self.kind() == Kind::Buffer) {
             self.pointees().for_each(|it| it.escaped.store(true, Relaxed));
         }
         let storage = self.storage.load(Relaxed);
@@ -110,31 +116,57 @@ impl Record {
         }
     }
 
-    /// For a block that has become `new`. A large table moves, as copying it each time would be quadratic.
+    /// For a block that has moved to `new`. A large table moves too, as copying it each time would be quadratic.
     pub(super) fn hand_table_to(&'static self, new: &'static Record) {
-        if self.is_exposed() {
-            new.make_table_like(self);
-            return expose(new);
+        let storage = self.storage.load(Relaxed);
+        if new.kind() == Kind::Other {
+            return expose(self);
         }
-        let (storage, had, needs) =
-            (self.storage.load(Relaxed), self.entries().len(), new.size().div_ceil(WORD));
-        if storage == 0 || storage == self.own_entries() || new.storage.load(Relaxed) != 0 || needs == 0 {
+        if self.is_exposed() {
+            new.set_exposed();
+        }
+        if storage == 0 || storage == self.own_entries() || new.storage.load(Relaxed) != 0 {
             return new.make_table_like(self);
         }
-        // SAFETY: the table is the old block's own, and what it gains is zeroed.
-        let moved = unsafe {
-            let moved =
-                libc::realloc(std::ptr::with_exposed_provenance_mut(storage), needs * size_of::<Entry>());
-            if moved.is_null() {
+        new.set_table(self.resized_table(new.size()));
+        self.set_table(0);
+        if new.storage.load(Relaxed) == 0 {
+            new.set_exposed();
+        }
+    }
+
+    /// For a block that has got another size in its place.
+    pub(super) fn resize(&'static self, size: usize) {
+        if self.storage.load(Relaxed) != 0 {
+            self.set_table(self.resized_table(size));
+        }
+        self.set_size(size);
+    }
+
+    fn set_table(&self, table: usize) {
+        self.storage.store(table, Relaxed);
+        self.table.store(if self.is_exposed() { 0 } else { table }, Relaxed);
+    }
+
+    /// Its entries, in a table for an object of `size` that takes the place of the old. If memory is short there is
+    /// none, and the object counts as foreign.
+    fn resized_table(&'static self, size: usize) -> usize {
+        let (old, had, needs) = (self.storage.load(Relaxed), self.entries().len(), size.div_ceil(WORD));
+        let allocated =
+            std::ptr::with_exposed_provenance_mut(if old == self.own_entries() { 0 } else { old });
+        // SAFETY: `allocated` is null or the table's own block. The new one has room for `needs` entries.
+        unsafe {
+            let new = libc::realloc(allocated, needs * size_of::<Entry>()).cast::<Entry>();
+            if new.is_null() {
                 expose(self);
-                return expose(new);
+                libc::free(allocated);
+                return 0;
             }
-            moved.cast::<Entry>().add(had.min(needs)).write_bytes(0, needs.saturating_sub(had));
-            moved.expose_provenance()
-        };
-        for (record, table) in [(self, 0), (new, moved)] {
-            record.storage.store(table, Relaxed);
-            record.table.store(table, Relaxed);
+            if allocated.is_null() {
+                new.copy_from_nonoverlapping(self.entries().as_ptr(), had.min(needs));
+            }
+            new.add(had.min(needs)).write_bytes(0, needs.saturating_sub(had));
+            new.expose_provenance()
         }
     }
 
@@ -189,6 +221,9 @@ pub extern "C" fn note_store(
     if container.kind() == Kind::Other {
         program.note_foreign_store(pointee);
     } else {
+        if container.is_large_buffer() {
+            program.stored_may_have_left.store(true, Relaxed);
+        }
         container.note(offset, pointer, pointee);
     }
 }
@@ -236,7 +271,16 @@ pub unsafe extern "C" fn copy_entries(
     // SAFETY: machine code passes a record.
     let head = unsafe { &*destination };
     let theirs = source.entries();
-    if length < WORD || theirs.is_empty() {
+    if length < WORD {
+        return;
+    }
+    if theirs.is_empty() || first % WORD != target % WORD && !std::ptr::eq(head, source) {
+        let overwritten =
+            head.entries().iter().skip(target / WORD).take((target % WORD + length - WORD) / WORD + 1);
+        // Reading first spares the pages that were never written.
+        overwritten.filter(|it| it.get().is_some()).for_each(|it| it.record.store(0, Relaxed));
+    }
+    if theirs.is_empty() {
         return;
     }
     let (words, ours) = (first / WORD..(first + length - WORD) / WORD + 1, head.entries());
@@ -272,10 +316,10 @@ pub unsafe extern "C" fn copy_entries(
 /// An entry that no longer counts is cleared, so that it brings no further call.
 pub extern "C" fn note_read(container: &Head, first: usize, length: usize) {
     let entries = container.entries();
-    for word in first / WORD..(first + length).div_ceil(WORD).min(entries.len()) {
+    for (word, entry) in entries.iter().enumerate().take((first + length).div_ceil(WORD)).skip(first / WORD) {
         match container.pointer_in(word) {
             Some((_, _, record)) => record.note_hidden(),
-            None => entries[word].record.store(0, Relaxed),
+            None => entry.record.store(0, Relaxed),
         }
     }
 }

@@ -71,6 +71,10 @@ pub enum Branching {
         length: Value,
         words: Option<u64>,
     },
+    /// For a store of null.
+    ClearEntry {
+        container: Container,
+    },
     NoteRead {
         container: Container,
         length: u64,
@@ -125,6 +129,7 @@ impl FunctionChecker<'_> {
                 Branching::CopyEntries { destination, source, length, words } => {
                     self.move_entries(&mut gap, [destination, source], length, words);
                 }
+                Branching::ClearEntry { container } => self.clear_entries(&mut gap, container, 1),
                 Branching::NoteRead { container, length } => self.note_read(&mut gap, container, length),
             }
             self.at_end(gap.open).br(gap.rest);
@@ -297,10 +302,24 @@ impl FunctionChecker<'_> {
     }
 
     fn move_entries(&mut self, gap: &mut Gap, [to, from]: [Container; 2], length: Value, words: Option<u64>) {
-        let theirs = self.table_or(gap, from, gap.rest);
+        let clearing = from.table.is_none().then(|| self.ctx.add_block(self.function, b"", Some(gap.rest)));
+        let theirs = self.table_or(gap, from, clearing.unwrap_or(gap.rest));
         let arguments =
             || [to.record.expect("a record"), to.offset, from.record.expect("a record"), from.offset, length];
-        let Some(words) = words.filter(|_| to.record.is_none_or(|it| !it.is_constant())) else {
+        let words = words.filter(|_| to.record.is_none_or(|it| !it.is_constant()));
+        // What comes from an object with no table may have the address of an older entry's pointer.
+        if let Some(open) = clearing {
+            let side = &mut Gap { open, rest: gap.rest };
+            match words {
+                Some(words) => self.clear_entries(side, to, words),
+                None => {
+                    self.table_or(side, to, gap.rest);
+                    self.call_at_end(side.open, objects::COPY_ENTRIES, true, &arguments());
+                }
+            }
+            self.at_end(side.open).br(gap.rest);
+        }
+        let Some(words) = words else {
             return self.call_at_end(gap.open, objects::COPY_ENTRIES, true, &arguments());
         };
         let slow =
@@ -320,6 +339,13 @@ impl FunctionChecker<'_> {
         };
         let values: Vec<(i64, Value)> = parts.map(|at| (at, e.read(type_at(at), source, at))).collect();
         values.into_iter().for_each(|(at, value)| e.write(value, target, at));
+    }
+
+    fn clear_entries(&mut self, gap: &mut Gap, container: Container, words: u64) {
+        let table = self.table_or(gap, container, gap.rest);
+        let mut e = self.at_end(gap.open);
+        let (entry, null) = (container.entry(&mut e, table), e.ctx.zero(Type::PTR));
+        (0..words).for_each(|it| e.write(null, entry, (it * ENTRY_BYTES) as i64 + RECORD_IN_ENTRY));
     }
 
     fn note_read(&mut self, gap: &mut Gap, container: Container, length: u64) {

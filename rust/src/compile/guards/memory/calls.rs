@@ -57,7 +57,8 @@ fn fork(ctx: &mut Context, module: Module, function: Global, call: Inst) -> (Ins
         false => ctx.split_block(ctx[call].next.expect("no terminator")),
     };
     let (foreign, own) = (ctx.split_block(call), ctx.add_block(function, b"", ctx[head].next));
-    let twin = ctx.clone_inst_with(call, &ctx.operands(call).to_vec());
+    let operands = ctx.operands(call).to_vec();
+    let twin = ctx.clone_inst_with(call, &operands);
     ctx.place_inst(twin, Position::End(own));
     let mut ends = [own, foreign];
     if is_invoke {

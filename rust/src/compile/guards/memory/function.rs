@@ -157,6 +157,13 @@ impl FunctionChecker<'_> {
                     _ = self.copied_from.insert(leaf.0, (record, hidden.next().expect("an offset")));
                 }
                 (None, true) => _ = self.copied_from.insert(leaf.0, (e.unknown_record(), e.number(0))),
+                // No scan would find a record in a suspended coroutine's frame.
+                (None, false) if e.ctx.function_has(self.function, AttrKind::PresplitCoroutine) => {
+                    let (received, unknown) =
+                        (receive(&mut e, number, FIRST_SENT_RESULT, leaf), e.unknown_record());
+                    e.escape(received);
+                    self.records.insert(leaf, unknown);
+                }
                 (given, false) => {
                     self.records.insert(
                         leaf,

@@ -80,7 +80,7 @@ impl Checker {
         }
         let (mut expander, mut copied) = (Expander::new(&se), Vec::new());
         for l in se.loops.loops().filter(|&l| may_copy && se.loops.height(l) == 0) {
-            copied.extend(self.plan_test(ctx, (&se, &mut expander), l, &mut plans).map(|test| (l, test)));
+            copied.extend(self.plan_test(ctx, (&se, &mut expander), l, &plans).map(|test| (l, test)));
         }
         let mut temporaries = Temporaries::default();
         for &(l, _) in &copied {

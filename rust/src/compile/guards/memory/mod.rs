@@ -109,10 +109,9 @@ pub fn insert(
 /// No code can be added to a naked function, nor among Windows' exception pads.
 fn is_checkable(ctx: &Context, function: Global) -> bool {
     let is_windows_pad = |it: Inst| matches!(ctx[it].opcode, Opcode::CatchSwitch | Opcode::CleanupPad);
-    !ctx.is_declaration(function)
-        && !ctx.function_has(function, AttrKind::Naked)
-        && !(ctx.global_operand(function, GlobalSlot::Personality).is_some()
-            && ctx.function_insts(function).any(is_windows_pad))
+    let has_windows_pads = ctx.global_operand(function, GlobalSlot::Personality).is_some()
+        && ctx.function_insts(function).any(is_windows_pad);
+    !ctx.is_declaration(function) && !ctx.function_has(function, AttrKind::Naked) && !has_windows_pads
 }
 
 impl Checker {

@@ -1,9 +1,15 @@
 //! Takes from a function what would let an optimiser assume that its checks pass.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::callees::ALIGNED;
 use super::loops::LoopPlans;
 use crate::compile::attributes;
+use crate::compile::objects::WORD;
 use crate::ir::*;
+
+/// How many of the values behind an address are looked at.
+const MOST_SETTLED: usize = 12;
 
 const ATTRIBUTES: [AttrKind; 4] =
     [AttrKind::NonNull, AttrKind::Dereferenceable, AttrKind::DereferenceableOrNull, AttrKind::Initializes];
@@ -16,6 +22,7 @@ pub fn drop_from(ctx: &mut Context, function: Global, plans: &LoopPlans) {
     while let Some(block) = next_block {
         let mut next = ctx[block].first;
         while let Some(inst) = next {
+            settle_address(ctx, inst, plans);
             match ctx[inst].opcode {
                 Opcode::GetElementPtr if ctx[inst].flags != Flags::NONE => {
                     let is_proved = |slot| {
@@ -35,12 +42,62 @@ pub fn drop_from(ctx: &mut Context, function: Global, plans: &LoopPlans) {
                         }
                     }
                 }
+                // So that a pointer which was never set is null.
+                Opcode::Alloca
+                    if ctx
+                        .as_alloca(inst)
+                        .is_some_and(|it| it.allocated == Type::PTR && ctx.is_one_value(it.count)) =>
+                {
+                    let null = ctx.zero(Type::PTR);
+                    Unchecked::new(ctx, Position::After(inst)).store(null, inst.into(), Access::default());
+                }
                 opcode if opcode.is_call() => drop_attributes(ctx, inst.into()),
                 _ => {}
             }
             next = ctx[inst].next;
         }
         next_block = ctx[block].next;
+    }
+}
+
+/// A check can't judge an address that is poison, and a misaligned vector would end the process.
+fn settle_address(ctx: &mut Context, inst: Inst, plans: &LoopPlans) {
+    if let Detail::Access(access) = ctx[inst].detail
+        && access.ordering.is_none()
+        && access.align.bytes() > WORD
+    {
+        ctx.set_detail(inst, Detail::Access(Access { align: Align::dividing(WORD), ..access }));
+    }
+    if ctx.as_memory_access(inst).is_none() || plans.proved.contains(&inst) {
+        return;
+    }
+    let index = if ctx[inst].opcode == Opcode::Store { Store::POINTER } else { Load::POINTER };
+    let mut pending: SmallVec<[(Inst, usize); 8]> = smallvec![(inst, index)];
+    for _ in 0..MOST_SETTLED {
+        let Some((user, index)) = pending.pop() else { return };
+        let value = ctx.operand(user, index);
+        if ctx.is_undef_or_poison(value) {
+            let zero = ctx.zero(ctx.type_of(value));
+            ctx.set_operand(user, index, zero);
+        } else if let Some(source) = value.as_inst() {
+            let opcode = ctx[source].opcode;
+            let is_in_range = |amount| {
+                ctx.as_uniform_int(amount)
+                    .and_then(|it| it.to_u64())
+                    .is_some_and(|it| it < ctx.scalar_bits(ctx[source].ty).into())
+            };
+            if matches!(opcode, Opcode::FpToSi | Opcode::FpToUi)
+                || opcode.is_shift() && !is_in_range(ctx.operand(source, 1))
+            {
+                let frozen = Unchecked::before(ctx, user).unary(Opcode::Freeze, value);
+                ctx.set_operand(user, index, frozen);
+            } else if opcode == Opcode::GetElementPtr || opcode.is_cast() || opcode.is_binary() {
+                let operands = ctx.operands(source).iter().enumerate();
+                pending.extend(
+                    operands.filter(|(_, it)| ctx.as_int(**it).is_none()).map(|(index, _)| (source, index)),
+                );
+            }
+        }
     }
 }
 

@@ -45,9 +45,10 @@ impl FunctionChecker<'_> {
             }
         };
         for &offset in self.module.leaves.of(self.ctx, ty).iter() {
-            // No entry that is left there has a seal for null.
             if !self.ctx.is_zero(value) && !self.ctx.is_undef_or_poison(value) {
                 self.store_entry(inst, (value, offset), before);
+            } else if let Some(container) = self.container(inst, offset, before) {
+                self.add_branching(before, Branching::ClearEntry { container });
             }
         }
     }

@@ -116,7 +116,6 @@ impl Checker {
     pub(super) fn survey(&mut self, ctx: &Context, functions: &[Global]) {
         let (mut loads, mut stores, mut launders) = (false, false, self.manifest.has_links);
         for &function in functions.iter().filter(|it| !self.stubs.contains_key(it)) {
-            launders |= ctx.signature_of(function).vararg;
             for inst in ctx.function_insts(function) {
                 let opcode = ctx[inst].opcode;
                 if let Some(access) = ctx.as_memory_access(inst) {
@@ -124,15 +123,13 @@ impl Checker {
                     loads |= has_pointers;
                     stores |= has_pointers && opcode != Opcode::Load;
                     launders |= has_pointers && matches!(opcode, Opcode::CmpXchg | Opcode::AtomicRmw);
-                    launders =
-                        launders || opcode == Opcode::Load && disguise(ctx, &self.layout, inst).is_some();
+                    launders = launders
+                        || opcode == Opcode::Load
+                            && disguise(ctx, &self.layout, inst) == Some(Disguise::Lost);
                 }
                 if opcode == Opcode::PtrToInt && lets_address_out(ctx, inst) {
                     self.escaping_casts.insert(inst);
                 }
-                launders |= opcode == Opcode::IntToPtr
-                    || opcode.is_call()
-                        && matches!(self.callee(ctx, inst), Callee::Bulk(it) if it.source.is_some());
             }
         }
         let holds_pointers =

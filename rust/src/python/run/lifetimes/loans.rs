@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::PyMemoryView;
@@ -16,7 +16,7 @@ use crate::runtime;
 pub struct Loan {
     pub view: View,
     /// The view's, and those of other loans of the same span, for which this one stands.
-    records: Mutex<Vec<runtime::Loan>>,
+    records: Mutex<Vec<Arc<runtime::Loan>>>,
 }
 
 impl Loan {
@@ -27,22 +27,22 @@ impl Loan {
         }
         let mut records = Vec::from_iter(view.record.take());
         records.iter_mut().for_each(runtime::Loan::make_lasting);
-        Py::new(py, Loan { view, records: Mutex::new(records) })
+        Py::new(py, Loan { view, records: Mutex::new(records.into_iter().map(Arc::new).collect()) })
     }
 
-    fn records(&self) -> MutexGuard<'_, Vec<runtime::Loan>> {
+    fn records(&self) -> MutexGuard<'_, Vec<Arc<runtime::Loan>>> {
         self.records.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether checked machine code may have stored a pointer into it.
     pub fn may_be_stored(&self) -> bool {
-        self.records().iter().any(runtime::Loan::may_be_stored)
+        self.records().iter().any(|it| it.may_be_stored())
     }
 
     /// For a loan of the same span, which may be dropped while the program still has its records.
     fn take_records_of(&self, other: &Loan) {
         if !std::ptr::eq(self, other) {
-            let (theirs, mut own) = (std::mem::take(&mut *other.records()), self.records());
+            let (theirs, mut own) = (other.records().clone(), self.records());
             for record in theirs {
                 if own.iter().all(|it| it.word() != record.word()) {
                     own.push(record);
