@@ -17,6 +17,8 @@ pub mod passes;
 
 pub mod interp;
 
+pub mod refine;
+
 #[cfg(feature = "codegen")]
 pub mod compile;
 

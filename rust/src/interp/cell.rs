@@ -8,7 +8,7 @@ use crate::num::FloatFormat;
 
 /// The allocation that a pointer may access: a slot and its generation, in 48 bits.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
-pub(super) struct Provenance(pub u64);
+pub(crate) struct Provenance(pub u64);
 
 impl Provenance {
     /// Of null, and of numbers that never were pointers.
@@ -33,7 +33,7 @@ impl Provenance {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
-pub(super) struct Cell {
+pub(crate) struct Cell {
     /// Zero past the lane's width.
     pub bits: u64,
     /// From the low end: `Arbitrary`, `POISON`, `ANY_NAN`, a bit for each `undef` byte, and the
@@ -146,7 +146,7 @@ impl Cell {
 
 /// The type of a lane.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(super) enum Lane {
+pub(crate) enum Lane {
     Int(u32),
     Float(FloatFormat),
     /// Of so many bits, at most 64.
@@ -186,11 +186,11 @@ impl Lane {
 
 /// The low `width` bits, for a width from 1 to 64.
 #[inline]
-pub(super) fn mask(width: u32) -> u64 {
+pub(crate) fn mask(width: u32) -> u64 {
     u64::MAX >> (64 - width)
 }
 
 #[inline]
-pub(super) fn sign_extend(bits: u64, width: u32) -> i64 {
+pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
     (bits << (64 - width)) as i64 >> (64 - width)
 }

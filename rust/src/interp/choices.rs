@@ -71,11 +71,11 @@ impl Choices {
 
     /// Notes that all that follows might have gone otherwise under other choices of these kinds.
     #[inline]
-    pub(super) fn rest_on(&mut self, kinds: Arbitrary) {
+    pub(crate) fn rest_on(&mut self, kinds: Arbitrary) {
         self.course |= kinds;
     }
 
-    pub(super) fn choose(&mut self, kind: Arbitrary, width: u32) -> u64 {
+    pub(crate) fn choose(&mut self, kind: Arbitrary, width: u32) -> u64 {
         let ones = u64::MAX >> (64 - width);
         let random = scramble(scramble(self.seed) ^ self.count as u64);
         let taken = ones
@@ -101,7 +101,7 @@ impl Choices {
 }
 
 /// The output function of SplitMix64 (Steele, Lea and Flood, 2014).
-pub(super) fn scramble(state: u64) -> u64 {
+pub(crate) fn scramble(state: u64) -> u64 {
     let mixed = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -12,11 +12,11 @@ use crate::ir::{CallingConvention, Flags, Inst, RmwOperation, Value};
 use crate::num::Int;
 
 /// The index in its frame of a value's first cell.
-pub(super) type Reg = u32;
+pub(crate) type Reg = u32;
 
 /// A scalar or a vector in registers.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Operand {
+pub(crate) struct Operand {
     pub reg: Reg,
     pub lane: Lane,
     /// A scalar stands for each lane of a vector.
@@ -38,7 +38,7 @@ impl Operand {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Move {
+pub(crate) struct Move {
     pub to: Reg,
     pub from: Reg,
     pub cells: u32,
@@ -46,7 +46,7 @@ pub(super) struct Move {
 
 /// A way into a block, with the moves that its phis stand for.
 #[derive(Clone, Default)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub target: u32,
     /// A range of `Code::moves`.
     pub moves: std::ops::Range<u32>,
@@ -54,7 +54,7 @@ pub(super) struct Edge {
     pub phis: u32,
 }
 
-pub(super) struct Compute {
+pub(crate) struct Compute {
     pub operation: Operation,
     pub flags: Flags,
     pub lanes: u32,
@@ -64,12 +64,12 @@ pub(super) struct Compute {
 }
 
 /// One index of a `getelementptr`, or a field's offset with a stride of 1.
-pub(super) struct Term {
+pub(crate) struct Term {
     pub index: Operand,
     pub stride: u64,
 }
 
-pub(super) struct Indexing {
+pub(crate) struct Indexing {
     pub result: Operand,
     pub base: Operand,
     pub lanes: u32,
@@ -80,7 +80,7 @@ pub(super) struct Indexing {
 
 /// What attributes or metadata promise of a value.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Promises {
+pub(crate) struct Promises {
     pub noundef: bool,
     pub nonnull: bool,
     pub align: u64,
@@ -93,7 +93,7 @@ pub(super) struct Promises {
 
 /// Whose promises they are, for messages.
 #[derive(Clone, Copy)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Argument(u32),
     Parameter(u32),
     Result,
@@ -101,20 +101,20 @@ pub(super) enum Role {
     Assumed,
 }
 
-pub(super) struct Argument {
+pub(crate) struct Argument {
     pub reg: Reg,
     pub lane_map: Arc<LaneMap>,
     /// The size and alignment of a `byval` argument.
     pub by_value: Option<(u64, u64)>,
 }
 
-pub(super) enum Target {
+pub(crate) enum Target {
     /// A function that is known to suit the call.
     Known(u32),
     Pointer(Reg),
 }
 
-pub(super) struct Invocation {
+pub(crate) struct Invocation {
     pub target: Target,
     pub arguments: Box<[Argument]>,
     pub result: Reg,
@@ -124,7 +124,7 @@ pub(super) struct Invocation {
 
 /// An intrinsic with an effect, on the registers of its arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Effect {
+pub(crate) enum Effect {
     Copy { may_overlap: bool },
     Fill,
     Lifetime { alive: bool },
@@ -139,14 +139,14 @@ pub(super) enum Effect {
 
 /// How a masked access finds the address of a lane.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Addressing {
+pub(crate) enum Addressing {
     Consecutive,
     PerLane,
     /// Lanes that are off take no room.
     Compressed,
 }
 
-pub(super) struct Masked {
+pub(crate) struct Masked {
     pub is_store: bool,
     pub addressing: Addressing,
     pub pointer: Reg,
@@ -157,7 +157,7 @@ pub(super) struct Masked {
     pub align: u64,
 }
 
-pub(super) enum Step {
+pub(crate) enum Step {
     Nothing,
     Move(Move),
     Compute(Compute),
@@ -281,7 +281,7 @@ pub(super) enum Step {
 
 /// A frame holds the arguments, then the instructions' results, then the constants.
 #[derive(Default)]
-pub(super) struct Code {
+pub(crate) struct Code {
     pub steps: Vec<Step>,
     /// One for each step.
     pub shortcuts: Vec<Shortcut>,

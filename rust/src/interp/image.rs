@@ -18,7 +18,7 @@ use super::world::World;
 use crate::ir::fold::LaneIntrinsic;
 use crate::ir::{CallingConvention, Context, Global};
 
-pub(super) enum Body {
+pub(crate) enum Body {
     Code(Code),
     Library(LibraryFunction),
     /// With the letters of its signature, where `f` is any one float type.
@@ -26,7 +26,7 @@ pub(super) enum Body {
     Host,
 }
 
-pub(super) struct Callee {
+pub(crate) struct Callee {
     pub global: Global,
     pub name: String,
     pub parameters: Vec<Arc<LaneMap>>,
@@ -77,11 +77,11 @@ impl Callee {
 }
 
 pub struct Image {
-    pub(super) callees: Vec<Callee>,
+    pub(crate) callees: Vec<Callee>,
     /// The index of each function in `callees`.
-    pub(super) functions: FxHashMap<Global, u32>,
-    pub(super) addresses: FxHashMap<Global, Cell>,
-    pub(super) va_list: VaList,
+    pub(crate) functions: FxHashMap<Global, u32>,
+    pub(crate) addresses: FxHashMap<Global, Cell>,
+    pub(crate) va_list: VaList,
     /// The functions to call before any other, in order.
     pub constructors: Vec<Global>,
     /// The functions to call after all others, in order.
@@ -91,14 +91,14 @@ pub struct Image {
 impl Image {
     /// Of a function that has a frame.
     #[inline]
-    pub(super) fn code(&self, function: u32) -> &Code {
+    pub(crate) fn code(&self, function: u32) -> &Code {
         match &self.callees[function as usize].body {
             Body::Code(code) => code,
             _ => unreachable!("only a definition is entered"),
         }
     }
 
-    pub(super) fn definition(&self, function: Global) -> Outcome<(u32, &Code)> {
+    pub(crate) fn definition(&self, function: Global) -> Outcome<(u32, &Code)> {
         match self.functions.get(&function).map(|&index| (index, &self.callees[index as usize].body)) {
             Some((index, Body::Code(code))) => Ok((index, code)),
             _ => unsupported("calling what the module does not define as a function"),

@@ -16,7 +16,7 @@ const VALUE_LIMIT: u64 = 1 << 20;
 
 /// Lanes of one type, evenly spaced in memory.
 #[derive(Clone, Copy)]
-pub(super) struct LaneRun {
+pub(crate) struct LaneRun {
     pub offset: u64,
     pub lane: Lane,
     pub count: u32,
@@ -43,7 +43,7 @@ impl LaneRun {
     }
 }
 
-pub(super) struct LaneMap {
+pub(crate) struct LaneMap {
     pub ty: Type,
     pub cells: u32,
     /// The bytes that a store writes.
@@ -78,7 +78,7 @@ impl LaneMap {
 }
 
 /// The lane maps of one module's types.
-pub(super) struct LaneMaps<'a> {
+pub(crate) struct LaneMaps<'a> {
     ctx: &'a Context,
     layout: &'a DataLayout,
     known: FxHashMap<Type, Arc<LaneMap>>,

@@ -4,25 +4,24 @@
 //! `Memory`. A `Run` is one call: `execute` defines each step, and `shortcut` speeds up the common
 //! ones. The arithmetic is the constant folder's.
 
-mod cell;
-mod choices;
-mod code;
-mod execute;
-mod image;
-mod lane_map;
+pub(crate) mod cell;
+pub(crate) mod choices;
+pub(crate) mod code;
+pub(crate) mod execute;
+pub(crate) mod image;
+pub(crate) mod lane_map;
 mod leaf;
 mod library;
 mod load;
-mod memory;
-pub mod refine;
+pub(crate) mod memory;
 mod report;
 mod run;
 mod shortcut;
-mod stop;
+pub(crate) mod stop;
 #[cfg(test)]
 mod tests;
 mod varargs;
-mod world;
+pub(crate) mod world;
 
 pub use choices::{Arbitrary, Choice, Choices};
 pub use image::Image;

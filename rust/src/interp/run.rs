@@ -41,9 +41,9 @@ pub enum Event {
 }
 
 pub struct Run<'a> {
-    pub(super) image: &'a Image,
-    pub(super) registers: Vec<Cell>,
-    pub(super) stack: Stack,
+    pub(crate) image: &'a Image,
+    pub(crate) registers: Vec<Cell>,
+    pub(crate) stack: Stack,
     choices: Choices,
     output: Vec<Output>,
     lent: Vec<Provenance>,
@@ -54,7 +54,7 @@ pub struct Run<'a> {
     /// Whether events carry values. If not, they are read from the registers, with all their marks.
     is_observed: bool,
     /// The registers of the result, once the run has returned.
-    pub(super) returned: std::ops::Range<usize>,
+    pub(crate) returned: std::ops::Range<usize>,
 }
 
 impl<'a> Run<'a> {
@@ -87,7 +87,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    pub(super) fn start_unobserved(
+    pub(crate) fn start_unobserved(
         &mut self,
         function: Global,
         cells: &[Cell],
@@ -101,7 +101,7 @@ impl<'a> Run<'a> {
     }
 
     /// Steps past the call that the last event asked for. Its result is to go in the frame's registers.
-    pub(super) fn take_pending(&mut self) -> Option<(&'a Invocation, &mut [Cell])> {
+    pub(crate) fn take_pending(&mut self) -> Option<(&'a Invocation, &mut [Cell])> {
         let (call, frame) = (self.pending.take()?, self.stack.frames.last_mut()?);
         frame.pc += 1;
         Some((call, &mut self.registers[frame.registers.clone()]))

@@ -28,7 +28,7 @@ enum Kind {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Shortcut {
+pub(crate) struct Shortcut {
     kind: Kind,
     /// 1 for the first step of an instruction, 0 for the others.
     pub fuel: u8,
@@ -185,7 +185,7 @@ fn of_compute(compute: &Compute) -> Option<Shortcut> {
 
 /// Runs shortcuts from `pc` while `budget` lasts. Returns the step that it stopped at, which has
 /// not been paid for.
-pub(super) fn run(
+pub(crate) fn run(
     code: &Code,
     regs: &mut [Cell],
     memory: &mut Memory,
@@ -205,7 +205,7 @@ pub(super) fn run(
 
 /// Makes an edge's moves, and returns the step that it leads to.
 #[inline(always)]
-pub(super) fn follow(code: &Code, edge: u32, regs: &mut [Cell], budget: &mut i64) -> usize {
+pub(crate) fn follow(code: &Code, edge: u32, regs: &mut [Cell], budget: &mut i64) -> usize {
     let edge = &code.edges[edge as usize];
     for &(to, from) in &code.moves[edge.moves.start as usize..edge.moves.end as usize] {
         regs[to as usize] = regs[from as usize];

@@ -30,16 +30,16 @@ impl std::fmt::Display for Stop {
 pub type Outcome<T> = Result<T, Box<Stop>>;
 
 #[cold]
-pub(super) fn undefined<T>(what: impl Into<String>) -> Outcome<T> {
+pub(crate) fn undefined<T>(what: impl Into<String>) -> Outcome<T> {
     Err(Box::new(Stop::Undefined(what.into())))
 }
 
 #[cold]
-pub(super) fn over_limit<T>(what: impl Into<String>) -> Outcome<T> {
+pub(crate) fn over_limit<T>(what: impl Into<String>) -> Outcome<T> {
     Err(Box::new(Stop::Limit(what.into())))
 }
 
 #[cold]
-pub(super) fn unsupported<T>(what: impl Into<String>) -> Outcome<T> {
+pub(crate) fn unsupported<T>(what: impl Into<String>) -> Outcome<T> {
     Err(Box::new(Stop::Unsupported(what.into())))
 }

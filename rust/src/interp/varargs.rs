@@ -9,7 +9,7 @@ use super::world::World;
 
 /// The layout of a `va_list`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) enum VaList {
+pub(crate) enum VaList {
     /// Two register offsets, the cursor, and the saved registers.
     SystemV,
     /// The cursor, two pointers to saved registers, and two offsets.
@@ -36,7 +36,7 @@ impl VaList {
 }
 
 /// Where an argument starts, at or after `offset`, and where the next one may.
-pub(super) fn argument_span(offset: u64, size: u64, align: u64, slot: u64) -> (u64, u64) {
+pub(crate) fn argument_span(offset: u64, size: u64, align: u64, slot: u64) -> (u64, u64) {
     let start = offset.checked_next_multiple_of(align.max(slot)).unwrap_or(offset);
     (start, start.wrapping_add(size.next_multiple_of(slot)))
 }

@@ -14,7 +14,7 @@ pub struct Output {
     pub bytes: Vec<u8>,
 }
 
-pub(super) struct World<'a> {
+pub(crate) struct World<'a> {
     pub memory: &'a mut Memory,
     pub choices: &'a mut Choices,
     pub output: &'a mut Vec<Output>,

@@ -60,12 +60,7 @@ fn packed_bytes(run: &LaneRun) -> (Lane, Vec<Cell>) {
     (whole, vec![Cell::ZERO; whole.cells()])
 }
 
-pub(in crate::interp) fn read_value(
-    place: Place,
-    lane_map: &LaneMap,
-    mut out: &mut [Cell],
-    world: &mut World,
-) {
+pub(crate) fn read_value(place: Place, lane_map: &LaneMap, mut out: &mut [Cell], world: &mut World) {
     for run in &lane_map.runs {
         let place = place.plus(run.offset as usize);
         let cells;
@@ -82,12 +77,7 @@ pub(in crate::interp) fn read_value(
     }
 }
 
-pub(in crate::interp) fn write_value(
-    place: Place,
-    lane_map: &LaneMap,
-    mut value: &[Cell],
-    world: &mut World,
-) {
+pub(crate) fn write_value(place: Place, lane_map: &LaneMap, mut value: &[Cell], world: &mut World) {
     if lane_map.has_padding {
         let padding = if world.memory.has_loose_padding { Cell::POISON } else { Cell::undef(8) };
         world.memory.fill(place, lane_map.size as usize, padding);

@@ -11,10 +11,10 @@ use crate::ir::fold::{LaneIntrinsic, Latitude, Operation, Scalar, ScalarType, Un
 use crate::ir::{Flags, Opcode};
 use crate::num::{Float, Int};
 
-pub(in crate::interp) type LaneCells = SmallVec<[Cell; 2]>;
+pub(crate) type LaneCells = SmallVec<[Cell; 2]>;
 
 /// The value of a lane that has no `undef` left.
-pub(in crate::interp) fn to_scalar(cells: &[Cell], lane: Lane) -> Scalar {
+pub(crate) fn to_scalar(cells: &[Cell], lane: Lane) -> Scalar {
     let narrow = || cells.iter().rev().fold(0, |all, cell| all << 64 | u128::from(cell.bits));
     match lane {
         _ if cells.iter().any(|cell| cell.is_poison()) => Scalar::Poison,
@@ -27,7 +27,7 @@ pub(in crate::interp) fn to_scalar(cells: &[Cell], lane: Lane) -> Scalar {
     }
 }
 
-pub(in crate::interp) fn put_scalar(value: &Scalar, out: &mut [Cell]) {
+pub(crate) fn put_scalar(value: &Scalar, out: &mut [Cell]) {
     let narrow = match value {
         Scalar::Poison => return out.fill(Cell::POISON),
         Scalar::Float(value) => value.bits(),
@@ -47,7 +47,7 @@ pub(in crate::interp) fn put_scalar(value: &Scalar, out: &mut [Cell]) {
 }
 
 /// A lane as one use of it sees it: with a value chosen for what is `undef`.
-pub(in crate::interp) fn settle(cells: &[Cell], lane: Lane, choices: &mut Choices) -> LaneCells {
+pub(crate) fn settle(cells: &[Cell], lane: Lane, choices: &mut Choices) -> LaneCells {
     let mut settled = LaneCells::from_slice(cells);
     for (index, cell) in settled.iter_mut().enumerate() {
         *cell = cell.settled(lane.cell_width(index), Arbitrary::UNDEF, choices);
@@ -281,13 +281,7 @@ pub(super) fn lane_index(
 }
 
 /// Reads the bits of some lanes as other lanes. A lane is poison if any of its bits is.
-pub(in crate::interp) fn reinterpret(
-    source: &[Cell],
-    from: Lane,
-    out: &mut [Cell],
-    to: Lane,
-    world: &mut World,
-) {
+pub(crate) fn reinterpret(source: &[Cell], from: Lane, out: &mut [Cell], to: Lane, world: &mut World) {
     let (from_count, to_count) = (source.len() / from.cells(), out.len() / to.cells());
     let big_endian = world.memory.big_endian;
     let ordered = |index: usize, count: usize| if big_endian { count - 1 - index } else { index };

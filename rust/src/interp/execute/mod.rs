@@ -1,12 +1,12 @@
 //! What each step does, in full.
 
-pub(super) mod access;
-pub(super) mod lanes;
+pub(crate) mod access;
+pub(crate) mod lanes;
 mod promises;
 mod stack;
 
 pub use self::stack::STACK_LIMIT;
-pub(super) use self::stack::Stack;
+pub(crate) use self::stack::Stack;
 use super::cell::Cell;
 use super::choices::Arbitrary;
 use super::code::{Effect, Invocation, Operand, Reg, Step};
@@ -16,14 +16,14 @@ use super::world::World;
 use crate::ir::fold::Scalar;
 
 /// Where a run goes after a step.
-pub(super) enum Flow<'a> {
+pub(crate) enum Flow<'a> {
     Next,
     Edge(u32),
     Call(&'a Invocation),
     Return { from: Reg, cells: u32 },
 }
 
-pub(super) fn execute<'a>(
+pub(crate) fn execute<'a>(
     step: &'a Step,
     regs: &mut [Cell],
     stack: &mut Stack,

@@ -24,12 +24,12 @@ impl std::fmt::Display for Role {
 
 impl Promises {
     /// Whether any of them makes a value poison.
-    pub(in crate::interp) fn can_poison(&self) -> bool {
+    pub(crate) fn can_poison(&self) -> bool {
         self.nonnull || self.align > 1 || !self.ranges.is_empty() || self.excluded_classes != 0
     }
 
     /// Whether poison and `undef` are undefined behaviour.
-    pub(in crate::interp) fn must_be_defined(&self) -> bool {
+    pub(crate) fn must_be_defined(&self) -> bool {
         self.noundef || self.dereferenceable > 0 || self.dereferenceable_or_null > 0
     }
 

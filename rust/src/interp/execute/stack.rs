@@ -8,7 +8,7 @@ use crate::interp::stop::{Outcome, over_limit, undefined};
 pub const STACK_LIMIT: u64 = 128 << 20;
 const FRAME_OVERHEAD: u64 = 64;
 
-pub(in crate::interp) struct Frame {
+pub(crate) struct Frame {
     pub function: u32,
     /// The step that is running, or for a caller its call.
     pub pc: usize,
@@ -18,7 +18,7 @@ pub(in crate::interp) struct Frame {
 }
 
 #[derive(Default)]
-pub(in crate::interp) struct Stack {
+pub(crate) struct Stack {
     pub frames: Vec<Frame>,
     slots: Vec<Provenance>,
     used: u64,

@@ -16,7 +16,7 @@ macro_rules! unary {
 
 /// A function that only computes, for any suffix of `name`: the operation, and the letters of its
 /// signature, with `f` for the float type.
-pub(in crate::interp) fn math_function(name: &str) -> Option<(&'static LaneIntrinsic, &'static str)> {
+pub(crate) fn math_function(name: &str) -> Option<(&'static LaneIntrinsic, &'static str)> {
     plain_math(name).or_else(|| plain_math(name.strip_suffix(['f', 'l'])?))
 }
 

@@ -7,7 +7,7 @@ mod math;
 mod stdio;
 mod strings;
 
-pub(super) use self::math::math_function;
+pub(crate) use self::math::math_function;
 use super::cell::{Cell, Lane};
 use super::stop::{Outcome, Stop};
 use super::world::World;
@@ -18,7 +18,7 @@ use crate::num::FloatFormat;
 type Body = fn(&mut World, &[Cell]) -> Outcome<Cell>;
 
 #[derive(Clone, Copy)]
-pub(super) struct LibraryFunction {
+pub(crate) struct LibraryFunction {
     /// A letter for the result, a colon, and one for each parameter: `i` an integer, `p` a pointer,
     /// `d` a double, `f` a float, `v` nothing, `n` a last integer that counts the bytes behind the pointers.
     /// A final `.` stands for variadic arguments.

@@ -40,11 +40,7 @@ impl Memory {
     }
 
     #[inline(always)]
-    pub(in crate::interp) fn quick_load<const N: usize>(
-        &self,
-        pointer: Cell,
-        align_mask: u64,
-    ) -> Option<u64> {
+    pub(crate) fn quick_load<const N: usize>(&self, pointer: Cell, align_mask: u64) -> Option<u64> {
         let (allocation, offset) = self.plain_offset(pointer, align_mask)?;
         if *allocation.shadow.get(offset..)?.first_chunk::<N>()? != [0; N] {
             return None;
@@ -55,7 +51,7 @@ impl Memory {
     }
 
     #[inline(always)]
-    pub(in crate::interp) fn quick_load_pointer(&self, pointer: Cell, align_mask: u64) -> Option<Cell> {
+    pub(crate) fn quick_load_pointer(&self, pointer: Cell, align_mask: u64) -> Option<Cell> {
         let (allocation, offset) = self.plain_offset(pointer, align_mask)?;
         let state = *allocation.shadow.get(offset..)?.first_chunk::<8>()?;
         let address = u64::from_le_bytes(*allocation.bytes.get().get(offset..)?.first_chunk()?);
@@ -66,7 +62,7 @@ impl Memory {
     }
 
     #[inline(always)]
-    pub(in crate::interp) fn quick_store<const N: usize>(
+    pub(crate) fn quick_store<const N: usize>(
         &mut self,
         pointer: Cell,
         align_mask: u64,
@@ -101,7 +97,7 @@ impl Memory {
         if self.big_endian { len - 1 - rank } else { rank }
     }
 
-    pub(in crate::interp) fn read_lane(&mut self, place: Place, lane: Lane, out: &mut [Cell]) {
+    pub(crate) fn read_lane(&mut self, place: Place, lane: Lane, out: &mut [Cell]) {
         for (index, cell) in out.iter_mut().enumerate() {
             let (start, len) = self.cell_span(lane, index);
             *cell = self.read_cell(place.plus(start), len, lane);
@@ -113,7 +109,7 @@ impl Memory {
     }
 
     /// A lane of at most 64 bits.
-    pub(in crate::interp) fn read_word(&mut self, place: Place, lane: Lane) -> Cell {
+    pub(crate) fn read_word(&mut self, place: Place, lane: Lane) -> Cell {
         let mut out = [Cell::ZERO];
         self.read_lane(place, lane, &mut out);
         out[0]
@@ -169,7 +165,7 @@ impl Memory {
         }
     }
 
-    pub(in crate::interp) fn write_lane(&mut self, place: Place, lane: Lane, value: &[Cell]) {
+    pub(crate) fn write_lane(&mut self, place: Place, lane: Lane, value: &[Cell]) {
         for (index, &cell) in value.iter().enumerate() {
             let (start, len) = self.cell_span(lane, index);
             self.write_cell(place.plus(start), len, cell);
@@ -201,7 +197,7 @@ impl Memory {
     }
 
     /// Sets `len` bytes to `byte`, which may be poison or undef.
-    pub(in crate::interp) fn fill(&mut self, place: Place, len: usize, byte: Cell) {
+    pub(crate) fn fill(&mut self, place: Place, len: usize, byte: Cell) {
         if len == 0 {
             return;
         }
@@ -212,7 +208,7 @@ impl Memory {
         allocation.shadow[range].fill(state);
     }
 
-    pub(in crate::interp) fn write_bytes(&mut self, place: Place, bytes: &[u8]) {
+    pub(crate) fn write_bytes(&mut self, place: Place, bytes: &[u8]) {
         let allocation = &mut self.allocations[place.slot];
         let range = place.offset..place.offset + bytes.len();
         allocation.bytes.get_mut()[range.clone()].copy_from_slice(bytes);
@@ -221,14 +217,14 @@ impl Memory {
 
     /// The bytes from `place` on, up to the first that is not exact or the allocation's end, and
     /// at most `limit`.
-    pub(in crate::interp) fn exact_bytes(&self, place: Place, limit: usize) -> &[u8] {
+    pub(crate) fn exact_bytes(&self, place: Place, limit: usize) -> &[u8] {
         let allocation = &self.allocations[place.slot];
         let exact = allocation.shadow[place.offset..].iter().take(limit).take_while(|&&state| state == 0);
         &allocation.bytes.get()[place.offset..][..exact.count()]
     }
 
     /// Copies as `memmove` does, keeping poison, undef and pointers.
-    pub(in crate::interp) fn copy(&mut self, to: Place, from: Place, len: usize) {
+    pub(crate) fn copy(&mut self, to: Place, from: Place, len: usize) {
         if len == 0 {
             return;
         }

@@ -6,14 +6,14 @@ use crate::interp::choices::{Arbitrary, Choices};
 use crate::interp::stop::{Outcome, undefined};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::interp) enum Access {
+pub(crate) enum Access {
     Read,
     Write,
 }
 
 /// A position in a live allocation, valid until something is freed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::interp) struct Place {
+pub(crate) struct Place {
     pub(super) slot: usize,
     pub(super) offset: usize,
 }
@@ -47,20 +47,20 @@ impl Memory {
 
     /// The first address and the size of the allocation, where the provenance tells.
     #[inline]
-    pub(in crate::interp) fn extent(&self, provenance: Provenance) -> Option<(u64, u64)> {
+    pub(crate) fn extent(&self, provenance: Provenance) -> Option<(u64, u64)> {
         let allocation = &self.allocations[provenance.slot()];
         (allocation.owner == provenance).then_some((allocation.base, allocation.size))
     }
 
     /// The region and the provenance of the live allocation that starts exactly at `pointer`.
-    pub(in crate::interp) fn starting_at(&self, pointer: Cell) -> Option<(Region, Provenance)> {
+    pub(crate) fn starting_at(&self, pointer: Cell) -> Option<(Region, Provenance)> {
         let allocation = self.live_allocation_of(pointer)?;
         (allocation.base == pointer.bits && pointer.flaw().is_none())
             .then_some((allocation.region, allocation.owner))
     }
 
     /// Whether no other live allocation, nor null, can have this address under any layout.
-    pub(in crate::interp) fn is_interior(&self, pointer: Cell) -> bool {
+    pub(crate) fn is_interior(&self, pointer: Cell) -> bool {
         self.live_allocation_of(pointer).is_some_and(|allocation| {
             let code =
                 matches!(allocation.region, Region::Function(_) | Region::Label(_) | Region::Stream(_));
@@ -69,7 +69,7 @@ impl Memory {
     }
 
     /// Checks an access of `size` bytes. `align` is a power of two.
-    pub(in crate::interp) fn locate(
+    pub(crate) fn locate(
         &self,
         pointer: Cell,
         size: u64,
@@ -117,7 +117,7 @@ impl Memory {
     }
 
     /// Where `pointer` points, in words.
-    pub(in crate::interp) fn describe(&self, pointer: Cell) -> String {
+    pub(crate) fn describe(&self, pointer: Cell) -> String {
         let Some(allocation) = self.allocation_of(pointer) else {
             return match pointer.provenance().slot() {
                 0 if pointer.bits == 0 => "null".into(),
@@ -140,7 +140,7 @@ impl Memory {
     }
 
     /// `ADDRESS`, unless two pointers compare the same way, unsigned, under every layout of memory.
-    pub(in crate::interp) fn order_rests_on(&self, a: Cell, b: Cell, equality: bool) -> Arbitrary {
+    pub(crate) fn order_rests_on(&self, a: Cell, b: Cell, equality: bool) -> Arbitrary {
         let within = |pointer: Cell| {
             self.extent(pointer.provenance())
                 .is_some_and(|(base, size)| pointer.bits.wrapping_sub(base) <= size)

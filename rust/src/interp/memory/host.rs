@@ -11,7 +11,7 @@ const KEPT_ALIGNMENT: u64 = 256;
 impl Memory {
     /// Makes allocations of `buffers`, one for any that overlap, and adds them to `lent`.
     /// Returns a pointer to each buffer.
-    pub(in crate::interp) fn borrow_buffers(
+    pub(crate) fn borrow_buffers(
         &mut self,
         buffers: &[HostBuffer],
         lent: &mut Vec<Provenance>,
@@ -50,7 +50,7 @@ impl Memory {
     }
 
     /// The choices that an allocation's bytes rest on. Poison counts as `undef`.
-    pub(in crate::interp) fn contents_rest_on(&self, provenance: Provenance) -> Arbitrary {
+    pub(crate) fn contents_rest_on(&self, provenance: Provenance) -> Arbitrary {
         let states = &self.allocations[provenance.slot()].shadow;
         if states.iter().fold(0, |all, state| all | state) == 0 {
             return Arbitrary::empty();
@@ -69,7 +69,7 @@ impl Memory {
 
     /// Where the bytes at `pointer` really are, for a callback or a caller to use. A pointer to no
     /// live bytes keeps its made-up address.
-    pub(in crate::interp) fn show(&mut self, pointer: Cell) -> usize {
+    pub(crate) fn show(&mut self, pointer: Cell) -> usize {
         let within = |allocation: &&Allocation| pointer.bits.wrapping_sub(allocation.base) <= allocation.size;
         let Some(slot) =
             self.live_allocation_of(pointer).filter(within).map(|allocation| allocation.owner.slot())
@@ -96,7 +96,7 @@ impl Memory {
     }
 
     /// The inverse of `show`. Any other address of the host gives a pointer to nothing.
-    pub(in crate::interp) fn recognize(&self, address: usize) -> Cell {
+    pub(crate) fn recognize(&self, address: usize) -> Cell {
         let known = self.shown.range(..=address).next_back().and_then(|(start, &slot)| {
             let (allocation, offset) = (&self.allocations[slot as usize], (address - start) as u64);
             (offset <= allocation.size).then(|| Cell::pointer(allocation.base + offset, allocation.owner))

@@ -10,7 +10,7 @@ mod host;
 
 use std::collections::BTreeMap;
 
-pub(super) use self::bounds::{Access, Place};
+pub(crate) use self::bounds::{Access, Place};
 use self::bytes::Bytes;
 pub use self::bytes::HostBuffer;
 use super::cell::{Cell, Provenance};
@@ -20,7 +20,7 @@ use super::stop::{Outcome, over_limit};
 /// The most that live heap allocations may take, each counted with `ALLOCATION_OVERHEAD`.
 pub const HEAP_LIMIT: u64 = 1 << 30;
 /// What the record of an allocation costs, roughly.
-pub(super) const ALLOCATION_OVERHEAD: u64 = 128;
+pub(crate) const ALLOCATION_OVERHEAD: u64 = 128;
 /// Larger blocks go back to the host when freed.
 const KEPT_BYTES: usize = 4096;
 const FIRST_ADDRESS: u64 = 0x10000;
@@ -38,7 +38,7 @@ mod shadow {
 
 /// What an allocation is for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) enum Region {
+pub(crate) enum Region {
     Stack,
     Heap,
     /// With the index of its name in `Memory::names`.
@@ -96,7 +96,7 @@ impl Allocation {
 
 /// What new memory holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fill {
+pub(crate) enum Fill {
     Zero,
     Undef,
 }
@@ -111,25 +111,25 @@ pub struct Memory {
     /// The slots that the host has seen, by the real address of their bytes.
     shown: BTreeMap<usize, u32>,
     /// The buffers that the host has stored in each variable.
-    pub(super) stored_buffers: BTreeMap<crate::ir::Global, Vec<Provenance>>,
+    pub(crate) stored_buffers: BTreeMap<crate::ir::Global, Vec<Provenance>>,
     names: Vec<String>,
     library_variables: Vec<(&'static str, Cell)>,
     next_address: u64,
     last_address: u64,
     heap_used: u64,
     /// The bytes of every heap allocation so far, freed or not.
-    pub(super) heap_turnover: u64,
+    pub(crate) heap_turnover: u64,
     /// Any but 0 scatters the addresses of new allocations.
-    pub(super) seed: u64,
+    pub(crate) seed: u64,
     /// Whether a store leaves poison between an aggregate's members, and unknown bits above an `i12`.
-    pub(super) has_loose_padding: bool,
-    pub(super) big_endian: bool,
+    pub(crate) has_loose_padding: bool,
+    pub(crate) big_endian: bool,
     /// Of address space 0, which the C library uses.
-    pub(super) pointer_width: u8,
+    pub(crate) pointer_width: u8,
 }
 
 impl Memory {
-    pub(super) fn new(big_endian: bool, pointer_width: u8) -> Memory {
+    pub(crate) fn new(big_endian: bool, pointer_width: u8) -> Memory {
         Memory {
             allocations: vec![Allocation::new(DEAD, 0, 0)],
             free: Vec::new(),
@@ -190,7 +190,7 @@ impl Memory {
     }
 
     /// The caller has checked `size` against the region's limit.
-    pub(super) fn allocate(&mut self, size: u64, align: u64, region: Region, fill: Fill) -> Outcome<Cell> {
+    pub(crate) fn allocate(&mut self, size: u64, align: u64, region: Region, fill: Fill) -> Outcome<Cell> {
         let len = size as usize;
         if len > KEPT_BYTES && Vec::<u8>::new().try_reserve_exact(len.saturating_mul(2)).is_err() {
             return over_limit(format!("the host has no memory for {size} bytes"));
@@ -210,13 +210,13 @@ impl Memory {
         Ok(Cell::pointer(allocation.base, allocation.owner))
     }
 
-    pub(super) fn allocate_global(&mut self, name: String, size: u64, align: u64) -> Outcome<Cell> {
+    pub(crate) fn allocate_global(&mut self, name: String, size: u64, align: u64) -> Outcome<Cell> {
         self.names.push(name);
         self.allocate(size, align, Region::Global(self.names.len() as u32 - 1), Fill::Zero)
     }
 
     /// Eight bytes that the C library keeps under `name`, at first zero.
-    pub(super) fn library_variable(&mut self, name: &'static str) -> Outcome<Cell> {
+    pub(crate) fn library_variable(&mut self, name: &'static str) -> Outcome<Cell> {
         if let Some(&(_, pointer)) = self.library_variables.iter().find(|(known, _)| *known == name) {
             return Ok(pointer);
         }
@@ -225,7 +225,7 @@ impl Memory {
         Ok(pointer)
     }
 
-    pub(super) fn allocate_heap(&mut self, size: u64, align: u64, fill: Fill) -> Outcome<Cell> {
+    pub(crate) fn allocate_heap(&mut self, size: u64, align: u64, fill: Fill) -> Outcome<Cell> {
         let used = self.heap_used.saturating_add(size).saturating_add(ALLOCATION_OVERHEAD);
         if used > HEAP_LIMIT {
             return over_limit(format!(
@@ -238,7 +238,7 @@ impl Memory {
     }
 
     /// Frees a live allocation, and returns its size.
-    pub(super) fn release(&mut self, provenance: Provenance) -> u64 {
+    pub(crate) fn release(&mut self, provenance: Provenance) -> u64 {
         let allocation = &mut self.allocations[provenance.slot()];
         debug_assert_eq!(allocation.key, provenance);
         allocation.key = DEAD;
@@ -272,16 +272,16 @@ impl Memory {
         allocation.size
     }
 
-    pub(super) fn bytes_held(&self) -> u64 {
+    pub(crate) fn bytes_held(&self) -> u64 {
         self.allocations.iter().map(|it| ALLOCATION_OVERHEAD + it.shadow.len() as u64).sum()
     }
 
-    pub(super) fn make_constant(&mut self, pointer: Cell) {
+    pub(crate) fn make_constant(&mut self, pointer: Cell) {
         self.allocations[pointer.provenance().slot()].writable = false;
     }
 
     /// Starts or ends the lifetime of a stack slot. Outside it, loads give poison and stores are undefined.
-    pub(super) fn set_lifetime(&mut self, pointer: Cell, alive: bool) {
+    pub(crate) fn set_lifetime(&mut self, pointer: Cell, alive: bool) {
         let allocation = &mut self.allocations[pointer.provenance().slot()];
         if allocation.key == pointer.provenance() && allocation.region == Region::Stack {
             allocation.writable = alive;
@@ -290,7 +290,7 @@ impl Memory {
     }
 
     /// Lets pointers made from integers reach the allocation.
-    pub(super) fn expose(&mut self, provenance: Provenance) {
+    pub(crate) fn expose(&mut self, provenance: Provenance) {
         let allocation = &mut self.allocations[provenance.slot()];
         if allocation.key == provenance && !std::mem::replace(&mut allocation.exposed, true) {
             self.exposed.insert(allocation.base, provenance.slot() as u32);

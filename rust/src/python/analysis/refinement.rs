@@ -3,9 +3,9 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::types::PyByteArray;
 
-use crate::interp::refine::{Given, Promise, Search, Unknown, find_counterexample};
 use crate::ir::fold::Scalar;
 use crate::python::prelude::*;
+use crate::refine::old::{Given, Promise, Search, Unknown, find_counterexample};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(_find_counterexample, module)?)

@@ -11,7 +11,7 @@ use self::behaviour::{Behaviour, Ending, Tolerance};
 use self::inputs::Inputs;
 pub use self::inputs::{Given, Input};
 use self::subject::Subject;
-use super::choices::{Arbitrary, Choice, Choices, LISTED_CHOICES};
+use crate::interp::choices::{Arbitrary, Choice, Choices, LISTED_CHOICES};
 use crate::ir::{Context, Global, Result};
 
 /// How many runs of the source may be tried for one input.
