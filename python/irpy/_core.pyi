@@ -2466,5 +2466,5 @@ class SCEVCouldNotCompute(SCEV):
     __match_args__ = ()
 
 def _find_counterexample(
-    source: Function, target: Function, options: object, poison: object
-) -> tuple[list[Any], str, str] | None: ...
+    source: Function, target: Function, tries: int, poison: object
+) -> tuple[tuple[list[Any], str, str, list[str]] | None, int, int, dict[str, int], set[str]]: ...

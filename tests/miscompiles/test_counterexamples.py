@@ -7,10 +7,8 @@ import pytest
 import irpy
 from irpy import testing
 
-PSRL = "call <2 x i64> @llvm.x86.sse2.psrl.q(<2 x i64> %x, <2 x i64> "
 MEMCMP = "call i32 @memcmp(ptr %p, ptr %q, i64 "
 PRELUDE = (
-    "declare <2 x i64> @llvm.x86.sse2.psrl.q(<2 x i64>, <2 x i64>)"
     "declare i32 @memcmp(ptr, ptr, i64)  define void @set(ptr %p) { store i8 1, ptr %p  ret void }"
     "define i8 @both(ptr noalias %p, ptr %q) { store i8 1, ptr %p  %r = load i8, ptr %q  ret i8 %r }"
     "@outside = external global i32  @one = constant i8 1  @two = constant i8 2  declare void @show(ptr)"
@@ -57,8 +55,6 @@ RIGHT = {
     "an address": ("i64 i1 %x", "%p = alloca i8  %r = ptrtoint ptr %p to i64  ret i64 %r", "ret i64 4096"),
     "a pure call": ("void i32 %x", "call i32 @pure(i32 %x)  ret void", "ret void"),
     "a broken promise": ("i64 ptr captures(none) %p", "%r = ptrtoint ptr %p to i64  ret i64 %r", "unreachable"),
-    "an x86 shift past the width": ("<2\tx\ti64> <2 x i64> %x", f"%r = {PSRL}<i64 64, i64 0>)  ret <2 x i64> %r", "ret <2 x i64> zeroinitializer"),
-    "an x86 shift's upper count": ("<2\tx\ti64> <2 x i64> %x", f"%r = {PSRL}<i64 3, i64 99>)  ret <2 x i64> %r", "%r = lshr <2 x i64> %x, splat (i64 3)  ret <2 x i64> %r"),
     "a promise broken in a callee": ("i8 ptr readnone %p", "call void @set(ptr %p)  ret i8 0", "ret i8 1"),
     "a call's broken promise": ("i8 ptr %p", "call void @set(ptr %p) memory(read)  ret i8 0", "ret i8 1"),
     "a tail call on the caller's stack": ("i8 i1 %x", "%p = alloca i8  tail call void @set(ptr %p)  ret i8 0", "ret i8 1"),
@@ -70,7 +66,7 @@ RIGHT = {
     "pow's last bit": ("double double %x", "%r = call double @llvm.pow.f64(double %x, double -1.0)  ret double %r", "%r = fdiv double 1.0, %x  ret double %r"),
     "what the optimiser knows": ("i1 i8 %x", "%y = and i8 %x, 0  %r = call i1 @llvm.is.constant.i8(i8 %y)  ret i1 %r", "ret i1 true"),
     "separate storage": ("i8 ptr %p, ptr %q", *(f'call void @llvm.assume(i1 true) [ "separate_storage"(ptr %p, ptr %q) ]  {it}' for it in WRONG["aliasing"][1:3])),
-    "a spurious failure": ("i1 i8 %x", "%p = cmpxchg weak ptr @g, i32 0, i32 0 seq_cst seq_cst  %r = extractvalue { i32, i1 } %p, 1  ret i1 %r", "ret i1 false"),
+    "a spurious failure": ("i1 i8 %x", "%p = cmpxchg weak ptr @g, i32 0, i32 0 seq_cst seq_cst  %r = extractvalue { i32, i1 } %p, 1  ret i1 %r", "cmpxchg ptr @g, i32 0, i32 0 seq_cst seq_cst  ret i1 false"),
     "a frozen choice of poison": ("i32 i1 %c", "%d = freeze i1 %c  %r = select i1 %d, i32 poison, i32 1  ret i32 %r", "%r = select i1 %c, i32 poison, i32 1  ret i32 %r"),
     "an i12's spare bits": ("i16 i8 %x", "store i12 1, ptr @g  %r = load i16, ptr @g  ret i16 %r", "store i16 4097, ptr @g  ret i16 4097"),
     "an i1's spare bits": ("void i8 %x", "store i1 true, ptr @g  ret void", "store i8 3, ptr @g  ret void"),

@@ -5,13 +5,13 @@ from random import Random
 from typing import cast, get_args
 
 import irpy
-from irpy.testing._blind_spots import ALIASING_RULES
 
 _FAMILIES = (
     "add sub mul udiv sdiv urem srem shl lshr ashr and or xor".split(),
     "fadd fsub fmul fdiv frem".split(),
     ["zext", "sext"],
 )
+_ALIASING_RULES = ("tbaa", "tbaa.struct", "noalias", "alias.scope", "invariant.load", "invariant.group")
 _MOST_CHANGES = 5
 _TRIES_FOR_A_CHANGE = 20
 
@@ -86,7 +86,7 @@ def mutated(original: irpy.Module, random: Random) -> irpy.Module:
 def _forget_aliasing_rules(function: irpy.Function) -> None:
     """A change may make them untrue, and nothing would notice."""
     for inst in function.instructions:
-        for kind in inst.metadata.keys() & ALIASING_RULES:
+        for kind in inst.metadata.keys() & _ALIASING_RULES:
             inst.set_metadata(kind, None)
 
 

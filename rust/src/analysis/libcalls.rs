@@ -1,6 +1,10 @@
 //! What is known of the C and C++ libraries' symbols, by name. A name that is not listed may write through
 //! any pointer that it is given.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 /// What is known of one symbol.
 #[derive(Clone, Copy, Default)]
 struct Facts {
@@ -46,4 +50,11 @@ pub fn writes_to_stdout(name: &[u8]) -> bool {
 /// The file descriptor behind the variable `stdout` or `stderr`.
 pub fn standard_stream(name: &[u8]) -> Option<u8> {
     facts(name).descriptor
+}
+
+/// Whether LLVM's optimiser may take a function of this name to be the library's, and rely on what it does.
+pub fn is_known_to_llvm(name: &[u8]) -> bool {
+    static NAMES: LazyLock<FxHashSet<&[u8]>> =
+        LazyLock::new(|| super::library_names::NAMES.split_whitespace().map(str::as_bytes).collect());
+    NAMES.contains(name)
 }

@@ -11,6 +11,7 @@ pub mod graph;
 mod id_tables;
 pub mod known_bits;
 pub mod libcalls;
+mod library_names;
 pub mod loops;
 mod patterns;
 pub mod pointer_uses;

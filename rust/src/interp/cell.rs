@@ -6,8 +6,11 @@
 use super::choices::{Arbitrary, Choices};
 use crate::num::FloatFormat;
 
-/// The allocation that a pointer may access: a slot and its generation, in 48 bits.
-#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+/// The allocation that a pointer may access: a slot and its generation, in 40 bits.
+///
+/// In a cell and in memory, 8 more bits hold the label of the argument that the pointer is based on, if a
+/// promise about that is being watched. Both together are its origin.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
 pub(crate) struct Provenance(pub u64);
 
 impl Provenance {
@@ -15,7 +18,9 @@ impl Provenance {
     pub const NONE: Provenance = Provenance(0);
     /// Of a pointer made from an integer: any allocation whose address was ever taken as one.
     pub const WILDCARD: Provenance = Provenance(1 << 24);
-    pub const LAST_GENERATION: u64 = (1 << 24) - 1;
+    pub const LAST_GENERATION: u64 = 0xfffe;
+    /// Of an allocation whose address is given, and so no arbitrary choice.
+    pub const FIXED_GENERATION: u64 = 0xffff;
 
     pub fn new(slot: usize, generation: u64) -> Provenance {
         Provenance(generation << 24 | slot as u64)
@@ -28,7 +33,27 @@ impl Provenance {
     }
 
     pub fn generation(self) -> u64 {
-        self.0 >> 24
+        self.0 >> 24 & 0xffff
+    }
+
+    /// Whether it is of an allocation that might have had another address.
+    pub fn is_movable(self) -> bool {
+        self.slot() != 0 && self.generation() != Provenance::FIXED_GENERATION
+    }
+
+    /// Like that of an allocation that was freed long ago.
+    pub fn stale(self) -> Provenance {
+        Provenance::new(self.slot(), 0)
+    }
+
+    #[inline]
+    pub fn label(self) -> u8 {
+        (self.0 >> 40) as u8
+    }
+
+    #[inline]
+    pub fn unlabelled(self) -> Provenance {
+        Provenance(self.0 & ((1 << 40) - 1))
     }
 }
 
@@ -87,7 +112,21 @@ impl Cell {
 
     #[inline]
     pub fn provenance(self) -> Provenance {
+        self.origin().unlabelled()
+    }
+
+    #[inline]
+    pub fn origin(self) -> Provenance {
         Provenance(self.marks >> 16)
+    }
+
+    #[inline]
+    pub fn label(self) -> u8 {
+        self.origin().label()
+    }
+
+    pub fn with_label(self, label: u8) -> Cell {
+        self.with_provenance(Provenance(self.provenance().0 | u64::from(label) << 40))
     }
 
     /// The choices that the value rests on, where a pointer's address and a NaN's bits don't matter.
@@ -99,7 +138,7 @@ impl Cell {
     /// The choices that `bits` rest on.
     pub fn arbitrary_bits(self) -> Arbitrary {
         let mut kinds = self.arbitrary();
-        kinds.set(Arbitrary::ADDRESS, kinds.contains(Arbitrary::ADDRESS) || self.provenance().slot() != 0);
+        kinds.set(Arbitrary::ADDRESS, kinds.contains(Arbitrary::ADDRESS) || self.provenance().is_movable());
         kinds.set(Arbitrary::NAN, kinds.contains(Arbitrary::NAN) || self.is_any_nan());
         kinds
     }

@@ -21,6 +21,16 @@ impl Arbitrary {
     }
 }
 
+/// Where inexact results go, as the caller has set it.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub enum RoundingMode {
+    #[default]
+    Nearest,
+    Downward,
+    Upward,
+    TowardZero,
+}
+
 /// One choice that a run made.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Choice {

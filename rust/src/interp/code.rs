@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cell::{Cell, Lane};
+use super::choices::RoundingMode;
 use super::lane_map::LaneMap;
+use super::memory::{Access, TypeTag};
+use super::promises::{CallPromise, Scopes};
 use super::shortcut::Shortcut;
 use crate::ir::fold::Operation;
-use crate::ir::{CallingConvention, Flags, Inst, RmwOperation, Value};
+use crate::ir::{CallingConvention, Flags, Inst, Md, Opcode, RmwOperation, Value};
 use crate::num::Int;
 
 /// The index in its frame of a value's first cell.
@@ -63,6 +66,16 @@ pub(crate) struct Compute {
     pub operands: [Operand; 3],
 }
 
+/// Follows the same operation rounded to nearest, and moves its result where the mode wants it.
+pub(crate) struct Rounded {
+    pub opcode: Opcode,
+    pub result: Operand,
+    pub operands: [Operand; 2],
+    pub lanes: u32,
+    /// What the call assumes, unless it is `round.dynamic`.
+    pub assumed: Option<RoundingMode>,
+}
+
 /// One index of a `getelementptr`, or a field's offset with a stride of 1.
 pub(crate) struct Term {
     pub index: Operand,
@@ -97,6 +110,8 @@ pub(crate) enum Role {
     Argument(u32),
     Parameter(u32),
     Result,
+    /// At a `ret`.
+    Returned,
     /// In an operand bundle of `llvm.assume`.
     Assumed,
 }
@@ -120,6 +135,7 @@ pub(crate) struct Invocation {
     pub result: Reg,
     pub result_lane_map: Arc<LaneMap>,
     pub convention: CallingConvention,
+    pub may_set_errno: bool,
 }
 
 /// An intrinsic with an effect, on the registers of its arguments.
@@ -218,12 +234,14 @@ pub(crate) enum Step {
         pointer: Reg,
         lane_map: Arc<LaneMap>,
         align: u64,
+        tag: TypeTag,
     },
     Store {
         from: Reg,
         pointer: Reg,
         lane_map: Arc<LaneMap>,
         align: u64,
+        tag: TypeTag,
     },
     Update {
         to: Reg,
@@ -239,6 +257,7 @@ pub(crate) enum Step {
         expected: Operand,
         new: Reg,
         align: u64,
+        may_fail_spuriously: bool,
     },
     Masked(Masked),
     VaArg {
@@ -277,6 +296,48 @@ pub(crate) enum Step {
         targets: Box<[(u32, u32)]>,
     },
     Undefined(&'static str),
+    /// The bundle `align` of `llvm.assume`.
+    AssumeAligned {
+        pointer: Reg,
+        align: Reg,
+        offset: Operand,
+    },
+    /// Starts to hold a call to its promises about memory.
+    Watch(Arc<CallPromise>),
+    EndWatch {
+        result: Reg,
+        cells: u32,
+    },
+    /// Announces an access that has alias scopes.
+    Scoped {
+        pointer: Reg,
+        size: Reg,
+        access: Access,
+        scopes: Arc<Scopes>,
+    },
+    /// These scopes begin anew, or all if there are none.
+    ForgetScopes(Box<[Md]>),
+    /// The result must equal the parameter that is marked `returned`.
+    Returned {
+        result: Reg,
+        parameter: Reg,
+        cells: u32,
+    },
+    /// This step and those below are only in code that is loaded for the checker. Denormals may become zeros.
+    Flush {
+        value: Operand,
+        lanes: u32,
+    },
+    Round(Box<Rounded>),
+    /// The value is one of many that LLVM allows.
+    Loosen {
+        reg: Reg,
+        cells: u32,
+        unless_zero: bool,
+    },
+    /// What follows may differ from what LLVM allows, for the reason named.
+    Approximation(&'static str),
+    Unsupported(Box<str>),
 }
 
 /// A frame holds the arguments, then the instructions' results, then the constants.
@@ -294,6 +355,13 @@ pub(crate) struct Code {
     /// Copied into each frame. Scratch registers are among them.
     pub constants: Vec<Cell>,
     pub registers: FxHashMap<Value, Reg>,
+    pub will_return: bool,
+    pub must_progress: bool,
+    pub calls_that_will_return: FxHashSet<Inst>,
+    /// The steps of their blocks, in order.
+    pub loops_that_must_end: Vec<std::ops::Range<usize>>,
+    /// Volatile and atomic accesses, and whatever else counts as progress.
+    pub signals: FxHashSet<Inst>,
 }
 
 impl Code {

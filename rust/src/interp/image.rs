@@ -82,6 +82,9 @@ pub struct Image {
     pub(crate) functions: FxHashMap<Global, u32>,
     pub(crate) addresses: FxHashMap<Global, Cell>,
     pub(crate) va_list: VaList,
+    /// Whether any code is `willreturn` or `mustprogress`.
+    pub(crate) has_promises_to_end: bool,
+    pub(crate) heeds_rounding_mode: bool,
     /// The functions to call before any other, in order.
     pub constructors: Vec<Global>,
     /// The functions to call after all others, in order.
@@ -145,7 +148,7 @@ impl Image {
         else {
             return unsupported("reading or writing this global variable as one value");
         };
-        let (choices, output) = (&mut Choices::default(), &mut Vec::new());
-        access(pointer, &lane_map, &mut World { memory, choices, output, va_list: self.va_list })
+        let (choices, output, watches) = (&mut Choices::default(), &mut Vec::new(), &mut Default::default());
+        access(pointer, &lane_map, &mut World { memory, choices, output, watches, va_list: self.va_list })
     }
 }

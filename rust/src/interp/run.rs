@@ -11,16 +11,20 @@ use super::cell::{Cell, Lane, Provenance, mask};
 use super::choices::{Arbitrary, Choices};
 use super::code::{Argument, Code, Compute, Invocation, Operand, Step, Target};
 use super::execute::access::write_value;
+use super::execute::lanes::to_scalar;
 use super::execute::{Flow, Stack, execute};
 use super::image::{Body, Image};
 use super::leaf::{Leaf, Observed, import, observe};
 use super::library::LibraryFunction;
 use super::memory::{Access, Memory, Region};
+use super::observer::{Moment, Observer};
+use super::progress::FIRST_LOOK;
+use super::promises::Watches;
 use super::shortcut;
 use super::stop::{Outcome, Stop, undefined};
 use super::varargs::argument_span;
 use super::world::{Output, World};
-use crate::ir::fold::{LaneIntrinsic, Operation};
+use crate::ir::fold::{LaneIntrinsic, Operation, Scalar};
 use crate::ir::{Flags, Global, Type};
 
 /// How many instructions run between looks at the clock.
@@ -47,8 +51,13 @@ pub struct Run<'a> {
     choices: Choices,
     output: Vec<Output>,
     lent: Vec<Provenance>,
-    fuel: u64,
-    executed: u64,
+    pub(crate) watches: Watches,
+    pub(super) fuel: u64,
+    pub(super) executed: u64,
+    /// When to look next whether the run repeats itself.
+    pub(super) next_look: u64,
+    /// Whether an observed run that stopped for want of fuel would never have ended.
+    pub(crate) is_endless: bool,
     /// The call that the host is to answer.
     pending: Option<&'a Invocation>,
     /// Whether events carry values. If not, they are read from the registers, with all their marks.
@@ -69,6 +78,9 @@ impl<'a> Run<'a> {
             lent: Vec::new(),
             fuel: fuel.unwrap_or(u64::MAX),
             executed: 0,
+            watches: Watches::default(),
+            next_look: FIRST_LOOK,
+            is_endless: false,
             pending: None,
             is_observed: true,
             returned: 0..0,
@@ -91,11 +103,12 @@ impl<'a> Run<'a> {
         &mut self,
         function: Global,
         cells: &[Cell],
+        variadic: Cell,
         memory: &mut Memory,
     ) -> Outcome<()> {
         let (index, code) = self.image.definition(function)?;
         (self.is_observed, memory.seed) = (false, self.choices.seed());
-        let base = self.push_frame(index, code, 0, Cell::ZERO)?;
+        let base = self.push_frame(index, code, 0, variadic)?;
         self.registers[base..base + cells.len()].copy_from_slice(cells);
         Ok(())
     }
@@ -120,6 +133,7 @@ impl<'a> Run<'a> {
 
     /// Frees the stack and gives the buffers back. Returns the choices that their contents rest on.
     pub fn finish(&mut self, memory: &mut Memory) -> Arbitrary {
+        self.watches.abandon(memory);
         while !self.stack.frames.is_empty() {
             self.stack.pop(memory);
         }
@@ -147,35 +161,66 @@ impl<'a> Run<'a> {
 
     /// Advances to the next event. After a `Stop` the frames remain, for `report`.
     pub fn resume(&mut self, memory: &mut Memory) -> Outcome<Event> {
+        self.resume_observed(memory, &mut ())
+    }
+
+    pub(crate) fn resume_observed(
+        &mut self,
+        memory: &mut Memory,
+        observer: &mut impl Observer,
+    ) -> Outcome<Event> {
         let mut clock = Clock::default();
         memory.seed = self.choices.seed();
         loop {
-            let slice = self.fuel.saturating_sub(self.executed).min(SLICE as u64) as i64;
-            let mut budget = slice;
-            let event = self.advance(memory, &mut budget, &mut clock);
-            self.executed += (slice - budget) as u64;
+            let slice = self.fuel.min(self.next_look).saturating_sub(self.executed).min(SLICE as u64) as i64;
+            let is_time_to_look = slice == 0 && self.executed < self.fuel;
+            let event = match is_time_to_look {
+                true => self.look_for_a_cycle(memory, observer),
+                false => self.advance_by(slice, memory, &mut clock, observer),
+            };
             match event? {
                 _ if self.executed > self.fuel => return Err(Stop::OutOfFuel.into()),
                 Some(event) => return Ok(event),
-                None if slice == 0 => return Err(Stop::OutOfFuel.into()),
-                None if clock.is_due() => return Ok(Event::Paused),
+                None if slice == 0 && !is_time_to_look => return Err(Stop::OutOfFuel.into()),
+                None if self.executed >= SLICE as u64 && clock.is_due() => return Ok(Event::Paused),
                 None => {}
             }
         }
     }
 
+    pub(super) fn advance_by(
+        &mut self,
+        slice: i64,
+        memory: &mut Memory,
+        clock: &mut Clock,
+        observer: &mut impl Observer,
+    ) -> Outcome<Option<Event>> {
+        let mut budget = slice;
+        let event = self.advance(memory, &mut budget, clock, observer);
+        self.executed += (slice - budget) as u64;
+        event
+    }
+
+    pub(super) fn output_bytes(&self) -> usize {
+        self.output.iter().map(|it| it.bytes.len()).sum()
+    }
+
     /// Runs until an event, or until the next instruction is beyond `budget`.
-    fn advance(
+    fn advance<O: Observer>(
         &mut self,
         memory: &mut Memory,
         budget: &mut i64,
         clock: &mut Clock,
+        observer: &mut O,
     ) -> Outcome<Option<Event>> {
         let image = self.image;
         while let Some(frame) = self.stack.frames.last_mut() {
             let code = image.code(frame.function);
             let regs = &mut self.registers[frame.registers.clone()];
-            frame.pc = shortcut::run(code, regs, memory, frame.pc, budget);
+            frame.pc = match self.watches.must_see_every_access() || observer.is_attentive() {
+                true => shortcut::run::<true>(code, regs, memory, frame.pc, budget),
+                false => shortcut::run::<false>(code, regs, memory, frame.pc, budget),
+            };
             let (step, fuel) = (&code.steps[frame.pc], code.shortcuts[frame.pc].fuel.into());
             if *budget < fuel {
                 return Ok(None);
@@ -186,9 +231,14 @@ impl<'a> Run<'a> {
                 memory,
                 choices: &mut self.choices,
                 output: &mut self.output,
+                watches: &mut self.watches,
                 va_list: image.va_list,
             };
-            match execute(step, regs, &mut self.stack, &mut world)? {
+            let is_taken = O::IS_PRESENT && {
+                let (inst, frames) = (code.origins[next - 1], &self.stack.frames);
+                observer.before(&mut Moment { step, inst, frames, regs, world: &mut world })?
+            };
+            match if is_taken { Flow::Next } else { execute(step, regs, &mut self.stack, &mut world)? } {
                 Flow::Next => {}
                 Flow::Edge(edge) => next = shortcut::follow(code, edge, regs, budget),
                 Flow::Call(call) => {
@@ -263,8 +313,13 @@ impl<'a> Run<'a> {
         let caller = self.stack.frames.last().map_or(0..0, |frame| frame.registers.clone());
         let first_slot = self.stack.slot_count();
         let regs = &mut self.registers[caller.clone()];
-        let mut world =
-            World { memory, choices: &mut self.choices, output: &mut self.output, va_list: image.va_list };
+        let mut world = World {
+            memory,
+            choices: &mut self.choices,
+            output: &mut self.output,
+            watches: &mut self.watches,
+            va_list: image.va_list,
+        };
         let index = match call.target {
             Target::Known(index) => index,
             Target::Pointer(reg) => resolve(image, regs[reg as usize], call, &mut world)?,
@@ -292,8 +347,12 @@ impl<'a> Run<'a> {
             }
             Body::Math(intrinsic, _) => {
                 execute(&math_step(intrinsic, call), regs, &mut self.stack, &mut world)?;
+                if call.may_set_errno {
+                    report_math_error(&callee.name, call, regs, &mut world)?;
+                }
             }
             Body::Host => {
+                world.watches.meet_the_host();
                 self.pending = Some(call);
                 let arguments = if self.is_observed { &call.arguments[..] } else { &[] };
                 let arguments = observe_arguments(arguments, regs, &mut world);
@@ -310,9 +369,14 @@ impl<'a> Run<'a> {
 
 /// Reads the time only once a run has done something slow.
 #[derive(Default)]
-struct Clock(Option<Instant>);
+pub(super) struct Clock(Option<Instant>);
 
 impl Clock {
+    /// An observed run must not depend on the time.
+    pub(super) fn is_due_unless(&mut self, is_observed: bool) -> bool {
+        !is_observed && self.is_due()
+    }
+
     fn is_due(&mut self) -> bool {
         self.0.get_or_insert_with(Instant::now).elapsed() > PATIENCE
     }
@@ -361,7 +425,7 @@ fn spill(arguments: &[Argument], regs: &[Cell], stack: &mut Stack, world: &mut W
         let (value, at) = (&regs[argument.lane_map.span(argument.reg)], place.plus(offset as usize));
         match (argument.by_value, argument.lane_map.only_lane()) {
             (Some((size, _)), _) => {
-                world.copy(Cell { bits: area.bits + offset, ..area }, value[0], size, false)?
+                world.copy_argument(Cell { bits: area.bits + offset, ..area }, value[0], size)?
             }
             // As C would promote it.
             (_, Some(Lane::Int(..32))) => world.memory.write_lane(at, Lane::Int(32), value),
@@ -400,6 +464,21 @@ fn call_library(
         regs[call.result as usize] = Cell { bits: result.bits & mask(lane.width()), ..result };
     }
     Ok(())
+}
+
+fn report_math_error(name: &str, call: &Invocation, regs: &[Cell], world: &mut World) -> Outcome<()> {
+    let float = |reg, lane_map: &super::lane_map::LaneMap| match to_scalar(
+        &regs[lane_map.span(reg)],
+        lane_map.only_lane()?,
+    ) {
+        Scalar::Float(value) => Some(value),
+        _ => None,
+    };
+    let is_unusual = |it: &crate::num::Float| !it.is_finite() || it.is_zero();
+    let Some(result) = float(call.result, &call.result_lane_map).filter(is_unusual) else { return Ok(()) };
+    let arguments: SmallVec<[_; 3]> =
+        call.arguments.iter().filter_map(|it| float(it.reg, &it.lane_map)).collect();
+    world.report_math_error(name, &arguments, result)
 }
 
 fn math_step(intrinsic: &'static LaneIntrinsic, call: &Invocation) -> Step {

@@ -27,6 +27,14 @@ enum Kind {
     Jump, Branch,
 }
 
+impl Kind {
+    fn is_access_or_comparison(self) -> bool {
+        use Kind::*;
+        matches!(self, Load1 | Load2 | Load4 | Load8 | LoadPointer | Store1 | Store2 | Store4 | Store8)
+            || matches!(self, Unsigned | Signed)
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Shortcut {
     kind: Kind,
@@ -36,8 +44,10 @@ pub(crate) struct Shortcut {
     width: u8,
     /// Flags; or for a comparison, a bit each for less, equal and greater.
     options: u8,
+    /// For a store, its type tag.
     to: Reg,
     a: Reg,
+    /// For a load, its type tag.
     b: Reg,
     /// A third register, a result's width, a stride or an alignment's mask.
     c: u32,
@@ -68,12 +78,10 @@ impl Shortcut {
             }
             Step::Compute(ref compute) => of_compute(compute),
             Step::Gep(ref gep) => of_gep(gep),
-            Step::Load { to, pointer, ref lane_map, align } if memory => {
-                access_kind(lane_map, false).and_then(|kind| plain(kind, to, pointer, 0, (align - 1) as u32))
-            }
-            Step::Store { from, pointer, ref lane_map, align } if memory => {
-                access_kind(lane_map, true).and_then(|kind| plain(kind, 0, pointer, from, (align - 1) as u32))
-            }
+            Step::Load { to, pointer, ref lane_map, align, tag } if memory => access_kind(lane_map, false)
+                .and_then(|kind| plain(kind, to, pointer, tag.into(), (align - 1) as u32)),
+            Step::Store { from, pointer, ref lane_map, align, tag } if memory => access_kind(lane_map, true)
+                .and_then(|kind| plain(kind, tag.into(), pointer, from, (align - 1) as u32)),
             Step::Jump { edge } => plain(Kind::Jump, 0, 0, edge, 0),
             Step::Branch { condition, then, otherwise } => plain(Kind::Branch, 0, condition, then, otherwise),
             _ => None,
@@ -184,8 +192,9 @@ fn of_compute(compute: &Compute) -> Option<Shortcut> {
 }
 
 /// Runs shortcuts from `pc` while `budget` lasts. Returns the step that it stopped at, which has
-/// not been paid for.
-pub(crate) fn run(
+/// not been paid for. If `IS_CAUTIOUS`, it also stops at each access and comparison.
+#[inline(never)]
+pub(crate) fn run<const IS_CAUTIOUS: bool>(
     code: &Code,
     regs: &mut [Cell],
     memory: &mut Memory,
@@ -195,7 +204,10 @@ pub(crate) fn run(
     let mut left = *budget;
     loop {
         let op = &code.shortcuts[pc];
-        if left < op.fuel.into() || attempt(op, code, regs, memory, &mut pc, &mut left).is_none() {
+        if left < op.fuel.into()
+            || (IS_CAUTIOUS && op.kind.is_access_or_comparison())
+            || attempt(op, code, regs, memory, &mut pc, &mut left).is_none()
+        {
             *budget = left;
             return pc;
         }
@@ -269,12 +281,18 @@ fn attempt(
     }
     macro_rules! load {
         ($bytes:literal) => {
-            regs[op.to as usize] = Cell::exact(memory.quick_load::<$bytes>(regs[op.a as usize], op.c.into())?)
+            regs[op.to as usize] =
+                Cell::exact(memory.quick_load::<$bytes>(regs[op.a as usize], op.c.into(), op.b as u16)?)
         };
     }
     macro_rules! store {
         ($bytes:literal) => {
-            memory.quick_store::<$bytes>(regs[op.a as usize], op.c.into(), regs[op.b as usize])?
+            memory.quick_store::<$bytes>(
+                regs[op.a as usize],
+                op.c.into(),
+                op.to as u16,
+                regs[op.b as usize],
+            )?
         };
     }
     let keeps = |wide: u64, narrow: u64, wide_signed: i64, narrow_signed: i64| {
@@ -360,7 +378,7 @@ fn attempt(
         Kind::Load4 => load!(4),
         Kind::Load8 => load!(8),
         Kind::LoadPointer => {
-            regs[op.to as usize] = memory.quick_load_pointer(regs[op.a as usize], op.c.into())?
+            regs[op.to as usize] = memory.quick_load_pointer(regs[op.a as usize], op.c.into(), op.b as u16)?
         }
         Kind::Store1 => store!(1),
         Kind::Store2 => store!(2),

@@ -3,6 +3,7 @@
 use super::cell::{Cell, Lane};
 use super::choices::Choices;
 use super::memory::{Access, Memory, Place};
+use super::promises::Watches;
 use super::stop::{Outcome, undefined};
 use super::varargs::VaList;
 
@@ -18,6 +19,7 @@ pub(crate) struct World<'a> {
     pub memory: &'a mut Memory,
     pub choices: &'a mut Choices,
     pub output: &'a mut Vec<Output>,
+    pub watches: &'a mut Watches,
     pub va_list: VaList,
 }
 
@@ -30,8 +32,26 @@ impl World<'_> {
         self.pointer_lane().bytes() as u64
     }
 
+    /// Checks an access that is about to be made. A write leaves its bytes without a type.
     pub fn locate(&mut self, pointer: Cell, size: u64, align: u64, access: Access) -> Outcome<Place> {
-        self.memory.locate(pointer, size, align, access, self.choices)
+        let place = self.memory.locate(pointer, size, align, access, self.choices)?;
+        if !self.watches.is_empty() {
+            self.watches.access(pointer, size, access, self.memory)?;
+        }
+        if access == Access::Write {
+            self.memory.retype(place, size, 0);
+        }
+        Ok(place)
+    }
+
+    /// The copy of a `byval` argument, which the caller makes and no promise of the callee covers.
+    pub fn copy_argument(&mut self, to: Cell, from: Cell, len: u64) -> Outcome<()> {
+        if len > 0 {
+            let from = self.memory.locate(from, len, 1, Access::Read, self.choices)?;
+            let to = self.memory.locate(to, len, 1, Access::Write, self.choices)?;
+            self.memory.copy(to, from, len as usize);
+        }
+        Ok(())
     }
 
     /// The bits of a cell on which the course of the run depends, such as a branch's condition.
@@ -62,6 +82,11 @@ impl World<'_> {
             self.memory.fill(place, len as usize, byte);
         }
         Ok(())
+    }
+
+    /// How many bytes have been printed since the host last took them.
+    pub fn printed(&self) -> usize {
+        self.output.iter().map(|it| it.bytes.len()).sum()
     }
 
     pub fn emit(&mut self, descriptor: u8, bytes: &[u8]) {

@@ -1,5 +1,6 @@
 //! All that a run depends on, as plain data: arguments, memory, and what unknown functions do.
 
+use crate::interp::RoundingMode;
 use crate::ir::fold::Scalar;
 
 /// One lane of a value: a scalar, alone or inside a vector or an aggregate.
@@ -116,7 +117,7 @@ impl Default for Decisions {
 
 #[derive(Clone, PartialEq, Default, Debug)]
 pub struct Input {
-    /// The lanes of all parameters, in order.
+    /// The lanes of all parameters, in order. For a variadic function, a pointer to the other arguments may follow.
     pub arguments: Vec<Given>,
     pub objects: Vec<Object>,
     /// Stored over the start of exported or declared variables. The rest is the initialiser, or zeros.
@@ -126,4 +127,46 @@ pub struct Input {
     pub calls_before: Vec<OtherCall>,
     pub calls_after: Vec<OtherCall>,
     pub target_decisions: Decisions,
+    /// It bears only on constrained floating point.
+    pub rounding: RoundingMode,
+}
+
+impl Input {
+    /// Keeps only these bytes of an object, where they are.
+    pub(super) fn cut_object(&mut self, index: usize, kept: std::ops::Range<usize>) {
+        let (object, start) = (&mut self.objects[index], kept.start as u64);
+        object.address += start;
+        object.contents.bytes = object.contents.bytes[kept].to_vec();
+        object.contents.values.retain(|it| it.0 >= start);
+        object.contents.values.iter_mut().for_each(|it| it.0 -= start);
+        self.for_each_pointer(|it| {
+            it.offset -= if it.base == Base::Object(index) { start as i64 } else { 0 }
+        });
+    }
+
+    pub(super) fn for_each_pointer(&mut self, mut visit: impl FnMut(&mut Pointer)) {
+        let mut values: Vec<&mut Given> = self.arguments.iter_mut().collect();
+        let contents = self
+            .objects
+            .iter_mut()
+            .map(|it| &mut it.contents)
+            .chain(self.variables.iter_mut().map(|it| &mut it.1));
+        values.extend(contents.flat_map(|it| &mut it.values).map(|it| &mut it.1));
+        values.extend(
+            self.calls_before.iter_mut().chain(&mut self.calls_after).flat_map(|it| &mut it.arguments),
+        );
+        for answer in &mut self.answers {
+            answer.frees.iter_mut().for_each(&mut visit);
+            values.extend(&mut answer.result);
+            for (pointer, given) in &mut answer.writes {
+                visit(pointer);
+                values.push(given);
+            }
+        }
+        for given in values {
+            if let Given::Pointer(pointer) = given {
+                visit(pointer);
+            }
+        }
+    }
 }

@@ -21,7 +21,7 @@ pub(super) fn gep(step: &Indexing, regs: &mut [Cell], world: &mut World) {
             regs[step.base.at(lane).start].settled(step.base.lane.width(), Arbitrary::UNDEF, world.choices);
         // Where the bounds are unknown, as for a pointer made from an integer, they are not checked.
         let extent = if base.provenance() == Provenance::NONE {
-            Some((0, 0))
+            world.memory.extent(Provenance::NONE).or(Some((0, 0)))
         } else {
             world.memory.extent(base.provenance())
         };
@@ -88,7 +88,15 @@ pub(crate) fn write_value(place: Place, lane_map: &LaneMap, mut value: &[Cell], 
         (cells, value) = value.split_at(run.cells());
         if run.is_packed() {
             let (whole, mut bits) = packed_bytes(run);
-            reinterpret(cells, run.lane, &mut bits, whole, world);
+            // Poison is kept by the byte. Lest it spread to other lanes, it becomes a value; a source may keep it.
+            let mut cells = cells.to_vec();
+            if !world.memory.has_loose_padding && !cells.iter().all(|cell| cell.is_poison()) {
+                cells
+                    .iter_mut()
+                    .filter(|it| it.is_poison())
+                    .for_each(|it| *it = Cell::ZERO.resting_on(Arbitrary::UNDEF));
+            }
+            reinterpret(&cells, run.lane, &mut bits, whole, world);
             world.memory.write_lane(place, whole, &bits);
             continue;
         }
@@ -119,12 +127,12 @@ pub(super) fn update(
     Ok(())
 }
 
-/// `cmpxchg`, which never fails spuriously.
+/// `cmpxchg`.
 pub(super) fn exchange(
     place: Place,
     to: Reg,
-    expected: Operand,
-    new: Reg,
+    (expected, new): (Operand, Reg),
+    may_fail_spuriously: bool,
     regs: &mut [Cell],
     world: &mut World,
 ) -> Outcome<()> {
@@ -133,6 +141,12 @@ pub(super) fn exchange(
     let inputs = [old.clone(), expected.at(0)].map(|at| (settle(&regs[at], lane, world.choices), lane));
     let success = &mut regs[old.end..=old.end];
     compute_lane(Operation::ICmp(IntPredicate::Eq), Flags::NONE, &inputs, Lane::Int(1), success, world)?;
+    // A target fails only a few times, or a loop around it would never end.
+    let may_fail = may_fail_spuriously && (world.memory.has_loose_padding || world.choices.made().len() < 4);
+    if may_fail && success[0].bits != 0 {
+        success[0].bits ^= world.choices.choose(Arbitrary::FREEZE, 1);
+        success[0] = success[0].resting_on(Arbitrary::FREEZE);
+    }
     if world.decide_by(success[0], "what cmpxchg compares")? != 0 {
         world.memory.write_lane(place, lane, &regs[Operand { reg: new, ..expected }.at(0)]);
     }

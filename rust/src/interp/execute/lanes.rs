@@ -115,7 +115,8 @@ pub(super) fn compute_lane(
     let mut kinds = operand_choices(operation, inputs, world);
     if matches!(operation, Operation::Opcode(opcode) if opcode.is_division()) {
         // Under other choices the division might be undefined.
-        let by_minus_one = matches!(&scalars[1], Scalar::Int(divisor) if divisor.is_all_ones());
+        let is_signed = matches!(operation, Operation::Opcode(Opcode::SDiv | Opcode::SRem));
+        let by_minus_one = is_signed && matches!(&scalars[1], Scalar::Int(divisor) if divisor.is_all_ones());
         world.choices.rest_on(if by_minus_one {
             kinds
         } else {
@@ -130,9 +131,10 @@ pub(super) fn compute_lane(
     let apply =
         |scalars: &[Scalar]| operation.apply(flags, scalars, ty).or_else(|Undefined(why)| undefined(why));
     let mut result = apply(&scalars)?;
+    let either = if world.memory.is_examined { Arbitrary::FREEZE } else { Arbitrary::FAST_MATH };
     let mut vary = |result: &mut Scalar, other: Scalar, kinds: &mut Arbitrary| {
-        *kinds |= Arbitrary::FAST_MATH;
-        if world.choices.choose(Arbitrary::FAST_MATH, 1) == 1 {
+        *kinds |= either;
+        if world.choices.choose(either, 1) == 1 {
             *result = other;
         }
     };
@@ -225,15 +227,15 @@ fn operand_choices(operation: Operation, inputs: &[(LaneCells, Lane)], world: &W
 fn carry_provenance(opcode: Opcode, source: Cell, from: Lane, to: Lane, out: &mut [Cell], world: &mut World) {
     match opcode {
         Opcode::IntToPtr if out[0].bits != 0 => out[0] = out[0].with_provenance(Provenance::WILDCARD),
-        Opcode::AddrSpaceCast => out[0] = out[0].with_provenance(source.provenance()),
+        Opcode::AddrSpaceCast => out[0] = out[0].with_provenance(source.origin()),
         Opcode::PtrToInt | Opcode::PtrToAddr if source.provenance().slot() != 0 => {
             if opcode == Opcode::PtrToInt {
                 world.memory.expose(source.provenance());
             }
             out[0] = if from.width() == to.width() {
-                out[0].with_provenance(source.provenance())
+                out[0].with_provenance(source.origin())
             } else {
-                out[0].resting_on(Arbitrary::ADDRESS)
+                out[0].resting_on(source.arbitrary_bits())
             };
         }
         _ => {}
@@ -245,6 +247,17 @@ pub(super) fn freeze(lane: Lane, cells: &mut [Cell], choices: &mut Choices) {
         let width = lane.cell_width(index);
         let open = if cell.is_poison() { Cell::undef(width).resting_on(cell.arbitrary()) } else { *cell };
         *cell = open.settled(width, Arbitrary::FREEZE, choices);
+    }
+}
+
+/// A denormal stays, or becomes a zero with its sign or with none.
+pub(super) fn flush(lane: Lane, cells: &mut [Cell], choices: &mut Choices) {
+    let Scalar::Float(value) = to_scalar(cells, lane) else { return };
+    if value.is_subnormal() && cells.iter().all(|cell| cell.flaw().is_none()) {
+        let (zero, kinds) = (Float::zero(value.format()), cells[0].arbitrary() | Arbitrary::FREEZE);
+        let outcomes = [value, zero, zero, zero.copysign(value)];
+        put_scalar(&Scalar::Float(outcomes[choices.choose(Arbitrary::FREEZE, 2) as usize]), cells);
+        cells.iter_mut().for_each(|cell| *cell = cell.resting_on(kinds));
     }
 }
 

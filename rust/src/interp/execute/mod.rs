@@ -3,15 +3,16 @@
 pub(crate) mod access;
 pub(crate) mod lanes;
 mod promises;
+mod rounding;
 mod stack;
 
 pub use self::stack::STACK_LIMIT;
-pub(crate) use self::stack::Stack;
+pub(crate) use self::stack::{Frame, Stack};
 use super::cell::Cell;
 use super::choices::Arbitrary;
-use super::code::{Effect, Invocation, Operand, Reg, Step};
+use super::code::{Effect, Invocation, Operand, Reg, Role, Step};
 use super::memory::{Access, Region};
-use super::stop::{Outcome, Stop, undefined};
+use super::stop::{Outcome, Stop, undefined, unsupported};
 use super::world::World;
 use crate::ir::fold::Scalar;
 
@@ -79,6 +80,14 @@ pub(crate) fn execute<'a>(
         Step::Gep(ref gep) => access::gep(gep, regs, world),
         Step::Check { reg, ref lane_map, ref promises, role } => {
             promises::check(&mut regs[lane_map.span(reg)], lane_map, promises, role, world)?;
+            if matches!(role, Role::Returned)
+                && promises.dereferenceable > 0
+                && stack.own_slots().contains(&regs[reg as usize].provenance())
+            {
+                return undefined(
+                    "the result is marked dereferenceable, but points to the function's own stack",
+                );
+            }
         }
         Step::Alloca { to, count, size, align, alive } => {
             let mut total = size;
@@ -97,15 +106,20 @@ pub(crate) fn execute<'a>(
         }
         Step::CopyParameter { reg, size, align } => {
             let copy = stack.allocate(size, align, world.memory)?;
-            world.copy(copy, regs[reg as usize], size, false)?;
+            world.copy_argument(copy, regs[reg as usize], size)?;
             regs[reg as usize] = copy;
         }
-        Step::Load { to, pointer, ref lane_map, align } if lane_map.size > 0 => {
+        Step::Load { to, pointer, ref lane_map, align, tag } if lane_map.size > 0 => {
             let place = world.locate(regs[pointer as usize], lane_map.size, align, Access::Read)?;
+            if tag != 0 && world.memory.has_other_type(place, lane_map.size, tag) {
+                let place = world.memory.describe(regs[pointer as usize]);
+                return undefined(format!("the load's !tbaa excludes that of the last store, at {place}"));
+            }
             access::read_value(place, lane_map, &mut regs[lane_map.span(to)], world);
         }
-        Step::Store { from, pointer, ref lane_map, align } if lane_map.size > 0 => {
+        Step::Store { from, pointer, ref lane_map, align, tag } if lane_map.size > 0 => {
             let place = world.locate(regs[pointer as usize], lane_map.size, align, Access::Write)?;
+            world.memory.retype(place, lane_map.size, tag);
             access::write_value(place, lane_map, &regs[lane_map.span(from)], world);
         }
         Step::Load { .. } | Step::Store { .. } => {}
@@ -114,10 +128,10 @@ pub(crate) fn execute<'a>(
             access::read_value(place, lane_map, &mut regs[lane_map.span(to)], world);
             access::update(place, (to, value), lane_map, operation, regs, world)?;
         }
-        Step::Exchange { to, pointer, expected, new, align } => {
+        Step::Exchange { to, pointer, expected, new, align, may_fail_spuriously } => {
             let place =
                 world.locate(regs[pointer as usize], expected.lane.bytes() as u64, align, Access::Write)?;
-            access::exchange(place, to, expected, new, regs, world)?;
+            access::exchange(place, to, (expected, new), may_fail_spuriously, regs, world)?;
         }
         Step::Masked(ref masked) => access::masked(masked, regs, world)?,
         Step::VaArg { to, list, ref lane_map } => {
@@ -161,6 +175,38 @@ pub(crate) fn execute<'a>(
             };
         }
         Step::Undefined(why) => return undefined(why),
+        Step::AssumeAligned { pointer, align, offset } => {
+            let cell = regs[offset.reg as usize];
+            let offset =
+                Cell { bits: super::cell::sign_extend(cell.bits, offset.lane.cell_width(0)) as u64, ..cell };
+            promises::check_aligned(regs[pointer as usize], regs[align as usize], offset, world)?;
+        }
+        Step::Watch(ref promise) => world.watches.begin(promise, regs, stack.own_slots(), world.memory),
+        Step::EndWatch { result, cells } => {
+            world.watches.end(&mut regs[result as usize..][..cells as usize], world.memory)?;
+        }
+        Step::Scoped { pointer, size, access, ref scopes } => {
+            let extent = (regs[pointer as usize], regs[size as usize].bits);
+            world.watches.scoped_access(stack.frames.len(), scopes, extent, access, world.memory)?;
+        }
+        Step::ForgetScopes(ref scopes) => world.watches.scoped.forget(stack.frames.len(), scopes),
+        Step::Returned { result, parameter, cells } => {
+            let [result, parameter] = [result, parameter].map(|reg| &regs[reg as usize..][..cells as usize]);
+            promises::check_returned(result, parameter, world)?;
+        }
+        Step::Flush { value, lanes } => {
+            (0..lanes as usize)
+                .for_each(|at| lanes::flush(value.lane, &mut regs[value.at(at)], world.choices));
+        }
+        Step::Loosen { reg, cells, unless_zero } => {
+            let cells = regs[reg as usize..][..cells as usize].iter_mut();
+            cells
+                .filter(|cell| !unless_zero || cell.bits != 0)
+                .for_each(|it| *it = it.resting_on(Arbitrary::FAST_MATH));
+        }
+        Step::Round(ref rounded) => rounding::round(rounded, regs, world)?,
+        Step::Approximation(_) => {}
+        Step::Unsupported(ref what) => return unsupported(&**what),
     }
     Ok(Flow::Next)
 }

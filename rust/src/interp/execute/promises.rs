@@ -1,7 +1,7 @@
 //! Holding a value to its attributes and metadata.
 
 use super::lanes::{settle, to_scalar};
-use crate::interp::cell::Cell;
+use crate::interp::cell::{Cell, Provenance};
 use crate::interp::choices::Arbitrary;
 use crate::interp::code::{Promises, Role};
 use crate::interp::lane_map::LaneMap;
@@ -16,7 +16,7 @@ impl std::fmt::Display for Role {
         match self {
             Role::Argument(index) => write!(f, "argument {index} of the call"),
             Role::Parameter(index) => write!(f, "argument {index} of the function"),
-            Role::Result => f.write_str("the result"),
+            Role::Result | Role::Returned => f.write_str("the result"),
             Role::Assumed => f.write_str("the subject of an assumption"),
         }
     }
@@ -84,10 +84,31 @@ pub(super) fn check(
         } else {
             promises.dereferenceable_or_null
         });
-        if bytes > 0 && world.locate(cells[0], bytes, 1, Access::Read).is_err() {
+        if bytes > 0 && world.memory.locate(cells[0], bytes, 1, Access::Read, world.choices).is_err() {
             let place = world.memory.describe(cells[0]);
             return undefined(format!("{role} is marked dereferenceable for {bytes} bytes, but is {place}"));
         }
     }
     Ok(())
+}
+
+pub(super) fn check_returned(result: &[Cell], parameter: &[Cell], world: &mut World) -> Outcome<()> {
+    for (result, parameter) in result.iter().zip(parameter) {
+        let is_settled = |cell: &Cell| cell.flaw().is_none() && !cell.is_any_nan();
+        if is_settled(result) && is_settled(parameter) && result.bits != parameter.bits {
+            world.choices.rest_on(result.arbitrary() | parameter.arbitrary());
+            return undefined("the result is not the argument that is marked returned");
+        }
+    }
+    Ok(())
+}
+
+/// An alignment that is no power of two is true only of null.
+pub(super) fn check_aligned(pointer: Cell, align: Cell, offset: Cell, world: &mut World) -> Outcome<()> {
+    let address =
+        world.decide_by(pointer.with_provenance(Provenance::NONE), "the subject of an assumption")?;
+    let address = address.wrapping_sub(world.decide_by(offset, "the offset in an assumption")?);
+    let align = world.decide_by(align, "the alignment in an assumption")?;
+    let is_aligned = if align.is_power_of_two() { address % align == 0 } else { address == 0 };
+    if is_aligned { Ok(()) } else { undefined("the subject of an assumption breaks its align") }
 }

@@ -8,6 +8,7 @@ use crate::interp::stop::{Outcome, over_limit, undefined};
 pub const STACK_LIMIT: u64 = 128 << 20;
 const FRAME_OVERHEAD: u64 = 64;
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Frame {
     pub function: u32,
     /// The step that is running, or for a caller its call.
@@ -66,6 +67,11 @@ impl Stack {
         }
     }
 
+    /// Those of the innermost frame.
+    pub fn own_slots(&self) -> &[Provenance] {
+        &self.slots[self.frames.last().map_or(0, |frame| frame.first_slot)..]
+    }
+
     pub fn slot_count(&self) -> usize {
         self.slots.len()
     }
@@ -80,6 +86,9 @@ impl Stack {
     }
 
     pub fn allocate(&mut self, size: u64, align: u64, memory: &mut Memory) -> Outcome<Cell> {
+        if memory.is_examined && size > memory.heap_limit {
+            return over_limit(format!("a stack slot exceeds the limit of {} bytes", memory.heap_limit));
+        }
         let used = self.charge(size.saturating_add(ALLOCATION_OVERHEAD))?;
         let pointer = memory.allocate(size, align, Region::Stack, Fill::Undef)?;
         self.slots.push(pointer.provenance());

@@ -1,5 +1,6 @@
 //! `malloc` and its family, and C++'s `new` and `delete`.
 
+use super::errno::{EINVAL, ENOMEM};
 use super::{LibraryFunction, function, int};
 use crate::interp::cell::{Cell, Provenance};
 use crate::interp::memory::{Access, Fill, Region};
@@ -7,8 +8,6 @@ use crate::interp::stop::{Outcome, undefined};
 use crate::interp::world::World;
 
 const MALLOC_ALIGN: u64 = 16;
-const EINVAL: i64 = 22;
-const ENOMEM: i64 = 12;
 
 pub(super) fn named(name: &str) -> Option<LibraryFunction> {
     match name {
@@ -23,12 +22,12 @@ pub(super) fn named(name: &str) -> Option<LibraryFunction> {
         }
         "posix_memalign" => function("i:pii", |world, args| {
             if !args[1].bits.is_power_of_two() || args[1].bits < world.pointer_bytes() {
-                return int(EINVAL);
+                return int(EINVAL.into());
             }
             let place = world.locate(args[0], world.pointer_bytes(), 1, Access::Write)?;
             let block = allocate(world, args[2].bits, args[1].bits, Fill::Undef)?;
             if block == Cell::ZERO {
-                return int(ENOMEM);
+                return int(ENOMEM.into());
             }
             world.memory.write_lane(place, world.pointer_lane(), &[block]);
             int(0)
@@ -47,6 +46,7 @@ fn allocate(world: &mut World, size: u64, align: u64, fill: Fill) -> Outcome<Cel
     if size >> (world.memory.pointer_width - 1) != 0 || !align.is_power_of_two() {
         // A compiler may do without the allocation, and so without its failure.
         world.choices.rest_on(crate::interp::Arbitrary::ADDRESS);
+        world.set_errno(if align.is_power_of_two() { ENOMEM } else { EINVAL })?;
         return Ok(Cell::ZERO);
     }
     world.memory.allocate_heap(size, align.max(MALLOC_ALIGN), fill)
@@ -64,7 +64,11 @@ fn block_at(world: &World, pointer: Cell) -> Outcome<Provenance> {
 
 fn free(world: &mut World, pointer: Cell) -> Outcome<Cell> {
     if pointer.bits != 0 {
-        world.memory.release(block_at(world, pointer)?);
+        let block = block_at(world, pointer)?;
+        if let Some(why) = world.watches.refusal_to_free(pointer, world.memory) {
+            return undefined(why);
+        }
+        world.memory.release(block);
     }
     Ok(Cell::ZERO)
 }

@@ -56,6 +56,14 @@ pub(super) fn named(name: &str) -> Option<LibraryFunction> {
     match name {
         "abs" => function("i:i", |_, args| absolute((args[0].bits as i32).checked_abs().map(i64::from))),
         "labs" | "llabs" => function("i:i", |_, args| absolute((args[0].bits as i64).checked_abs())),
+        "ffs" | "ffsl" | "ffsll" => {
+            function("i:i", |_, args| int(((args[0].bits.trailing_zeros() + 1) % 65).into()))
+        }
+        "fls" | "flsl" | "flsll" => {
+            function("i:i", |_, args| int((64 - args[0].bits.leading_zeros()).into()))
+        }
+        "isascii" => function("i:i", |_, args| int((args[0].bits < 128).into())),
+        "toascii" => function("i:i", |_, args| int((args[0].bits & 127) as i64)),
         // As C's conventions return it: the quotient and the remainder in one word.
         "div" => function("i:ii", |_, args| {
             let (numerator, denominator) = (args[0].bits as i32, args[1].bits as i32);

@@ -1,6 +1,7 @@
 //! The part of the C library that programs may call, working on the interpreter's own memory.
 
 mod decimal;
+mod errno;
 mod format;
 mod heap;
 mod math;
@@ -62,6 +63,10 @@ impl LibraryFunction {
             && fixed.iter().all(|&letter| arguments.next().flatten().is_some_and(|lane| fits(letter, lane)))
             && (self.is_variadic() || arguments.next().is_none())
     }
+}
+
+pub(crate) fn is_in_the_library(name: &str) -> bool {
+    LibraryFunction::named(name).is_some() || math_function(name).is_some()
 }
 
 /// A signed result; the caller cuts it to the width that it expects.

@@ -1,5 +1,6 @@
 //! The `mem*` and `str*` functions, character classes, and integers from text.
 
+use super::errno::{EINVAL, ERANGE};
 use super::{LibraryFunction, advanced, function, int};
 use crate::interp::cell::{Cell, Lane};
 use crate::interp::memory::Access;
@@ -31,7 +32,11 @@ impl World<'_> {
                 chunk = &inexact;
             }
             let end = chunk.iter().position(|&byte| ends(byte));
+            let (start, read) = (advanced(pointer, bytes.len()), end.map_or(chunk.len(), |end| end + 1));
             bytes.extend_from_slice(&chunk[..end.unwrap_or(chunk.len())]);
+            if !self.watches.is_empty() {
+                self.watches.access(start, read as u64, Access::Read, self.memory)?;
+            }
             if end.is_some() {
                 break;
             }
@@ -183,6 +188,15 @@ fn found(start: Cell, offset: Option<usize>) -> Outcome<Cell> {
 
 fn compare(world: &mut World, args: &[Cell], limit: u64, to_nul: bool, fold: fn(u8) -> u8) -> Outcome<Cell> {
     for index in 0..limit as usize {
+        // Optimisers turn `memcmp` into loads and back, so the checker needs it as defined as they are.
+        if world.memory.is_examined && !to_nul {
+            for &pointer in &args[..2] {
+                let place = world.locate(advanced(pointer, index), 1, 1, Access::Read)?;
+                if world.memory.read_word(place, Lane::Int(8)).flaw().is_some() {
+                    return Ok(Cell::POISON);
+                }
+            }
+        }
         let (a, b) = (fold(world.byte(args[0], index)?), fold(world.byte(args[1], index)?));
         if a != b || (to_nul && a == 0) {
             return int(i64::from(a) - i64::from(b));
@@ -245,7 +259,7 @@ fn parse_integer(world: &mut World, text: Cell, end: Cell, base: u32, signed: bo
         (0, [b'0', ..]) => (8, unsigned),
         (0, _) => (10, unsigned),
         (2..=36, _) => (base, unsigned),
-        _ => (10, &[][..]),
+        _ => (world.set_errno(EINVAL).map(|()| 10)?, &[][..]),
     };
     let values = digits.iter().map_while(|&byte| char::from(byte).to_digit(base));
     let count = values.clone().count();
@@ -254,6 +268,9 @@ fn parse_integer(world: &mut World, text: Cell, end: Cell, base: u32, signed: bo
     let consumed = if count == 0 { 0 } else { start + word.len() - digits.len() + count };
     store_pointer(world, end, advanced(text, consumed))?;
     let value = if word.starts_with(b"-") { -magnitude } else { magnitude };
+    if if signed { i64::try_from(value).is_err() } else { magnitude >> 64 != 0 } {
+        world.set_errno(ERANGE)?;
+    }
     int(match signed {
         true => value.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
         false if magnitude >> 64 != 0 => -1,
@@ -262,7 +279,11 @@ fn parse_integer(world: &mut World, text: Cell, end: Cell, base: u32, signed: bo
 }
 
 /// Decimal numbers, infinity and NaN.
-fn parse_real<F: std::str::FromStr + Default>(world: &mut World, text: Cell, end: Cell) -> Outcome<F> {
+fn parse_real<F: std::str::FromStr + Default + Copy + Into<f64>>(
+    world: &mut World,
+    text: Cell,
+    end: Cell,
+) -> Outcome<F> {
     let (start, word) = number_text(world, text)?;
     let word = String::from_utf8_lossy(&word).to_ascii_lowercase();
     let signless = |text: &'_ str| text.len() - usize::from(text.starts_with(['+', '-']));
@@ -280,7 +301,12 @@ fn parse_real<F: std::str::FromStr + Default>(world: &mut World, text: Cell, end
     let spelled = ["infinity", "inf", "nan"].iter().find(|name| word[first..].starts_with(**name));
     let lengths = [spelled.map_or(exponent, |name| first + name.len()), mantissa];
     let parsed = lengths.into_iter().find_map(|len| Some((word[..len].parse().ok()?, start + len)));
-    let (value, consumed) = parsed.unwrap_or_default();
+    let (value, consumed): (F, usize) = parsed.unwrap_or_default();
+    let least = if size_of::<F>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+    let is_zero = word[first..mantissa].bytes().all(|byte| matches!(byte, b'0' | b'.'));
+    if spelled.is_none() && !is_zero && !(least..f64::INFINITY).contains(&value.into().abs()) {
+        world.set_errno(ERANGE)?;
+    }
     store_pointer(world, end, advanced(text, consumed))?;
     Ok(value)
 }

@@ -129,9 +129,20 @@ impl Lowering<'_, '_> {
         if self.never_returns(attributes.function) {
             return self.push(Step::Undefined("a function that is marked noreturn returns"));
         }
-        let Some(value) = value else { return self.push(Step::Return { from: 0, cells: 0 }) };
+        let Some(value) = value else {
+            self.end_conduct(0, 0)?;
+            return self.push(Step::Return { from: 0, cells: 0 });
+        };
         let (from, lane_map) = (self.reg(value)?, self.lane_map(ctx.type_of(value))?);
-        self.check(from, &lane_map, self.promised_by(attributes.ret), Role::Result)?;
+        self.check(from, &lane_map, self.promised_by(attributes.ret), Role::Returned)?;
+        let parameters = ctx.function_of(ret).map_or(&[][..], |function| &ctx[function].arguments);
+        for (index, &parameter) in parameters.iter().enumerate() {
+            if ctx.has_attr(attributes.param(index), AttrKind::Returned) && ctx[parameter].ty == lane_map.ty {
+                let parameter = self.reg(parameter.into())?;
+                self.push(Step::Returned { result: from, parameter, cells: lane_map.cells })?;
+            }
+        }
+        self.end_conduct(from, lane_map.cells)?;
         self.push(Step::Return { from, cells: lane_map.cells })
     }
 
@@ -161,6 +172,7 @@ impl Lowering<'_, '_> {
             arguments.push(Argument { reg, lane_map, by_value });
         }
         let result_lane_map = self.lane_map(data.ty)?;
+        let is_watched = self.watch_call(inst, &mut arguments)?;
         if let Some(intrinsic) = intrinsic {
             self.intrinsic(intrinsic, inst, to, &arguments)?;
         } else if callee.as_global().is_some_and(|global| ctx.name(global).starts_with(b"llvm.")) {
@@ -173,9 +185,13 @@ impl Lowering<'_, '_> {
                 result: to,
                 result_lane_map: result_lane_map.clone(),
                 convention,
+                may_set_errno: declared.is_some() && ctx.may_write_memory(inst),
             };
             self.call_function(callee, call)?;
             self.apply_fast_math(to, data.ty, data.flags)?;
+        }
+        if is_watched {
+            self.push(Step::EndWatch { result: to, cells: result_lane_map.cells })?;
         }
         if lists.iter().any(|list| self.never_returns(list.function)) {
             self.push(Step::Undefined("a call that is marked noreturn returns"))?;
@@ -202,7 +218,7 @@ impl Lowering<'_, '_> {
         self.push(Step::Call(call))
     }
 
-    /// The operand bundles of `llvm.assume`, where their numbers are constant.
+    /// The operand bundles of `llvm.assume`.
     pub(super) fn assume_bundles(&mut self, inst: Inst) -> Result<()> {
         let ctx = self.loader.ctx;
         for (tag, operands) in ctx.bundles(inst) {
@@ -212,7 +228,15 @@ impl Lowering<'_, '_> {
             let promises = match (tag, operands.len(), number) {
                 (b"noundef", 1, _) => defined,
                 (b"nonnull", 1, _) => Promises { nonnull: true, ..defined },
-                (b"align", 2, Some(align)) if align.is_power_of_two() => Promises { align, ..defined },
+                (b"align", 2 | 3, _) => {
+                    let offset = match rest.get(1) {
+                        Some(&offset) => self.operand(offset)?,
+                        None => self.number(64, 0)?,
+                    };
+                    let (pointer, align) = (self.reg(subject)?, self.reg(rest[0])?);
+                    self.push(Step::AssumeAligned { pointer, align, offset })?;
+                    continue;
+                }
                 (b"dereferenceable", 2, Some(dereferenceable)) => {
                     Promises { dereferenceable, ..Promises::default() }
                 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Loader;
+use super::conduct::Conduct;
 use super::constants::Cells;
 use super::control::Ways;
 use crate::ensure;
@@ -14,6 +15,7 @@ use crate::interp::shortcut::Shortcut;
 use crate::ir::{
     Constant, ConstantKind, Detail, Global, Inst, Opcode, POISON_LANE, Result, Type, TypeKind, Value,
 };
+use crate::text::{print_value, render};
 
 const STEP_CELLS: usize = (size_of::<Step>() + size_of::<Shortcut>()) / size_of::<Cell>();
 
@@ -21,11 +23,19 @@ pub(super) struct Lowering<'l, 'a> {
     pub loader: &'l mut Loader<'a>,
     pub code: Code,
     pub ways: Ways,
+    pub conduct: Conduct,
+    pub may_flush_denormals: bool,
 }
 
 impl<'l, 'a> Lowering<'l, 'a> {
     pub fn new(loader: &'l mut Loader<'a>) -> Self {
-        Lowering { loader, code: Code::default(), ways: Ways::default() }
+        Lowering {
+            loader,
+            code: Code::default(),
+            ways: Ways::default(),
+            conduct: Conduct::default(),
+            may_flush_denormals: false,
+        }
     }
 
     pub fn function(mut self, function: Global) -> Result<Code> {
@@ -39,21 +49,25 @@ impl<'l, 'a> Lowering<'l, 'a> {
             self.check_frame()?;
         }
         self.receive_parameters(function)?;
+        self.note_attributes(function)?;
+        self.begin_conduct(function)?;
         for &block in &blocks {
-            self.ways.starts.insert(block, self.code.steps.len() as u32);
+            let start = self.code.steps.len();
+            self.ways.starts.insert(block, start as u32);
+            self.enter_block(block)?;
             for inst in ctx.insts(block) {
                 self.instruction(inst).map_err(|error| error.within(inst))?;
             }
+            self.leave_block(block, start);
         }
         self.connect(&blocks)?;
         Ok(self.code)
     }
 
-    /// Gives the steps since the last instruction to `inst`, and charges it one unit of fuel.
-    fn instruction(&mut self, inst: Inst) -> Result<()> {
+    fn steps_of(&mut self, inst: Inst, to: Reg) -> Result<()> {
         let ctx = self.loader.ctx;
-        let (data, first) = (&ctx[inst], self.code.steps.len());
-        let to = self.code.registers.get(&inst.into()).copied().unwrap_or(0);
+        let data = &ctx[inst];
+        self.announce(inst)?;
         match data.opcode {
             Opcode::Phi => self.apply_fast_math(to, data.ty, data.flags)?,
             Opcode::Call => self.call(inst, to)?,
@@ -72,8 +86,42 @@ impl<'l, 'a> Lowering<'l, 'a> {
                 self.operation(to, (opcode, data.ty, data.flags, data.detail), ctx.operands(inst), indices)?;
             }
         }
+        Ok(())
+    }
+
+    /// As `steps_of`, for the checker.
+    fn examined_steps_of(&mut self, inst: Inst, to: Reg) -> Result<()> {
+        let (ctx, first) = (self.loader.ctx, self.code.steps.len());
+        self.note_approximations(inst)?;
+        if let Err(error) = self.steps_of(inst, to) {
+            self.code.steps.truncate(first);
+            self.code.shortcuts.truncate(first);
+            let text =
+                String::from_utf8_lossy(&print_value(ctx, inst.into(), &mut Default::default())).into_owned();
+            return self
+                .push(Step::Unsupported(format!("`{}`: {}", text.trim(), render(ctx, &error)).into()));
+        }
+        if self.code.signals.contains(&inst) {
+            self.code.shortcuts[first..].fill(Shortcut::default());
+        }
+        // An `invoke` has jumped by now.
+        if self.loader.is_source() && !ctx[inst].opcode.is_terminator() {
+            self.loosen_result(inst, to)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Gives the steps since the last instruction to `inst`, and charges it one unit of fuel.
+    fn instruction(&mut self, inst: Inst) -> Result<()> {
+        let first = self.code.steps.len();
+        let to = self.code.registers.get(&inst.into()).copied().unwrap_or(0);
+        match self.loader.examination {
+            Some(_) => self.examined_steps_of(inst, to)?,
+            None => self.steps_of(inst, to)?,
+        }
         // Edges pay for phis.
-        let is_paid = data.opcode == Opcode::Phi;
+        let is_paid = self.loader.ctx[inst].opcode == Opcode::Phi;
         if !is_paid && self.code.steps.len() == first {
             self.push(Step::Nothing)?;
         }

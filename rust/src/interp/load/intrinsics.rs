@@ -52,6 +52,10 @@ impl Lowering<'_, '_> {
             _ if intrinsic.is_only_a_hint() || intrinsic == ClearCache => return Ok(()),
             GetDynamicAreaOffset | InvariantStart => return self.set(to, ty, Cell::ZERO),
             GetRounding => return self.set(to, ty, Cell::exact(1)),
+            ExperimentalConstrainedFadd => return self.constrained(Opcode::FAdd, inst, to),
+            ExperimentalConstrainedFsub => return self.constrained(Opcode::FSub, inst, to),
+            ExperimentalConstrainedFmul => return self.constrained(Opcode::FMul, inst, to),
+            ExperimentalConstrainedFdiv => return self.constrained(Opcode::FDiv, inst, to),
             AllowRuntimeCheck | AllowUbsanCheck | ExperimentalWidenableCondition => {
                 return self.set_open(to, ty, 1);
             }
@@ -149,7 +153,7 @@ impl Lowering<'_, '_> {
             terms,
         }))?;
         let lane_map = self.lane_map(Type::I32)?;
-        self.push(Step::Load { to: distance, pointer: entry, lane_map, align: 4 })?;
+        self.push(Step::Load { to: distance, pointer: entry, lane_map, align: 4, tag: 0 })?;
         let wide = Operand { reg: distance, ..address };
         let steps: [(Opcode, Operand, &[Operand]); 4] = [
             (Opcode::SExt, wide, &[Operand { lane: Lane::Int(32), ..wide }]),

@@ -4,10 +4,13 @@
 //! reached needs neither support nor a symbol.
 
 mod calls;
+mod conduct;
 mod constants;
 mod control;
+mod evident;
 mod function;
 mod intrinsics;
+mod latitude;
 mod operations;
 mod vectors;
 
@@ -45,7 +48,23 @@ pub enum Import {
     Foreign,
 }
 
+/// The approximation for memory that is promised never to change.
+pub(crate) const INVARIANT_MEMORY: &str = "invariant memory";
+/// The size of a declared variable whose type doesn't tell it.
+const UNKNOWN_VARIABLE_BYTES: u64 = 256;
+
+/// How the refinement checker wants a module loaded. It gets every declared variable as zeros, and what the
+/// interpreter lacks stops only a run that reaches it.
+#[derive(Clone, Copy)]
+pub(crate) struct Examination<'a> {
+    /// In place of all that the module exports.
+    pub roots: &'a [Global],
+    /// A source may do all that LLVM allows, and is marked where the interpreter shows less.
+    pub is_source: bool,
+}
+
 struct Loader<'a> {
+    examination: Option<Examination<'a>>,
     ctx: &'a Context,
     layout: &'a DataLayout,
     imports: &'a dyn Fn(Global) -> Option<Import>,
@@ -69,6 +88,15 @@ pub fn load(
     module: Module,
     imports: &dyn Fn(Global) -> Option<Import>,
 ) -> Result<(Image, Memory)> {
+    load_to_examine(ctx, module, imports, None)
+}
+
+pub(crate) fn load_to_examine(
+    ctx: &Context,
+    module: Module,
+    imports: &dyn Fn(Global) -> Option<Import>,
+    examination: Option<Examination>,
+) -> Result<(Image, Memory)> {
     let layout = &ctx[module].props.data_layout;
     let lane_maps = LaneMaps::new(ctx, layout);
     let pointer_width = lane_maps.lane(Type::PTR)?.width();
@@ -77,10 +105,13 @@ pub fn load(
         functions: FxHashMap::default(),
         addresses: FxHashMap::default(),
         va_list: VaList::of_triple(&ctx[module].props.triple),
+        has_promises_to_end: false,
+        heeds_rounding_mode: false,
         constructors: Vec::new(),
         destructors: Vec::new(),
     };
     let mut loader = Loader {
+        examination,
         ctx,
         layout,
         imports,
@@ -94,7 +125,12 @@ pub fn load(
         global_bytes: 0,
         code_cells: 0,
     };
-    for global in ctx.globals(module) {
+    (loader.memory.is_examined, loader.memory.has_loose_padding) =
+        (examination.is_some(), loader.is_source());
+    for &root in examination.map_or(&[][..], |it| it.roots) {
+        loader.address(root)?;
+    }
+    for global in ctx.globals(module).take_while(|_| examination.is_none()) {
         let is_special = ctx.name(global).starts_with(b"llvm.");
         if !ctx.is_declaration(global) && !ctx[global].props.linkage.is_local() && !is_special {
             loader.address(global)?;
@@ -115,9 +151,19 @@ fn loaded<T>(outcome: Outcome<T>) -> Result<T> {
 }
 
 impl Loader<'_> {
+    fn is_source(&self) -> bool {
+        self.examination.is_some_and(|it| it.is_source)
+    }
+
     fn with_world<T>(&mut self, work: impl FnOnce(&mut World) -> Outcome<T>) -> Result<T> {
-        let (choices, output) = (&mut Choices::default(), &mut Vec::new());
-        loaded(work(&mut World { memory: &mut self.memory, choices, output, va_list: self.image.va_list }))
+        let (choices, output, watches) = (&mut Choices::default(), &mut Vec::new(), &mut Default::default());
+        loaded(work(&mut World {
+            memory: &mut self.memory,
+            choices,
+            output,
+            watches,
+            va_list: self.image.va_list,
+        }))
     }
 
     fn spend(&mut self, cells: usize) -> Result<()> {
@@ -249,6 +295,7 @@ impl Loader<'_> {
             }
             (Some(Import::Foreign), _) => return Err(foreign(global)),
             (None, Some(descriptor)) => descriptor,
+            (None, None) if self.examination.is_some() => return self.invent_variable(global),
             (None, None) => return self.missing(global),
         };
         self.with_world(|world| {
@@ -259,6 +306,15 @@ impl Loader<'_> {
             world.memory.write_lane(place, lane, &[stream]);
             Ok(variable)
         })
+    }
+
+    fn invent_variable(&mut self, global: Global) -> Result<Cell> {
+        let props = &self.ctx[global].props;
+        if self.ctx.is_sized(props.value_type) && self.lane_maps.stride(props.value_type)? > 0 {
+            return self.add_variable(global);
+        }
+        let align = props.align.map_or(16, |align| align.bytes());
+        loaded(self.memory.allocate_global(self.name(global), UNKNOWN_VARIABLE_BYTES, align))
     }
 
     fn missing(&self, global: Global) -> Result<Cell> {
@@ -282,6 +338,9 @@ impl Loader<'_> {
             self.initialize(place, initializer)?;
             if self.ctx[global].props.constant {
                 self.memory.make_constant(address);
+                if self.ctx[global].props.unnamed_addr.is_some() {
+                    self.memory.make_mergeable(address);
+                }
             }
         }
         Ok(())

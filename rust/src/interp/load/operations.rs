@@ -119,6 +119,10 @@ impl Lowering<'_, '_> {
     ) -> Result<()> {
         let mut operands = [result; 3];
         operands[..given.len()].copy_from_slice(given);
+        let flushes = self.may_flush_denormals && !operation.is_bitwise();
+        for operand in operands[..given.len()].iter_mut().filter(|_| flushes) {
+            *operand = self.flushed(*operand, lanes, false)?;
+        }
         self.push(Step::Compute(Compute {
             operation,
             flags,
@@ -126,7 +130,11 @@ impl Lowering<'_, '_> {
             result,
             count: given.len() as u8,
             operands,
-        }))
+        }))?;
+        if flushes {
+            self.flushed(result, lanes, true)?;
+        }
+        Ok(())
     }
 
     /// The flags of a `phi`, `select` or `call`, on its result. Having no arithmetic, it ignores the
@@ -216,8 +224,8 @@ impl Lowering<'_, '_> {
                 Step::Alloca { to, count: self.operand(count)?, size, align: align.bytes(), alive }
             }
             (Opcode::Load, _, &[pointer]) => {
-                let pointer = self.reg(pointer)?;
-                self.push(Step::Load { to, pointer, lane_map: lane_map.clone(), align })?;
+                let (pointer, tag) = (self.reg(pointer)?, self.type_tag(inst));
+                self.push(Step::Load { to, pointer, lane_map: lane_map.clone(), align, tag })?;
                 return self.check(to, &lane_map, self.promised_by_metadata(inst), Role::Result);
             }
             (Opcode::Store, _, &[value, pointer]) => Step::Store {
@@ -225,6 +233,7 @@ impl Lowering<'_, '_> {
                 pointer: self.reg(pointer)?,
                 lane_map: self.lane_map(ctx.type_of(value))?,
                 align,
+                tag: self.type_tag(inst),
             },
             (_, Detail::AtomicRmw { operation, .. }, &[pointer, value]) => Step::Update {
                 to,
@@ -234,11 +243,12 @@ impl Lowering<'_, '_> {
                 align,
                 operation,
             },
-            (Opcode::CmpXchg, _, &[pointer, expected, new]) => Step::Exchange {
+            (_, Detail::CmpXchg { weak, .. }, &[pointer, expected, new]) => Step::Exchange {
                 to,
                 pointer: self.reg(pointer)?,
                 expected: self.operand(expected)?,
                 new: self.reg(new)?,
+                may_fail_spuriously: weak && self.loader.examination.is_some(),
                 align,
             },
             (Opcode::VaArg, _, &[list]) => Step::VaArg { to, list: self.reg(list)?, lane_map },

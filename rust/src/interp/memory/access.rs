@@ -1,19 +1,20 @@
 //! Reading, writing and copying bytes together with their shadows and provenance.
 
+use super::TypeTag;
 use super::{Allocation, Memory, Place, shadow};
 use crate::interp::cell::{Cell, Lane, Provenance, mask};
 use crate::interp::choices::Arbitrary;
 
 impl Allocation {
-    /// The provenance of the pointer last stored at exactly `offset`.
+    /// The origin of the pointer last stored at exactly `offset`.
     #[inline]
-    fn pointer_at(&self, offset: usize) -> Option<Provenance> {
+    pub(super) fn pointer_at(&self, offset: usize) -> Option<Provenance> {
         let entry = *self.pointers.get(offset / 4)?;
         (entry != 0 && entry as usize % 4 == offset % 4).then_some(Provenance(entry / 4))
     }
 
     #[inline]
-    fn note_pointer(&mut self, offset: usize, provenance: Provenance) {
+    pub(super) fn note_pointer(&mut self, offset: usize, provenance: Provenance) {
         if self.pointers.is_empty() {
             self.make_pointer_table();
         }
@@ -34,15 +35,33 @@ impl Allocation {
 impl Memory {
     #[inline(always)]
     fn plain_offset(&self, pointer: Cell, align_mask: u64) -> Option<(&Allocation, usize)> {
-        let allocation = self.allocations.get(pointer.provenance().slot())?;
-        (pointer.is_plain() && allocation.key == pointer.provenance() && pointer.bits & align_mask == 0)
+        let allocation = self.allocations.get(pointer.origin().slot())?;
+        let is_aligned = (pointer.bits | allocation.align) & align_mask == 0;
+        (pointer.is_plain() && allocation.key == pointer.origin() && is_aligned)
             .then_some((allocation, pointer.bits.wrapping_sub(allocation.base) as usize))
     }
 
     #[inline(always)]
-    pub(crate) fn quick_load<const N: usize>(&self, pointer: Cell, align_mask: u64) -> Option<u64> {
+    fn has_type<const N: usize>(&self, allocation: &Allocation, offset: usize, tag: TypeTag) -> bool {
+        tag == 0
+            || allocation
+                .types
+                .get(offset..)
+                .and_then(<[_]>::first_chunk::<N>)
+                .is_none_or(|types| *types == [tag; N] || *types == [0; N] || !self.excludes_any(types, tag))
+    }
+
+    #[inline(always)]
+    pub(crate) fn quick_load<const N: usize>(
+        &self,
+        pointer: Cell,
+        align_mask: u64,
+        tag: TypeTag,
+    ) -> Option<u64> {
         let (allocation, offset) = self.plain_offset(pointer, align_mask)?;
-        if *allocation.shadow.get(offset..)?.first_chunk::<N>()? != [0; N] {
+        if *allocation.shadow.get(offset..)?.first_chunk::<N>()? != [0; N]
+            || !self.has_type::<N>(allocation, offset, tag)
+        {
             return None;
         }
         let mut word = [0; 8];
@@ -51,8 +70,11 @@ impl Memory {
     }
 
     #[inline(always)]
-    pub(crate) fn quick_load_pointer(&self, pointer: Cell, align_mask: u64) -> Option<Cell> {
+    pub(crate) fn quick_load_pointer(&self, pointer: Cell, align_mask: u64, tag: TypeTag) -> Option<Cell> {
         let (allocation, offset) = self.plain_offset(pointer, align_mask)?;
+        if !self.has_type::<8>(allocation, offset, tag) {
+            return None;
+        }
         let state = *allocation.shadow.get(offset..)?.first_chunk::<8>()?;
         let address = u64::from_le_bytes(*allocation.bytes.get().get(offset..)?.first_chunk()?);
         if state == [shadow::POINTER; 8] {
@@ -66,12 +88,13 @@ impl Memory {
         &mut self,
         pointer: Cell,
         align_mask: u64,
+        tag: TypeTag,
         value: Cell,
     ) -> Option<()> {
         let (_, offset) = self.plain_offset(pointer, align_mask)?;
         let allocation = &mut self.allocations[pointer.provenance().slot()];
         let is_address = value.provenance().slot() != 0;
-        if !allocation.writable || !value.is_plain() || (is_address && N != 8) {
+        if !allocation.writable || !value.is_plain() || (is_address && (N != 8 || value.label() != 0)) {
             return None;
         }
         let bytes = allocation.bytes.get_mut().get_mut(offset..)?.first_chunk_mut::<N>()?;
@@ -79,8 +102,9 @@ impl Memory {
         *allocation.shadow.get_mut(offset..)?.first_chunk_mut()? =
             [if is_address { shadow::POINTER } else { 0 }; N];
         if is_address {
-            allocation.note_pointer(offset, value.provenance());
+            allocation.note_pointer(offset, value.origin());
         }
+        allocation.retype(offset, N, tag);
         Some(())
     }
 }
@@ -129,7 +153,14 @@ impl Memory {
                 shadow::UNDEF => undef_bytes |= 1 << rank,
                 shadow::POINTER => pointer_bytes += 1,
                 shadow::ANY_NAN => nan_bytes += 1,
-                shadow::PARTIAL if lane.width().is_multiple_of(8) => cell = cell.resting_on(Arbitrary::UNDEF),
+                state @ (shadow::PARTIAL | shadow::PARTIAL_TOP) if self.has_loose_padding => {
+                    let is_top = lane.cells() == 1 && rank == len - 1;
+                    let is_of_this_type = !lane.width().is_multiple_of(8)
+                        && (is_top == (state == shadow::PARTIAL_TOP) || lane.cells() > 1);
+                    if !is_of_this_type {
+                        cell = cell.resting_on(Arbitrary::FAST_MATH);
+                    }
+                }
                 _ => {}
             }
         }
@@ -170,9 +201,12 @@ impl Memory {
             let (start, len) = self.cell_span(lane, index);
             self.write_cell(place.plus(start), len, cell);
         }
-        if self.has_loose_padding && !lane.width().is_multiple_of(8) {
+        if self.is_examined && !lane.width().is_multiple_of(8) {
+            let top = self.byte_offset(lane.bytes() - 1, lane.bytes());
             let states = &mut self.allocations[place.slot].shadow[place.offset..][..lane.bytes()];
-            states.iter_mut().filter(|it| **it & shadow::STATE == 0).for_each(|it| *it |= shadow::PARTIAL);
+            for (at, state) in states.iter_mut().enumerate().filter(|(_, it)| **it & shadow::STATE == 0) {
+                *state |= if at == top { shadow::PARTIAL_TOP } else { shadow::PARTIAL };
+            }
         }
     }
 
@@ -192,7 +226,7 @@ impl Memory {
             allocation.shadow[offset] = state | cell.arbitrary().bits();
         }
         if is_address {
-            self.allocations[place.slot].note_pointer(place.offset, cell.provenance());
+            self.note_pointer(place, cell.origin());
         }
     }
 
@@ -265,7 +299,7 @@ impl Memory {
             }
         }
         for (offset, provenance) in pointers {
-            destination.note_pointer(to.offset + offset, provenance);
+            self.note_pointer(to.plus(offset), provenance);
         }
     }
 }

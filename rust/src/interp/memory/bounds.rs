@@ -12,7 +12,7 @@ pub(crate) enum Access {
 }
 
 /// A position in a live allocation, valid until something is freed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Place {
     pub(super) slot: usize,
     pub(super) offset: usize,
@@ -42,7 +42,7 @@ impl Memory {
     }
 
     pub(super) fn live_allocation_of(&self, pointer: Cell) -> Option<&Allocation> {
-        self.allocation_of(pointer).filter(|allocation| allocation.key == allocation.owner)
+        self.allocation_of(pointer).filter(|allocation| allocation.is_live)
     }
 
     /// The first address and the size of the allocation, where the provenance tells.
@@ -66,6 +66,15 @@ impl Memory {
                 matches!(allocation.region, Region::Function(_) | Region::Label(_) | Region::Stream(_));
             pointer.bits.wrapping_sub(allocation.base) < allocation.size.max(code.into())
         })
+    }
+
+    fn may_be_merged(&self, a: Cell, b: Cell) -> bool {
+        let [a, b] = [a, b].map(|pointer| &self.allocations[pointer.provenance().slot()]);
+        let is_constant = |it: &Allocation| !it.writable && matches!(it.region, Region::Global(_));
+        (a.is_mergeable || b.is_mergeable)
+            && is_constant(a)
+            && is_constant(b)
+            && a.bytes.get() == b.bytes.get()
     }
 
     /// Checks an access of `size` bytes. `align` is a power of two.
@@ -105,6 +114,9 @@ impl Memory {
         if pointer.bits & (align - 1) != 0 {
             return refuse(format!("misaligned for align {align}, at {}", self.describe(pointer)));
         }
+        if allocation.align & (align - 1) != 0 {
+            choices.rest_on(Arbitrary::ADDRESS);
+        }
         if access == Access::Write && !allocation.writable {
             let why = match allocation.region {
                 Region::Stack => "outside the slot's lifetime",
@@ -125,7 +137,7 @@ impl Memory {
                 _ => "an address in freed memory".into(),
             };
         };
-        let freed = if allocation.key == allocation.owner { "" } else { "freed " };
+        let freed = if allocation.is_live { "" } else { "freed " };
         let size = allocation.size;
         let what = match allocation.region {
             Region::Stack => format!("a {freed}stack slot of {size} bytes"),
@@ -146,11 +158,11 @@ impl Memory {
                 .is_some_and(|(base, size)| pointer.bits.wrapping_sub(base) <= size)
         };
         let fixed = match (a.provenance().slot(), b.provenance().slot()) {
-            (0, 0) => true,
+            _ if !a.provenance().is_movable() && !b.provenance().is_movable() => true,
             _ if a.provenance() == b.provenance() => equality || (within(a) && within(b)),
             (0, _) => a.bits == 0 && within(b),
             (_, 0) => b.bits == 0 && within(a),
-            _ => equality && self.is_interior(a) && self.is_interior(b),
+            _ => equality && self.is_interior(a) && self.is_interior(b) && !self.may_be_merged(a, b),
         };
         if fixed { Arbitrary::empty() } else { Arbitrary::ADDRESS }
     }

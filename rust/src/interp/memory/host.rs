@@ -83,6 +83,7 @@ impl Memory {
             return pointer.bits as usize;
         }
         let start = allocation.bytes.get().as_ptr() as usize;
+        allocation.types = Vec::new();
         if !std::mem::replace(&mut allocation.shown, true) {
             self.shown.insert(start, slot as u32);
             // The host may write these bytes unseen.

@@ -6,13 +6,22 @@
 mod access;
 mod bounds;
 mod bytes;
+mod examined;
 mod host;
+mod marks;
+mod type_tags;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 pub(crate) use self::bounds::{Access, Place};
 use self::bytes::Bytes;
 pub use self::bytes::HostBuffer;
+pub(crate) use self::examined::RawBytes;
+pub(crate) use self::type_tags::TypeTag;
+use self::type_tags::TypeTags;
 use super::cell::{Cell, Provenance};
 use super::choices::scramble;
 use super::stop::{Outcome, over_limit};
@@ -34,6 +43,8 @@ mod shadow {
     pub const ANY_NAN: u8 = 4 << 5;
     /// A byte of a value such as an `i12`. Where its bits lie, and what is beside them, is unspecified.
     pub const PARTIAL: u8 = 5 << 5;
+    /// The one of them that has the spare bits.
+    pub const PARTIAL_TOP: u8 = 6 << 5;
 }
 
 /// What an allocation is for.
@@ -54,15 +65,26 @@ pub(crate) enum Region {
 
 #[derive(Clone)]
 struct Allocation {
-    /// `owner` while the allocation is live, and otherwise equal to no provenance.
+    /// `owner` while accesses may take shortcuts, and otherwise equal to no provenance.
     key: Provenance,
     owner: Provenance,
+    is_live: bool,
+    /// How many watches need to see each access.
+    bars: u16,
+    /// The count of allocations up to this one; the greatest number for the library's own.
+    birth: u64,
     base: u64,
+    /// What the IR promises, where the address is arbitrary; otherwise zero.
+    align: u64,
     bytes: Bytes,
     /// As long as `bytes`, and so the allocation's size. Both are emptied when it is freed.
     shadow: Vec<u8>,
     /// For a pointer stored at offset `n`, at `n / 4`: its provenance times 4, plus `n % 4`.
     pointers: Vec<u64>,
+    /// For each byte, the tag of the last store. Empty until one has a tag.
+    types: Vec<TypeTag>,
+    /// Whether it is a constant that may share its address with another.
+    is_mergeable: bool,
     size: u64,
     region: Region,
     writable: bool,
@@ -80,7 +102,13 @@ impl Allocation {
         Allocation {
             key: DEAD,
             owner,
+            is_live: false,
+            bars: 0,
+            birth: 0,
             base,
+            align: 0,
+            types: Vec::new(),
+            is_mergeable: false,
             bytes: Bytes::Owned(Vec::new()),
             shadow: Vec::new(),
             pointers: Vec::new(),
@@ -117,12 +145,22 @@ pub struct Memory {
     next_address: u64,
     last_address: u64,
     heap_used: u64,
+    pub(crate) heap_limit: u64,
+    pub(crate) births: u64,
+    pub(crate) type_tags: Arc<TypeTags>,
+    /// For each label, the places where a pointer with it was stored.
+    labelled_copies: Vec<FxHashSet<Place>>,
+    /// Whether some run has given out labels.
+    pub(crate) is_watched: bool,
+    /// Whether it is the refinement checker's, which wants each choice between two outcomes listed like a `freeze`.
+    pub(crate) is_examined: bool,
     /// The bytes of every heap allocation so far, freed or not.
     pub(crate) heap_turnover: u64,
     /// Any but 0 scatters the addresses of new allocations.
     pub(crate) seed: u64,
     /// Whether a store leaves poison between an aggregate's members, and unknown bits above an `i12`.
     pub(crate) has_loose_padding: bool,
+    pub(crate) rounding: super::RoundingMode,
     pub(crate) big_endian: bool,
     /// Of address space 0, which the C library uses.
     pub(crate) pointer_width: u8,
@@ -141,9 +179,16 @@ impl Memory {
             next_address: FIRST_ADDRESS,
             last_address: u64::MAX >> (64 - pointer_width.min(62)),
             heap_used: 0,
+            heap_limit: HEAP_LIMIT,
+            births: 0,
+            type_tags: Arc::default(),
+            labelled_copies: Vec::new(),
+            is_watched: false,
+            is_examined: false,
             heap_turnover: 0,
             seed: 0,
             has_loose_padding: false,
+            rounding: Default::default(),
             big_endian,
             pointer_width,
         }
@@ -163,7 +208,9 @@ impl Memory {
         };
         let allocation = &mut self.allocations[slot];
         allocation.owner = Provenance::new(slot, allocation.owner.generation() + 1);
-        allocation.key = allocation.owner;
+        self.births += 1;
+        (allocation.key, allocation.is_live, allocation.birth) = (allocation.owner, true, self.births);
+        (allocation.bars, allocation.align) = (0, 0);
         let scatter = if self.seed == 0 { 0 } else { scramble(self.seed ^ allocation.owner.0) % span };
         allocation.base = ((allocation.base >> class << class) + scatter).next_multiple_of(align) + skew;
         allocation.size = size;
@@ -195,8 +242,10 @@ impl Memory {
         if len > KEPT_BYTES && Vec::<u8>::new().try_reserve_exact(len.saturating_mul(2)).is_err() {
             return over_limit(format!("the host has no memory for {size} bytes"));
         }
-        let slot = self.take_slot(size, align, 0)?;
+        // No better aligned than promised, so that code which counts on more fails.
+        let slot = self.take_slot(size, 2 * align, align)?;
         let allocation = &mut self.allocations[slot];
+        allocation.align = align;
         let state = if fill == Fill::Undef { shadow::UNDEF } else { 0 };
         match &mut allocation.bytes {
             Bytes::Owned(bytes) if len <= KEPT_BYTES => {
@@ -221,15 +270,17 @@ impl Memory {
             return Ok(pointer);
         }
         let pointer = self.allocate_global(name.into(), 8, 8)?;
+        self.allocations[pointer.provenance().slot()].birth = u64::MAX;
         self.library_variables.push((name, pointer));
         Ok(pointer)
     }
 
     pub(crate) fn allocate_heap(&mut self, size: u64, align: u64, fill: Fill) -> Outcome<Cell> {
         let used = self.heap_used.saturating_add(size).saturating_add(ALLOCATION_OVERHEAD);
-        if used > HEAP_LIMIT {
+        if used > self.heap_limit {
             return over_limit(format!(
-                "allocating {size} bytes exceeds the heap limit of {HEAP_LIMIT} bytes"
+                "allocating {size} bytes exceeds the heap limit of {} bytes",
+                self.heap_limit
             ));
         }
         let pointer = self.allocate(size, align, Region::Heap, fill)?;
@@ -240,29 +291,31 @@ impl Memory {
     /// Frees a live allocation, and returns its size.
     pub(crate) fn release(&mut self, provenance: Provenance) -> u64 {
         let allocation = &mut self.allocations[provenance.slot()];
-        debug_assert_eq!(allocation.key, provenance);
-        allocation.key = DEAD;
+        debug_assert!(allocation.is_live && allocation.owner == provenance);
+        (allocation.key, allocation.is_live) = (DEAD, false);
         if std::mem::take(&mut allocation.exposed) {
             self.exposed.remove(&allocation.base);
         }
         if std::mem::take(&mut allocation.shown) {
             self.shown.remove(&(allocation.bytes.get().as_ptr() as usize));
         }
+        let is_used_again = provenance.generation() < Provenance::LAST_GENERATION;
         match &mut allocation.bytes {
-            Bytes::Owned(bytes) if bytes.len() <= KEPT_BYTES => {
+            Bytes::Owned(bytes) if bytes.len() <= KEPT_BYTES && is_used_again => {
                 bytes.clear();
                 allocation.shadow.clear();
                 allocation.pointers.clear();
+                allocation.types.clear();
             }
             bytes => {
                 *bytes = Bytes::Owned(Vec::new());
-                (allocation.shadow, allocation.pointers) = (Vec::new(), Vec::new());
+                (allocation.shadow, allocation.pointers, allocation.types) = Default::default();
             }
         }
         if allocation.region == Region::Heap {
             self.heap_used -= allocation.size + ALLOCATION_OVERHEAD;
         }
-        if provenance.generation() < Provenance::LAST_GENERATION {
+        if is_used_again {
             let class = usize::from(allocation.class);
             if self.free.len() <= class {
                 self.free.resize_with(class + 1, Vec::new);
@@ -280,10 +333,18 @@ impl Memory {
         self.allocations[pointer.provenance().slot()].writable = false;
     }
 
+    pub(crate) fn make_mergeable(&mut self, pointer: Cell) {
+        self.allocations[pointer.provenance().slot()].is_mergeable = true;
+    }
+
     /// Starts or ends the lifetime of a stack slot. Outside it, loads give poison and stores are undefined.
     pub(crate) fn set_lifetime(&mut self, pointer: Cell, alive: bool) {
         let allocation = &mut self.allocations[pointer.provenance().slot()];
-        if allocation.key == pointer.provenance() && allocation.region == Region::Stack {
+        if allocation.is_live
+            && allocation.owner == pointer.provenance()
+            && allocation.region == Region::Stack
+        {
+            allocation.types.clear();
             allocation.writable = alive;
             allocation.shadow.fill(if alive { shadow::UNDEF } else { shadow::POISON });
         }
@@ -292,7 +353,10 @@ impl Memory {
     /// Lets pointers made from integers reach the allocation.
     pub(crate) fn expose(&mut self, provenance: Provenance) {
         let allocation = &mut self.allocations[provenance.slot()];
-        if allocation.key == provenance && !std::mem::replace(&mut allocation.exposed, true) {
+        if allocation.is_live
+            && allocation.owner == provenance.unlabelled()
+            && !std::mem::replace(&mut allocation.exposed, true)
+        {
             self.exposed.insert(allocation.base, provenance.slot() as u32);
         }
     }
