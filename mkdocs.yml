@@ -20,6 +20,7 @@ nav:
   - Debuggers and profilers: debugging.md
   - Fuzzing: fuzzing.md
   - Finding miscompiles: miscompiles.md
+  - Proving a rewrite: proofs.md
   - Pictures: pictures.md
   - Command line: command-line.md
   - Examples: examples.md

@@ -2465,6 +2465,6 @@ class SCEVCouldNotCompute(SCEV):
 
     __match_args__ = ()
 
-def _find_counterexample(
-    source: Function, target: Function, tries: int, poison: object
-) -> tuple[tuple[list[Any], str, str, list[str]] | None, int, int, dict[str, int], set[str]]: ...
+def _check_refinement(
+    source: Function, target: Function, options: object, poison: object
+) -> tuple[Any, str, tuple[list[Any], str, str, list[str]] | None, float | None]: ...

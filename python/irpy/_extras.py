@@ -7,11 +7,13 @@ from ._errors import MissingExtraError
 
 # For each module, the extra that brings it and what to ask pip for.
 _EXTRAS = {
+    "bitwuzla": ("prove", "bitwuzla"),
     "distributed": ("dask", "distributed"),
     "graphviz": ("graphviz", "graphviz"),
     "hypothesis": ("hypothesis", "hypothesis"),
     "llvmlite": ("llvm", "'llvmlite==0.50.*'"),
     "pygments": ("jupyter", "pygments"),
+    "z3": ("prove", "z3-solver"),
 }
 
 

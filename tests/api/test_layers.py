@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-RUST = "num ir target analysis text verify transform passes interp refine compile runtime engine python".split()
+RUST = (
+    "num ir target analysis text verify transform passes interp refine compile runtime engine python".split()
+)
 # The files of `irpy` itself come first.
-PYTHON = ["", "_llvm", "strategies", "testing", "cli"]
+PYTHON = ["", "_llvm", "_solvers", "strategies", "testing", "cli"]
 
 
 # A comment, a string or a character, and else a token that matters.

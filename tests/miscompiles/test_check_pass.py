@@ -92,8 +92,8 @@ def return_42(function):
         ("define linkonce_odr i32 @f(i32 %x) { ret i32 %x }", "changed what @f does"),
         ("define internal i32 @f(i32 %x) { ret i32 %x }", "could be checked: it changed no function that"),
         (
-            "declare i32 @close(i32)  define i32 @f() { %r = call i32 @close(i32 9)  ret i32 %r }",
-            "could be checked: .*@close",
+            'define i32 @f() { %r = call i32 asm "nop", "=r"()  ret i32 %r }',
+            "could be checked: .*inline assembly",
         ),
     ],
 )

@@ -23,6 +23,7 @@ _COMMANDS = [
     "run",
     "compile",
     "cfg",
+    "check",
     "reduce",
     "fuzz",
 ]

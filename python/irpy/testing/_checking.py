@@ -12,6 +12,7 @@ from irpy.testing._failures import PassFailure
 from irpy.testing._judging import AnyPass, Judge, symptom
 from irpy.testing._mutation import mutated
 from irpy.testing._reducer import reduce
+from irpy.testing._refinement import SolverBudget
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _EXAMPLES_FACTOR = 30
 _PROGRAMS_FOR_A_BATCH = 5
 _SHRINK_SECONDS = 60
+_SOLVER_SECONDS = 20
 
 
 class _Found(Exception):
@@ -83,7 +85,8 @@ def check_pass(
     from irpy.strategies._expressions import expression_module
     from irpy.strategies._options import checked_options
 
-    judge, randoms = Judge(pass_, timeout), st.binary(min_size=8, max_size=8).map(random.Random)
+    judge = Judge(pass_, timeout, SolverBudget(_SOLVER_SECONDS))
+    randoms = st.binary(min_size=8, max_size=8).map(random.Random)
     count = _EXAMPLES_FACTOR * settings().max_examples if max_examples is None else max_examples
     if not isinstance(count, int) or count < 1:
         raise irpy.IRValueError(f"expected a positive number as max_examples, got {count!r}")

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, get_args
 
 import irpy
 from irpy.testing._failures import Miscompile, PassFailure, code_of
-from irpy.testing._refinement import search
+from irpy.testing._refinement import SolverBudget, check_timeout
 
 _Step: TypeAlias = Callable[[irpy.Function], object] | str
 AnyPass: TypeAlias = _Step | Sequence[_Step]
@@ -21,6 +21,8 @@ AnyPass: TypeAlias = _Step | Sequence[_Step]
 TRIES = 300
 LEVELS = ("O1", "O2")
 _DISCARDABLE = ("linkonce", "linkonce_odr", "available_externally")
+# A campaign makes a judge for each program.
+_PROCESS_BUDGET = SolverBudget()
 
 
 class _TimeIsUp(BaseException):
@@ -51,13 +53,6 @@ def _time_limit(seconds: float) -> Iterator[None]:
         signal.signal(number, earlier)
 
 
-def _check_timeout(seconds: object) -> None:
-    if not isinstance(seconds, int | float) or not 0 < seconds <= 10**6:
-        raise irpy.IRValueError(
-            f"expected a timeout of more than 0 and at most 1,000,000 seconds, got {seconds!r}"
-        )
-
-
 def run_command(words: Sequence[str], given: bytes, timeout: float) -> subprocess.CompletedProcess[bytes]:
     """As `subprocess.run`, but what the command has started ends with it."""
     pipe = subprocess.PIPE
@@ -74,9 +69,10 @@ def run_command(words: Sequence[str], given: bytes, timeout: float) -> subproces
 class Judge:
     """Checks one pass: a callable, a built-in pass or level, or a command."""
 
-    def __init__(self, pass_: AnyPass, timeout: float) -> None:
-        _check_timeout(timeout)
+    def __init__(self, pass_: AnyPass, timeout: float, budget: SolverBudget = _PROCESS_BUDGET) -> None:
+        check_timeout(timeout)
         self.timeout = timeout
+        self._budget = budget
         # How many changed functions were compared, and why the last that could not be was not.
         self.changed_count = 0
         self.obstacle: str | None = None
@@ -113,6 +109,7 @@ class Judge:
         return self._compare(module, output)
 
     def _compare(self, module: irpy.Module, output: irpy.Module) -> PassFailure | None:
+        module.verify()
         by_name = {function.name: function for function in output.functions}
         for before in module.functions:
             if before.is_declaration or before.linkage in ("internal", "private") or not before.name:
@@ -125,14 +122,13 @@ class Judge:
             # The text shows all that a function does, unless it names a global, attributes or metadata.
             if (text := str(before)) == str(after) and text.count("@") == 1 and not re.search("[#!]", text):
                 continue
-            try:
-                found = search(before, after, TRIES)
-            except (irpy.UnsupportedError, irpy.LinkError) as error:
-                self.obstacle = f"@{before.name}: {error}"
+            verdict = self._budget.check(before, after, TRIES)
+            if verdict.outcome == "unknown":
+                self.obstacle = f"@{before.name}: {verdict.reason}"
                 continue
             self.changed_count += 1
-            if found:
-                return Miscompile(module, output, before.name, found)
+            if verdict.counterexample:
+                return Miscompile(module, output, before.name, verdict.counterexample)
         return None
 
     def _run_passes(self, module: irpy.Module) -> irpy.Module:

@@ -1,4 +1,4 @@
-//! Whether one function refines another: the search for a counterexample, and its replay.
+//! Whether one function refines another: the search for a counterexample, its replay, and proof.
 
 mod describe;
 mod findings;
@@ -7,10 +7,13 @@ mod input;
 mod pair;
 mod replay;
 mod search;
+pub mod smt;
 mod subject;
+mod verdict;
 
 pub use self::findings::{Counterexample, Findings, Replay};
 pub use self::input::{
     Answer, Base, Contents, Decisions, Given, Input, Object, ObjectKind, OtherCall, Pointer,
 };
 pub use self::pair::Pair;
+pub use self::verdict::{Effort, Outcome, Verdict, check_refinement};
