@@ -10,6 +10,7 @@ import pytest
 import run_line_names
 
 import irpy
+from irpy import testing
 from oracle import llvm_module
 
 ENGINES = {
@@ -49,6 +50,7 @@ class Case:
     targets: list[str] = field(default_factory=list)
     runs: list[Directive] = field(default_factory=list)
     checks: list[Directive] = field(default_factory=list)
+    is_proved: bool = False
 
     def as_written(self):
         return irpy.parse(self.source)
@@ -134,6 +136,8 @@ def read(source):
                 case.stages += directive.text.split(", ")
             case "targets", True:
                 case.targets += directive.text.split(", ")
+            case "proved", False:
+                case.is_proved = True
             case "run", True:
                 case.runs.append(directive)
             case ("check" | "check-not", True) | ("unchanged", False):
@@ -173,6 +177,20 @@ def check_output(case):
             raise BadFile(f"{checks[0]}: these checks hold for the input too; use `unchanged`")
         unmet = first_unmet(checks, old, new)
         assert not unmet, f"{unmet} does not hold for\n{new}"
+
+
+def check_proofs(case):
+    """A solver proves each function that the passes changed, for every input."""
+    before, after = case.as_written(), case.transformed()
+    changed = [it for it in before.functions if text_of(before, it.name) != text_of(after, it.name)]
+    if not changed:
+        raise BadFile("the passes change nothing that could be proved")
+    verdicts = {
+        it.name: testing.check_refinement(it, after.function(it.name), timeout=120, tries=0)
+        for it in changed
+        if not it.is_declaration
+    }
+    assert {name: str(it) for name, it in verdicts.items() if it.outcome != "proved"} == {}
 
 
 def text_of(module, function):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from ir_file import ENGINES, check_output, check_runs, read, variants
+from ir_file import ENGINES, check_output, check_proofs, check_runs, read, variants
 
 import irpy
 
@@ -44,6 +44,11 @@ def test_run_lines_afterwards(name, engine):
 @pytest.mark.parametrize("name", CASES)
 def test_output(name):
     check_output(CASES[name])
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name].is_proved])
+def test_proofs(name):
+    check_proofs(CASES[name])
 
 
 @pytest.mark.parametrize(("name", "triple"), [(name, it) for name in CASES for it in CASES[name].targets])
