@@ -32,6 +32,8 @@ declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare half @llvm.fabs.f16(half)
 declare i32 @llvm.get.rounding()
+declare i32 @llvm.lround.i32.f32(float)
+declare <2 x i8> @llvm.vector.extract.v2i8.v4i8(<4 x i8>, i64)
 define internal i8 @twice(i8 %x) { %r = shl i8 %x, 1  ret i8 %r }
 !0 = !{!"root"}
 !1 = !{!"int", !0, i64 0}
@@ -65,6 +67,8 @@ PROVED = {
     "floats commute": ("float(float %x, float %y)", "%r = fmul float %x, %y  ret float %r", "%r = fmul float %y, %x  ret float %r"),
     "a NaN keeps its payload": ("half(half %x)", "%r = fmul half %x, 1.0  ret half %r", "ret half %x"),
     "a sign is a bit": ("half(half %x)", "%r = call half @llvm.fabs.f16(half %x)  ret half %r", "%a = bitcast half %x to i16  %b = and i16 %a, 32767  %r = bitcast i16 %b to half  ret half %r"),
+    "rounding to an integer": ("i32(i8 %x)", "%f = sitofp i8 %x to float  %r = call i32 @llvm.lround.i32.f32(float %f)  ret i32 %r", "%r = sext i8 %x to i32  ret i32 %r"),
+    "a part of a vector": ("<2 x i8>(<4 x i8> %v)", "%r = call <2 x i8> @llvm.vector.extract.v2i8.v4i8(<4 x i8> %v, i64 2)  ret <2 x i8> %r", "%r = shufflevector <4 x i8> %v, <4 x i8> poison, <2 x i32> <i32 2, i32 3>  ret <2 x i8> %r"),
     "lanes": ("i32(<2 x i32> %v)", "%s = shufflevector <2 x i32> %v, <2 x i32> poison, <2 x i32> <i32 1, i32 0>  %r = extractelement <2 x i32> %s, i8 0  ret i32 %r", "%r = extractelement <2 x i32> %v, i8 1  ret i32 %r"),
     "a loop with a known count": ("i8()", COUNT.format(40), "ret i8 40"),
     "inlining": ("i8(i8 %x)", "%r = call i8 @twice(i8 %x)  ret i8 %r", "%r = mul i8 %x, 2  ret i8 %r"),
@@ -97,6 +101,7 @@ REFUTED = {
     "a false attribute": ("void(ptr %p)", "store i8 0, ptr %p  ret void", "(ptr readonly %p) { store i8 0, ptr %p  ret void"),
     "a callee writes a slot": ("i8()", f"{SLOT}call void @fill(ptr %s)  %r = load i8, ptr %s  ret i8 %r", f"{SLOT}call void @fill(ptr %s)  ret i8 1"),
     "calls change places": ("void()", "call void @event(i32 1)  call void @event(i32 2)  ret void", "call void @event(i32 2)  call void @event(i32 1)  ret void"),
+    "an address in every layout": ("i64()", "%s = alloca i32  %a = ptrtoint ptr %s to i64  %r = and i64 %a, 3  ret i64 %r", "ret i64 1"),
     "a call may not return": ("void()", "call i32 @reader()  ret void", "ret void"),
 }  # fmt: skip
 # Each is wrong, or can't be known to be right.
@@ -142,6 +147,17 @@ def test_a_loop_that_is_cut_short_gives_a_bound():
     target = "%c = icmp eq i8 %x, 0  %r = select i1 %c, i8 1, i8 %x  ret i8 %r"
     verdict = testing.check_refinement(*pair("i8(i8 %x)", COUNT.format("%x"), target), 120, tries=0)
     assert verdict.outcome == "bounded" and "the turns of each loop are at most 16" in verdict.reason
+
+
+@pytest.mark.parametrize("source", ["ret i64 %a", "%r = and i64 %a, 4096  ret i64 %r"])
+def test_an_address_that_the_source_may_have_is_no_counterexample(source):
+    functions = pair("i64()", f"%s = alloca i32  %a = ptrtoint ptr %s to i64  {source}", "ret i64 4096")
+    assert testing.check_refinement(*functions, tries=20).outcome == "tested"
+
+
+def test_a_function_needs_no_name():
+    source, target = irpy.parse("define i8 @0() { ret i8 0 }  define i8 @1() { ret i8 1 }").functions
+    assert testing.check_refinement(source, target).outcome == "refuted"
 
 
 def test_plain_values_are_preferred():

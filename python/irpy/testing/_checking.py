@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 _EXAMPLES_FACTOR = 30
 _PROGRAMS_FOR_A_BATCH = 5
 _SHRINK_SECONDS = 60
-_SOLVER_SECONDS = 20
+# For the programs, and as much again for the expressions.
+_SOLVER_SECONDS = 10
 
 
 class _Found(Exception):
@@ -104,6 +105,7 @@ def check_pass(
         if options["allow_poison"] and options.get("allow_undefined_behavior", True):
             types, opcodes, features = map(options.get, ("types", "opcodes", "features"))
             allowed = checked_options(types, opcodes, features, 1, True, True)
+            judge.budget = SolverBudget(_SOLVER_SECONDS)
             enough = judge.changed_count + count
 
             def expressions(source: random.Random) -> irpy.Module | None:

@@ -72,7 +72,7 @@ class Judge:
     def __init__(self, pass_: AnyPass, timeout: float, budget: SolverBudget = _PROCESS_BUDGET) -> None:
         check_timeout(timeout)
         self.timeout = timeout
-        self._budget = budget
+        self.budget = budget
         # How many changed functions were compared, and why the last that could not be was not.
         self.changed_count = 0
         self.obstacle: str | None = None
@@ -122,7 +122,7 @@ class Judge:
             # The text shows all that a function does, unless it names a global, attributes or metadata.
             if (text := str(before)) == str(after) and text.count("@") == 1 and not re.search("[#!]", text):
                 continue
-            verdict = self._budget.check(before, after, TRIES)
+            verdict = self.budget.check(before, after, TRIES)
             if verdict.outcome == "unknown":
                 self.obstacle = f"@{before.name}: {verdict.reason}"
                 continue

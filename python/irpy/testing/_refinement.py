@@ -22,7 +22,7 @@ _SECONDS_TO_FIND = 5
 class Counterexample(NamedTuple):
     """`arguments`, as the interpreter takes them, and in words what `source` and `target` do with them.
 
-    An argument that the interpreter can't be given is a string, such as `"undef"` or `"buffer 0+4"`.
+    An argument that the interpreter can't be given is a string, such as `"undef"` or `"@table+4"`.
     """
 
     arguments: tuple[Any, ...]

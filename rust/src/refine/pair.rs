@@ -5,6 +5,7 @@ use super::input::Input;
 use super::replay::Trial;
 use super::search::{MOST_FUEL, Search, simplified};
 use super::subject::Subject;
+use crate::interp::Arbitrary;
 use crate::ir::{Context, Global, Result};
 
 pub struct Pair<'a> {
@@ -28,6 +29,13 @@ impl<'a> Pair<'a> {
 
     pub fn replay(&self, input: &Input) -> Replay {
         Trial::new(&self.source, &self.target, input, MOST_FUEL).judge(true)
+    }
+
+    /// For an input on which a solver has shown that the runs differ wherever their objects lie.
+    pub fn replay_as_placed(&self, input: &Input) -> Replay {
+        let mut trial = Trial::new(&self.source, &self.target, input, MOST_FUEL);
+        trial.exact |= Arbitrary::ADDRESS;
+        trial.judge(true)
     }
 
     /// One with plainer values, if there is any that needs no solver to be believed.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::smt::{Proof, Session, Solver, prove};
-use super::{Counterexample, Findings, Input, Pair, Replay};
+use super::{Counterexample, Findings, Pair};
 use crate::ir::{Context, Global, checkpoint};
 use crate::text::render;
 
@@ -68,12 +68,9 @@ pub fn check_refinement(source: (&Context, Global), target: (&Context, Global), 
     }
 
     let (proof_start, is_tried) = (Instant::now(), effort.solver.is_ok());
-    let replay = |input: &Input| {
-        pair.as_ref().map_or_else(|why| Replay::Skipped(why.clone()), |pair| pair.replay(input))
-    };
     let proof = effort.solver.map_or_else(Proof::None, |solver| {
         let deadline = if effort.is_search_timed { start } else { proof_start } + effort.time;
-        prove(source, target, &mut Session { solver, deadline }, &replay)
+        prove(source, target, &mut Session { solver, deadline }, pair.as_ref())
     });
     let verdict = match proof {
         Proof::Whole { is_vacuous } => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use num_bigint::BigUint;
 use pyo3::IntoPyObjectExt;
-use pyo3::types::PyByteArray;
+use pyo3::types::{PyByteArray, PySlice};
 
 use crate::ir::fold::Scalar;
 use crate::ir::{Context, DataLayout, Global};
@@ -106,6 +106,11 @@ fn to_python<'py>(
         Given::Pointer(Pointer { base: Base::Null, offset: 0 }) => Ok(py.None().into_bound(py)),
         Given::Pointer(Pointer { base: Base::Object(index), offset: 0 }) => {
             Ok(buffers[*index].clone().into_any())
+        }
+        Given::Pointer(Pointer { base: Base::Object(index), offset })
+            if (0..=buffers[*index].len() as i64).contains(offset) =>
+        {
+            buffers[*index].get_item(PySlice::new(py, *offset as isize, isize::MAX, 1))
         }
         Given::Undef | Given::Pointer(_) => given.to_string().into_bound_py_any(py),
     });

@@ -43,6 +43,8 @@ pub(super) struct Trial<'a> {
     pub work: u64,
     /// Whether the outcome holds for every run of the target on this input.
     pub is_complete: bool,
+    /// A difference that rests on choices of these kinds is left to a solver, and not excused.
+    pub exact: Arbitrary,
     seeds_tried: u64,
     /// Whether a comparison had to say what the target's `undef` is.
     has_filled_undef: bool,
@@ -79,6 +81,7 @@ impl<'a> Trial<'a> {
             fuel,
             work: 0,
             is_complete: false,
+            exact: EXACT,
             seeds_tried: 0,
             has_filled_undef: false,
         }
@@ -169,7 +172,7 @@ impl<'a> Trial<'a> {
             Ending::Unknown(why) => return Ok((Replay::Skipped(why.clone()), Choices::default())),
             _ => {}
         }
-        let (exact, course) = (self.tolerance(EXACT, decisions), source.performance.choices.course());
+        let (exact, course) = (self.tolerance(self.exact, decisions), source.performance.choices.course());
         let mut target = self.run_target(&source, decisions, &exact)?;
         let approximation =
             source.recorder.witness.approximations.iter().chain(&target.approximations).next().cloned();
@@ -180,7 +183,7 @@ impl<'a> Trial<'a> {
             (_, None, _) if exact.excused.get().is_empty() => Replay::Refines,
             (_, None, _) => Replay::Excused(name_of(exact.excused.get())),
             (.., Some(name)) => Replay::Excused(name),
-            _ if !EXACT.contains(course) => Replay::Excused(name_of(course)),
+            _ if !self.exact.contains(course) => Replay::Excused(name_of(course)),
             (_, Some(difference), _) => self.confirm(&source, decisions, difference)?,
         };
         Ok((outcome, target.choices))

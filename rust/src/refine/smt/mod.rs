@@ -6,10 +6,10 @@ mod inputs;
 mod logic;
 
 use self::claims::Claims;
-use self::encode::{Bounds, Encoding, encode};
-use self::logic::{Claim, Decision, Model, Terms};
+use self::encode::{ADDRESSES, Bounds, Encoding, encode};
+use self::logic::{Claim, Decision, Model, Term, Terms};
 pub use self::logic::{Query, Reply, Session, Solver};
-use super::{Counterexample, Input, Replay};
+use super::{Counterexample, Pair, Replay};
 use crate::ir::{Context, Global};
 
 /// Loops are unrolled further while the solver keeps up.
@@ -29,13 +29,24 @@ pub enum Proof {
     None(String),
 }
 
+/// What the solver has shown of an input, beyond what the interpreter can.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Certainty {
+    None,
+    /// No choice of the source explains the target's run.
+    OfChoices,
+    /// Nor does any placing of its objects.
+    OfEveryLayout,
+}
+
 type Function<'a> = (&'a Context, Global);
 
 struct Prover<'a, 's> {
     source: Function<'a>,
     target: Function<'a>,
     session: &'a mut Session<'s>,
-    replay: &'a dyn Fn(&Input) -> Replay,
+    /// Or why the interpreter can't run them.
+    pair: Result<&'a Pair<'a>, &'a String>,
     /// Whether the solver has found a difference, replayed or not.
     has_doubt: bool,
     cuts_loops: bool,
@@ -45,13 +56,14 @@ pub fn prove<'a>(
     source: Function<'a>,
     target: Function<'a>,
     session: &'a mut Session,
-    replay: &'a dyn Fn(&Input) -> Replay,
+    pair: Result<&'a Pair<'a>, &'a String>,
 ) -> Proof {
-    let mut prover = Prover { source, target, session, replay, has_doubt: false, cuts_loops: false };
+    let mut prover = Prover { source, target, session, pair, has_doubt: false, cuts_loops: false };
     let mut best = None;
     for turns in TURNS {
         let before = prover.session.time_left();
-        let proof = prover.within(turns);
+        let proof =
+            Terms::within_limits(|| prover.within(turns)).unwrap_or_else(|why| Proof::None(why.into()));
         let left = prover.session.time_left();
         match (proof, best) {
             (proof @ (Proof::Whole { .. } | Proof::Refuted(_)), _) => return proof,
@@ -68,7 +80,7 @@ impl Prover<'_, '_> {
     fn within(&mut self, turns: u32) -> Proof {
         self.cuts_loops = false;
         let deadline = self.session.deadline;
-        let (terms, more_terms) = (Terms::default(), Terms::default());
+        let (terms, more_terms) = (Terms::new(deadline), Terms::new(deadline));
         let (source, target) = (self.source, self.target);
         let encode = |terms, has_undef| encode(terms, source, target, Bounds { turns, has_undef, deadline });
         let plain = match encode(&terms, false) {
@@ -106,52 +118,92 @@ impl Prover<'_, '_> {
                 self.has_doubt = true;
                 Err(self.refutation(&claims, &claim, model))
             }
-            Decision::Open(why, model) => {
-                Err(model.and_then(|it| self.replayed(&claims, &it, false).ok()).unwrap_or(Proof::None(why)))
-            }
+            Decision::Open(why, model) => Err(model
+                .and_then(|it| self.replayed(&claims, &it, Certainty::None).ok())
+                .unwrap_or(Proof::None(why))),
         }
     }
 
     /// Looks for the plainest world that fails, and has the interpreter run it.
     fn refutation<'t>(&mut self, claims: &Claims<'_, 't>, claim: &Claim<'t>, first: Model<'t>) -> Proof {
-        let is_exact = claims.encoding.world.approximations.borrow().is_empty();
-        for wish in inputs::wishes(claims.encoding) {
-            let mut plainer = claim.within(wish.substituted(&claims.guess));
-            if let Decision::Fails(model) =
-                self.session.with_share(3, |it| plainer.decide(it, &claims.watched))
-                && let Ok(proof) = self.replayed(claims, &model, is_exact)
-            {
-                return proof;
+        let mut wishes = inputs::wishes(claims.encoding).into_iter();
+        let (mut first, mut obstacle) = (Some(first), None);
+        while let Some(model) = self.next_world(claims, claim, &mut wishes).or_else(|| first.take()) {
+            let certainty = self.certainty(claims, &model);
+            match self.replayed(claims, &model, certainty) {
+                Ok(proof) => return proof,
+                Err(why) => obstacle = obstacle.or(Some(why)),
             }
         }
-        self.replayed(claims, &first, is_exact).unwrap_or_else(|why| {
-            let approximations = Vec::from_iter(claims.encoding.world.approximations.take()).join(", ");
-            let note =
-                if is_exact { String::new() } else { format!("; the solver approximates {approximations}") };
-            Proof::None(format!("the solver's counterexample did not replay ({why}){note}"))
+        let approximations = Vec::from_iter(claims.encoding.world.approximations.take()).join(", ");
+        let note = if approximations.is_empty() { "" } else { "; the solver approximates " };
+        let why = obstacle.unwrap_or_default();
+        Proof::None(format!("the solver's counterexample did not replay ({why}){note}{approximations}"))
+    }
+
+    fn next_world<'t>(
+        &mut self,
+        claims: &Claims<'_, 't>,
+        claim: &Claim<'t>,
+        wishes: &mut impl Iterator<Item = Term<'t>>,
+    ) -> Option<Model<'t>> {
+        wishes.find_map(|wish| {
+            let mut plainer = claim.within(wish.substituted(&claims.guess));
+            match self.session.with_share(3, |it| plainer.decide(it, &claims.watched)) {
+                Decision::Fails(model) => Some(model),
+                Decision::Holds | Decision::Open(..) => None,
+            }
         })
     }
 
-    /// With `is_certain`, the solver has shown that no choice of the source explains the target in this world.
+    /// For a world in which every choice of the source fails.
+    fn certainty<'t>(&mut self, claims: &Claims<'_, 't>, model: &Model<'t>) -> Certainty {
+        let Encoding { world, facts, .. } = claims.encoding;
+        let approximations = world.approximations.borrow();
+        if approximations.iter().any(|it| it != ADDRESSES)
+            || world.readings.borrow().iter().any(|&it| model.holds(it))
+        {
+            return Certainty::None;
+        }
+        if world.looks_at_addresses.get() && !world.places_objects.get() {
+            let given = world
+                .arguments
+                .iter()
+                .flat_map(|it| [it.lane.bits, it.lane.poison, it.lane.object, it.undef]);
+            let agrees =
+                world.terms.all(given.map(|it| it.equals(model.value(it)))) & *facts & !claims.failure;
+            if let Ok(None) = self.session.with_share(3, |it| it.satisfy(agrees, &[])) {
+                return Certainty::OfEveryLayout;
+            }
+        }
+        if approximations.is_empty() { Certainty::OfChoices } else { Certainty::None }
+    }
+
+    /// An error says why the interpreter does not confirm it.
     fn replayed<'t>(
         &self,
         claims: &Claims<'_, 't>,
         model: &Model<'t>,
-        is_certain: bool,
+        certainty: Certainty,
     ) -> Result<Proof, String> {
-        let mut why = String::new();
-        let is_certain =
-            is_certain && !claims.encoding.world.readings.borrow().iter().any(|&it| model.holds(it));
+        let (pair, mut why) = (self.pair?, String::new());
+        let replay =
+            if certainty == Certainty::OfEveryLayout { Pair::replay_as_placed } else { Pair::replay };
         for input in inputs::inputs(claims, model) {
-            why = match (self.replay)(&input) {
+            why = match replay(pair, &input) {
                 Replay::Refuted(found) => return Ok(Proof::Refuted(found)),
-                Replay::Unconfirmed(found) if is_certain => return Ok(Proof::Refuted(found)),
+                Replay::Unconfirmed(found) if certainty != Certainty::None => {
+                    return Ok(Proof::Refuted(found));
+                }
                 Replay::Unconfirmed(_) => "another choice of the source may explain it".into(),
                 Replay::Excused(what) => format!("it rests on {what}"),
                 Replay::Refines => "the interpreter sees no difference".into(),
                 Replay::SourceUndefined(what) => return Err(format!("the source is undefined: {what}")),
                 Replay::Skipped(why) => return Err(why),
             };
+            if self.session.time_left().is_zero() {
+                break;
+            }
         }
         Err(why)
     }
@@ -173,7 +225,7 @@ impl Prover<'_, '_> {
             && let Ok(Some(model)) = self
                 .session
                 .with_share(6, |it| it.satisfy(is_plain.substituted(&claims.guess), &claims.watched))
-            && let Ok(proof) = self.replayed(&claims, &model, false)
+            && let Ok(proof) = self.replayed(&claims, &model, Certainty::None)
         {
             return proof;
         }

@@ -16,6 +16,8 @@ type Function<'t> = (&'t Context, Global);
 
 pub struct Encoding<'t> {
     pub world: World<'t>,
+    /// That the world is possible.
+    pub facts: Term<'t>,
     /// That the world is possible and the source defined in it.
     pub premise: Term<'t>,
     /// That both runs stay within the bounds, or the target is undefined before it leaves them, and they differ.
@@ -58,7 +60,8 @@ pub fn encode<'t>(
     let mut facts = world.facts.take();
     let mut seen = rustc_hash::FxHashSet::default();
     facts.retain(|&fact| seen.insert(fact));
-    let premise = terms.all(facts) & !own.undefined;
+    let facts = terms.all(facts);
+    let premise = facts & !own.undefined;
     let differs = !own.cut & (theirs.undefined | !theirs.cut & !refines);
     let (source_locals, is_big_endian) =
         (own.locals.iter().map(|it| it.pointer).collect(), own.layout.is_big_endian());
@@ -66,6 +69,7 @@ pub fn encode<'t>(
     drop(theirs);
     Ok(Encoding {
         world,
+        facts,
         premise,
         differs,
         source_cut,

@@ -5,6 +5,7 @@ use super::floats::is_in_classes;
 use super::instructions::column;
 use super::integers::overflows;
 use super::lanes::{Lane, LaneType, Lanes};
+use super::world::{Kind, Origin};
 use super::{Encoded, Run};
 use crate::ir::{Flags, Inst, Intrinsic, Opcode};
 use crate::refine::smt::logic::Binary;
@@ -64,6 +65,30 @@ impl<'t> Run<'_, 't> {
                 let (fractions, exponents): (Lanes, Lanes) =
                     operands[0].iter().map(|&it| self.frexp(it, format, width)).unzip();
                 return Ok([fractions, exponents].concat());
+            }
+            Lround | Llround | Lrint | Llrint => {
+                let (format, width) = (first_format(self)?, self.width_of(types[0]));
+                let rounded = |&lane: &Lane<'t>| {
+                    let whole =
+                        self.float_operation(name.trim_start_matches('l'), Flags::NONE, format, &[lane])?;
+                    let number = self.float_to_int(whole, format, width, true).0;
+                    // What doesn't fit gives any number, but no poison.
+                    let any = self.choose(Kind::Frozen, Origin::Latitude, number.bits.sort(), None);
+                    Ok(Lane::new(number.poison.ite(any, number.bits), lane.poison))
+                };
+                return operands[0].iter().map(rounded).collect();
+            }
+            VectorExtract | VectorInsert => {
+                let part = if intrinsic == VectorExtract { types.len() } else { operands[1].len() };
+                let start = scalar(operands.len() - 1).bits.as_u64().and_then(|it| usize::try_from(it).ok());
+                let span =
+                    start.filter(|it| it.saturating_add(part) <= operands[0].len()).map(|it| it..it + part);
+                let (span, mut whole) = (span.ok_or(intrinsic.name())?, operands[0].clone());
+                if intrinsic == VectorExtract {
+                    return Ok(whole[span].to_vec());
+                }
+                whole[span].copy_from_slice(&operands[1]);
+                return Ok(whole);
             }
             IsFpclass => {
                 let (format, classes) = (first_format(self)?, scalar(1).bits.as_u64().unwrap_or(0));

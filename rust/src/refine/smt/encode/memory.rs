@@ -204,8 +204,7 @@ impl<'t> Run<'_, 't> {
                     });
                 }
             }
-            // A read that has grown too large is wrong, but the next look at the size refuses the whole encoding.
-            if layers.last().is_some_and(|it| it.0.is_true()) || self.terms.count() > super::MOST_TERMS {
+            if layers.last().is_some_and(|it| it.0.is_true()) {
                 break;
             }
         }

@@ -34,7 +34,7 @@ use std::time::Instant;
 pub use self::comparing::{Encoding, encode};
 pub use self::lanes::{Lane, LaneType};
 pub use self::memory::{Byte, is_freed};
-pub use self::objects::{Extent, OBJECT_BITS, is_outside};
+pub use self::objects::{ADDRESSES, Extent, OBJECT_BITS, is_outside};
 pub use self::unknown::Call;
 pub use self::world::{Bounds, Chosen, Kind, Origin, Outside, World};
 

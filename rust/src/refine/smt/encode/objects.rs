@@ -10,6 +10,7 @@ use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses};
 use crate::ir::{Context, Global, GlobalKind, GlobalSlot, Inst, Linkage, Value};
 use crate::refine::smt::logic::{Sort, Term};
 
+pub const ADDRESSES: &str = "the addresses of local objects";
 pub const OBJECT_BITS: u32 = 12;
 pub(super) const ORIGIN_BITS: u32 = 8;
 pub(super) const NO_POINTER: u64 = (1 << OBJECT_BITS) - 1;
@@ -254,6 +255,7 @@ impl<'t> Run<'_, 't> {
         });
         let (pointer, fails) = match alike.min_by_key(|it| (it.size != size, it.name != name)) {
             Some(other) => {
+                self.world.places_objects.set(true);
                 self.diverged |= self.reached & other.when & !other.size.equals(size);
                 (other.pointer, other.when & other.fails)
             }
@@ -477,6 +479,7 @@ impl<'t> Run<'_, 't> {
                 .filter(is_free)
                 .find(|it| it.pointer.object == pointer.object && !it.may_escape())
             {
+                self.world.places_objects.set(true);
                 let is_apart = own.size.below(self.world.settled(other.bits) - own.pointer.bits);
                 self.world
                     .assume((self.reached & is_shared(self.world.settled(other.object))).implies(is_apart));
@@ -487,8 +490,9 @@ impl<'t> Run<'_, 't> {
     /// Objects that are alive at one time don't overlap. This is only said of those whose addresses are looked at.
     fn keep_apart(&self, a: Term<'t>, b: Term<'t>) {
         let (terms, (a, b)) = (self.terms, (self.world.settled(a), self.world.settled(b)));
+        self.world.looks_at_addresses.set(true);
         if !(is_outside(a) & is_outside(b)).is_true() {
-            self.world.approximate("the addresses of local objects");
+            self.world.approximate(ADDRESSES);
         }
         let [(start, end), (other_start, other_end)] = [a, b].map(|it| (self.start_of(it), self.end_of(it)));
         let is_there = |object| self.is_alive(self.now(), self.reached, object);

@@ -10,6 +10,7 @@ use super::objects::{OBJECT_BITS, ORIGIN_BITS, is_shared};
 use super::promises::{ERRNO, NOT_RETURNED, READ, Rights, Scope, WRITE};
 use super::world::{Kind, Origin, Outside};
 use super::{Encoded, Run};
+use crate::analysis::libcalls::is_known_to_llvm;
 use crate::ir::AttrKind;
 use crate::ir::payload::MemoryEffects;
 use crate::refine::smt::logic::{Sort, Term};
@@ -120,7 +121,11 @@ impl<'t> Run<'_, 't> {
         if call.is_event {
             self.events = self.reached.ite(self.events + self.events.like(1), self.events);
         }
-        world.approximate("what unknown functions do");
+        let Callee { name, pointer, scope, result, .. } = &call.callee;
+        let is_plain = scope.memory == MemoryEffects::UNKNOWN && result.is_empty() && pointer.is_none();
+        if !is_plain || is_known_to_llvm(name) || !self.locals.is_empty() {
+            world.approximate("what unknown functions do");
+        }
         self.forbid_deeds(&call);
         let reach = self.reach_of(&call);
         // The interpreter's callee writes wherever it may.

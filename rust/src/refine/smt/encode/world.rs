@@ -96,6 +96,9 @@ pub struct World<'t> {
     pub limits: RefCell<BTreeSet<String>>,
     /// See `is_strict_about`.
     pub readings: RefCell<FxHashSet<Term<'t>>>,
+    pub looks_at_addresses: Cell<bool>,
+    /// Whether the formula says where the source puts an object, though it is free to put it elsewhere.
+    pub places_objects: Cell<bool>,
     pub cuts_loops: Cell<bool>,
     /// The conditions under which something from outside is `undef`.
     pub undef_flags: RefCell<Vec<Term<'t>>>,
@@ -132,6 +135,8 @@ impl<'t> World<'t> {
             wishes: RefCell::default(),
             approximations: RefCell::default(),
             limits: RefCell::default(),
+            looks_at_addresses: Cell::new(false),
+            places_objects: Cell::new(false),
             cuts_loops: Cell::new(false),
             undef_flags: RefCell::default(),
             mixes_choices: Cell::new(false),

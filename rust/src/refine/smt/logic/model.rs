@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::terms::{Op, Sort, Substitution, Term};
 use crate::num::Int;
 
@@ -10,6 +12,7 @@ pub struct Model<'t> {
     values: Substitution<'t>,
     /// For each function, its operands and result wherever the formula applies it.
     tables: BTreeMap<u32, Vec<(Vec<Term<'t>>, Term<'t>)>>,
+    results: FxHashMap<(u32, Vec<Term<'t>>), Term<'t>>,
 }
 
 impl<'t> Model<'t> {
@@ -22,8 +25,11 @@ impl<'t> Model<'t> {
             Model { values: valued.iter().zip(numbers).map(constant).collect(), ..Model::default() };
         for term in valued {
             if let Op::Apply(function) = term.op() {
-                let operands = term.operands().iter().map(|it| *model.values.get(it).unwrap_or(it)).collect();
-                model.tables.entry(function).or_default().push((operands, model.values[term]));
+                let operands: Vec<_> =
+                    term.operands().iter().map(|it| *model.values.get(it).unwrap_or(it)).collect();
+                if model.results.insert((function, operands.clone()), model.values[term]).is_none() {
+                    model.tables.entry(function).or_default().push((operands, model.values[term]));
+                }
             }
         }
         model
@@ -40,6 +46,9 @@ impl<'t> Model<'t> {
                 Op::Variable(_) if is_open(term) => None,
                 Op::Variable(_) if term.sort() == Sort::Bool => Some(terms.truth(false)),
                 Op::Variable(_) => Some(term.like(0)),
+                Op::Apply(function) if operands.iter().all(|it| it.as_number().is_some()) => {
+                    Some(self.results.get(&(function, operands.to_vec())).copied().unwrap_or(term.like(0)))
+                }
                 Op::Apply(function) => {
                     let rows = self.tables.get(&function).into_iter().flatten();
                     Some(rows.fold(term.like(0), |rest, (known, result)| {

@@ -13,7 +13,6 @@ use super::terms::{Sort, Substitution, Term};
 /// The rounds after which the solver's own quantifiers get a turn.
 const QUANTIFY_AT: [usize; 2] = [5, 24];
 const MOST_ROUNDS: usize = 600;
-const MOST_TERMS: usize = 3_000_000;
 /// How many of the latest worlds a new instance is made to suit, if it can.
 const WORLDS_SUITED: usize = 6;
 
@@ -112,9 +111,6 @@ impl<'t> Claim<'t> {
             worlds.push((model, succeeds));
             let instance = self.generalized(session, &worlds, &escape)?;
             self.add_instance(instance);
-            if terms.count() > MOST_TERMS {
-                break;
-            }
         }
         Err("the source has too many free choices".into())
     }

@@ -1,14 +1,24 @@
 //! Terms, each stored once. A term's operands have smaller numbers than it has, so no walk needs recursion.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::{Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::{Duration, Instant};
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::ir::signal_point_at;
+use crate::ir::checkpoint;
 use crate::num::{FloatFormat, Int};
+
+const MOST_TERMS: usize = 4_000_000;
+const STEPS_BETWEEN_LOOKS: u32 = 1 << 14;
+/// Past the deadline, work has this long to end in its own way.
+const GRACE: Duration = Duration::from_millis(200);
+
+/// What work on terms unwinds with, and why.
+struct PastLimit(&'static str);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Sort {
@@ -88,8 +98,9 @@ struct Node {
     marks: Marks,
 }
 
-#[derive(Default)]
 pub struct Terms {
+    deadline: Instant,
+    steps: Cell<u32>,
     nodes: RefCell<IndexSet<Node, FxBuildHasher>>,
     /// Names never reach the text, so they may hold anything.
     functions: RefCell<IndexSet<(Vec<u8>, Vec<Sort>, u32), FxBuildHasher>>,
@@ -118,6 +129,32 @@ impl Hash for Term<'_> {
 pub type Substitution<'t> = FxHashMap<Term<'t>, Term<'t>>;
 
 impl Terms {
+    pub fn new(deadline: Instant) -> Terms {
+        Terms { deadline, steps: Cell::new(0), nodes: RefCell::default(), functions: RefCell::default() }
+    }
+
+    /// Work on terms stops by unwinding if it takes too long or makes too many, so it must all be done in here.
+    pub fn within_limits<T>(work: impl FnOnce() -> T) -> Result<T, &'static str> {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|stop| match stop.downcast::<PastLimit>() {
+            Ok(limit) => limit.0,
+            Err(other) => resume_unwind(other),
+        })
+    }
+
+    fn step(&self) {
+        self.steps.set((self.steps.get() + 1) % STEPS_BETWEEN_LOOKS);
+        if self.steps.get() != 0 {
+            return;
+        }
+        checkpoint();
+        if Instant::now() > self.deadline + GRACE {
+            resume_unwind(Box::new(PastLimit("the solver ran out of time")));
+        }
+        if self.count() > MOST_TERMS {
+            resume_unwind(Box::new(PastLimit("the formula grew too large")));
+        }
+    }
+
     pub fn count(&self) -> usize {
         self.nodes.borrow().len()
     }
@@ -130,7 +167,6 @@ impl Terms {
 
     fn store(&self, node: Node) -> Term<'_> {
         let id = self.nodes.borrow_mut().insert_full(node).0;
-        signal_point_at(id);
         Term { terms: self, id: id as u32 }
     }
 
@@ -185,6 +221,7 @@ impl Terms {
 
 impl<'t> Term<'t> {
     fn read<T>(self, read: impl FnOnce(&Node) -> T) -> T {
+        self.terms.step();
         read(&self.terms.nodes.borrow()[self.id as usize])
     }
 
