@@ -21,6 +21,7 @@ nav:
   - Fuzzing: fuzzing.md
   - Finding miscompiles: miscompiles.md
   - Proving a rewrite: proofs.md
+  - What the search tries: search.md
   - Pictures: pictures.md
   - Command line: command-line.md
   - Examples: examples.md

@@ -47,6 +47,8 @@ pub(super) struct Subject<'a> {
     pub freedom: Freedom,
     pub has_atomics: bool,
     pub may_write_memory: bool,
+    /// Whether they might set its variables, but could not be run.
+    pub lacks_its_constructors: bool,
 }
 
 type Function<'a> = (&'a Context, Global);
@@ -63,21 +65,38 @@ fn find<'a>((ctx, function): Function<'a>, name: &[u8]) -> Option<Global> {
 
 impl<'a> Subject<'a> {
     pub fn load_both(source: Function<'a>, target: Function<'a>) -> Result<(Self, Self)> {
-        let alone = Subject::load(source, &BTreeSet::new(), true)?;
+        let alone = Subject::load(source, &BTreeSet::new(), true, false)?;
         let companions = alone.find_companions(target);
-        Subject::load_with(source, target, companions)
-            .or_else(|_| Subject::load_with(source, target, Vec::new()))
+        let is_variable = |&global: &Global| {
+            let props = &alone.ctx[global].props;
+            props.kind == GlobalKind::Variable && !props.constant && !alone.ctx.is_declaration(global)
+        };
+        let needs_constructors = alone.image.addresses.keys().any(is_variable)
+            && [source, target].iter().any(|&side| find(side, b"llvm.global_ctors").is_some());
+        let mut loaded = Subject::load_with(source, target, companions.clone(), needs_constructors);
+        if loaded.is_err() && !companions.is_empty() {
+            loaded = Subject::load_with(source, target, Vec::new(), needs_constructors);
+        }
+        if loaded.is_err() && needs_constructors {
+            let (source, target) = Subject::load_with(source, target, Vec::new(), false)?;
+            return Ok((Subject { lacks_its_constructors: true, ..source }, target));
+        }
+        loaded
     }
 
     fn load_with(
         source: Function<'a>,
         target: Function<'a>,
         companions: Vec<Option<Vec<u8>>>,
+        has_constructors: bool,
     ) -> Result<(Self, Self)> {
         let mut names: BTreeSet<Vec<u8>> = companions.iter().flatten().cloned().collect();
         // What one side reaches, the other needs too.
         let mut sides = loop {
-            let sides = [Subject::load(source, &names, true)?, Subject::load(target, &names, false)?];
+            let sides = [
+                Subject::load(source, &names, true, has_constructors)?,
+                Subject::load(target, &names, false, has_constructors)?,
+            ];
             let count = names.len();
             let reached =
                 sides.iter().flat_map(|side| side.image.addresses.keys().map(|&it| side.ctx.name(it)));
@@ -103,8 +122,13 @@ impl<'a> Subject<'a> {
     }
 
     /// An error is plain text, since the caller cannot tell which context its ids would be of.
-    fn load(function: Function<'a>, names: &BTreeSet<Vec<u8>>, is_source: bool) -> Result<Self> {
-        let loaded = Subject::load_plainly(function, names, is_source);
+    fn load(
+        function: Function<'a>,
+        names: &BTreeSet<Vec<u8>>,
+        is_source: bool,
+        has_constructors: bool,
+    ) -> Result<Self> {
+        let loaded = Subject::load_plainly(function, names, is_source, has_constructors);
         loaded.map_err(|error| Error::new(error.kind(), vec![render(function.0, &error).into()]))
     }
 
@@ -112,6 +136,7 @@ impl<'a> Subject<'a> {
         (ctx, function): Function<'a>,
         names: &BTreeSet<Vec<u8>>,
         is_source: bool,
+        has_constructors: bool,
     ) -> Result<Self> {
         let roots: Vec<_> =
             [function].into_iter().chain(names.iter().filter_map(|it| find((ctx, function), it))).collect();
@@ -119,7 +144,7 @@ impl<'a> Subject<'a> {
             (ctx[global].props.kind == GlobalKind::Function && is_played(ctx.name(global)))
                 .then_some(Import::Function)
         };
-        let examination = Some(Examination { roots: &roots, is_source });
+        let examination = Some(Examination { roots: &roots, is_source, has_constructors });
         let (image, mut memory) = load_to_examine(ctx, ctx[function].module, &import, examination)?;
         image.definition(function).map_err(|stop| error!(Unsupported, stop.to_string()))?;
         memory.heap_limit = HEAP_LIMIT;
@@ -154,6 +179,7 @@ impl<'a> Subject<'a> {
             freedom,
             has_atomics,
             may_write_memory,
+            lacks_its_constructors: false,
         })
     }
 

@@ -61,6 +61,7 @@ pub(crate) struct Examination<'a> {
     pub roots: &'a [Global],
     /// A source may do all that LLVM allows, and is marked where the interpreter shows less.
     pub is_source: bool,
+    pub has_constructors: bool,
 }
 
 struct Loader<'a> {
@@ -136,9 +137,13 @@ pub(crate) fn load_to_examine(
             loader.address(global)?;
         }
     }
-    loader.image.constructors = loader.by_priority(module, b"llvm.global_ctors")?;
-    loader.image.destructors = loader.by_priority(module, b"llvm.global_dtors")?;
-    loader.image.destructors.reverse();
+    if examination.is_none_or(|it| it.has_constructors) {
+        loader.image.constructors = loader.by_priority(module, b"llvm.global_ctors")?;
+    }
+    if examination.is_none() {
+        loader.image.destructors = loader.by_priority(module, b"llvm.global_dtors")?;
+        loader.image.destructors.reverse();
+    }
     while let Some(global) = loader.pending.pop() {
         loader.define(global).map_err(|error| error.within(global))?;
     }

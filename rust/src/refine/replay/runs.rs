@@ -188,6 +188,9 @@ impl<'a> SourceRun<'a> {
         if recorder.pinned.iter().any(is_freed) {
             approximations.insert("freeing what is marked dereferenceable".into());
         }
+        if source.lacks_its_constructors {
+            approximations.insert("constructors that could not be run".into());
+        }
         if !source.may_write_memory {
             approximations.remove(INVARIANT_MEMORY);
         }

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::guide::{Log, Plan};
+use super::inverse::work_back;
 use super::supply::{Supply, Wanted};
 use crate::interp::cell::{Cell, Lane, Provenance};
 use crate::interp::code::{Effect, Invocation, Step, Target};
@@ -235,7 +236,8 @@ impl<'a> Drawer<'a> {
         Ok(false)
     }
 
-    /// For bytes that are copied, whose types are not known.
+    /// For bytes that are copied, whose types are not known. None is poison: LLVM copies small blocks as integers,
+    /// which spreads it, and that well-known flaw would hide every other.
     fn make_up_words(&mut self, pointer: Cell, len: u64, memory: &mut Memory) -> Outcome<()> {
         let width = memory.pointer_width;
         for at in (0..len.min(64) / u64::from(width / 8)).map(|it| it * u64::from(width / 8)) {
@@ -243,7 +245,7 @@ impl<'a> Drawer<'a> {
             self.make_up(
                 Cell { bits: pointer.bits.wrapping_add(at), ..pointer },
                 lane,
-                &Wanted::default(),
+                &Wanted::defined(),
                 memory,
             )?;
         }
@@ -315,6 +317,9 @@ impl Observer for Drawer<'_> {
     fn before(&mut self, moment: &mut Moment) -> Outcome<bool> {
         let (ctx, site) = (self.recorder.witness.stage.subject.ctx, (self.follows_target, moment.inst, 0));
         let (regs, memory) = (&*moment.regs, &mut *moment.world.memory);
+        let code =
+            moment.frames.last().map(|frame| self.recorder.witness.stage.subject.image.code(frame.function));
+        let solve = |wanted| work_back(ctx, code?, regs, *ctx.operands(moment.inst).first()?, wanted);
         match *moment.step {
             Step::Load { pointer, ref lane_map, .. } => {
                 let (pointer, wanted) = (regs[pointer as usize], Wanted::of_load(ctx, moment.inst));
@@ -363,13 +368,15 @@ impl Observer for Drawer<'_> {
                 if let Lane::Int(width @ 2..=64) = it.operands[0].lane {
                     let lane = self.supply.log.numbers.len() % it.lanes as usize;
                     let sides = [0, 1].map(|side| regs[it.operands[side].at(lane).start].bits);
-                    self.supply.log.compare(site, sides, width);
+                    self.supply.log.compare(site, sides, width, || solve(sides[1]));
                 }
             }
             Step::Switch { condition, ref cases, .. } if condition.lane.width() <= 64 => {
                 for (case, (value, _)) in cases.iter().enumerate().take(16) {
                     let sides = [regs[condition.reg as usize].bits, value.low_u64()];
-                    self.supply.log.compare((site.0, site.1, case), sides, condition.lane.width());
+                    self.supply
+                        .log
+                        .compare((site.0, site.1, case), sides, condition.lane.width(), || solve(sides[1]));
                 }
             }
             Step::Call(ref call) => {

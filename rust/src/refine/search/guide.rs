@@ -27,6 +27,8 @@ pub(super) struct Plan {
 struct Comparison {
     site: (bool, Inst, usize),
     sides: [i128; 2],
+    /// An input of the first side, and the value for it that would make the sides equal.
+    solution: Option<[i128; 2]>,
     /// How many integers had been drawn.
     drawn: usize,
 }
@@ -40,10 +42,16 @@ pub(super) struct Log {
 
 impl Log {
     /// `case` tells the comparisons of one instruction apart.
-    pub fn compare(&mut self, site: (bool, Inst, usize), sides: [u64; 2], width: u32) {
+    pub fn compare(
+        &mut self,
+        site: (bool, Inst, usize),
+        sides: [u64; 2],
+        width: u32,
+        solve: impl FnOnce() -> Option<[i128; 2]>,
+    ) {
         if self.comparisons.len() < MOST_COMPARISONS {
             let sides = sides.map(|bits| sign_extend(bits, width).into());
-            self.comparisons.push(Comparison { site, sides, drawn: self.numbers.len() });
+            self.comparisons.push(Comparison { site, sides, solution: solve(), drawn: self.numbers.len() });
         }
     }
 }
@@ -55,7 +63,7 @@ pub(super) struct Guide {
 }
 
 /// The `t` for which `factor * t` is `product`, in 64 bits, but for the low bits that no such product has.
-fn quotient(product: i128, factor: i128) -> i128 {
+pub(super) fn quotient(product: i128, factor: i128) -> i128 {
     let zeros = (factor as u64 | 1 << 63).trailing_zeros();
     let odd = (factor >> zeros) as u64 | 1;
     let inverse = (0..5).fold(odd, |it, _| it.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(it))));
@@ -88,6 +96,14 @@ impl Guide {
         let [a, b] =
             if random.one_in(3) { [comparison.sides[1], comparison.sides[0]] } else { comparison.sides };
         let earlier = &log.numbers[..comparison.drawn];
+        let mut plan = plan.clone();
+        if let Some([now, wanted]) = comparison.solution.filter(|_| random.one_in(2))
+            && let Some(&turn) =
+                random.pick(&(0..earlier.len()).filter(|&it| earlier[it] == now).collect::<Vec<_>>())
+        {
+            plan.numbers.insert(turn, wanted + random.nudge());
+            return Some(plan);
+        }
         let (turn, factor, gap) = match earlier.iter().rposition(|&it| it == a) {
             Some(turn) if random.one_in(2) => (turn, 1, b - a),
             _ => {
@@ -107,7 +123,6 @@ impl Guide {
             10 => b,
             _ => super::numbers::signed(&constants.integer(64, random)),
         };
-        let mut plan = plan.clone();
         plan.numbers.insert(turn, new.wrapping_add(random.among([0, 0, 0, 0, 1, -1])));
         Some(plan)
     }

@@ -4,6 +4,7 @@
 
 mod drawer;
 mod guide;
+mod inverse;
 mod numbers;
 mod simplify;
 mod supply;

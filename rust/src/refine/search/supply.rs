@@ -42,6 +42,10 @@ impl Wanted {
         wanted
     }
 
+    pub fn defined() -> Wanted {
+        Wanted { is_defined: true, ..Wanted::default() }
+    }
+
     pub fn unshared() -> Wanted {
         Wanted { is_defined: true, is_nonnull: true, is_unshared: true, align: 16, ..Wanted::default() }
     }

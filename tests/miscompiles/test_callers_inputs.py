@@ -1,0 +1,95 @@
+"""The search gives a function what a real caller could, and lets unknown functions do what they may."""
+
+import pytest
+
+import irpy
+from irpy import testing
+
+PRELUDE = """
+@g = global i32 0
+@count = internal global i32 0
+@word = private constant [3 x i8] c"hi\\00"
+declare void @event()
+declare void @show(ptr)
+declare void @look(ptr readonly captures(none))
+declare void @fill(ptr) willreturn nounwind memory(argmem: write)
+declare i32 @peek() willreturn nounwind memory(read)
+declare i32 @hash(i32) willreturn nounwind memory(none)
+declare i32 @wait() memory(none)
+declare noalias ptr @make()
+declare ptr @malloc(i64)
+declare void @free(ptr)
+declare i32 @strcmp(ptr, ptr)
+declare i32 @fileno(ptr)
+declare float @llvm.experimental.constrained.fadd.f32(float, float, metadata, metadata)
+define i32 @read_count() { %v = load i32, ptr @count  ret i32 %v }
+"""
+SLOT = "%s = alloca i32  store i32 1, ptr %s"
+LOAD_SLOT = "%r = load i32, ptr %s  ret i32 %r"
+LOAD = "%r = load i32, ptr %p  ret i32 %r"
+SPIN = "br label %l  l: br label %l"
+ROUNDED = 'call float @llvm.experimental.constrained.fadd.f32(float %x, float 1.0, metadata !"round.dynamic", metadata !"fpexcept.ignore")'
+
+# A signature, the source, the target, and words for what the target does.
+WRONG = {
+    "a solved condition": ("i1 (i32 %x)", "%a = mul i32 %x, 12345  %b = xor i32 %a, 99999  %r = icmp eq i32 %b, 7654321  ret i1 %r", "ret i1 false", "returns false"),
+    "an undef argument": ("i8 (i8 %x)", "%r = mul i8 %x, 2  ret i8 %r", "%r = add i8 %x, %x  ret i8 %r", "undef"),
+    "a far field of a linked object": ("i32 (ptr %q)", f"%n = load ptr, ptr %q  %p = getelementptr inbounds i8, ptr %n, i64 9000  {LOAD}", "ret i32 0", "returns 0"),
+    "a string": ("i1 (ptr %p)", "%c = call i32 @strcmp(ptr %p, ptr @word)  %r = icmp eq i32 %c, 0  ret i1 %r", "ret i1 false", "returns false"),
+    "a wider load": ("i32 (ptr %p)", LOAD, "%w = load i64, ptr %p, align 4  %r = trunc i64 %w to i32  ret i32 %r", "out of bounds"),
+    "more alignment": ("i32 (ptr %p)", LOAD, "%r = load i32, ptr %p, align 16  ret i32 %r", "misaligned"),
+    "a store to what is read-only": ("i32 (ptr %p)", LOAD, "%r = load i32, ptr %p  store i32 %r, ptr %p  ret i32 %r", "read-only"),
+    "a pointer to a variable": ("i32 (ptr %p)", f"store i32 1, ptr %p  store i32 2, ptr @g  {LOAD}", "store i32 1, ptr %p  store i32 2, ptr @g  ret i32 1", "returns 1"),
+    "an exported variable": ("i32 ()", "%r = load i32, ptr @g  ret i32 %r", "ret i32 0", "returns 0"),
+    "an internal variable, in another call": ("void (i32 noundef %x)", "store i32 %x, ptr @count  ret void", "ret void", "returns 0 in the"),
+    "a slot that was shown before": ("i32 ()", f"{SLOT}  call void @show(ptr %s)  store i32 1, ptr %s  call void @event()  {LOAD_SLOT}", f"{SLOT}  call void @show(ptr %s)  store i32 1, ptr %s  call void @event()  ret i32 1", "returns 1"),
+    "a dropped write": ("void (ptr %p)", "call void @fill(ptr %p)  ret void", "ret void", "of buffer 0"),
+    "a read across a store": ("i32 ()", "%r = call i32 @peek()  store i32 1, ptr @g  ret i32 %r", "store i32 1, ptr @g  %r = call i32 @peek()  ret i32 %r", "@peek"),
+    "two results": ("i32 (i32 noundef %x)", "%a = call i32 @hash(i32 %x)  %r = call i32 @hash(i32 0)  ret i32 %r", "%r = call i32 @hash(i32 %x)  ret i32 %r", "returns"),
+    "a call that may hang": ("void ()", "call i32 @wait()  ret void", "ret void", "returns"),
+    "a load after a call that frees": ("void (ptr %p)", "load i32, ptr %p  call void @event()  ret void", "call void @event()  load i32, ptr %p  ret void", "after free"),
+    "a call through a parameter": ("void (ptr %p)", "call void %p(i32 1)  ret void", "call void %p(i32 2)  ret void", "(2)"),
+    "a false readonly": ("void (ptr %p)", "call void @show(ptr %p)  ret void", "call void @show(ptr readonly %p)  ret void", "readonly"),
+    "a false captures": ("void (ptr %p)", "call void @show(ptr %p)  ret void", "call void @show(ptr captures(none) %p)  ret void", "captures"),
+    "a false willreturn": ("void ()", "call void @event()  ret void", "call void @event() willreturn  ret void", "willreturn"),
+    "an allocation taken to fail": ("ptr ()", "%r = call ptr @malloc(i64 4)  ret ptr %r", "ret ptr null", "null"),
+    "volatile order": ("void (ptr %p)", "load volatile i8, ptr %p  load volatile i8, ptr @g  ret void", "load volatile i8, ptr @g  load volatile i8, ptr %p  ret void", "volatile"),
+    "a weaker load": ("i32 (ptr %p)", "%r = load atomic i32, ptr %p acquire, align 4  ret i32 %r", "%r = load atomic i32, ptr %p monotonic, align 4  ret i32 %r", "as strong"),
+    "a dropped fence": ("void ()", "fence release  ret void", "fence acquire  ret void", "as strong"),
+    "an endless source": ("void ()", SPIN, "ret void", "returns"),
+    "an endless target": ("void ()", "ret void", SPIN, "never returns"),
+    "the rounding mode": ("float (float %x)", f"%r = {ROUNDED}  ret float %r", "%r = fadd float %x, 1.0  ret float %r", "returns"),
+}  # fmt: skip
+RIGHT = {
+    "a slot that was only looked at": ("i32 ()", f"{SLOT}  call void @look(ptr %s)  call void @event()  {LOAD_SLOT}", f"{SLOT}  call void @look(ptr %s)  call void @event()  ret i32 1"),
+    "noalias across a call": ("i32 (ptr noalias %p)", f"store i32 1, ptr %p  call void @event()  {LOAD}", "call void @event()  store i32 1, ptr %p  ret i32 1"),
+    "a new block across a call": ("i32 ()", f"%p = call ptr @make()  store i32 1, ptr %p  call void @event()  {LOAD}", "%p = call ptr @make()  call void @event()  ret i32 1"),
+    "a constant for its copy": ("void ()", '%s = alloca [3 x i8]  store [3 x i8] c"hi\\00", ptr %s  call void @look(ptr %s)  ret void', "call void @look(ptr @word)  ret void"),
+    "one read for two": ("i32 ()", "%a = call i32 @peek()  %b = call i32 @peek()  %r = sub i32 %a, %b  ret i32 %r", "ret i32 0"),
+    "a write to a dead slot": ("void ()", f"{SLOT}  call void @fill(ptr %s)  ret void", "ret void"),
+    "an unwritten internal variable": ("i32 (ptr %p)", "store i32 1, ptr %p  %r = load i32, ptr @count  ret i32 %r", "store i32 1, ptr %p  ret i32 0"),
+    "a removed allocation": ("void (i8 %n)", "%m = zext i8 %n to i64  %p = call ptr @malloc(i64 %m)  call void @free(ptr %p)  ret void", "ret void"),
+    "a library function that is not modelled": ("void (ptr %p)", "call i32 @fileno(ptr %p)  ret void", "ret void"),
+    "an atomic slot": ("i32 ()", "%s = alloca i32  store atomic i32 1, ptr %s seq_cst, align 4  " + LOAD_SLOT, "ret i32 1"),
+    "merged fences": ("void ()", "fence acquire  fence seq_cst  fence release  ret void", "fence seq_cst  ret void"),
+    "a loop that must progress": ("void () mustprogress", SPIN, "ret void"),
+    "a flushed denormal": ('float (float %x) "denormal-fp-math"="preserve-sign"', "%r = fmul float %x, 1.0  ret float %r", "ret float %x"),
+    "a spilled mask": ("<8 x i1> (<8 x i1> %v)", "ret <8 x i1> %v", "%s = alloca <8 x i1>  store <8 x i1> %v, ptr %s  %r = load <8 x i1>, ptr %s  ret <8 x i1> %r"),
+}  # fmt: skip
+
+
+def search(signature, *bodies):
+    header = signature.replace(" (", " @f(", 1)
+    source, target = (irpy.parse(f"{PRELUDE}define {header} {{ {it} }}").function("f") for it in bodies)
+    return testing.find_counterexample(source, target, tries=3000)
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_caller_can_tell_the_difference(name):
+    *case, words = WRONG[name]
+    assert words in search(*case).target
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_no_caller_can_tell_the_difference(name):
+    assert search(*RIGHT[name]) is None
