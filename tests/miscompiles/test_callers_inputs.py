@@ -7,6 +7,7 @@ from irpy import testing
 
 PRELUDE = """
 @g = global i32 0
+@fixed = external constant i8
 @count = internal global i32 0
 @word = private constant [3 x i8] c"hi\\00"
 declare void @event()
@@ -74,6 +75,8 @@ RIGHT = {
     "merged fences": ("void ()", "fence acquire  fence seq_cst  fence release  ret void", "fence seq_cst  ret void"),
     "a loop that must progress": ("void () mustprogress", SPIN, "ret void"),
     "a flushed denormal": ('float (float %x) "denormal-fp-math"="preserve-sign"', "%r = fmul float %x, 1.0  ret float %r", "ret float %x"),
+    "a store to a declared constant": ("void ()", "store i8 1, ptr @fixed  ret void", "unreachable"),
+    "a captured null": ("ptr (ptr captures(none) %p)", "ret ptr %p", "ret ptr poison"),
     "a spilled mask": ("<8 x i1> (<8 x i1> %v)", "ret <8 x i1> %v", "%s = alloca <8 x i1>  store <8 x i1> %v, ptr %s  %r = load <8 x i1>, ptr %s  ret <8 x i1> %r"),
 }  # fmt: skip
 

@@ -238,7 +238,14 @@ impl<'a> Run<'a> {
                 let (inst, frames) = (code.origins[next - 1], &self.stack.frames);
                 observer.before(&mut Moment { step, inst, frames, regs, world: &mut world })?
             };
-            match if is_taken { Flow::Next } else { execute(step, regs, &mut self.stack, &mut world)? } {
+            // Calls and returns are too frequent to go through `execute`.
+            let flow = match *step {
+                _ if is_taken => Flow::Next,
+                Step::Call(ref call) => Flow::Call(call),
+                Step::Return { from, cells } => Flow::Return { from, cells },
+                _ => execute(step, regs, &mut self.stack, &mut world)?,
+            };
+            match flow {
                 Flow::Next => {}
                 Flow::Edge(edge) => next = shortcut::follow(code, edge, regs, budget),
                 Flow::Call(call) => {

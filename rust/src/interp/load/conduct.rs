@@ -136,6 +136,7 @@ impl Lowering<'_, '_> {
             may_free: !ctx.function_has(function, AttrKind::NoFree)
                 || !ctx.function_insts(function).any(frees),
             is_tail: false,
+            is_played: false,
             pointers: Vec::new(),
         };
         if promise.memory == MemoryEffects::UNKNOWN || keeps_memory_promise(ctx, function, promise.memory) {
@@ -200,8 +201,13 @@ impl Lowering<'_, '_> {
         let is_tail =
             matches!(ctx[inst].detail, Detail::Call { tail: Some(TailKind::Tail | TailKind::MustTail), .. });
         let is_tail = is_tail && self.conduct.has_stack_slots && ctx.call_memory(inst) != MemoryEffects::NONE;
-        let mut promise =
-            CallPromise { memory: MemoryEffects::UNKNOWN, may_free: true, is_tail, pointers: Vec::new() };
+        let mut promise = CallPromise {
+            memory: MemoryEffects::UNKNOWN,
+            may_free: true,
+            is_tail,
+            is_played: false,
+            pointers: Vec::new(),
+        };
         let callee = ctx.called_function(inst);
         // The checker plays an unknown function, and learns from the watch what it may do.
         let (mut is_played, mut is_host) = (self.loader.examination.is_some() && callee.is_none(), false);
@@ -216,6 +222,7 @@ impl Lowering<'_, '_> {
                 .is_some_and(|&it| matches!(image.callees[it as usize].body, Body::Host));
             is_played = is_host && self.loader.examination.is_some();
         }
+        promise.is_played = is_played;
         if is_host && !is_played {
             return Ok(false);
         }

@@ -12,7 +12,9 @@ use crate::ir::attributes::payload::MemoryEffects;
 use crate::ir::{AttrKind, Context, Global, Inst, Opcode, Value, ValueKind};
 
 /// How many values the search for a pointer's origins may visit.
-const MOST_VISITS: usize = 64;
+const MOST_VISITS: usize = 256;
+/// Of the bits of `Captures`.
+const ADDRESS: u64 = 3;
 
 fn promised_to_callee(ctx: &Context, call: Inst, index: usize) -> PointerPromise {
     let theirs = ctx.called_function(call).map(|callee| ctx.attributes_of(callee).param(index));
@@ -22,6 +24,7 @@ fn promised_to_callee(ctx: &Context, call: Inst, index: usize) -> PointerPromise
 /// Of the accesses, captures and freeing that `promise` rules out.
 pub(super) fn keeps_pointer_promise(ctx: &Context, parameter: Value, promise: &PointerPromise) -> bool {
     let allows = |accesses: u64| Verdict::accept_if(accesses & !promise.accesses == 0);
+    let is_subtraction = |it: Value| it.as_inst().is_some_and(|it| ctx[it].opcode == Opcode::Sub);
     all_uses(ctx, parameter, |user, usage| match usage {
         PointerUse::Load(_) | PointerUse::BulkSource(_) => allows(1),
         PointerUse::Store(_) | PointerUse::BulkDestination(_) => allows(2),
@@ -31,11 +34,26 @@ pub(super) fn keeps_pointer_promise(ctx: &Context, parameter: Value, promise: &P
             let theirs = promised_to_callee(ctx, user, index);
             let accesses = theirs.accesses & ctx.call_memory(user).access(MemoryEffects::ARGUMENTS);
             let may_free = theirs.may_free && accesses & 2 != 0 && !ctx.call_has(user, AttrKind::NoFree);
-            if theirs.captures.0 != 0 || (may_free && !promise.may_free) {
-                Verdict::Reject
-            } else {
-                allows(accesses)
+            let (elsewhere, by_result) = (theirs.captures.0 >> 4, theirs.captures.0 & 15);
+            // A result that is a copy is followed.
+            let returned = if by_result & !ADDRESS != 0 { ADDRESS } else { 0 };
+            match allows(accesses) {
+                _ if (elsewhere | by_result & ADDRESS & !returned) & !(promise.captures.0 >> 4 & ADDRESS)
+                    != 0 =>
+                {
+                    Verdict::Reject
+                }
+                _ if may_free && !promise.may_free => Verdict::Reject,
+                Verdict::Accept if returned != 0 => Verdict::Follow(()),
+                verdict => verdict,
             }
+        }
+        PointerUse::Other if ctx[user].opcode == Opcode::Ret => {
+            Verdict::accept_if(promise.captures.0 & 15 == 15)
+        }
+        // What comes back from an integer has no label anyway.
+        PointerUse::Other if matches!(ctx[user].opcode, Opcode::PtrToInt | Opcode::PtrToAddr) => {
+            Verdict::accept_if(promise.captures.0 >> 4 & ADDRESS != 0 || ctx.users(user).all(is_subtraction))
         }
         PointerUse::Other => Verdict::Reject,
     })
@@ -73,8 +91,13 @@ fn all_effects(ctx: &Context, function: Global, accepts: impl Fn(Result<Value, u
         (Opcode::Call | Opcode::Invoke, _) if !is_lifetime_marker(ctx, inst) => {
             let effects = ctx.call_memory(inst);
             let of_arguments = effects.access(MemoryEffects::ARGUMENTS);
+            // The inaccessible effects of intrinsics such as `llvm.assume` only keep them in place.
+            let is_intrinsic = ctx.called_intrinsic(inst).is_some();
             let elsewhere = [MemoryEffects::OTHER, MemoryEffects::INACCESSIBLE];
-            elsewhere.into_iter().all(|location| accepts(Err(location), effects.access(location)))
+            elsewhere
+                .into_iter()
+                .take(if is_intrinsic { 1 } else { 2 })
+                .all(|location| accepts(Err(location), effects.access(location)))
                 && ctx.call_args(inst).iter().enumerate().all(|(index, &value)| {
                     ctx.address_space(ctx.type_of(value)).is_none()
                         || accepts(Ok(value), of_arguments & promised_to_callee(ctx, inst, index).accesses)
@@ -95,7 +118,7 @@ pub(super) fn keeps_memory_promise(ctx: &Context, function: Global, promised: Me
             Ok(pointer) => all_origins(ctx, pointer, |origin| match origin.kind() {
                 ValueKind::Argument(_) => allows(MemoryEffects::ARGUMENTS),
                 ValueKind::Global(global) => allows(MemoryEffects::OTHER) || ctx[global].props.constant,
-                _ => origin.is_constant() && allows(MemoryEffects::OTHER),
+                _ => origin.is_constant(),
             }),
         }
     })

@@ -315,11 +315,16 @@ impl Loader<'_> {
 
     fn invent_variable(&mut self, global: Global) -> Result<Cell> {
         let props = &self.ctx[global].props;
-        if self.ctx.is_sized(props.value_type) && self.lane_maps.stride(props.value_type)? > 0 {
-            return self.add_variable(global);
+        let address = if self.ctx.is_sized(props.value_type) && self.lane_maps.stride(props.value_type)? > 0 {
+            self.add_variable(global)?
+        } else {
+            let align = props.align.map_or(16, |align| align.bytes());
+            loaded(self.memory.allocate_global(self.name(global), UNKNOWN_VARIABLE_BYTES, align))?
+        };
+        if props.constant {
+            self.memory.make_constant(address);
         }
-        let align = props.align.map_or(16, |align| align.bytes());
-        loaded(self.memory.allocate_global(self.name(global), UNKNOWN_VARIABLE_BYTES, align))
+        Ok(address)
     }
 
     fn missing(&self, global: Global) -> Result<Cell> {

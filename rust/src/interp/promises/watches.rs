@@ -41,6 +41,8 @@ pub(crate) struct CallPromise {
     pub memory: MemoryEffects,
     pub may_free: bool,
     pub is_tail: bool,
+    /// Whether the callee is an unknown function that the checker plays.
+    pub is_played: bool,
     pub pointers: Vec<PointerPromise>,
 }
 

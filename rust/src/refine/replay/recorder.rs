@@ -17,9 +17,10 @@ use crate::interp::stop::{Outcome, over_limit};
 use crate::ir::AttrKind;
 use crate::refine::input::{Answer, Base, Given, Input, ObjectKind, Pointer};
 
-/// After so many events the next call never returns, if it may.
-const EVENTS_BEFORE_HANGING: usize = 96;
-const MOST_EVENTS: usize = 512;
+/// After so many calls the next never returns, if it may.
+const CALLS_BEFORE_HANGING: usize = 96;
+const MOST_CALLS: usize = 512;
+const MOST_RECORDS: usize = 1 << 16;
 
 /// Something that the source did to the world outside, and how that answered.
 pub(in crate::refine) struct Record {
@@ -98,7 +99,8 @@ impl<'a> Recorder<'a> {
         self.ordered += usize::from(record.is_ordered);
         self.witness.epoch += usize::from(record.changes_epoch);
         self.records.push(record);
-        if self.records.len() > MOST_EVENTS {
+        self.bytes_seen += 64;
+        if self.records.len() > MOST_RECORDS || self.calls > MOST_CALLS {
             over_limit("too many calls and volatile accesses")
         } else {
             Ok(())
@@ -132,7 +134,7 @@ impl<'a> Recorder<'a> {
         let ctx = self.witness.stage.subject.ctx;
         let never_returns = answer.never_returns
             || ctx.call_has(moment.inst, AttrKind::NoReturn)
-            || self.records.len() >= EVENTS_BEFORE_HANGING;
+            || self.calls > CALLS_BEFORE_HANGING;
         let mut deeds = Deeds {
             initial_byte: answer.flips,
             hangs: never_returns && may_hang,
@@ -335,7 +337,7 @@ impl Observer for Recorder<'_> {
         if let Step::Check { reg, promises, role: Role::Parameter(_) | Role::Result | Role::Returned, .. } =
             moment.step
             && promises.dereferenceable.max(promises.dereferenceable_or_null) > 0
-            && self.pinned.len() < MOST_EVENTS
+            && self.pinned.len() < MOST_CALLS
         {
             self.pinned.push(moment.regs[*reg as usize]);
         }

@@ -11,6 +11,7 @@ use crate::interp::code::{Effect, Invocation, Step, Target};
 use crate::interp::image::Body;
 use crate::interp::memory::{Access, Region};
 use crate::interp::observer::Moment;
+use crate::interp::promises::PointerPromise;
 use crate::interp::stop::{Outcome, over_limit, undefined};
 use crate::ir::attributes::payload::MemoryEffects;
 use crate::ir::{AttrKind, Global, Opcode};
@@ -121,6 +122,14 @@ impl<'a> Witness<'a> {
             Step::Approximation(name) => _ = self.approximations.insert(name.into()),
             Step::Nothing if ctx[moment.inst].opcode == Opcode::Fence => {
                 self.atomics.add(ctx, moment.inst, None)
+            }
+            // Null takes no label, so a copy of it goes unnoticed.
+            Step::Watch(ref promise) if !promise.is_played && moment.world.memory.has_loose_padding => {
+                let is_untracked =
+                    |it: &&PointerPromise| moment.regs[it.reg as usize].provenance().slot() == 0;
+                if promise.pointers.iter().filter(is_untracked).any(|it| it.captures.0 >> 4 & 3 != 3) {
+                    self.approximations.insert("null for an argument that is not captured".into());
+                }
             }
             Step::EndWatch { .. } if moment.world.watches.are_all_kept() => {
                 self.kept.iter_mut().for_each(|it| *it = moment.world.watches.outside_innermost(*it));
