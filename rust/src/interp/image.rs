@@ -18,6 +18,7 @@ use super::world::World;
 use crate::ir::fold::LaneIntrinsic;
 use crate::ir::{CallingConvention, Context, Global};
 
+#[expect(clippy::large_enum_variant, reason = "most are code, and a box would slow each call")]
 pub(crate) enum Body {
     Code(Code),
     Library(LibraryFunction),
