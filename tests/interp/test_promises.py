@@ -28,12 +28,14 @@ define i32 @get(ptr %p) { %v = load i32, ptr %p  ret i32 %v }
 !4 = !{!"pair", !2, i64 0, !2, i64 4}
 !5 = !{!"another root"}
 !6 = !{!"another int", !5, i64 0}
+!7 = !{!"header", !2, i64 0, !2, i64 4}
 !10 = !{!1, !1, i64 0}
 !11 = !{!2, !2, i64 0}
 !12 = !{!3, !3, i64 0}
 !13 = !{!4, !2, i64 0}
 !14 = !{!4, !2, i64 4}
 !15 = !{!6, !6, i64 0}
+!16 = !{!7, !2, i64 4}
 !20 = distinct !{!20}
 !21 = distinct !{!21, !20}
 !22 = !{!21}
@@ -93,6 +95,7 @@ KEPT = {
     "a plain store untypes": ("", "", typed(11, None, 12)),
     "char": ("", "", f"{typed(11, 10)}; {typed(10, 12)}"),
     "a field as a scalar": ("", "", f"{typed(14, 11)}; {typed(11, 13)}"),
+    "structs that begin alike": ("", "", typed(14, 16)),
     "another root": ("", "", typed(11, 15)),
     "a scope that begins anew": ("", "", f"{DECLARE}; {SCOPED}; {DECLARE}; load i32, ptr %q, !noalias !22"),
 }  # fmt: skip

@@ -40,7 +40,12 @@ impl Memory {
 
     #[inline(never)]
     pub(super) fn excludes_any(&self, types: &[TypeTag], tag: TypeTag) -> bool {
-        types.chunk_by(|a, b| a == b).any(|same| self.type_tags.exclude_each_other(same[0], tag))
+        let tags = &self.type_tags;
+        // An optimiser may rely on the letter of the tags, so the checker must.
+        let excludes = |other| {
+            tags.exclude_each_other(other, tag) && (self.is_examined || !tags.are_common_fields(other, tag))
+        };
+        types.chunk_by(|a, b| a == b).any(|same| excludes(same[0]))
     }
 
     /// Makes every access to a live allocation take the full path, or undoes one such request.

@@ -11,6 +11,8 @@ pub(crate) type TypeTag = u16;
 pub(crate) struct TypeTags {
     /// For each tag, the types and offsets from its base type down to the root.
     paths: Vec<Vec<(Md, u64)>>,
+    /// For each tag, its access type, and its offset in the innermost struct.
+    fields: Vec<Option<(Md, u64)>>,
     known: FxHashMap<Md, TypeTag>,
 }
 
@@ -20,12 +22,22 @@ impl TypeTags {
         *self.known.entry(node).or_insert_with(|| {
             match (path_of(ctx, node), TypeTag::try_from(self.paths.len() + 1)) {
                 (Some(path), Ok(tag)) => {
+                    let access = ctx.node(node).and_then(|it| it.fields.get(1)?.md());
+                    let step = path.windows(2).find(|pair| Some(pair[1].0) == access);
+                    self.fields.push(step.map(|pair| (pair[1].0, pair[0].1)));
                     self.paths.push(path);
                     tag
                 }
                 _ => 0,
             }
         })
+    }
+
+    /// Whether both are fields of one type at one offset, as where two structs begin alike. C allows either to be
+    /// read through the other in a union, and clang's tags don't say so.
+    pub fn are_common_fields(&self, a: TypeTag, b: TypeTag) -> bool {
+        let [a, b] = [a, b].map(|tag| self.fields[usize::from(tag) - 1]);
+        a.is_some() && a == b
     }
 
     pub fn exclude_each_other(&self, a: TypeTag, b: TypeTag) -> bool {
