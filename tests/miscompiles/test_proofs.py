@@ -102,6 +102,7 @@ REFUTED = {
     "a callee writes a slot": ("i8()", f"{SLOT}call void @fill(ptr %s)  %r = load i8, ptr %s  ret i8 %r", f"{SLOT}call void @fill(ptr %s)  ret i8 1"),
     "calls change places": ("void()", "call void @event(i32 1)  call void @event(i32 2)  ret void", "call void @event(i32 2)  call void @event(i32 1)  ret void"),
     "an address in every layout": ("i64()", "%s = alloca i32  %a = ptrtoint ptr %s to i64  %r = and i64 %a, 3  ret i64 %r", "ret i64 1"),
+    "a call in a loop that never ends": ("void(i1 noundef %c)", "call void @event(i32 1)  ret void", "br label %l  l: %x = zext i1 %c to i32  call void @event(i32 %x)  br i1 %c, label %o, label %l  o: ret void"),
     "a call may not return": ("void()", "call i32 @reader()  ret void", "ret void"),
 }  # fmt: skip
 # Each is wrong, or can't be known to be right.

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, get_args
 
 import irpy
 from irpy.testing._failures import Miscompile, PassFailure, code_of
-from irpy.testing._refinement import SolverBudget, check_timeout
+from irpy.testing._refinement import SolverBudget, SolverSample, check_timeout
 
 _Step: TypeAlias = Callable[[irpy.Function], object] | str
 AnyPass: TypeAlias = _Step | Sequence[_Step]
@@ -22,7 +22,7 @@ TRIES = 300
 LEVELS = ("O1", "O2")
 _DISCARDABLE = ("linkonce", "linkonce_odr", "available_externally")
 # A campaign makes a judge for each program.
-_PROCESS_BUDGET = SolverBudget()
+_PROCESS_BUDGET = SolverSample()
 
 
 class _TimeIsUp(BaseException):

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, get_args
 
@@ -146,18 +147,35 @@ class SolverBudget:
         self._start = time.monotonic()
         self._needed_until = -math.inf
 
+    def _allows(self, source: irpy.Function) -> bool:
+        earned = self._SECONDS_FOR_A_PAIR + self._SHARE * (time.monotonic() - self._start)
+        return self._spent < min(self._total, earned)
+
     def check(self, source: irpy.Function, target: irpy.Function, tries: int) -> Verdict:
         """For functions of verified modules."""
-        now = time.monotonic()
-        earned = min(self._total, self._SECONDS_FOR_A_PAIR + self._SHARE * (now - self._start))
-        solver = (
-            _solver() if self._spent < earned or now < self._needed_until else "the solver's time is spent"
-        )
+        is_allowed = self._allows(source) or time.monotonic() < self._needed_until
+        solver = _solver() if is_allowed else "the solver's time is spent"
         verdict, seconds = _check(source, target, _Effort(tries, self._SECONDS_FOR_A_PAIR, False, solver))
         self._spent += seconds or 0
         if verdict.counterexample and seconds is not None:
-            self._needed_until = now + self._SECONDS_TO_SHRINK
+            self._needed_until = time.monotonic() + self._SECONDS_TO_SHRINK
         return verdict
+
+
+class SolverSample(SolverBudget):
+    """Picks small pairs by their text and not by the clock, so that a campaign run again finds the same."""
+
+    _MOST_INSTRUCTIONS = 40
+    _ONE_IN = 16
+    # A finding that is replayed is among the first.
+    _FIRST_PAIRS = 8
+    _pairs_seen = 0
+
+    def _allows(self, source: irpy.Function) -> bool:
+        self._pairs_seen += 1
+        is_picked = zlib.crc32(str(source).encode(errors="replace")) % self._ONE_IN == 0
+        is_small = len(source.instructions) <= self._MOST_INSTRUCTIONS
+        return is_small and (is_picked or self._pairs_seen <= self._FIRST_PAIRS)
 
 
 class _Effort(NamedTuple):

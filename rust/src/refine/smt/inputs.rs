@@ -46,9 +46,18 @@ pub fn wishes<'t>(encoding: &Encoding<'t>) -> Vec<Term<'t>> {
     let [wishes, shapes] =
         [&world.wishes, &world.shapes].map(|list| terms.all(list.borrow().iter().copied()));
     let usual = placed & apart & wishes;
-    IndexSet::from([usual & shapes & small & plain, usual & shapes, usual, placed & wishes, placed])
-        .into_iter()
-        .collect()
+    // The interpreter sees all that poison does, but not all that `undef` does.
+    let has_poison = terms.any(world.arguments.iter().map(|it| it.lane.poison));
+    IndexSet::from([
+        usual & shapes & small & plain,
+        usual & shapes,
+        usual,
+        usual & has_poison,
+        placed & wishes,
+        placed,
+    ])
+    .into_iter()
+    .collect()
 }
 
 /// The model's world, with several ways for the target to make its choices.
@@ -97,8 +106,8 @@ impl<'t> Reader<'_, 't> {
 
     fn input(mut self) -> Input {
         let (encoding, model) = (self.claims.encoding, self.model);
-        let mut input = Input::default();
-        input.arguments = encoding.world.arguments.iter().map(|it| self.given(it, None)).collect();
+        let arguments = encoding.world.arguments.iter().map(|it| self.given(it, None)).collect();
+        let mut input = Input { arguments, ..Input::default() };
         for (call, watched) in encoding.source_calls.iter().zip(self.claims.watched.chunks(2)) {
             if model.holds(watched[0]) && !call.is_instruction() {
                 input.answers.push(self.answer(call, model.value(watched[1])));

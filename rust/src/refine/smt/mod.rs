@@ -1,5 +1,8 @@
 //! Proof by SMT: which questions to ask of a solver, in what order, and what its answers amount to.
 
+// A term is hashed by its number alone, not by the store that it points to.
+#![allow(clippy::mutable_key_type)]
+
 mod claims;
 mod encode;
 mod inputs;

@@ -20,7 +20,7 @@ pub struct Encoding<'t> {
     pub facts: Term<'t>,
     /// That the world is possible and the source defined in it.
     pub premise: Term<'t>,
-    /// That both runs stay within the bounds, or the target is undefined before it leaves them, and they differ.
+    /// That the source stays within the bounds, and the target differs before it leaves them.
     pub differs: Term<'t>,
     pub source_cut: Term<'t>,
     pub target_cut: Term<'t>,
@@ -49,8 +49,7 @@ pub fn encode<'t>(
     let always = terms.truth(true);
     let memory_refines =
         own.memory_refines((own.now(), always), &theirs, (theirs.now(), always), world.place);
-    let refines = !own.diverged
-        & own.events.equals(theirs.events)
+    let refines = own.events.equals(theirs.events)
         & own.reached.equals(theirs.reached)
         & own.unwound.equals(theirs.unwound)
         & own.reached.implies(own.lanes_refine(&wanted, &got))
@@ -62,7 +61,7 @@ pub fn encode<'t>(
     facts.retain(|&fact| seen.insert(fact));
     let facts = terms.all(facts);
     let premise = facts & !own.undefined;
-    let differs = !own.cut & (theirs.undefined | !theirs.cut & !refines);
+    let differs = !own.cut & (theirs.undefined | own.diverged | !theirs.cut & !refines);
     let (source_locals, is_big_endian) =
         (own.locals.iter().map(|it| it.pointer).collect(), own.layout.is_big_endian());
     let (source_cut, target_cut, source_calls) = (own.cut, theirs.cut, own.calls);

@@ -92,6 +92,13 @@ impl<'t> Run<'_, 't> {
         types: &[LaneType],
     ) -> Encoded<Lanes<'t>> {
         use Library::*;
+        // Unlike the intrinsic, the function may branch on any of its arguments.
+        if matches!(function, Memcpy | Memmove | Memset | Memcmp | Bcmp) {
+            let is_strict = self.world.is_strict_about("poison for the C library");
+            for &lane in given {
+                self.only_if(is_strict, |run| run.defined(lane));
+            }
+        }
         match function {
             Malloc | Calloc => return Ok(vec![self.allocate_on_heap(call, given)?]),
             Free => self.free(given[0]),

@@ -185,7 +185,9 @@ impl<'t> Run<'_, 't> {
                 (tag, is_answered) = (answers.ite(other.tag, tag), is_answered | answers);
                 self.check_size()?;
             }
-            self.diverged |= self.reached & terms.truth(call.is_event) & !is_answered;
+            // A target that was cut short may yet have made the call.
+            let is_known = !target.cut | call.events_before.below(target.events);
+            self.diverged |= self.reached & terms.truth(call.is_event) & !is_answered & is_known;
         }
         Ok(tag)
     }

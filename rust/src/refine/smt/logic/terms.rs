@@ -98,12 +98,15 @@ struct Node {
     marks: Marks,
 }
 
+/// A name, the sorts of the operands, and the width of the result.
+type Function = (Vec<u8>, Vec<Sort>, u32);
+
 pub struct Terms {
     deadline: Instant,
     steps: Cell<u32>,
     nodes: RefCell<IndexSet<Node, FxBuildHasher>>,
     /// Names never reach the text, so they may hold anything.
-    functions: RefCell<IndexSet<(Vec<u8>, Vec<Sort>, u32), FxBuildHasher>>,
+    functions: RefCell<IndexSet<Function, FxBuildHasher>>,
 }
 
 #[derive(Clone, Copy)]
