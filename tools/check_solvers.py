@@ -122,14 +122,12 @@ def main() -> int:
     options, counts, faults = parser.parse_args(), Counter[str](), 0
     for source, target, wanted in drawn_pairs(options.seed):
         counts[wanted] += 1
-        for solver in installed():
-            verdict = testing.check_refinement(source, target, 20, tries=0, solver=solver)
-            # Where there are too many choices to try, the solvers can only be compared with each other.
-            if wanted == "tested" and verdict.outcome in ("proved", "refuted"):
-                wanted = verdict.outcome
-            if verdict.outcome != wanted:
-                faults += 1
-                print(f"{source}{target}expected: {wanted}\n{solver}: {verdict}\n", flush=True)
+        verdicts = [testing.check_refinement(source, target, 20, tries=0, solver=it) for it in installed()]
+        outcomes = {it.outcome for it in verdicts}
+        # Where there are too many choices to try, the solvers can only be compared with each other.
+        if outcomes >= {"proved", "refuted"} if wanted == "tested" else outcomes != {wanted}:
+            faults += 1
+            print(f"{source}{target}trying every input: {wanted}", *verdicts, sep="\n", flush=True)
         if counts["proved"] + counts["refuted"] == options.pairs:
             break
     print(f"{dict(counts)}, on {' and '.join(installed())}: {faults} other verdicts")
