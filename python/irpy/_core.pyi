@@ -2466,6 +2466,6 @@ class SCEVCouldNotCompute(SCEV):
 
     __match_args__ = ()
 
-def _find_counterexample(
+def _check_refinement(
     source: Function, target: Function, options: object, poison: object
-) -> tuple[list[Any], str, str] | None: ...
+) -> tuple[Any, str, tuple[list[Any], str, str, list[str]] | None, float | None]: ...

@@ -1,246 +1,238 @@
-"""The search for arguments on which a target fails to refine its source."""
+"""Whether one function refines another: the checker, and the budget of those that call it often."""
 
-import ctypes
+import dataclasses
 import functools
-import os
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import math
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, get_args
 
 import irpy
 from irpy import _core
-from irpy.testing._blind_spots import ALIASING_RULES, BlindSpot, check_bundles, check_source
-from irpy.testing._models import expand_x86_shifts, loosen
+from irpy._extras import missing
+from irpy._solvers import client
+from irpy._solvers.client import SolverName
 
-# With no flags, these give poison exactly when an operand is poison.
-_TAME = frozenset("ret freeze add sub mul and or xor icmp trunc zext sext".split())
-# LLVM knows what these do, as it knows the C library.
-_RUNTIME_PREFIXES = ("_Zn", "_Zd", "__cxa_", "__rust_", "llvm.")
-# Marks a variable that the module only declared.
-_ELSEWHERE = "defined elsewhere"
+Outcome: TypeAlias = Literal["proved", "bounded", "tested", "refuted", "unknown"]
+
+_TRIES = 20_000
+_SECONDS_TO_FIND = 5
 
 
 class Counterexample(NamedTuple):
-    """`arguments`, as the interpreter takes them, and in words what `source` and `target` do with them."""
+    """`arguments`, as the interpreter takes them, and in words what `source` and `target` do with them.
+
+    An argument that the interpreter can't be given is a string, such as `"undef"` or `"@table+4"`.
+    """
 
     arguments: tuple[Any, ...]
     source: str
     target: str
 
+    @property
+    def setting(self) -> tuple[str, ...]:
+        """In words, the rest of the input: what memory holds, and what unknown functions do."""
+        return getattr(self, "_setting", ())
+
     def __str__(self) -> str:
         arguments = ", ".join(map(_show, self.arguments)) + "," * (len(self.arguments) == 1)
-        return f"arguments: ({arguments})\nsource {self.source}\ntarget {self.target}"
+        lines = f"arguments: ({arguments})", *self.setting, f"source {self.source}", f"target {self.target}"
+        return "\n".join(lines)
 
 
 Counterexample.__module__ = "irpy.testing"
 
 
+class _WithSetting(Counterexample):
+    """A named tuple itself can hold nothing beside its fields."""
+
+    _setting: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return repr(Counterexample(*self))
+
+
 def _show(argument: object) -> str:
-    return f"<buffer {argument[:16].hex(' ')} ...>" if isinstance(argument, bytearray) else repr(argument)
+    if isinstance(argument, bytearray):
+        return f"<buffer {argument[:16].hex(' ')} ...>"
+    return argument if isinstance(argument, str) else repr(argument)
 
 
-class _Search(NamedTuple):
-    tries: int
-    promises: list[tuple[bool, bool, bool]]
-    variables: list[bytes]
-    unknown: list[tuple[bytes, bool, bool]]
-    is_tame: bool
-    is_linear: bool
+@dataclasses.dataclass(frozen=True)
+class Verdict:
+    """What `check_refinement` has shown. It has no truth value, since there are five outcomes."""
+
+    __module__ = "irpy.testing"
+
+    outcome: Outcome
+    """`"proved"`, `"bounded"`, `"tested"`, `"refuted"` or `"unknown"`."""
+    counterexample: Counterexample | None
+    """Only where the outcome is `"refuted"`."""
+    reason: str
+    """How it was shown, within what bounds, and why no more could be."""
+
+    def __bool__(self) -> NoReturn:
+        raise irpy.IRTypeError(
+            f"a verdict is neither true nor false; test its outcome, here {self.outcome!r}"
+        )
+
+    def __str__(self) -> str:
+        return f"{self.outcome}: {self.reason}" + (f"\n{self.counterexample}" if self.counterexample else "")
+
+
+def check_refinement(
+    source: irpy.Function,
+    target: irpy.Function,
+    timeout: float = 10,
+    *,
+    tries: int = _TRIES,
+    solver: SolverName | None = None,
+) -> Verdict:
+    """Find out whether `target` does only what `source` may. It searches first, and then proves.
+
+    Args:
+        source: A function with a body, of any context.
+        target: One of the same type.
+        timeout: The seconds that search and proof may take together.
+        tries: How many inputs to search; 0 leaves it all to the solver.
+        solver: `"bitwuzla"` or `"z3"`. By default the first that is installed, if either is.
+    """
+    _check_functions("check_refinement", source, target)
+    check_timeout(timeout)
+    if not isinstance(tries, int) or not 0 <= tries < 2**48:
+        raise irpy.IRValueError(f"expected a number of tries that is not negative, got {tries!r}")
+    if solver is not None and solver not in get_args(SolverName):
+        raise irpy.IRValueError(f'expected "bitwuzla" or "z3" as the solver, got {solver!r}')
+    if solver is not None and solver not in client.installed():
+        raise missing(solver, f"solver={solver!r}")
+    return _check(source, target, _Effort(tries, timeout, True, _solver(solver)))[0]
 
 
 def find_counterexample(
-    source: irpy.Function, target: irpy.Function, *, tries: int = 20_000
+    source: irpy.Function, target: irpy.Function, *, tries: int = _TRIES
 ) -> Counterexample | None:
-    """Search for arguments on which `target` does what `source` cannot. `None` is no proof.
+    """Look for an input on which `target` does what `source` cannot. `None` is no proof.
 
-    The functions may be of any contexts. Every input is tried if there are at most four times `tries`.
-    Raises `UnsupportedError` or `LinkError` for what the interpreter can't run.
+    The functions may be of any contexts. Every input is tried if there are at most four times `tries`. Then a
+    solver, if one is installed, gets 5 seconds. Raises `UnsupportedError` if nothing could be compared.
     """
+    _check_functions("find_counterexample", source, target)
+    if not isinstance(tries, int) or not 0 < tries < 2**48:
+        raise irpy.IRValueError(f"expected a positive number of tries, got {tries!r}")
+    verdict, _ = _check(source, target, _Effort(tries, _SECONDS_TO_FIND, False, _solver()))
+    if verdict.outcome == "unknown":
+        raise irpy.UnsupportedError(f"find_counterexample: {verdict.reason}")
+    return verdict.counterexample
+
+
+def check_timeout(seconds: object) -> None:
+    if not isinstance(seconds, int | float) or not 0 < seconds <= 10**6:
+        raise irpy.IRValueError(
+            f"expected a timeout of more than 0 and at most 1,000,000 seconds, got {seconds!r}"
+        )
+
+
+class SolverBudget:
+    """Spreads a solver's time over many pairs: a quarter of the time that passes, up to `total` seconds."""
+
+    _SHARE = 0.25
+    _SECONDS_FOR_A_PAIR = 1
+    # A failure that only the solver finds needs it again for each step of shrinking.
+    _SECONDS_TO_SHRINK = 70
+
+    def __init__(self, total: float = math.inf) -> None:
+        self._total = total
+        self._spent = 0.0
+        self._start = time.monotonic()
+        self._needed_until = -math.inf
+
+    def _allows(self, source: irpy.Function) -> bool:
+        earned = self._SECONDS_FOR_A_PAIR + self._SHARE * (time.monotonic() - self._start)
+        return self._spent < min(self._total, earned)
+
+    def check(self, source: irpy.Function, target: irpy.Function, tries: int) -> Verdict:
+        """For functions of verified modules."""
+        is_allowed = self._allows(source) or time.monotonic() < self._needed_until
+        solver = _solver() if is_allowed else "the solver's time is spent"
+        verdict, seconds = _check(source, target, _Effort(tries, self._SECONDS_FOR_A_PAIR, False, solver))
+        self._spent += seconds or 0
+        if verdict.counterexample and seconds is not None:
+            self._needed_until = time.monotonic() + self._SECONDS_TO_SHRINK
+        return verdict
+
+
+class SolverSample(SolverBudget):
+    """Picks small pairs by their text and not by the clock, so that a campaign run again finds the same."""
+
+    _MOST_INSTRUCTIONS = 40
+    _ONE_IN = 16
+    # A finding that is replayed is among the first.
+    _FIRST_PAIRS = 8
+    _pairs_seen = 0
+
+    def _allows(self, source: irpy.Function) -> bool:
+        self._pairs_seen += 1
+        is_picked = zlib.crc32(str(source).encode(errors="replace")) % self._ONE_IN == 0
+        is_small = len(source.instructions) <= self._MOST_INSTRUCTIONS
+        return is_small and (is_picked or self._pairs_seen <= self._FIRST_PAIRS)
+
+
+class _Effort(NamedTuple):
+    tries: int
+    seconds: float
+    is_search_timed: bool
+    solver: Callable[..., object] | str
+
+
+def _solver(name: SolverName | None = None) -> Callable[..., object] | str:
+    """What answers queries, or why nothing does."""
+    if name or client.installed():
+        return functools.partial(client.solve, name)
+    return "no solver is installed; install irpy with the extra [prove]"
+
+
+def _check_functions(caller: str, source: irpy.Function, target: irpy.Function) -> None:
     for function in (source, target):
         if not isinstance(function, irpy.Function):
-            raise irpy.IRTypeError(f"find_counterexample: expected a function, got {type(function).__name__}")
+            raise irpy.IRTypeError(f"{caller}: expected a function, got {type(function).__name__}")
     if str(source.function_type) != str(target.function_type):
         raise irpy.IRTypeError(
             f"expected functions of one type, got {source.function_type} and {target.function_type}"
         )
-    if not isinstance(tries, int) or not 0 < tries < 2**48:
-        raise irpy.IRValueError(f"expected a positive number of tries, got {tries!r}")
-    try:
-        return search(source, target, tries)
-    except BlindSpot:
-        return None
+    for function in (source, target):
+        if function.module is None or function.is_declaration:
+            raise irpy.IRValueError(
+                f"{caller}: expected a function of a module, with a body, got {function!r}"
+            )
+        function.module.verify()
 
 
-def search(source: irpy.Function, target: irpy.Function, tries: int) -> Counterexample | None:
-    """As `find_counterexample`, but raises `BlindSpot` where nothing can be concluded."""
-    source, target = _isolated(source), _isolated(target)
-    assert source.module and target.module
-    modules = source.module, target.module
-    check_source(source.module, _is_unknown)
-    check_bundles(target.module)
-    loosen(source.module)
-    _share_variables(*modules)
-    _share_variables(*reversed(modules))
-    code = [inst for function in source.module.functions for inst in function.instructions]
-    may_share = not any(
-        inst.metadata.keys() & ALIASING_RULES
-        for inst in code
-        if inst.may_read_memory or inst.may_write_memory
-    )
-    # Where both declare a function, the source's attributes hold.
-    declared = {f.name: f for module in reversed(modules) for f in module.functions}
-    options = _Search(
-        tries,
-        [_promises(parameter, may_share) for parameter in source.args],
-        [_encode(name) for name in sorted(_visible(source.module) & _visible(target.module))],
-        [
-            (_encode(name), _is_call_visible(f), _reads_arguments(f))
-            for name, f in declared.items()
-            if _is_unknown(f)
-        ],
-        is_tame=_is_tame(source),
-        is_linear=len(source.blocks) == 1 and all(map(_keeps_undef_apart, source.instructions)),
-    )
-    found = _core._find_counterexample(source, target, options, irpy.POISON)
-    if found is None:
-        return None
-    lanes = iter(found[0])
-    return Counterexample(tuple(_gather(parameter.type, lanes) for parameter in source.args), *found[1:])
+def _check(source: irpy.Function, target: irpy.Function, effort: _Effort) -> tuple[Verdict, float | None]:
+    """Also gives the seconds that went into a proof, if one was tried."""
+    if any(map(_differ, _types(source), _types(target))):
+        return Verdict("unknown", None, "a named struct in their type has other fields in the target"), None
+    outcome, reason, found, seconds = _core._check_refinement(source, target, effort, irpy.POISON)
+    counterexample = None
+    if found:
+        lanes = iter(found[0])
+        counterexample = _WithSetting(tuple(_gather(it.type, lanes) for it in source.args), *found[1:3])
+        counterexample._setting = tuple(found[3])
+    return Verdict(outcome, counterexample, reason), seconds
 
 
-def _encode(name: str) -> bytes:
-    return name.encode(errors="surrogateescape")
+def _types(function: irpy.Function) -> list[irpy.Type]:
+    return [function.function_type.return_type, *(it.type for it in function.args)]
 
 
-def _isolated(function: irpy.Function) -> irpy.Function:
-    """A copy in a module that exports no other function, and that defines all its variables."""
-    if function.module is None or function.is_declaration:
-        raise irpy.IRValueError(
-            f"find_counterexample: expected a function of a module, with a body, got {function!r}"
-        )
-    function.module.verify()
-    module = function.module.clone()
-    _core._assume_host_layout(module)
-    copy = (
-        module.function(function.name)
-        if function.name
-        else module.functions[function.module.functions.index(function)]
-    )
-    copy.name = copy.name or "unnamed function"
-    for other in module.functions:
-        if not other.is_declaration:
-            other.linkage = "external" if other == copy else "internal"
-    for variable in module.globals:
-        if (
-            variable.is_declaration
-            and variable.value_type.is_sized
-            and variable.name not in ("stdout", "stderr")
-        ):
-            variable.linkage = "external"
-            variable.initializer = variable.value_type.zero
-            variable.section = _ELSEWHERE
-    # What another function promises has no bearing on this one.
-    _core._run_passes(module, ["globaldce"])
-    expand_x86_shifts(module)
-    return copy
-
-
-def _share_variables(module: irpy.Module, other: irpy.Module) -> None:
-    """An outside variable is there for both sides, even if only one declares it."""
-    for variable in module.globals:
-        if variable.section == _ELSEWHERE and variable.name and variable.name not in other:
-            ty = other.context.array_type(other.context.i8, module.data_layout.size_of(variable.value_type))
-            other.add_global(variable.name, ty, initializer=ty.zero)
-
-
-def _visible(module: irpy.Module) -> set[str]:
-    """Equal constants that are `unnamed_addr` may be one."""
-    exported = (g for g in module.globals if g.linkage not in ("internal", "private", "appending"))
-    return {g.name for g in exported if g.name and not (g.constant and g.unnamed_addr or g.is_declaration)}
-
-
-def _is_tame(function: irpy.Function) -> bool:
-    """Whether no `freeze` or `undef` has a say in what is poison."""
-    chosen: set[irpy.Value] = set()
-    for inst in function.instructions:
-        is_chosen = [
-            it in chosen or isinstance(it, irpy.Constant) and "undef" in str(it) for it in inst.operands
-        ]
-        match inst:
-            case irpy.Select() if not inst.flags:
-                is_tame = not is_chosen[0]
-            case irpy.BinaryOp("shl" | "lshr" | "ashr" | "udiv" | "urem", _, irpy.ConstantInt()) if (
-                not inst.flags
-            ):
-                is_tame = True
-            case irpy.BinaryOp() if inst.type.is_int_or_int_vector and not any(is_chosen):
-                is_tame = True
-            case _:
-                is_tame = inst.opcode in _TAME and not inst.flags
-        if not is_tame:
-            return False
-        if (
-            inst.opcode == "freeze"
-            or any(is_chosen)
-            or any(it.type.is_ptr_or_ptr_vector for it in inst.operands)
-        ):
-            chosen.add(inst)
-    return not function.return_attributes
-
-
-def _promises(parameter: irpy.Argument, may_share: bool) -> tuple[bool, bool, bool]:
-    names = {attribute.partition("(")[0] for attribute in parameter.attributes}
-    return (
-        not may_share or not names.isdisjoint({"noalias", "sret", "writeonly", "initializes"}),
-        not names.isdisjoint({"readonly", "readnone"}),
-        not names.isdisjoint({"byval", "dead_on_return"}),
-    )
-
-
-@functools.cache
-def _c_library() -> ctypes.CDLL:
-    return ctypes.CDLL("msvcrt" if os.name == "nt" else None)
-
-
-def _calls(function: irpy.Function) -> list[irpy.CallBase]:
-    return [user for user in function.users if isinstance(user, irpy.CallBase)]
-
-
-def _is_unknown(function: irpy.Function) -> bool:
-    """Whether it may be any function at all, and so one that returns a constant."""
-    name = function.name
-    if not function.is_declaration or name.startswith(_RUNTIME_PREFIXES) or not name.isascii():
-        return False
-    return not hasattr(_c_library(), name) and "returned" not in _parameter_attributes(function)
-
-
-def _parameter_attributes(function: irpy.Function) -> set[str]:
-    lists = [it.attributes for it in function.args] + [
-        it for call in _calls(function) for it in call.arg_attributes
-    ]
-    return {attribute.partition("(")[0] for attributes in lists for attribute in attributes}
-
-
-def _reads_arguments(function: irpy.Function) -> bool:
-    """Whether it may read all of each object that it is given a pointer to."""
-    return _parameter_attributes(function) <= {
-        "noundef",
-        "nonnull",
-        "signext",
-        "zeroext",
-        "align",
-        "readonly",
-    }
-
-
-def _is_call_visible(function: irpy.Function) -> bool:
-    """A call with limited effects may be moved, merged or removed."""
-    attributes = function.attributes.union(*(call.attributes for call in _calls(function)))
-    return not any(attribute.startswith(("memory", "allockind", "speculatable")) for attribute in attributes)
-
-
-def _keeps_undef_apart(inst: irpy.Instruction) -> bool:
-    is_pure = not (inst.may_read_memory or inst.may_write_memory or isinstance(inst, irpy.CallBase))
-    return is_pure and inst.opcode != "shufflevector" and (inst.opcode == "freeze" or len(inst.uses) <= 1)
+def _differ(one: irpy.Type, other: irpy.Type) -> bool:
+    """For types with one text, which shows only the name of a named struct."""
+    if isinstance(one, irpy.StructType) and isinstance(other, irpy.StructType):
+        fields = [list(map(str, it.elements)) for it in (one, other)]
+        return fields[0] != fields[1] or any(map(_differ, one.elements, other.elements))
+    if isinstance(one, irpy.ArrayType) and isinstance(other, irpy.ArrayType):
+        return _differ(one.element_type, other.element_type)
+    return False
 
 
 def _gather(ty: irpy.Type, lanes: Iterator[Any]) -> Any:

@@ -1,6 +1,10 @@
 //! What is known of the C and C++ libraries' symbols, by name. A name that is not listed may write through
 //! any pointer that it is given.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 /// What is known of one symbol.
 #[derive(Clone, Copy, Default)]
 struct Facts {
@@ -100,4 +104,11 @@ fn is_math(name: &str) -> bool {
         | "pow" | "remainder" | "rint" | "round" | "sin" | "sincos" | "sinh" | "sqrt" | "tan" | "tanh" | "tgamma"
         | "trunc"
     )
+}
+
+/// Whether LLVM's optimiser may take a function of this name to be the library's, and rely on what it does.
+pub fn is_known_to_llvm(name: &[u8]) -> bool {
+    static NAMES: LazyLock<FxHashSet<&[u8]>> =
+        LazyLock::new(|| super::library_names::NAMES.split_whitespace().map(str::as_bytes).collect());
+    NAMES.contains(name)
 }

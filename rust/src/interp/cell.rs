@@ -6,16 +6,21 @@
 use super::choices::{Arbitrary, Choices};
 use crate::num::FloatFormat;
 
-/// The allocation that a pointer may access: a slot and its generation, in 48 bits.
-#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
-pub(super) struct Provenance(pub u64);
+/// The allocation that a pointer may access: a slot and its generation, in 40 bits.
+///
+/// In a cell and in memory, 8 more bits hold the label of the argument that the pointer is based on, if a
+/// promise about that is being watched. Both together are its origin.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
+pub(crate) struct Provenance(pub u64);
 
 impl Provenance {
     /// Of null, and of numbers that never were pointers.
     pub const NONE: Provenance = Provenance(0);
     /// Of a pointer made from an integer: any allocation whose address was ever taken as one.
     pub const WILDCARD: Provenance = Provenance(1 << 24);
-    pub const LAST_GENERATION: u64 = (1 << 24) - 1;
+    pub const LAST_GENERATION: u64 = 0xfffe;
+    /// Of an allocation whose address is given, and so no arbitrary choice.
+    pub const FIXED_GENERATION: u64 = 0xffff;
 
     pub fn new(slot: usize, generation: u64) -> Provenance {
         Provenance(generation << 24 | slot as u64)
@@ -28,12 +33,32 @@ impl Provenance {
     }
 
     pub fn generation(self) -> u64 {
-        self.0 >> 24
+        self.0 >> 24 & 0xffff
+    }
+
+    /// Whether it is of an allocation that might have had another address.
+    pub fn is_movable(self) -> bool {
+        self.slot() != 0 && self.generation() != Provenance::FIXED_GENERATION
+    }
+
+    /// Like that of an allocation that was freed long ago.
+    pub fn stale(self) -> Provenance {
+        Provenance::new(self.slot(), 0)
+    }
+
+    #[inline]
+    pub fn label(self) -> u8 {
+        (self.0 >> 40) as u8
+    }
+
+    #[inline]
+    pub fn unlabelled(self) -> Provenance {
+        Provenance(self.0 & ((1 << 40) - 1))
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
-pub(super) struct Cell {
+pub(crate) struct Cell {
     /// Zero past the lane's width.
     pub bits: u64,
     /// From the low end: `Arbitrary`, `POISON`, `ANY_NAN`, a bit for each `undef` byte, and the
@@ -87,7 +112,21 @@ impl Cell {
 
     #[inline]
     pub fn provenance(self) -> Provenance {
+        self.origin().unlabelled()
+    }
+
+    #[inline]
+    pub fn origin(self) -> Provenance {
         Provenance(self.marks >> 16)
+    }
+
+    #[inline]
+    pub fn label(self) -> u8 {
+        self.origin().label()
+    }
+
+    pub fn with_label(self, label: u8) -> Cell {
+        self.with_provenance(Provenance(self.provenance().0 | u64::from(label) << 40))
     }
 
     /// The choices that the value rests on, where a pointer's address and a NaN's bits don't matter.
@@ -99,7 +138,7 @@ impl Cell {
     /// The choices that `bits` rest on.
     pub fn arbitrary_bits(self) -> Arbitrary {
         let mut kinds = self.arbitrary();
-        kinds.set(Arbitrary::ADDRESS, kinds.contains(Arbitrary::ADDRESS) || self.provenance().slot() != 0);
+        kinds.set(Arbitrary::ADDRESS, kinds.contains(Arbitrary::ADDRESS) || self.provenance().is_movable());
         kinds.set(Arbitrary::NAN, kinds.contains(Arbitrary::NAN) || self.is_any_nan());
         kinds
     }
@@ -146,7 +185,7 @@ impl Cell {
 
 /// The type of a lane.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(super) enum Lane {
+pub(crate) enum Lane {
     Int(u32),
     Float(FloatFormat),
     /// Of so many bits, at most 64.
@@ -186,11 +225,11 @@ impl Lane {
 
 /// The low `width` bits, for a width from 1 to 64.
 #[inline]
-pub(super) fn mask(width: u32) -> u64 {
+pub(crate) fn mask(width: u32) -> u64 {
     u64::MAX >> (64 - width)
 }
 
 #[inline]
-pub(super) fn sign_extend(bits: u64, width: u32) -> i64 {
+pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
     (bits << (64 - width)) as i64 >> (64 - width)
 }

@@ -2,21 +2,24 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cell::{Cell, Lane};
+use super::choices::RoundingMode;
 use super::lane_map::LaneMap;
+use super::memory::{Access, TypeTag};
+use super::promises::{CallPromise, Scopes};
 use super::shortcut::Shortcut;
 use crate::ir::fold::Operation;
-use crate::ir::{CallingConvention, Flags, Inst, RmwOperation, Value};
+use crate::ir::{CallingConvention, Flags, Inst, Md, Opcode, RmwOperation, Value};
 use crate::num::Int;
 
 /// The index in its frame of a value's first cell.
-pub(super) type Reg = u32;
+pub(crate) type Reg = u32;
 
 /// A scalar or a vector in registers.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Operand {
+pub(crate) struct Operand {
     pub reg: Reg,
     pub lane: Lane,
     /// A scalar stands for each lane of a vector.
@@ -38,7 +41,7 @@ impl Operand {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Move {
+pub(crate) struct Move {
     pub to: Reg,
     pub from: Reg,
     pub cells: u32,
@@ -46,7 +49,7 @@ pub(super) struct Move {
 
 /// A way into a block, with the moves that its phis stand for.
 #[derive(Clone, Default)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub target: u32,
     /// A range of `Code::moves`.
     pub moves: std::ops::Range<u32>,
@@ -54,7 +57,7 @@ pub(super) struct Edge {
     pub phis: u32,
 }
 
-pub(super) struct Compute {
+pub(crate) struct Compute {
     pub operation: Operation,
     pub flags: Flags,
     pub lanes: u32,
@@ -63,13 +66,23 @@ pub(super) struct Compute {
     pub operands: [Operand; 3],
 }
 
+/// Follows the same operation rounded to nearest, and moves its result where the mode wants it.
+pub(crate) struct Rounded {
+    pub opcode: Opcode,
+    pub result: Operand,
+    pub operands: [Operand; 2],
+    pub lanes: u32,
+    /// What the call assumes, unless it is `round.dynamic`.
+    pub assumed: Option<RoundingMode>,
+}
+
 /// One index of a `getelementptr`, or a field's offset with a stride of 1.
-pub(super) struct Term {
+pub(crate) struct Term {
     pub index: Operand,
     pub stride: u64,
 }
 
-pub(super) struct Indexing {
+pub(crate) struct Indexing {
     pub result: Operand,
     pub base: Operand,
     pub lanes: u32,
@@ -80,7 +93,7 @@ pub(super) struct Indexing {
 
 /// What attributes or metadata promise of a value.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Promises {
+pub(crate) struct Promises {
     pub noundef: bool,
     pub nonnull: bool,
     pub align: u64,
@@ -93,38 +106,41 @@ pub(super) struct Promises {
 
 /// Whose promises they are, for messages.
 #[derive(Clone, Copy)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Argument(u32),
     Parameter(u32),
     Result,
+    /// At a `ret`.
+    Returned,
     /// In an operand bundle of `llvm.assume`.
     Assumed,
 }
 
-pub(super) struct Argument {
+pub(crate) struct Argument {
     pub reg: Reg,
     pub lane_map: Arc<LaneMap>,
     /// The size and alignment of a `byval` argument.
     pub by_value: Option<(u64, u64)>,
 }
 
-pub(super) enum Target {
+pub(crate) enum Target {
     /// A function that is known to suit the call.
     Known(u32),
     Pointer(Reg),
 }
 
-pub(super) struct Invocation {
+pub(crate) struct Invocation {
     pub target: Target,
     pub arguments: Box<[Argument]>,
     pub result: Reg,
     pub result_lane_map: Arc<LaneMap>,
     pub convention: CallingConvention,
+    pub may_set_errno: bool,
 }
 
 /// An intrinsic with an effect, on the registers of its arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Effect {
+pub(crate) enum Effect {
     Copy { may_overlap: bool },
     Fill,
     Lifetime { alive: bool },
@@ -139,14 +155,14 @@ pub(super) enum Effect {
 
 /// How a masked access finds the address of a lane.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Addressing {
+pub(crate) enum Addressing {
     Consecutive,
     PerLane,
     /// Lanes that are off take no room.
     Compressed,
 }
 
-pub(super) struct Masked {
+pub(crate) struct Masked {
     pub is_store: bool,
     pub addressing: Addressing,
     pub pointer: Reg,
@@ -157,7 +173,7 @@ pub(super) struct Masked {
     pub align: u64,
 }
 
-pub(super) enum Step {
+pub(crate) enum Step {
     Nothing,
     Move(Move),
     Compute(Compute),
@@ -218,12 +234,14 @@ pub(super) enum Step {
         pointer: Reg,
         lane_map: Arc<LaneMap>,
         align: u64,
+        tag: TypeTag,
     },
     Store {
         from: Reg,
         pointer: Reg,
         lane_map: Arc<LaneMap>,
         align: u64,
+        tag: TypeTag,
     },
     Update {
         to: Reg,
@@ -239,6 +257,7 @@ pub(super) enum Step {
         expected: Operand,
         new: Reg,
         align: u64,
+        may_fail_spuriously: bool,
     },
     Masked(Masked),
     VaArg {
@@ -277,11 +296,53 @@ pub(super) enum Step {
         targets: Box<[(u32, u32)]>,
     },
     Undefined(&'static str),
+    /// The bundle `align` of `llvm.assume`.
+    AssumeAligned {
+        pointer: Reg,
+        align: Reg,
+        offset: Operand,
+    },
+    /// Starts to hold a call to its promises about memory.
+    Watch(Arc<CallPromise>),
+    EndWatch {
+        result: Reg,
+        cells: u32,
+    },
+    /// Announces an access that has alias scopes.
+    Scoped {
+        pointer: Reg,
+        size: Reg,
+        access: Access,
+        scopes: Arc<Scopes>,
+    },
+    /// These scopes begin anew, or all if there are none.
+    ForgetScopes(Box<[Md]>),
+    /// The result must equal the parameter that is marked `returned`.
+    Returned {
+        result: Reg,
+        parameter: Reg,
+        cells: u32,
+    },
+    /// This step and those below are only in code that is loaded for the checker. Denormals may become zeros.
+    Flush {
+        value: Operand,
+        lanes: u32,
+    },
+    Round(Box<Rounded>),
+    /// The value is one of many that LLVM allows.
+    Loosen {
+        reg: Reg,
+        cells: u32,
+        unless_zero: bool,
+    },
+    /// What follows may differ from what LLVM allows, for the reason named.
+    Approximation(&'static str),
+    Unsupported(Box<str>),
 }
 
 /// A frame holds the arguments, then the instructions' results, then the constants.
 #[derive(Default)]
-pub(super) struct Code {
+pub(crate) struct Code {
     pub steps: Vec<Step>,
     /// One for each step.
     pub shortcuts: Vec<Shortcut>,
@@ -294,6 +355,13 @@ pub(super) struct Code {
     /// Copied into each frame. Scratch registers are among them.
     pub constants: Vec<Cell>,
     pub registers: FxHashMap<Value, Reg>,
+    pub will_return: bool,
+    pub must_progress: bool,
+    pub calls_that_will_return: FxHashSet<Inst>,
+    /// The steps of their blocks, in order.
+    pub loops_that_must_end: Vec<std::ops::Range<usize>>,
+    /// Volatile and atomic accesses, and whatever else counts as progress.
+    pub signals: FxHashSet<Inst>,
 }
 
 impl Code {

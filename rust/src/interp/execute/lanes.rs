@@ -11,10 +11,10 @@ use crate::ir::fold::{LaneIntrinsic, Latitude, Operation, Scalar, ScalarType, Un
 use crate::ir::{Flags, Opcode};
 use crate::num::{Float, Int};
 
-pub(in crate::interp) type LaneCells = SmallVec<[Cell; 2]>;
+pub(crate) type LaneCells = SmallVec<[Cell; 2]>;
 
 /// The value of a lane that has no `undef` left.
-pub(in crate::interp) fn to_scalar(cells: &[Cell], lane: Lane) -> Scalar {
+pub(crate) fn to_scalar(cells: &[Cell], lane: Lane) -> Scalar {
     let narrow = || cells.iter().rev().fold(0, |all, cell| all << 64 | u128::from(cell.bits));
     match lane {
         _ if cells.iter().any(|cell| cell.is_poison()) => Scalar::Poison,
@@ -27,7 +27,7 @@ pub(in crate::interp) fn to_scalar(cells: &[Cell], lane: Lane) -> Scalar {
     }
 }
 
-pub(in crate::interp) fn put_scalar(value: &Scalar, out: &mut [Cell]) {
+pub(crate) fn put_scalar(value: &Scalar, out: &mut [Cell]) {
     let narrow = match value {
         Scalar::Poison => return out.fill(Cell::POISON),
         Scalar::Float(value) => value.bits(),
@@ -47,7 +47,7 @@ pub(in crate::interp) fn put_scalar(value: &Scalar, out: &mut [Cell]) {
 }
 
 /// A lane as one use of it sees it: with a value chosen for what is `undef`.
-pub(in crate::interp) fn settle(cells: &[Cell], lane: Lane, choices: &mut Choices) -> LaneCells {
+pub(crate) fn settle(cells: &[Cell], lane: Lane, choices: &mut Choices) -> LaneCells {
     let mut settled = LaneCells::from_slice(cells);
     for (index, cell) in settled.iter_mut().enumerate() {
         *cell = cell.settled(lane.cell_width(index), Arbitrary::UNDEF, choices);
@@ -115,7 +115,8 @@ pub(super) fn compute_lane(
     let mut kinds = operand_choices(operation, inputs, world);
     if matches!(operation, Operation::Opcode(opcode) if opcode.is_division()) {
         // Under other choices the division might be undefined.
-        let by_minus_one = matches!(&scalars[1], Scalar::Int(divisor) if divisor.is_all_ones());
+        let is_signed = matches!(operation, Operation::Opcode(Opcode::SDiv | Opcode::SRem));
+        let by_minus_one = is_signed && matches!(&scalars[1], Scalar::Int(divisor) if divisor.is_all_ones());
         world.choices.rest_on(if by_minus_one {
             kinds
         } else {
@@ -130,9 +131,10 @@ pub(super) fn compute_lane(
     let apply =
         |scalars: &[Scalar]| operation.apply(flags, scalars, ty).or_else(|Undefined(why)| undefined(why));
     let mut result = apply(&scalars)?;
+    let either = if world.memory.is_examined { Arbitrary::FREEZE } else { Arbitrary::FAST_MATH };
     let mut vary = |result: &mut Scalar, other: Scalar, kinds: &mut Arbitrary| {
-        *kinds |= Arbitrary::FAST_MATH;
-        if world.choices.choose(Arbitrary::FAST_MATH, 1) == 1 {
+        *kinds |= either;
+        if world.choices.choose(either, 1) == 1 {
             *result = other;
         }
     };
@@ -225,15 +227,15 @@ fn operand_choices(operation: Operation, inputs: &[(LaneCells, Lane)], world: &W
 fn carry_provenance(opcode: Opcode, source: Cell, from: Lane, to: Lane, out: &mut [Cell], world: &mut World) {
     match opcode {
         Opcode::IntToPtr if out[0].bits != 0 => out[0] = out[0].with_provenance(Provenance::WILDCARD),
-        Opcode::AddrSpaceCast => out[0] = out[0].with_provenance(source.provenance()),
+        Opcode::AddrSpaceCast => out[0] = out[0].with_provenance(source.origin()),
         Opcode::PtrToInt | Opcode::PtrToAddr if source.provenance().slot() != 0 => {
             if opcode == Opcode::PtrToInt {
                 world.memory.expose(source.provenance());
             }
             out[0] = if from.width() == to.width() {
-                out[0].with_provenance(source.provenance())
+                out[0].with_provenance(source.origin())
             } else {
-                out[0].resting_on(Arbitrary::ADDRESS)
+                out[0].resting_on(source.arbitrary_bits())
             };
         }
         _ => {}
@@ -245,6 +247,17 @@ pub(super) fn freeze(lane: Lane, cells: &mut [Cell], choices: &mut Choices) {
         let width = lane.cell_width(index);
         let open = if cell.is_poison() { Cell::undef(width).resting_on(cell.arbitrary()) } else { *cell };
         *cell = open.settled(width, Arbitrary::FREEZE, choices);
+    }
+}
+
+/// A denormal stays, or becomes a zero with its sign or with none.
+pub(super) fn flush(lane: Lane, cells: &mut [Cell], choices: &mut Choices) {
+    let Scalar::Float(value) = to_scalar(cells, lane) else { return };
+    if value.is_subnormal() && cells.iter().all(|cell| cell.flaw().is_none()) {
+        let (zero, kinds) = (Float::zero(value.format()), cells[0].arbitrary() | Arbitrary::FREEZE);
+        let outcomes = [value, zero, zero, zero.copysign(value)];
+        put_scalar(&Scalar::Float(outcomes[choices.choose(Arbitrary::FREEZE, 2) as usize]), cells);
+        cells.iter_mut().for_each(|cell| *cell = cell.resting_on(kinds));
     }
 }
 
@@ -281,13 +294,7 @@ pub(super) fn lane_index(
 }
 
 /// Reads the bits of some lanes as other lanes. A lane is poison if any of its bits is.
-pub(in crate::interp) fn reinterpret(
-    source: &[Cell],
-    from: Lane,
-    out: &mut [Cell],
-    to: Lane,
-    world: &mut World,
-) {
+pub(crate) fn reinterpret(source: &[Cell], from: Lane, out: &mut [Cell], to: Lane, world: &mut World) {
     let (from_count, to_count) = (source.len() / from.cells(), out.len() / to.cells());
     let big_endian = world.memory.big_endian;
     let ordered = |index: usize, count: usize| if big_endian { count - 1 - index } else { index };

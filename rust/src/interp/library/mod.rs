@@ -1,13 +1,14 @@
 //! The part of the C library that programs may call, working on the interpreter's own memory.
 
 mod decimal;
+mod errno;
 mod format;
 mod heap;
 mod math;
 mod stdio;
 mod strings;
 
-pub(super) use self::math::math_function;
+pub(crate) use self::math::math_function;
 use super::Halt;
 use super::cell::{Cell, Lane};
 use super::stop::{Outcome, Stop};
@@ -19,7 +20,7 @@ use crate::num::FloatFormat;
 type Body = fn(&mut World, &[Cell]) -> Outcome<Cell>;
 
 #[derive(Clone, Copy)]
-pub(super) struct LibraryFunction {
+pub(crate) struct LibraryFunction {
     /// A letter for the result, a colon, and one for each parameter: `i` an integer, `p` a pointer,
     /// `d` a double, `f` a float, `v` nothing, `n` a last integer that counts the bytes behind the pointers.
     /// A final `.` stands for variadic arguments.
@@ -63,6 +64,10 @@ impl LibraryFunction {
             && fixed.iter().all(|&letter| arguments.next().flatten().is_some_and(|lane| fits(letter, lane)))
             && (self.is_variadic() || arguments.next().is_none())
     }
+}
+
+pub(crate) fn is_in_the_library(name: &str) -> bool {
+    LibraryFunction::named(name).is_some() || math_function(name).is_some()
 }
 
 /// A signed result; the caller cuts it to the width that it expects.

@@ -6,14 +6,14 @@ use crate::interp::choices::{Arbitrary, Choices};
 use crate::interp::stop::{Misuse, Outcome, Stop, undefined};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::interp) enum Access {
+pub(crate) enum Access {
     Read,
     Write,
 }
 
 /// A position in a live allocation, valid until something is freed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::interp) struct Place {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
     pub(super) slot: usize,
     pub(super) offset: usize,
 }
@@ -42,25 +42,25 @@ impl Memory {
     }
 
     pub(super) fn live_allocation_of(&self, pointer: Cell) -> Option<&Allocation> {
-        self.allocation_of(pointer).filter(|allocation| allocation.key == allocation.owner)
+        self.allocation_of(pointer).filter(|allocation| allocation.is_live)
     }
 
     /// The first address and the size of the allocation, where the provenance tells.
     #[inline]
-    pub(in crate::interp) fn extent(&self, provenance: Provenance) -> Option<(u64, u64)> {
+    pub(crate) fn extent(&self, provenance: Provenance) -> Option<(u64, u64)> {
         let allocation = &self.allocations[provenance.slot()];
         (allocation.owner == provenance).then_some((allocation.base, allocation.size))
     }
 
     /// The region and the provenance of the live allocation that starts exactly at `pointer`.
-    pub(in crate::interp) fn starting_at(&self, pointer: Cell) -> Option<(Region, Provenance)> {
+    pub(crate) fn starting_at(&self, pointer: Cell) -> Option<(Region, Provenance)> {
         let allocation = self.live_allocation_of(pointer)?;
         (allocation.base == pointer.bits && pointer.flaw().is_none())
             .then_some((allocation.region, allocation.owner))
     }
 
     /// Whether no other live allocation, nor null, can have this address under any layout.
-    pub(in crate::interp) fn is_interior(&self, pointer: Cell) -> bool {
+    pub(crate) fn is_interior(&self, pointer: Cell) -> bool {
         self.live_allocation_of(pointer).is_some_and(|allocation| {
             let code =
                 matches!(allocation.region, Region::Function(_) | Region::Label(_) | Region::Stream(_));
@@ -68,8 +68,17 @@ impl Memory {
         })
     }
 
+    fn may_be_merged(&self, a: Cell, b: Cell) -> bool {
+        let [a, b] = [a, b].map(|pointer| &self.allocations[pointer.provenance().slot()]);
+        let is_constant = |it: &Allocation| !it.writable && matches!(it.region, Region::Global(_));
+        (a.is_mergeable || b.is_mergeable)
+            && is_constant(a)
+            && is_constant(b)
+            && a.bytes.get() == b.bytes.get()
+    }
+
     /// Checks an access of `size` bytes. `align` is a power of two.
-    pub(in crate::interp) fn locate(
+    pub(crate) fn locate(
         &self,
         pointer: Cell,
         size: u64,
@@ -118,6 +127,9 @@ impl Memory {
         if pointer.bits & (align - 1) != 0 {
             return refuse(None, format!("misaligned for align {align}, at {}", self.describe(pointer)));
         }
+        if allocation.align & (align - 1) != 0 {
+            choices.rest_on(Arbitrary::ADDRESS);
+        }
         if access == Access::Write && !allocation.writable {
             let (misuse, why) = match allocation.region {
                 Region::Stack => (Misuse::Freed, "outside the slot's lifetime"),
@@ -130,7 +142,7 @@ impl Memory {
     }
 
     /// Where `pointer` points, in words.
-    pub(in crate::interp) fn describe(&self, pointer: Cell) -> String {
+    pub(crate) fn describe(&self, pointer: Cell) -> String {
         let Some(allocation) = self.allocation_of(pointer) else {
             return match pointer.provenance().slot() {
                 0 if pointer.bits == 0 => "null".into(),
@@ -138,7 +150,7 @@ impl Memory {
                 _ => "an address in freed memory".into(),
             };
         };
-        let freed = if allocation.key == allocation.owner { "" } else { "freed " };
+        let freed = if allocation.is_live { "" } else { "freed " };
         let size = allocation.size;
         let what = match allocation.region {
             Region::Stack => format!("a {freed}stack slot of {size} bytes"),
@@ -153,17 +165,17 @@ impl Memory {
     }
 
     /// `ADDRESS`, unless two pointers compare the same way, unsigned, under every layout of memory.
-    pub(in crate::interp) fn order_rests_on(&self, a: Cell, b: Cell, equality: bool) -> Arbitrary {
+    pub(crate) fn order_rests_on(&self, a: Cell, b: Cell, equality: bool) -> Arbitrary {
         let within = |pointer: Cell| {
             self.extent(pointer.provenance())
                 .is_some_and(|(base, size)| pointer.bits.wrapping_sub(base) <= size)
         };
         let fixed = match (a.provenance().slot(), b.provenance().slot()) {
-            (0, 0) => true,
+            _ if !a.provenance().is_movable() && !b.provenance().is_movable() => true,
             _ if a.provenance() == b.provenance() => equality || (within(a) && within(b)),
             (0, _) => a.bits == 0 && within(b),
             (_, 0) => b.bits == 0 && within(a),
-            _ => equality && self.is_interior(a) && self.is_interior(b),
+            _ => equality && self.is_interior(a) && self.is_interior(b) && !self.may_be_merged(a, b),
         };
         if fixed { Arbitrary::empty() } else { Arbitrary::ADDRESS }
     }

@@ -133,7 +133,8 @@ impl Allocation {
     fn stored_pointers(&self) -> impl Iterator<Item = Provenance> {
         self.pointers.iter().enumerate().filter_map(|(index, &entry)| {
             let state = self.shadow.get(4 * index + entry as usize % 4)?;
-            (entry != 0 && state & shadow::STATE == shadow::POINTER).then_some(Provenance(entry / 4))
+            (entry != 0 && state & shadow::STATE == shadow::POINTER)
+                .then_some(Provenance(entry / 4).unlabelled())
         })
     }
 }

@@ -6,14 +6,23 @@
 mod access;
 mod bounds;
 mod bytes;
+mod examined;
 mod host;
 mod loans;
+mod marks;
+mod type_tags;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-pub(super) use self::bounds::{Access, Place};
+use rustc_hash::FxHashSet;
+
+pub(crate) use self::bounds::{Access, Place};
 use self::bytes::Bytes;
 pub use self::bytes::HostBuffer;
+pub(crate) use self::examined::RawBytes;
+pub(crate) use self::type_tags::TypeTag;
+use self::type_tags::TypeTags;
 use super::cell::{Cell, Provenance};
 use super::choices::scramble;
 use super::stop::{Outcome, over_limit};
@@ -21,7 +30,7 @@ use super::stop::{Outcome, over_limit};
 /// The most that live heap allocations may take, each counted with `ALLOCATION_OVERHEAD`.
 pub const HEAP_LIMIT: u64 = 1 << 30;
 /// What the record of an allocation costs, roughly.
-pub(super) const ALLOCATION_OVERHEAD: u64 = 128;
+pub(crate) const ALLOCATION_OVERHEAD: u64 = 128;
 /// Larger blocks go back to the host when freed.
 const KEPT_BYTES: usize = 4096;
 const FIRST_ADDRESS: u64 = 0x10000;
@@ -35,11 +44,13 @@ mod shadow {
     pub const ANY_NAN: u8 = 4 << 5;
     /// A byte of a value such as an `i12`. Where its bits lie, and what is beside them, is unspecified.
     pub const PARTIAL: u8 = 5 << 5;
+    /// The one of them that has the spare bits.
+    pub const PARTIAL_TOP: u8 = 6 << 5;
 }
 
 /// What an allocation is for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) enum Region {
+pub(crate) enum Region {
     Stack,
     Heap,
     /// With the index of its name in `Memory::names`.
@@ -55,15 +66,26 @@ pub(super) enum Region {
 
 #[derive(Clone)]
 struct Allocation {
-    /// `owner` while the allocation is live, and otherwise equal to no provenance.
+    /// `owner` while accesses may take shortcuts, and otherwise equal to no provenance.
     key: Provenance,
     owner: Provenance,
+    is_live: bool,
+    /// How many watches need to see each access.
+    bars: u16,
+    /// The count of allocations up to this one; the greatest number for the library's own.
+    birth: u64,
     base: u64,
+    /// What the IR promises, where the address is arbitrary; otherwise zero.
+    align: u64,
     bytes: Bytes,
     /// As long as `bytes`, and so the allocation's size. Both are emptied when it is freed.
     shadow: Vec<u8>,
     /// For a pointer stored at offset `n`, at `n / 4`: its provenance times 4, plus `n % 4`.
     pointers: Vec<u64>,
+    /// For each byte, the tag of the last store. Empty until one has a tag.
+    types: Vec<TypeTag>,
+    /// Whether it is a constant that may share its address with another.
+    is_mergeable: bool,
     size: u64,
     region: Region,
     writable: bool,
@@ -83,7 +105,13 @@ impl Allocation {
         Allocation {
             key: DEAD,
             owner,
+            is_live: false,
+            bars: 0,
+            birth: 0,
             base,
+            align: 0,
+            types: Vec::new(),
+            is_mergeable: false,
             bytes: Bytes::Owned(Vec::new()),
             shadow: Vec::new(),
             pointers: Vec::new(),
@@ -100,7 +128,7 @@ impl Allocation {
 
 /// What new memory holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fill {
+pub(crate) enum Fill {
     Zero,
     Undef,
 }
@@ -120,19 +148,29 @@ pub struct Memory {
     next_address: u64,
     last_address: u64,
     heap_used: u64,
+    pub(crate) heap_limit: u64,
+    pub(crate) births: u64,
+    pub(crate) type_tags: Arc<TypeTags>,
+    /// For each label, the places where a pointer with it was stored.
+    labelled_copies: Vec<FxHashSet<Place>>,
+    /// Whether some run has given out labels.
+    pub(crate) is_watched: bool,
+    /// Whether it is the refinement checker's, which wants each choice between two outcomes listed like a `freeze`.
+    pub(crate) is_examined: bool,
     /// The bytes of every heap allocation so far, freed or not.
-    pub(super) heap_turnover: u64,
+    pub(crate) heap_turnover: u64,
     /// Any but 0 scatters the addresses of new allocations.
-    pub(super) seed: u64,
+    pub(crate) seed: u64,
     /// Whether a store leaves poison between an aggregate's members, and unknown bits above an `i12`.
-    pub(super) has_loose_padding: bool,
-    pub(super) big_endian: bool,
+    pub(crate) has_loose_padding: bool,
+    pub(crate) rounding: super::RoundingMode,
+    pub(crate) big_endian: bool,
     /// Of address space 0, which the C library uses.
-    pub(super) pointer_width: u8,
+    pub(crate) pointer_width: u8,
 }
 
 impl Memory {
-    pub(super) fn new(big_endian: bool, pointer_width: u8) -> Memory {
+    pub(crate) fn new(big_endian: bool, pointer_width: u8) -> Memory {
         Memory {
             allocations: vec![Allocation::new(DEAD, 0, 0)],
             free: Vec::new(),
@@ -144,9 +182,16 @@ impl Memory {
             next_address: FIRST_ADDRESS,
             last_address: u64::MAX >> (64 - pointer_width.min(62)),
             heap_used: 0,
+            heap_limit: HEAP_LIMIT,
+            births: 0,
+            type_tags: Arc::default(),
+            labelled_copies: Vec::new(),
+            is_watched: false,
+            is_examined: false,
             heap_turnover: 0,
             seed: 0,
             has_loose_padding: false,
+            rounding: Default::default(),
             big_endian,
             pointer_width,
         }
@@ -166,7 +211,9 @@ impl Memory {
         };
         let allocation = &mut self.allocations[slot];
         allocation.owner = Provenance::new(slot, allocation.owner.generation() + 1);
-        allocation.key = allocation.owner;
+        self.births += 1;
+        (allocation.key, allocation.is_live, allocation.birth) = (allocation.owner, true, self.births);
+        (allocation.bars, allocation.align) = (0, 0);
         let scatter = if self.seed == 0 { 0 } else { scramble(self.seed ^ allocation.owner.0) % span };
         allocation.base = ((allocation.base >> class << class) + scatter).next_multiple_of(align) + skew;
         allocation.size = size;
@@ -193,13 +240,15 @@ impl Memory {
     }
 
     /// The caller has checked `size` against the region's limit.
-    pub(super) fn allocate(&mut self, size: u64, align: u64, region: Region, fill: Fill) -> Outcome<Cell> {
+    pub(crate) fn allocate(&mut self, size: u64, align: u64, region: Region, fill: Fill) -> Outcome<Cell> {
         let len = size as usize;
         if len > KEPT_BYTES && Vec::<u8>::new().try_reserve_exact(len.saturating_mul(2)).is_err() {
             return over_limit(format!("the host has no memory for {size} bytes"));
         }
-        let slot = self.take_slot(size, align, 0)?;
+        // No better aligned than promised, so that code which counts on more fails.
+        let slot = self.take_slot(size, 2 * align, align)?;
         let allocation = &mut self.allocations[slot];
+        allocation.align = align;
         let state = if fill == Fill::Undef { shadow::UNDEF } else { 0 };
         match &mut allocation.bytes {
             Bytes::Owned(bytes) if len <= KEPT_BYTES => {
@@ -213,26 +262,28 @@ impl Memory {
         Ok(Cell::pointer(allocation.base, allocation.owner))
     }
 
-    pub(super) fn allocate_global(&mut self, name: String, size: u64, align: u64) -> Outcome<Cell> {
+    pub(crate) fn allocate_global(&mut self, name: String, size: u64, align: u64) -> Outcome<Cell> {
         self.names.push(name);
         self.allocate(size, align, Region::Global(self.names.len() as u32 - 1), Fill::Zero)
     }
 
     /// Eight bytes that the C library keeps under `name`, at first zero.
-    pub(super) fn library_variable(&mut self, name: &'static str) -> Outcome<Cell> {
+    pub(crate) fn library_variable(&mut self, name: &'static str) -> Outcome<Cell> {
         if let Some(&(_, pointer)) = self.library_variables.iter().find(|(known, _)| *known == name) {
             return Ok(pointer);
         }
         let pointer = self.allocate_global(name.into(), 8, 8)?;
+        self.allocations[pointer.provenance().slot()].birth = u64::MAX;
         self.library_variables.push((name, pointer));
         Ok(pointer)
     }
 
-    pub(super) fn allocate_heap(&mut self, size: u64, align: u64, fill: Fill) -> Outcome<Cell> {
+    pub(crate) fn allocate_heap(&mut self, size: u64, align: u64, fill: Fill) -> Outcome<Cell> {
         let used = self.heap_used.saturating_add(size).saturating_add(ALLOCATION_OVERHEAD);
-        if used > HEAP_LIMIT {
+        if used > self.heap_limit {
             return over_limit(format!(
-                "allocating {size} bytes exceeds the heap limit of {HEAP_LIMIT} bytes"
+                "allocating {size} bytes exceeds the heap limit of {} bytes",
+                self.heap_limit
             ));
         }
         let pointer = self.allocate(size, align, Region::Heap, fill)?;
@@ -241,10 +292,10 @@ impl Memory {
     }
 
     /// Frees a live allocation, and returns its size.
-    pub(super) fn release(&mut self, provenance: Provenance) -> u64 {
+    pub(crate) fn release(&mut self, provenance: Provenance) -> u64 {
         let allocation = &mut self.allocations[provenance.slot()];
-        debug_assert_eq!(allocation.key, provenance);
-        allocation.key = DEAD;
+        debug_assert!(allocation.is_live && allocation.owner == provenance);
+        (allocation.key, allocation.is_live) = (DEAD, false);
         if std::mem::take(&mut allocation.exposed) {
             self.exposed.remove(&allocation.base);
         }
@@ -255,21 +306,23 @@ impl Memory {
         {
             self.shown.remove(&start);
         }
+        let is_used_again = provenance.generation() < Provenance::LAST_GENERATION;
         match &mut allocation.bytes {
-            Bytes::Owned(bytes) if bytes.len() <= KEPT_BYTES => {
+            Bytes::Owned(bytes) if bytes.len() <= KEPT_BYTES && is_used_again => {
                 bytes.clear();
                 allocation.shadow.clear();
                 allocation.pointers.clear();
+                allocation.types.clear();
             }
             bytes => {
                 *bytes = Bytes::Owned(Vec::new());
-                (allocation.shadow, allocation.pointers) = (Vec::new(), Vec::new());
+                (allocation.shadow, allocation.pointers, allocation.types) = Default::default();
             }
         }
         if allocation.region == Region::Heap {
             self.heap_used -= allocation.size + ALLOCATION_OVERHEAD;
         }
-        if provenance.generation() < Provenance::LAST_GENERATION {
+        if is_used_again {
             let class = usize::from(allocation.class);
             if self.free.len() <= class {
                 self.free.resize_with(class + 1, Vec::new);
@@ -279,27 +332,38 @@ impl Memory {
         allocation.size
     }
 
-    pub(super) fn bytes_held(&self) -> u64 {
+    pub(crate) fn bytes_held(&self) -> u64 {
         self.allocations.iter().map(|it| ALLOCATION_OVERHEAD + it.shadow.len() as u64).sum()
     }
 
-    pub(super) fn make_constant(&mut self, pointer: Cell) {
+    pub(crate) fn make_constant(&mut self, pointer: Cell) {
         self.allocations[pointer.provenance().slot()].writable = false;
     }
 
+    pub(crate) fn make_mergeable(&mut self, pointer: Cell) {
+        self.allocations[pointer.provenance().slot()].is_mergeable = true;
+    }
+
     /// Starts or ends the lifetime of a stack slot. Outside it, loads give poison and stores are undefined.
-    pub(super) fn set_lifetime(&mut self, pointer: Cell, alive: bool) {
+    pub(crate) fn set_lifetime(&mut self, pointer: Cell, alive: bool) {
         let allocation = &mut self.allocations[pointer.provenance().slot()];
-        if allocation.key == pointer.provenance() && allocation.region == Region::Stack {
+        if allocation.is_live
+            && allocation.owner == pointer.provenance()
+            && allocation.region == Region::Stack
+        {
+            allocation.types.clear();
             allocation.writable = alive;
             allocation.shadow.fill(if alive { shadow::UNDEF } else { shadow::POISON });
         }
     }
 
     /// Lets pointers made from integers reach the allocation.
-    pub(super) fn expose(&mut self, provenance: Provenance) {
+    pub(crate) fn expose(&mut self, provenance: Provenance) {
         let allocation = &mut self.allocations[provenance.slot()];
-        if allocation.key == provenance && !std::mem::replace(&mut allocation.exposed, true) {
+        if allocation.is_live
+            && allocation.owner == provenance.unlabelled()
+            && !std::mem::replace(&mut allocation.exposed, true)
+        {
             self.exposed.insert(allocation.base, provenance.slot() as u32);
         }
     }
