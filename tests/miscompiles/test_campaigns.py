@@ -83,3 +83,23 @@ def test_ctrl_c_does_not_wait_for_the_batch(tmp_path):
             assert process.wait(50) == 130
         finally:
             process.kill()
+
+
+def test_minutes_end_a_campaign_on_a_cluster_with_no_worker(tmp_path):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        options = ["--target=dce", "--minutes=0.01", "--scheduler", cluster.scheduler_address]
+        done = subprocess.run([*FUZZ, tmp_path, *options], **PIPES, timeout=120)
+    assert "it has no worker" in done.stderr and "Traceback" not in done.stderr
+    assert not (tmp_path / "campaign.json").exists()
+
+
+def test_a_process_with_many_open_files(tmp_path):
+    script = """
+import os, resource, runpy
+resource.setrlimit(resource.RLIMIT_NOFILE, (2048, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+files = [open(os.devnull) for _ in range(1100)]
+runpy.run_module("irpy", run_name="__main__")"""
+    done = subprocess.run([sys.executable, "-c", script, "fuzz", tmp_path, "--target=dce", "--programs=3"])
+    assert (done.returncode, checked(tmp_path)) == (0, 3)

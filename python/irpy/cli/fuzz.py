@@ -56,8 +56,8 @@ def run(args: argparse.Namespace) -> int:
     require("hypothesis", "irpy fuzz")
     with Campaign(Path(args.path), choices) as campaign:
         try:
-            with pool_of_workers(args.scheduler, args.workers, os.cpu_count() or 1) as (pool, size):
-                for line in campaign.run(pool, size, args.minutes * 60, args.programs):
+            with pool_of_workers(args.scheduler, args.workers, os.cpu_count() or 1) as (pool, capacity):
+                for line in campaign.run(pool, capacity, args.minutes * 60, args.programs):
                     print(f"\r{line}\x1b[K" if sys.stderr.isatty() else f"{line}\n", end="", file=sys.stderr)
         finally:
             print("\n" * sys.stderr.isatty(), end="", file=sys.stderr)

@@ -12,7 +12,7 @@ import itertools
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, Self
@@ -20,24 +20,33 @@ from typing import Any, Self
 import irpy
 from irpy._extras import require
 from irpy._files import replace_file
-from irpy.testing._worker import BATCH_SIZE, STOPPING, Finding, Plan, run_batch
+from irpy.testing._worker import BATCH_SIZE, STOPPING, Finding, Plan, longest_overrun, run_batch
 
 FORMAT = 1
+# How often to look at the clock, and at how many workers there are.
+_POLL_SECONDS = 1
 
 
 @contextlib.contextmanager
-def pool_of_workers(scheduler: str | None, workers: int | None, cores: int) -> Iterator[tuple[Executor, int]]:
-    """An executor, and how many batches to keep in it. A local thread only waits for its child process."""
+def pool_of_workers(
+    scheduler: str | None, workers: int | None, cores: int
+) -> Iterator[tuple[Executor, Callable[[], int]]]:
+    """An executor, and how many batches it can run now. A local thread only waits for its child."""
     if scheduler is None:
         with ThreadPoolExecutor(workers or cores) as pool:
             STOPPING.clear()
             try:
-                yield pool, workers or cores
+                yield pool, lambda: workers or cores
             finally:
                 STOPPING.set()
         return
     with require("distributed", "--scheduler").Client(scheduler) as client:
-        yield client.get_executor(pure=False), workers or max(1, sum(client.nthreads().values()))
+
+        def capacity() -> int:
+            threads: int = sum(client.nthreads().values())
+            return (workers or threads) if threads else 0
+
+        yield client.get_executor(pure=False), capacity
 
 
 class Campaign:
@@ -102,20 +111,31 @@ class Campaign:
         groups = (sorted(group.glob("*.ll")) for group in sorted(self._folder.glob("findings/*")))
         return [files for files in groups if files]
 
-    def run(self, pool: Executor, size: int, seconds: float, programs: int | None) -> Iterator[str]:
-        """Gives a line of progress after each batch."""
+    def run(
+        self, pool: Executor, capacity: Callable[[], int], seconds: float, programs: int | None
+    ) -> Iterator[str]:
+        """Gives a line of progress after each batch. One that is given up is not marked done."""
         start, checked_before, done = time.monotonic(), self._checked, set(self._done)
         numbers = itertools.count(self._done_below)
         wanted = itertools.takewhile(lambda batch: programs is None or batch * BATCH_SIZE < programs, numbers)
         batches = (batch for batch in wanted if batch not in done)
         running: dict[Future[tuple[int, list[Finding]]], int] = {}
         while True:
-            left = start + seconds - time.monotonic()
-            for batch in itertools.islice(batches, size - len(running)) if left > 0 else ():
+            left, size = start + seconds - time.monotonic(), capacity()
+            # With no worker, one batch still waits: a cluster that adapts grows only if it has work.
+            room = max(size, 1) - len(running)
+            for batch in itertools.islice(batches, room) if left > 0 and room > 0 else ():
                 running[pool.submit(run_batch, self._plan, batch, programs, left)] = batch
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            finished = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
+            if not finished and left <= (-longest_overrun(self._plan) if size else 0):
+                why = "its workers are busy" if size else "it has no worker"
+                yield f"{self._checked:,} programs; the time is up, and the cluster left work undone: {why}"
+                return
+            if not finished:
+                continue
+            for future in finished:
                 self._record(running.pop(future), *future.result())
             rate, groups = (self._checked - checked_before) / (time.monotonic() - start), self.findings()
             found = f"findings: {sum(map(len, groups))}, causes: {len(groups)}"

@@ -139,7 +139,10 @@ class _Child:
             pickle.dump(call, requests)
             requests.flush()
             deadline = time.monotonic() + self._plan.timeout + _GRACE_SECONDS
-            while not STOPPING.is_set() and not select.select([answers], [], [], 0.1)[0]:
+            # `select.select` takes no descriptor above 1,023.
+            poller = select.poll()
+            poller.register(answers, select.POLLIN)
+            while not STOPPING.is_set() and not poller.poll(100):
                 if time.monotonic() > deadline:
                     self._stop()
                     return PassFailure(
@@ -161,6 +164,11 @@ class _Child:
 def replay(module: irpy.Module, plan: Plan) -> list[PassFailure]:
     with _Child(plan) as child:
         return [failure for target in dict.fromkeys(plan.targets) if (failure := child.judge(target, module))]
+
+
+def longest_overrun(plan: Plan) -> float:
+    """The seconds that a batch may need past its time: its last program is judged twice, and shrunk."""
+    return _SHRINK_SECONDS + 4 * (plan.timeout + _GRACE_SECONDS)
 
 
 def run_batch(plan: Plan, batch: int, programs: int | None, seconds: float) -> tuple[int, list[Finding]]:
