@@ -1,13 +1,15 @@
-"""Delta debugging over the edits of `_reductions`."""
+"""Delta debugging over the edits of `_reductions` and `_tables`."""
 
 import contextlib
 import math
 import re
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import irpy
 from irpy.testing._reductions import REDUCTIONS, SOLITARY, Edit
+from irpy.testing._tables import RangeEdit, entry_edits
 
 
 class _OutOfTime(Exception):
@@ -65,6 +67,7 @@ class _Reducer:
             shrank = any([self._bisect(reduction(self.module)) for reduction in REDUCTIONS])
             # These cost a try each, so they wait until little is left.
             shrank = shrank or any(any([self._try([edit]) for edit in it(self.module)]) for it in SOLITARY)
+            shrank = shrank or any([self._bisect_range(*it) for it in entry_edits(self.module)])
 
     def _drop_debug_records(self) -> None:
         text, count = re.subn(r"(?m)^    #dbg_.*\n", "", str(self.module))
@@ -76,11 +79,20 @@ class _Reducer:
             self.module = stripped
 
     def _bisect(self, edits: Sequence[Edit]) -> bool:
-        """Makes as many of the edits as it can: all at once, or else each half in the same way."""
-        shrank, pending = False, [edits] if edits else []
+        return self._halve(range(len(edits)), lambda span: edits[span.start : span.stop])
+
+    def _bisect_range(self, whole: range, edit: RangeEdit) -> bool:
+        return self._halve(whole, lambda span: [partial(edit, span)])
+
+    def _halve(self, whole: range, edits_for: Callable[[range], Sequence[Edit]]) -> bool:
+        """Makes as many of the edits as it can: all at once, or else each half in the same way.
+
+        The later half is first, so that a removal leaves the positions that are still to come as they are.
+        """
+        shrank, pending = False, [whole] if whole else []
         while pending:
             chunk = pending.pop()
-            made = self._try(chunk)
+            made = self._try(edits_for(chunk))
             shrank |= bool(made)
             if made is False and len(chunk) > 1:
                 pending += [chunk[: len(chunk) // 2], chunk[len(chunk) // 2 :]]

@@ -81,6 +81,27 @@ def _dead_blocks(module: irpy.Module) -> Iterator[Edit]:
 
 
 @_listed
+def _single_dead_blocks(module: irpy.Module) -> Iterator[Edit]:
+    """For when one of the unreachable blocks is needed."""
+    for function in _definitions(module):
+        yield from (partial(surgery.drop_dead_block, it) for it in surgery.unreachable_blocks(function))
+
+
+@_listed
+def _entries(module: irpy.Module) -> Iterator[Edit]:
+    """An unreachable block becomes the entry."""
+
+    def start_at(block: irpy.Block) -> None:
+        function = block.function
+        assert function is not None
+        block.insert_before(function.blocks[0])
+        surgery.drop_unreachable(function)
+
+    for function in _definitions(module):
+        yield from (partial(start_at, block) for block in function.blocks[1:] if not block.predecessors)
+
+
+@_listed
 def _instructions(module: irpy.Module) -> Iterator[Edit]:
     yield from (partial(surgery.discard, inst) for inst in _code(module) if not inst.is_terminator)
 
@@ -105,6 +126,31 @@ def _cases(module: irpy.Module) -> Iterator[Edit]:
     for inst in _code(module):
         if isinstance(inst, irpy.Switch):
             yield from (partial(remove, inst, *case) for case in inst.cases)
+
+
+def _calls_with_bundles(module: irpy.Module) -> list[irpy.CallBase]:
+    return [inst for inst in _code(module) if isinstance(inst, irpy.CallBase) and inst.bundles]
+
+
+@_listed
+def _bundles(module: irpy.Module) -> Iterator[Edit]:
+    yield from (partial(surgery.set_bundles, call, ()) for call in _calls_with_bundles(module))
+
+
+@_listed
+def _parts_of_bundles(module: irpy.Module) -> Iterator[Edit]:
+    """A call loses one bundle, or one operand of a bundle."""
+
+    def drop(call: irpy.CallBase, index: int, operand: int | None) -> None:
+        bundles = list(call.bundles)
+        tag, operands = bundles.pop(index)
+        if operand is not None:
+            bundles.insert(index, (tag, operands[:operand] + operands[operand + 1 :]))
+        surgery.set_bundles(call, bundles)
+
+    for call in _calls_with_bundles(module):
+        for index, (_, operands) in enumerate(call.bundles):
+            yield from (partial(drop, call, index, it) for it in (None, *range(len(operands))))
 
 
 def _without(owner: Any, name: str, member: str) -> bool:
@@ -231,14 +277,19 @@ def _free_values(module: irpy.Module) -> list[irpy.Instruction]:
 def _early_results(module: irpy.Module) -> Iterator[Edit]:
     """The function returns a value as soon as it has it."""
 
-    def return_it(inst: irpy.Instruction) -> None:
+    def return_it(inst: irpy.Instruction, ends_block: bool) -> None:
         assert inst.function is not None and inst.block is not None
         function = surgery.retype(inst.function, inst.type, inst.function.args)
-        surgery.cut_exits(inst.block).ret(inst)
+        b = surgery.cut_exits(inst.block)
+        while ends_block and inst.next is not None:
+            surgery.discard(inst.next)
+        b.ret(inst)
         surgery.drop_unreachable(function)
         surgery.drop_unused(function)
 
-    yield from (partial(_if_smaller, module, partial(return_it, inst)) for inst in _free_values(module))
+    # The rest of its block may store the value, or may hold what is needed.
+    for inst in _free_values(module):
+        yield from (partial(_if_smaller, module, partial(return_it, inst, it)) for it in (True, False))
 
 
 @_listed
@@ -276,10 +327,21 @@ REDUCTIONS: list[Reduction] = [
     _branches(0),
     _branches(-1),
     _dead_blocks,
+    _single_dead_blocks,
     _merges,
     _cases,
+    _bundles,
     _details,
     _parameters,
     _results,
 ]
-SOLITARY: list[Reduction] = [_early_results, _new_parameters, _bypasses, _tidying, _initializers, _operands]
+SOLITARY: list[Reduction] = [
+    _entries,
+    _early_results,
+    _new_parameters,
+    _bypasses,
+    _tidying,
+    _initializers,
+    _parts_of_bundles,
+    _operands,
+]

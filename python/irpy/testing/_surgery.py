@@ -1,8 +1,18 @@
 """Edits of several steps that leave a function valid."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 import irpy
+
+_Replaced = TypeVar("_Replaced", irpy.CallBase, irpy.GlobalVariable)
+
+_OF_A_CALL = ("calling_convention", "attributes", "return_attributes", "arg_attributes", "flags", "location")
+_OF_A_VARIABLE = (
+    *("linkage", "visibility", "dll_storage", "unnamed_addr", "thread_local", "dso_local", "align"),
+    *("section", "comdat", "constant", "externally_initialized", "attributes"),
+)
 
 
 def stand_in(ty: irpy.Type) -> irpy.Constant:
@@ -29,6 +39,26 @@ def make_declaration(value: irpy.Function | irpy.GlobalVariable) -> None:
         value.set_metadata(kind, None)
 
 
+def with_only(module: irpy.Module, name: str) -> irpy.Module:
+    """A copy without the functions that neither this one nor a global refers to, even through others."""
+    copy = module.clone()
+    callees: dict[irpy.Function | None, list[irpy.Function]] = defaultdict(list)
+    for function in copy.functions:
+        for use in function.uses:
+            callees[use.user.function if isinstance(use.user, irpy.Instruction) else None].append(function)
+    pending, kept = [copy.function(name), *callees[None]], set[irpy.Function]()
+    while pending:
+        if (function := pending.pop()) not in kept:
+            kept.add(function)
+            pending += callees[function]
+    others = [function for function in copy.functions if function not in kept]
+    for function in others:
+        make_declaration(function)
+    for function in others:
+        function.erase()
+    return copy
+
+
 def cut_exits(block: irpy.Block, keep: irpy.Block | None = None) -> irpy.Builder:
     """Erases the terminator, and all its entries in phis but one for `keep`."""
     assert block.terminator is not None
@@ -49,9 +79,13 @@ def return_zero(block: irpy.Block) -> None:
     b.ret() if result.is_void else b.ret(stand_in(result))
 
 
-def drop_unreachable(function: irpy.Function) -> bool:
+def unreachable_blocks(function: irpy.Function) -> list[irpy.Block]:
     tree = irpy.DominatorTree(function)
-    dead = [block for block in function.blocks if not tree.is_reachable(block)]
+    return [block for block in function.blocks if not tree.is_reachable(block)]
+
+
+def drop_unreachable(function: irpy.Function) -> bool:
+    dead = unreachable_blocks(function)
     for block in dead:
         cut_exits(block).unreachable()
     for block in dead:
@@ -59,6 +93,16 @@ def drop_unreachable(function: irpy.Function) -> bool:
             discard(inst)
     function.erase_blocks(dead)
     return bool(dead)
+
+
+def drop_dead_block(block: irpy.Block) -> None:
+    """Erases one unreachable block. Those that led to it, which are unreachable too, return instead."""
+    for earlier in dict.fromkeys(block.predecessors):
+        return_zero(earlier)
+    cut_exits(block)
+    for inst in reversed(block.instructions):
+        discard(inst)
+    block.erase()
 
 
 def drop_unused(function: irpy.Function) -> None:
@@ -86,6 +130,48 @@ def merge_into_predecessor(block: irpy.Block) -> bool:
         inst.insert_at_end(earlier)
     block.erase()
     return True
+
+
+def set_bundles(call: irpy.CallBase, bundles: Sequence[tuple[str, Sequence[irpy.Value]]]) -> None:
+    """Puts in the call's place one that differs only in its operand bundles."""
+    b, ty, targets = irpy.Builder(call, fold=False), call.function_type, call.successors
+    new: irpy.CallBase
+    if isinstance(call, irpy.Call):
+        new = b.call(call.callee, call.args, type=ty, bundles=bundles, tail=call.tail)
+    else:
+        # A block takes only one terminator.
+        assert call.block is not None
+        b = irpy.Builder(call.block)
+        call.detach()
+        if isinstance(call, irpy.Invoke):
+            new = b.invoke(call.callee, call.args, targets[0], targets[1], type=ty, bundles=bundles)
+        else:
+            new = b.callbr(call.callee, call.args, targets[0], targets[1:], type=ty, bundles=bundles)
+    _replace(call, new, _OF_A_CALL)
+
+
+def reinitialize(variable: irpy.GlobalVariable, initializer: irpy.Constant) -> None:
+    """For an initializer of another type, a new variable takes this one's place."""
+    if initializer.type == variable.value_type:
+        variable.initializer = initializer
+        return
+    assert variable.module is not None
+    new = variable.module.add_global(
+        "", initializer.type, initializer=initializer, address_space=variable.address_space
+    )
+    new.insert_before(variable)
+    _replace(variable, new, _OF_A_VARIABLE)
+
+
+def _replace(old: _Replaced, new: _Replaced, properties: Sequence[str]) -> None:
+    for it in properties:
+        setattr(new, it, getattr(old, it))
+    for kind, node in old.metadata.items():
+        new.set_metadata(kind, node)
+    name = old.name
+    discard(old, new)
+    if name:
+        new.name = name
 
 
 def retype(
