@@ -106,3 +106,21 @@ def test_a_wrong_pass_never_passes_for_want_of_a_comparison(seed, message):
 def test_a_bad_option_is_not_blamed_on_the_pass(options):
     with pytest.raises(irpy.IRValueError):
         testing.check_pass("O1", **options)
+
+
+def test_a_miscompile_that_does_not_repeat_is_shown_without_other_functions():
+    others = " ".join(f"define i8 @other{i}(i8 %x) {{ ret i8 %x }}" for i in range(20))
+    seed = irpy.parse(f"""{others}
+        define internal i8 @helper(i8 %x) {{ ret i8 %x }}
+        define i8 @f(i8 %x) {{ %r = call i8 @helper(i8 %x)  ret i8 %r }}""")
+    broken = []
+
+    def wrong_once(function):
+        if function.name == "f" and not broken:
+            broken.append(function.name)
+            irpy.Builder(function.instructions[0]).store(function.args[0], function.context.ptr.zero)
+
+    with pytest.raises(testing.Miscompile) as caught:
+        testing.check_pass(wrong_once, seeds=[seed])
+    assert "define i8 @f" in str(caught.value) and "@other" not in str(caught.value)
+    caught.value.module.verify()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import irpy
 from irpy import _core
 from irpy._extras import require
-from irpy.testing._failures import PassFailure
+from irpy.testing._failures import Miscompile, PassFailure
 from irpy.testing._judging import AnyPass, Judge, symptom
 from irpy.testing._mutation import mutated
 from irpy.testing._reducer import reduce
@@ -47,11 +47,16 @@ def shrunk(
         latest = other
         return True
 
+    # Judging a module of many functions again and again could take all of the time.
+    alone = failure._alone() if isinstance(failure, Miscompile) else failure
+    assert alone.module is not None
+    is_smaller = len(alone.module.functions) < len(failure.module.functions)
+    start = alone.module if is_smaller and still_fails(alone.module) else failure.module
     try:
-        reduce(failure.module, still_fails, timeout=seconds)
+        reduce(start, still_fails, timeout=seconds)
     except irpy.IRValueError:
         # It does not fail every time.
-        return failure
+        return alone
     return latest
 
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal, TypeAlias
 
 import irpy
+from irpy.testing import _surgery as surgery
 from irpy.testing._refinement import Counterexample
 
 Kind: TypeAlias = Literal["miscompile", "invalid", "exception", "crash", "hang", "unchanged"]
@@ -43,6 +44,20 @@ class Miscompile(PassFailure):
         self.after = output.function(name)
         self.counterexample = found
         self.arguments: tuple[Any, ...] = found.arguments
+
+    def _alone(self) -> "Miscompile":
+        """The same failure, without the functions that can have no part in it."""
+        module, output = self.args[:2]
+        name = self.before.name
+        # The search may call any function first, to change an internal variable.
+        if any(it.linkage in ("internal", "private") and not it.constant for it in module.globals):
+            return self
+        try:
+            before, after = surgery.with_only(module, name), surgery.with_only(output, name)
+        except irpy.InUseError:
+            # Something holds the address of another function's block.
+            return self
+        return Miscompile(before, after, name, self.counterexample)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Modules pickle, but their functions don't.
