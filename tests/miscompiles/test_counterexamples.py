@@ -105,3 +105,17 @@ def test_what_the_target_lacks_is_named_from_its_own_context():
     ).function("f")
     with pytest.raises(irpy.UnsupportedError, match="nop"):
         testing.find_counterexample(source, target)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "start", "names"),
+    [
+        ("ptr %p, ptr %q", "", "%p and %q"),
+        ("ptr %p, { ptr } %s", "%q = extractvalue { ptr } %s, 0", "%p and %s[0]"),
+    ],
+)
+def test_a_report_names_the_pointers_that_alias(parameters, start, names):
+    head = f"define i8 @f({parameters}) {{ {start}  store i8 1, ptr %p  store i8 2, ptr %q"
+    source = irpy.parse(head + " %v = load i8, ptr %p  ret i8 %v }").function("f")
+    found = testing.find_counterexample(source, irpy.parse(head + " ret i8 1 }").function("f"))
+    assert f"{names} point to the same buffer" in str(pickle.loads(pickle.dumps(found)))

@@ -217,8 +217,23 @@ def _check(source: irpy.Function, target: irpy.Function, effort: _Effort) -> tup
     if found:
         lanes = iter(found[0])
         counterexample = _WithSetting(tuple(_gather(it.type, lanes) for it in source.args), *found[1:3])
-        counterexample._setting = tuple(found[3])
+        counterexample._setting = (*_aliases(source, counterexample.arguments), *found[3])
     return Verdict(outcome, counterexample, reason), seconds
+
+
+def _aliases(function: irpy.Function, arguments: tuple[Any, ...]) -> list[str]:
+    """A line for each buffer that is given more than once."""
+    holders: dict[int, list[str]] = {}
+    pending = [
+        (f"%{it.name}" if it.name else f"argument {index}", arguments[index])
+        for index, it in enumerate(function.args)
+    ]
+    for name, value in pending:
+        if isinstance(value, tuple):
+            pending += [(f"{name}[{index}]", member) for index, member in enumerate(value)]
+        elif isinstance(value, bytearray):
+            holders.setdefault(id(value), []).append(name)
+    return [f"{' and '.join(names)} point to the same buffer" for names in holders.values() if len(names) > 1]
 
 
 def _types(function: irpy.Function) -> list[irpy.Type]:
