@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import re
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -217,23 +218,26 @@ def _check(source: irpy.Function, target: irpy.Function, effort: _Effort) -> tup
     if found:
         lanes = iter(found[0])
         counterexample = _WithSetting(tuple(_gather(it.type, lanes) for it in source.args), *found[1:3])
-        counterexample._setting = (*_aliases(source, counterexample.arguments), *found[3])
+        counterexample._setting = (*_pointers(source, iter(found[4])), *found[3])
     return Verdict(outcome, counterexample, reason), seconds
 
 
-def _aliases(function: irpy.Function, arguments: tuple[Any, ...]) -> list[str]:
-    """A line for each buffer that is given more than once."""
-    holders: dict[int, list[str]] = {}
+def _pointers(function: irpy.Function, lanes: Iterator[str]) -> list[str]:
+    """Lines on where the pointers to buffers point, and on which of them share one."""
+    lines: list[str] = []
+    holders: dict[str, list[str]] = {}
     pending = [
-        (f"%{it.name}" if it.name else f"argument {index}", arguments[index])
+        (f"%{it.name}" if it.name else f"argument {index}", _gather(it.type, lanes))
         for index, it in enumerate(function.args)
     ]
-    for name, value in pending:
-        if isinstance(value, tuple):
-            pending += [(f"{name}[{index}]", member) for index, member in enumerate(value)]
-        elif isinstance(value, bytearray):
-            holders.setdefault(id(value), []).append(name)
-    return [f"{' and '.join(names)} point to the same buffer" for names in holders.values() if len(names) > 1]
+    for name, words in pending:
+        if isinstance(words, tuple):
+            pending += [(f"{name}[{index}]", member) for index, member in enumerate(words)]
+        elif buffer := re.match(r"buffer \d+", words):
+            lines.append(f"{name}: {words}")
+            holders.setdefault(buffer[0], []).append(name)
+    shared = (names for names in holders.values() if len(names) > 1)
+    return lines + [f"{' and '.join(names)} point to the same buffer" for names in shared]
 
 
 def _types(function: irpy.Function) -> list[irpy.Type]:

@@ -66,8 +66,8 @@ fn private_copy(function: &Bound<'_, PyFunction>) -> PyResult<(Context, Global)>
     })
 }
 
-/// The lanes of the arguments, what each side did, and lines on the rest of the input.
-type Found<'py> = (Vec<Bound<'py, PyAny>>, String, String, Vec<String>);
+/// The lanes of the arguments, what each side did, lines on the rest of the input, and the lanes in words.
+type Found<'py> = (Vec<Bound<'py, PyAny>>, String, String, Vec<String>, Vec<String>);
 
 /// Gives the outcome, the reason, the counterexample, and the seconds spent on a proof.
 #[pyfunction]
@@ -114,5 +114,6 @@ fn to_python<'py>(
         }
         Given::Undef | Given::Pointer(_) => given.to_string().into_bound_py_any(py),
     });
-    Ok((lanes.collect::<PyResult<_>>()?, source, target, input.describe()))
+    let words = input.arguments.iter().map(ToString::to_string).collect();
+    Ok((lanes.collect::<PyResult<_>>()?, source, target, input.describe(), words))
 }
