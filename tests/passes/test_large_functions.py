@@ -32,7 +32,7 @@ def make(name):
 
 def outcomes(module, **options):
     f = irpy.compile(module, **options)["f"]
-    memories = {x: array("q", range(2200)) for x in (0, 1, 2, 5, 38, 701)}
+    memories = {x: bytearray(array("q", range(2200))) for x in (0, 1, 2, 5, 38, 701)}
     return [(f(x, memory), memory) for x, memory in memories.items()]
 
 

@@ -167,7 +167,7 @@ def test_the_stack_protector_sees_an_overrun(attribute, backend):
       %first = load volatile i8, ptr %text
       ret i8 %first
     }}""")
-    f = irpy.compile(module, backend=backend)["f"]
+    f = irpy.compile(module, backend=backend, checked=False)["f"]
     with pytest.raises(irpy.Trap, match="wrote past a variable"):
         f(20)
     assert f(16) == 65

@@ -122,6 +122,16 @@ def test_an_openmp_team_ends_before_the_trap_is_raised(generator, reports):
         assert (program.globals["arrived"], len(reports)) == (3 * call, 2 * call)
 
 
+def test_a_library_stays_for_its_threads():
+    script = """
+        text = '''declare void @GOMP_parallel(ptr, ptr, i32, i32)
+            define internal void @work(ptr %unused) { ret void }
+            define void @f() { call void @GOMP_parallel(ptr @work, ptr null, i32 2, i32 0)  ret void }'''
+        irpy.compile(irpy.parse(text), libraries=["libgomp.so.1"])["f"]()
+        print("libgomp" in open("/proc/self/maps").read())"""
+    assert run_python(script) == "True"
+
+
 def test_a_trap_does_not_jump_over_pythons_frames(generator, reports):
     text = (
         f"""{DIVIDE}  declare void @apply(ptr)  define void @g() {{ call void @apply(ptr @f)  ret void }}"""

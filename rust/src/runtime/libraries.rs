@@ -1,6 +1,7 @@
 //! Finding a name in shared libraries: those that the user gave, and the system's.
 
-use std::ffi::{OsStr, c_void};
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString, c_void};
 use std::sync::LazyLock;
 
 use libloading::Library;
@@ -10,7 +11,24 @@ use crate::ir::Result;
 
 /// The libraries of one program, which stay loaded while it lives.
 #[derive(Default)]
-pub struct Libraries(Vec<Opened>);
+pub struct Libraries {
+    opened: Vec<Opened>,
+    /// Those that were running before the first was opened.
+    earlier_threads: BTreeSet<OsString>,
+}
+
+fn running_threads() -> BTreeSet<OsString> {
+    std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten().map(|it| it.file_name()).collect()
+}
+
+impl Drop for Libraries {
+    /// A thread that has started since may be a library's own, as OpenMP's are, and would lose its code.
+    fn drop(&mut self) {
+        if !self.opened.is_empty() && !running_threads().is_subset(&self.earlier_threads) {
+            std::mem::forget(std::mem::take(&mut self.opened));
+        }
+    }
+}
 
 struct Opened {
     library: Library,
@@ -20,14 +38,17 @@ struct Opened {
 
 impl Libraries {
     pub fn load(&mut self, path: &OsStr) -> Result<()> {
+        if self.opened.is_empty() {
+            self.earlier_threads = running_threads();
+        }
         let opened =
             open(path).map_err(|error| error!(Link, format!("cannot load the library {path:?}: {error}")))?;
-        self.0.push(opened);
+        self.opened.push(opened);
         Ok(())
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.opened.is_empty()
     }
 
     /// A look-up in a library also searches those that it needs. So this takes the first library that has the
@@ -35,7 +56,8 @@ impl Libraries {
     pub fn find(&self, name: &[u8]) -> Option<usize> {
         static C_LIBRARIES: LazyLock<[Option<usize>; 2]> =
             LazyLock::new(|| [&b"fflush"[..], b"cos"].map(|name| process_symbol(name).and_then(owner)));
-        let found = || self.0.iter().filter_map(|it| Some((it.identity, address_in(&it.library, name)?)));
+        let found =
+            || self.opened.iter().filter_map(|it| Some((it.identity, address_in(&it.library, name)?)));
         let own = found().find(|&(library, address)| owner(address).is_none_or(|it| it == library));
         let needed = || found().find(|&(_, address)| !C_LIBRARIES.contains(&owner(address)));
         own.or_else(needed).map(|(_, address)| address)
