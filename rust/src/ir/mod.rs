@@ -18,6 +18,7 @@ mod navigation;
 mod properties;
 mod store;
 mod types;
+pub mod upgrade;
 
 pub use attributes::*;
 pub use build::*;

@@ -4,5 +4,6 @@ pub mod di_expression;
 pub mod dwarf;
 mod node_rules;
 mod node_schema;
+mod twins;
 
 pub use node_schema::*;

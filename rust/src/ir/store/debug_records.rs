@@ -14,6 +14,17 @@ crate::keywords! {
     }
 }
 
+impl RecordKind {
+    /// For each field, whether it may be any metadata, such as a value; the others are nodes.
+    pub fn value_fields(self) -> &'static [bool] {
+        match self {
+            Self::Label => &[false, false],
+            Self::Assign => &[true, false, false, false, true, false, false],
+            Self::Value | Self::Declare | Self::DeclareValue => &[true, false, false, false],
+        }
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct DebugRecord {
     pub kind: RecordKind,

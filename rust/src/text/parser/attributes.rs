@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::error::{Parsed, fail, shown};
 use super::{Parser, literal};
 use crate::ir::attributes::payload::*;
+use crate::ir::upgrade::old_memory_attribute;
 use crate::ir::*;
 use crate::text::lexer::Kind;
 
@@ -37,22 +38,6 @@ pub(super) struct Trailing {
     /// A function's own alignment may stand among them.
     pub align: Option<Align>,
     pub groups: GroupList,
-}
-
-/// What an attribute from before `memory(...)` allows.
-fn old_memory_attribute(word: &[u8]) -> Option<MemoryEffects> {
-    let only = |location| MemoryEffects::NONE.with(location, 3);
-    Some(match word {
-        b"readnone" => MemoryEffects::NONE,
-        b"readonly" => MemoryEffects::READ_ONLY,
-        b"writeonly" => MemoryEffects::WRITE_ONLY,
-        b"argmemonly" => only(MemoryEffects::ARGUMENTS),
-        b"inaccessiblememonly" => only(MemoryEffects::INACCESSIBLE),
-        b"inaccessiblemem_or_argmemonly" => {
-            only(MemoryEffects::ARGUMENTS).with(MemoryEffects::INACCESSIBLE, 3)
-        }
-        _ => return None,
-    })
 }
 
 impl<'a> Parser<'a, '_> {

@@ -102,14 +102,3 @@ impl Parser<'_, '_> {
         Ok(DebugRecord { kind, fields })
     }
 }
-
-impl RecordKind {
-    /// For each field, whether it may be any metadata, such as a value; the others are nodes.
-    pub(super) fn value_fields(self) -> &'static [bool] {
-        match self {
-            Self::Label => &[false, false],
-            Self::Assign => &[true, false, false, false, true, false, false],
-            Self::Value | Self::Declare | Self::DeclareValue => &[true, false, false, false],
-        }
-    }
-}

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Parser;
 use super::error::{Parsed, fail};
 use super::tables::Numbered;
+use crate::ir::upgrade::TBAA;
 use crate::ir::*;
 use crate::text::lexer::{Kind, Token, unescape};
 
@@ -36,8 +37,6 @@ impl MetadataTables<'_> {
         }
     }
 }
-
-pub(super) const TBAA: MdKind = MdKind::fixed("tbaa");
 
 impl<'a> Parser<'a, '_> {
     /// Any metadata. Only with `local` may it wrap an argument or an instruction.

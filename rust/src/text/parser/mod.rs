@@ -15,6 +15,7 @@ mod expressions;
 mod fragments;
 mod globals;
 mod instructions;
+mod intrinsics;
 mod literal;
 mod memory;
 mod metadata;
@@ -22,9 +23,7 @@ mod module;
 mod nodes;
 mod symbols;
 mod tables;
-mod twins;
 mod types;
-mod upgrade;
 mod use_lists;
 
 use rustc_hash::FxHashMap;

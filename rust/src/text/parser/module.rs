@@ -119,10 +119,11 @@ impl Parser<'_, '_> {
         self.check_defined(first_undefined(&self.types))?;
         self.check_defined(self.first_undefined_node())?;
         self.apply_comdats()?;
-        self.merge_twins(module);
+        let tables = &mut self.metadata;
+        self.ctx.merge_twins(module, std::mem::take(&mut tables.twins), &tables.nodes, &mut tables.named);
         self.check_global_uses()?;
         if !self.verbatim {
-            self.upgrade_metadata();
+            upgrade::upgrade_metadata(self.ctx, &mut self.metadata.named, &self.metadata.with_tbaa);
             self.upgrade_intrinsics(module)?;
         }
         self.check_defined(first_undefined(&self.globals.symbols))

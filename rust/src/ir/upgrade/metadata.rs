@@ -1,8 +1,10 @@
 //! Older forms of module flags and of `!tbaa` tags.
 
-use super::super::Parser;
-use super::super::metadata::TBAA;
+use indexmap::IndexMap;
+
 use crate::ir::*;
+
+pub const TBAA: MdKind = MdKind::fixed("tbaa");
 
 /// How two modules' values of a flag are merged.
 const ERROR: u64 = 1;
@@ -48,15 +50,14 @@ fn modern_tag(ctx: &mut Context, tag: Md) -> Option<Md> {
     Some(tuple(ctx, &fields))
 }
 
-impl Parser<'_, '_> {
-    pub(in super::super) fn upgrade_metadata(&mut self) {
-        for flag in self.metadata.named.get_mut(b"llvm.module.flags".as_slice()).into_iter().flatten() {
-            *flag = modern_flag(self.ctx, *flag).unwrap_or(*flag);
-        }
-        for &inst in &self.metadata.with_tbaa {
-            if let Some(tag) = self.ctx.attachment(inst, TBAA).and_then(|tag| modern_tag(self.ctx, tag)) {
-                self.ctx.set_attachment(inst, TBAA, Some(tag));
-            }
+/// `with_tbaa` are the module's instructions that have a `!tbaa` tag.
+pub fn upgrade_metadata(ctx: &mut Context, named: &mut IndexMap<Text, Vec<Md>>, with_tbaa: &[Inst]) {
+    for flag in named.get_mut(b"llvm.module.flags".as_slice()).into_iter().flatten() {
+        *flag = modern_flag(ctx, *flag).unwrap_or(*flag);
+    }
+    for &inst in with_tbaa {
+        if let Some(tag) = ctx.attachment(inst, TBAA).and_then(|tag| modern_tag(ctx, tag)) {
+            ctx.set_attachment(inst, TBAA, Some(tag));
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Merges metadata nodes that turn out to be equal once every forward reference is resolved.
 //!
-//! LLVM's own output never has two equal nodes, so for most texts there is nothing to do.
+//! LLVM's own output never has two equal nodes, so for most files there is nothing to do.
 
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Parser;
 use crate::ir::*;
 
 /// One round merges all that no cycle of uniqued nodes hides. The limit keeps the cost linear.
@@ -84,23 +84,31 @@ fn fields_first(ctx: &Context, nodes: &[Md]) -> Vec<Md> {
     order
 }
 
-impl Parser<'_, '_> {
-    pub(super) fn merge_twins(&mut self, module: Module) {
-        let mut twins = Twins(std::mem::take(&mut self.metadata.twins));
+impl Context {
+    /// For a module just read, of which `nodes` are all the nodes. `twins` has the ids that were handed out early
+    /// for what turned out to equal another node.
+    pub fn merge_twins(
+        &mut self,
+        module: Module,
+        twins: FxHashMap<Md, Md>,
+        nodes: &[Md],
+        named: &mut IndexMap<Text, Vec<Md>>,
+    ) {
+        let mut twins = Twins(twins);
         if twins.0.is_empty() {
             return;
         }
-        let ctx = &mut *self.ctx;
+        let ctx = self;
         for round in 1..=MAX_ROUNDS {
             let known = twins.0.len();
-            for md in fields_first(ctx, &self.metadata.nodes) {
+            for md in fields_first(ctx, nodes) {
                 twins.update_node(ctx, md, round < MAX_ROUNDS);
             }
             if twins.0.len() == known {
                 break;
             }
         }
-        self.metadata.named.values_mut().flatten().for_each(|md| *md = twins.resolve(*md));
+        named.values_mut().flatten().for_each(|md| *md = twins.resolve(*md));
         for global in ctx.globals(module).collect::<Vec<_>>() {
             twins.update_global(ctx, global);
         }

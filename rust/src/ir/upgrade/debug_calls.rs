@@ -6,7 +6,7 @@ use crate::ir::metadata::dwarf::Vocabulary;
 use crate::ir::*;
 
 #[derive(Clone, Copy)]
-pub(super) enum DebugCall {
+pub enum DebugCall {
     Record(RecordKind),
     /// `llvm.dbg.addr`: the value is what its operand points to.
     Address,

@@ -14,7 +14,7 @@ const RENAMED: [(&str, &str); 5] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Change {
+pub enum Change {
     /// At most the name differs.
     None,
     /// Parameters were added at the end, where zero keeps the old meaning.
@@ -58,7 +58,7 @@ impl Change {
 }
 
 /// The intrinsic that a name and a function type stand for today.
-pub(super) struct Modern {
+pub struct Modern {
     pub intrinsic: Intrinsic,
     pub overloads: Overloads,
     pub change: Change,

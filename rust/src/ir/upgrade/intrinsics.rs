@@ -1,0 +1,76 @@
+//! Gives an intrinsic LLVM 22's name, type and attributes.
+
+use super::debug_calls::DebugCall;
+use super::old_calls::{Change, Modern};
+use crate::ir::*;
+
+/// What becomes of the calls of a function.
+pub enum Plan {
+    Record(DebugCall),
+    Call(Modern),
+}
+
+impl Plan {
+    pub fn of(ctx: &mut Context, name: &[u8], ty: Type) -> Option<Self> {
+        match DebugCall::from_name(name) {
+            Some(call) => (ctx.signature(ty)?.ret == Type::VOID).then_some(Self::Record(call)),
+            None => Modern::of(ctx, name, ty).map(Self::Call),
+        }
+    }
+
+    pub fn apply(&self, ctx: &mut Context, module: Module, call: Inst) -> Result<()> {
+        match self {
+            Self::Record(record) if ctx[call].opcode == Opcode::Call => record.convert(ctx, call),
+            Self::Record(_) => return Err(crate::error!(Value, "a debug intrinsic cannot be invoked")),
+            Self::Call(modern) => modern.rewrite(ctx, module, call)?,
+        }
+        Ok(())
+    }
+}
+
+/// The calls of `function` with their types, latest first, unless it has another use.
+pub fn only_calls(ctx: &Context, function: Global) -> Option<Vec<(Inst, Type)>> {
+    let call = |slot| {
+        let inst = ctx.user(slot).as_inst()?;
+        ctx.is_callee(slot).then_some((inst, ctx.as_call(inst)?.function_type))
+    };
+    ctx.uses(function).map(call).collect()
+}
+
+/// A declaration that must be replaced. It has given up its name, which another may need: so find them all first.
+pub struct Outdated {
+    function: Global,
+    plan: Plan,
+}
+
+impl Outdated {
+    /// One that needs only its attributes gets them here. One that is misused is left for the verifier to name.
+    pub fn of(ctx: &mut Context, function: Global) -> Option<Self> {
+        let (name, ty) = (ctx.name(function).to_vec(), ctx[function].props.value_type);
+        let plan = Plan::of(ctx, &name, ty)?;
+        if let Plan::Call(Modern { intrinsic, overloads, change: Change::None }) = &plan
+            && ctx.intrinsic_name_in(ctx[function].module, *intrinsic, overloads, ty) == name
+        {
+            let attributes = ctx.intrinsic_attributes(*intrinsic, ty);
+            ctx.edit_global(function, |props| props.attributes = attributes);
+            return None;
+        }
+        if only_calls(ctx, function)?.iter().any(|&(_, called)| called != ty) {
+            return None;
+        }
+        ctx.set_name(function, b"");
+        Some(Self { function, plan })
+    }
+
+    pub fn replace(self, ctx: &mut Context) -> Result<()> {
+        let Self { function, plan } = self;
+        let module = ctx[function].module;
+        if let Plan::Call(modern) = &plan {
+            modern.declare_for(ctx, module, ctx[function].props.value_type)?;
+        }
+        for (call, _) in only_calls(ctx, function).unwrap_or_default() {
+            plan.apply(ctx, module, call)?;
+        }
+        ctx.erase_global(function)
+    }
+}
