@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare irpy's parser, printer and verifier with LLVM 22's, and fail below a threshold.
+"""Compare irpy's parser, printer, verifier and bitcode with LLVM 22's, and fail below a threshold.
 
 The checks:
   generated   canonical text of the generated set parses, verifies and prints back byte for byte
@@ -7,9 +7,12 @@ The checks:
   original    those files load and verify as they are, and LLVM reads irpy's printing as the same module
   parser      public files that LLVM's parser rejects are rejected
   verifier    public files that LLVM's verifier rejects are rejected
+  reading     `llvm-as`'s bitcode of the generated and the accepted files prints as `llvm-dis` prints it
+  writing     `llvm-dis` prints irpy's bitcode of those modules as it prints LLVM's own
 """
 
 import argparse
+import contextlib
 import csv
 import itertools
 import os
@@ -26,6 +29,10 @@ import irpy
 
 PREDECESSORS = re.compile(rb" +; preds = .*$", re.MULTILINE)
 LAYOUT = re.compile(rb"^target datalayout = .*\n", re.MULTILINE)
+# A ThinLTO summary is about the module and no part of it. `opt` drops it too.
+SUMMARY = re.compile(rb"\n(\^\d+ = .*\n)+\Z")
+# Files for one run of `llvm-dis`.
+BATCH = 32
 
 
 class Miss(Exception):
@@ -33,7 +40,7 @@ class Miss(Exception):
 
 
 class NoCanonicalText(Exception):
-    """`llvm-as` accepts the file but `opt` does not, so there is nothing to compare with."""
+    """`llvm-as` accepts the file but `opt` or `llvm-dis` does not, so there is nothing to compare with."""
 
 
 def first_line(message: object) -> str:
@@ -98,20 +105,59 @@ def check_rejected(llvm: LLVM, text: bytes) -> None:
     raise Miss(f"accepted, but LLVM says: {first_line(complaint)}")
 
 
+def llvm_bitcode(llvm: LLVM, text: bytes) -> bytes:
+    answer = llvm.assembled(text)
+    if not answer.accepted:
+        raise NoCanonicalText
+    return answer.text
+
+
+def llvm_reading(llvm: LLVM, text: bytes) -> bytes:
+    """What `llvm-dis` prints for `llvm-as`'s bitcode."""
+    answer = llvm.disassembled(llvm_bitcode(llvm, text))
+    if not answer.accepted:
+        raise NoCanonicalText
+    return SUMMARY.sub(b"", answer.text)
+
+
+def check_reading(llvm: LLVM, text: bytes) -> None:
+    expect_same(llvm_reading(llvm, text), reprint(llvm_bitcode(llvm, text)))
+
+
+def irpy_bitcode(llvm: LLVM, text: bytes) -> bytes:
+    """The module comes from text, so that a mistake of the reader's cannot hide one of the writer's."""
+    try:
+        return irpy.parse(llvm_reading(llvm, text)).bitcode()
+    except irpy.Error as error:
+        raise Miss(f"{type(error).__name__}: {first_line(error)}") from None
+
+
+def check_writing(llvm: LLVM, text: bytes) -> None:
+    reread = llvm.disassembled(irpy_bitcode(llvm, text))
+    if not reread.accepted:
+        raise Miss(f"LLVM rejects irpy's bitcode: {first_line(reread.text.decode(errors='replace'))}")
+    # The bitcode keeps the order of predecessors that the text leads to, not the one that it shows.
+    expect_same(PREDECESSORS.sub(b"", llvm_reading(llvm, text)), PREDECESSORS.sub(b"", reread.text))
+
+
 @dataclass(frozen=True)
 class Check:
     run: Callable[[LLVM, bytes], None]
-    files: str
-    """`generated`, or LLVM's verdict on the public files that the check takes."""
-    percent_needed: int
+    files: tuple[str, ...]
+    """`generated`, or LLVM's verdicts on the public files that the check takes."""
+    percent_needed: float
+    bitcode: Callable[[LLVM, bytes], bytes] | None = None
+    """What it will have `llvm-dis` read."""
 
 
 CHECKS = {
-    "generated": Check(check_canonical, "generated", 100),
-    "canonical": Check(check_canonical, "accepted", 99),
-    "original": Check(check_original, "accepted", 95),
-    "parser": Check(check_rejected, "parser", 85),
-    "verifier": Check(check_rejected, "verifier", 85),
+    "generated": Check(check_canonical, ("generated",), 100),
+    "canonical": Check(check_canonical, ("accepted",), 99),
+    "original": Check(check_original, ("accepted",), 95),
+    "parser": Check(check_rejected, ("parser",), 85),
+    "verifier": Check(check_rejected, ("verifier",), 85),
+    "reading": Check(check_reading, ("generated", "accepted"), 99.5, llvm_bitcode),
+    "writing": Check(check_writing, ("generated", "accepted"), 99.5, irpy_bitcode),
 }
 
 
@@ -139,11 +185,19 @@ def run_check(name: str, llvm: LLVM, paths: list[Path], jobs: int) -> bool:
             return problem
         return None
 
+    def prepare(batch: list[Path]) -> None:
+        modules = []
+        for path in batch:
+            with contextlib.suppress(Miss, NoCanonicalText):
+                modules += [check.bitcode(llvm, path.read_bytes())] if check.bitcode else []
+        llvm.prepare_disassembled(modules)
+
     passed = compared = 0
     with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(prepare, (paths[start : start + BATCH] for start in range(0, len(paths), BATCH))))
         for path, problem in zip(paths, pool.map(outcome, paths), strict=True):
-            if isinstance(problem, NoCanonicalText) and check.files != "generated":
-                print(f"  {path}: left out, since opt-22 rejects it")
+            if isinstance(problem, NoCanonicalText) and "accepted" in check.files:
+                print(f"  {path}: left out, since one of LLVM's tools rejects it")
                 continue
             compared += 1
             if problem is None:
@@ -181,7 +235,11 @@ def main() -> int:
     results = [
         run_check(name, llvm, paths, args.jobs)
         for name in args.check or CHECKS
-        if (paths := [p for p in files.get(CHECKS[name].files, []) if re.search(args.match, str(p))])
+        if (
+            paths := [
+                p for kind in CHECKS[name].files for p in files.get(kind, []) if re.search(args.match, str(p))
+            ]
+        )
     ]
     if not results:
         parser.error("no file to check: give --public or --generated")

@@ -32,11 +32,13 @@ _FastMath: TypeAlias = bool | Iterable[Flag]
 _Bundles: TypeAlias = Iterable[tuple[str, Iterable[Value]]]
 
 def parse(text: str | bytes, *, context: Context | None = None, name: str = "<string>") -> Module:
-    """Reads LLVM's text, a `str` or `bytes`, into `context` or a fresh one. The module is not verified.
+    """Reads LLVM's text, a `str` or `bytes`, or its bitcode, into `context` or a fresh one. The module is
+    not verified.
 
-    A `ParseError` calls the text `name`, and leaves the context as it was.
+    A `ParseError` calls the input `name`, and leaves the context as it was.
     """
 
+def _is_bitcode(data: bytes) -> bool: ...
 def _locate_faults(text: bytes, name: str) -> list[str]: ...
 def _unpickle_module(version: int, state: object) -> Module: ...
 
@@ -522,8 +524,14 @@ class Module:
 
         What is internal, private, `linkonce` or only declared there comes along only if something uses it.
         """
+    def bitcode(self) -> bytes:
+        """Its bitcode, as LLVM 22 reads it. The module need not be valid, but every block must end in a
+        terminator.
+        """
     def save(self, path: Path) -> None:
-        """Writes its text to a file. The file is replaced whole or not at all."""
+        """Writes its text to a file, or its bitcode if the path ends in `.bc`. The file is replaced whole
+        or not at all.
+        """
     def _repr_html_(self) -> str | None: ...
     def erase(self) -> None:
         """Erases it with all that it holds."""

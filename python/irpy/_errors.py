@@ -33,7 +33,7 @@ class InUseError(Error):
 
 
 class ParseError(Error):
-    """Text that is not LLVM IR. `line` and `column` count from 1."""
+    """Text or bitcode that is not LLVM IR. `line` and `column` count from 1; for bitcode they are 0."""
 
     def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
         super().__init__(message)

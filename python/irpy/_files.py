@@ -13,10 +13,15 @@ DRAFT_PREFIX = ".irpy-"
 
 
 def load(path: Path, *, context: Context | None = None) -> Module:
-    """Read the LLVM text in a file into `context`, or a fresh one. The module is not verified."""
+    """Read a file of LLVM text or bitcode into `context`, or a fresh one. The module is not verified."""
     name = os.fsdecode(path)
     with open(name, "rb") as file:
         return parse(file.read(), context=context, name=name)
+
+
+def names_bitcode(path: Path) -> bool:
+    """Whether a module that is written here is bitcode and not text."""
+    return os.fsdecode(path).endswith(".bc")
 
 
 def replace_file(path: Path, content: bytes, *, is_durable: bool = True) -> None:

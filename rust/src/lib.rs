@@ -9,6 +9,8 @@ pub mod target;
 pub mod analysis;
 pub mod text;
 
+pub mod bitcode;
+
 pub mod verify;
 
 pub mod transform;

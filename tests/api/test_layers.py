@@ -11,9 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-RUST = (
-    "num ir target analysis text verify transform passes interp refine compile runtime engine python".split()
-)
+RUST = "num ir target analysis text bitcode verify transform passes interp refine compile runtime engine python".split()
 # The files of `irpy` itself come first.
 PYTHON = ["", "_llvm", "_solvers", "strategies", "testing", "cli"]
 

@@ -1,5 +1,6 @@
 import functools
 import pickle
+import sys
 import time
 
 import pytest
@@ -77,9 +78,9 @@ def test_a_rare_shape_is_met_among_the_small_expressions():
     assert [inst.opcode for inst in caught.value.before.instructions] == ["udiv", "mul", "ret"]
 
 
-def test_a_command_that_writes_bitcode_is_told_so():
-    with pytest.raises(irpy.IRValueError, match="-S"):
-        testing.check_pass(["printf", r"BC\300\336"], max_examples=1)
+def test_a_command_may_write_bitcode():
+    optimize = [sys.executable, "-m", "irpy", "opt", "--bitcode", "-"]
+    testing.check_pass(optimize, max_examples=3)
 
 
 def return_42(function):

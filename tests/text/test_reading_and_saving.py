@@ -32,7 +32,7 @@ def test_the_way_a_file_was_saved_makes_no_difference(saved):
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"), [(b"BC\xc0\xde\x35\x14", "llvm-dis"), (SMALL.encode("utf-16"), "UTF-16")]
+    ("data", "cause"), [(b"BC\xc0\xde\x35\x14", "bitcode is cut short"), (SMALL.encode("utf-16"), "UTF-16")]
 )
 def test_a_file_that_is_not_llvm_text_is_named(data, cause):
     with pytest.raises(irpy.ParseError, match=cause):

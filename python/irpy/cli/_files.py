@@ -9,7 +9,7 @@ import sys
 
 import irpy
 from irpy import _core
-from irpy._files import replace_file
+from irpy._files import names_bitcode, replace_file
 
 _PRINTED_COMMENTS = (b"; ModuleID = ", b"; preds = ", b"; No predecessors!", b"; Function Attrs: ")
 
@@ -20,7 +20,7 @@ class BadInput(Exception):
 
 def add_input(parser: argparse.ArgumentParser) -> None:
     """Add the argument `file`, for `read_module`."""
-    parser.add_argument("file", metavar="FILE", help="LLVM text; - is standard input")
+    parser.add_argument("file", metavar="FILE", help="LLVM text or bitcode; - is standard input")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -30,20 +30,29 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_module_output(parser: argparse.ArgumentParser) -> None:
+    """Add the options `output` and `bitcode`, for `write_module`."""
+    add_output(parser)
+    parser.add_argument(
+        "--bitcode", action="store_true", help="write bitcode, as for a FILE that ends in .bc"
+    )
+
+
 def refuse_to_replace_input(args: argparse.Namespace) -> None:
     """For a command whose output is not the same module, under any of the input's names."""
     if args.output != "-" and _is_same_file(args.file, args.output):
         args.usage_error(f"-o {args.output} would destroy the input; give another file")
 
 
-def write_module(output: str, module: irpy.Module, *, source: str) -> None:
+def write_module(args: argparse.Namespace, module: irpy.Module, *, source: str) -> None:
     """For a command that may rewrite its input in place, unless that would lose comments."""
+    output = args.output
     if output != "-" and _is_same_file(source, output):
         with open(output, "rb") as file:
-            has_comments = _has_comments(file.read())
-        if has_comments:
+            old = file.read()
+        if not _core._is_bitcode(old) and _has_comments(old):
             raise BadInput(f"{output}: error: writing it in place would drop its comments; give another file")
-    write_output(output, str(module))
+    write_output(output, module.bitcode() if args.bitcode or names_bitcode(output) else str(module))
 
 
 def _is_same_file(source: str, output: str) -> bool:
@@ -78,7 +87,9 @@ def read_module(path: str, *, verify: bool = True) -> irpy.Module:
     if verify:
         try:
             module.verify()
-        except irpy.VerificationError:
+        except irpy.VerificationError as error:
+            if _core._is_bitcode(text):
+                raise BadInput("\n".join(f"{name}: error: {it}" for it in error.diagnostics)) from None
             raise BadInput("\n".join(_core._locate_faults(text, name))) from None
     return module
 

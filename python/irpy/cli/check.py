@@ -17,7 +17,7 @@ _DISCARDABLE = ("internal", "private", "linkonce", "linkonce_odr", "available_ex
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
-    parser.add_argument("source", metavar="FILE", help="LLVM text; - is standard input")
+    parser.add_argument("source", metavar="FILE", help="LLVM text or bitcode; - is standard input")
     parser.add_argument("target", nargs="?", metavar="TARGET", help="the same module after a pass")
     parser.add_argument(
         "-f", "--function", action="append", metavar="NAME", help="check only this; may be repeated"

@@ -4,7 +4,7 @@ import argparse
 from typing import get_args
 
 import irpy
-from irpy.cli._files import add_input, add_output, read_module, write_module
+from irpy.cli._files import add_input, add_module_output, read_module, write_module
 
 
 def _pass_names(text: str) -> list[str]:
@@ -19,7 +19,7 @@ def _pass_names(text: str) -> list[str]:
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
     add_input(parser)
-    add_output(parser)
+    add_module_output(parser)
     pipeline = parser.add_mutually_exclusive_group()
     pipeline.add_argument("-O", dest="opt_level", type=int, choices=range(3), help="the level (default: 2)")
     pipeline.add_argument(
@@ -41,5 +41,5 @@ def run(args: argparse.Namespace) -> int:
         print_each=args.print_each,
         time_each=args.time_each,
     )
-    write_module(args.output, module, source=args.file)
+    write_module(args, module, source=args.file)
     return 0

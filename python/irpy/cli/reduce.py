@@ -14,17 +14,17 @@ import irpy
 from irpy.cli._files import (
     BadInput,
     add_input,
-    add_output,
+    add_module_output,
     read_module,
     refuse_to_replace_input,
-    write_output,
+    write_module,
 )
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
     add_input(parser)
-    add_output(parser)
+    add_module_output(parser)
     parser.add_argument(
         "--test", required=True, metavar="COMMAND", help="exits with 0 on an interesting file"
     )
@@ -71,5 +71,5 @@ def run(args: argparse.Namespace) -> int:
             ) from None
     if sys.stderr.isatty():
         print(file=sys.stderr)
-    write_output(args.output, str(smallest))
+    write_module(args, smallest, source=args.file)
     return 0

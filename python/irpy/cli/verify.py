@@ -10,7 +10,7 @@ from irpy.cli._files import BadInput, read_module, report
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
-    parser.add_argument("files", nargs="+", metavar="FILE", help="LLVM text; - is standard input")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="LLVM text or bitcode; - is standard input")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -157,8 +157,6 @@ class Judge:
             raise PassFailure(
                 "crash", f"the command ended with status {done.returncode}: {complaint}", module
             )
-        if done.stdout.startswith(b"BC\xc0\xde"):
-            raise irpy.IRValueError(f"{self._command[0]} wrote bitcode, not text; give it the option -S")
         return irpy.parse(done.stdout)
 
 

@@ -101,23 +101,10 @@ impl Verifier<'_> {
         for attribute in attributes {
             let Some(kind) = attribute.kind() else { continue };
             require!(fits_place(kind), "{} does not belong here", kind.name());
-            require!(self.suits(kind, ty), "{} does not apply to {}", kind.name(), ty);
+            require!(self.ctx.attribute_suits(kind, ty), "{} does not apply to {}", kind.name(), ty);
             self.check_payload(attribute, ty)?;
         }
         Ok(())
-    }
-
-    fn suits(&self, kind: AttrKind, ty: Type) -> bool {
-        let ctx = self.ctx;
-        match kind.suits() {
-            AttrSuits::Any => true,
-            AttrSuits::NonVoid => ty != Type::VOID,
-            AttrSuits::Integer => ctx.int_width(ty).is_some(),
-            AttrSuits::Integers => ctx.is_int_or_int_vector(ty),
-            AttrSuits::Pointer => ctx.is_pointer(ty),
-            AttrSuits::Pointers => ctx.address_space(ty).is_some(),
-            AttrSuits::Floats => ctx.takes_fast_math(ty),
-        }
     }
 
     fn check_payload(&self, attribute: &Attribute, ty: Type) -> Result<()> {

@@ -2,7 +2,7 @@
 
 pub mod payload;
 
-use super::{Text, Type};
+use super::{Context, Text, Type};
 use crate::num::Int;
 
 /// What an attribute carries beside its name.
@@ -198,6 +198,21 @@ impl AttrKind {
 
     pub fn fits_return(self) -> bool {
         Self::ROWS[self as usize].3 & RETURN != 0
+    }
+}
+
+impl Context {
+    /// Whether it may describe a parameter or result of type `ty`.
+    pub fn attribute_suits(&self, kind: AttrKind, ty: Type) -> bool {
+        match kind.suits() {
+            AttrSuits::Any => true,
+            AttrSuits::NonVoid => ty != Type::VOID,
+            AttrSuits::Integer => self.int_width(ty).is_some(),
+            AttrSuits::Integers => self.is_int_or_int_vector(ty),
+            AttrSuits::Pointer => self.is_pointer(ty),
+            AttrSuits::Pointers => self.address_space(ty).is_some(),
+            AttrSuits::Floats => self.takes_fast_math(ty),
+        }
     }
 }
 

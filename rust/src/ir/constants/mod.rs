@@ -166,6 +166,20 @@ impl Context {
         self.intern_constant(self.type_of(operands[0]), kind, operands)
     }
 
+    /// The operands of a `PtrAuth`.
+    pub fn check_signed_pointer(&self, operands: &[Value]) -> Result<()> {
+        let is_pointer = |value| self.is_pointer(self.type_of(value));
+        let is_number = |value, width| self.as_int(value).is_some_and(|int| int.width() == width);
+        let is_valid = matches!(*operands, [pointer, key, number, address, symbol]
+            if is_number(key, 32) && is_number(number, 64) && [pointer, address, symbol].into_iter().all(is_pointer));
+        ensure!(
+            is_valid,
+            Value,
+            "ptrauth takes a pointer and an i32, and then perhaps an i64 and two pointers"
+        );
+        Ok(())
+    }
+
     pub fn inline_asm(&mut self, asm: InlineAsm) -> Value {
         self.intern_leaf(Type::PTR, ConstantKind::InlineAsm(Box::new(asm)))
     }

@@ -92,7 +92,7 @@ impl Context {
         Ok(())
     }
 
-    pub(in crate::ir) fn asm_type(&self, value: Value) -> Option<Type> {
+    pub fn asm_type(&self, value: Value) -> Option<Type> {
         if let ConstantKind::InlineAsm(asm) = self.constant_kind(value)? {
             Some(asm.function_type)
         } else {

@@ -45,7 +45,11 @@ fn constraint(text: &[u8], earlier: &[Constraint]) -> Option<Constraint> {
     is_valid.then_some(kind)
 }
 
-fn check_constraints(ctx: &Context, text: &[u8], signature: &Signature) -> Result<(), &'static str> {
+pub(crate) fn check_constraints(
+    ctx: &Context,
+    text: &[u8],
+    signature: &Signature,
+) -> Result<(), &'static str> {
     use Constraint::*;
     let mut all = Vec::new();
     let mut counts = [0; 5];

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::error::{Parsed, fail, shown};
 use super::{Parser, literal};
 use crate::ir::attributes::payload::*;
-use crate::ir::upgrade::old_memory_attribute;
+use crate::ir::upgrade::{OLD_NOCAPTURE, old_memory_attribute};
 use crate::ir::*;
 use crate::text::lexer::Kind;
 
@@ -192,7 +192,7 @@ impl<'a> Parser<'a, '_> {
         }
         let Some(kind) = AttrKind::from_name(self.token.text) else {
             let is_old = place == Place::Parameter && self.eat_word("nocapture");
-            return Ok(is_old.then_some(Attribute::Int(AttrKind::Captures, Captures::NONE.0)));
+            return Ok(is_old.then_some(OLD_NOCAPTURE));
         };
         let (fits, noun) = match place {
             Place::Function | Place::Group => {

@@ -1,6 +1,6 @@
 //! Values as operands, and constants other than expressions.
 
-use super::error::{Fault, Parsed, fail};
+use super::error::{Fault, Parsed};
 use super::instructions::Operands;
 use super::{Parser, literal};
 use crate::error;
@@ -198,19 +198,10 @@ impl Parser<'_, '_> {
         if let Some(missing) = operands.len().checked_sub(2).and_then(|given| defaults.get(given..)) {
             operands.extend(missing.iter().map(|&ty| self.ctx.zero(ty)));
         }
-        let ctx = &*self.ctx;
-        let is_pointer = |value| ctx.is_pointer(ctx.type_of(value));
-        let is_number = |value, width| ctx.as_int(value).is_some_and(|int| int.width() == width);
-        match *operands {
-            [pointer, key, number, address, symbol]
-                if is_number(key, 32)
-                    && is_number(number, 64)
-                    && [pointer, address, symbol].into_iter().all(is_pointer) =>
-            {
-                self.build(at, |ctx| ctx.const_wrapper(ConstantKind::PtrAuth, &operands))
-            }
-            _ => fail(at, "ptrauth takes a pointer and an i32, and then perhaps an i64 and two pointers"),
-        }
+        self.build(at, |ctx| {
+            ctx.check_signed_pointer(&operands)?;
+            ctx.const_wrapper(ConstantKind::PtrAuth, &operands)
+        })
     }
 
     /// Typed constants in parentheses.

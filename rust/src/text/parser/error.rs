@@ -22,7 +22,7 @@ pub(super) fn fail<T>(at: usize, message: impl Into<String>) -> Parsed<T> {
 }
 
 /// Bytes of the user's text, fit to stand in a message: short, and free of control characters.
-pub(super) fn shown(text: &[u8]) -> String {
+pub(crate) fn shown(text: &[u8]) -> String {
     const LONGEST: usize = 200;
     let start = printable(&text[..text.len().min(LONGEST)]);
     if text.len() > LONGEST { start + "..." } else { start }
@@ -35,7 +35,7 @@ fn printable(text: &[u8]) -> String {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseError {
     pub file: String,
-    /// Counted from 1.
+    /// Counted from 1. Zero for bitcode, which has no lines.
     pub line: usize,
     /// Counted from 1, in characters.
     pub column: usize,
@@ -45,6 +45,16 @@ pub struct ParseError {
 }
 
 impl ParseError {
+    pub fn without_place(file: &[u8], message: String) -> Self {
+        Self {
+            file: String::from_utf8_lossy(file).into_owned(),
+            line: 0,
+            column: 0,
+            message,
+            excerpt: String::new(),
+        }
+    }
+
     /// The error `message` at byte `offset` of `source`.
     pub fn at(source: &[u8], file: &[u8], offset: usize, message: String) -> Self {
         /// How many bytes of a long line are shown on either side of the caret.
@@ -69,6 +79,9 @@ impl ParseError {
 
 impl Display for ParseError {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        if self.line == 0 {
+            return write!(f, "{}: error: {}", self.file, self.message);
+        }
         write!(f, "{}:{}:{}: error: {}", self.file, self.line, self.column, self.message)?;
         if self.excerpt.is_empty() { Ok(()) } else { write!(f, "\n{}", self.excerpt) }
     }
@@ -80,9 +93,6 @@ impl std::error::Error for ParseError {}
 pub(super) fn check_encoding<'a>(source: &'a [u8], file: &[u8]) -> Result<&'a [u8], ParseError> {
     let message = match source {
         [0xef, 0xbb, 0xbf, text @ ..] => return Ok(text),
-        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
-            "this is LLVM bitcode, and irpy reads text; convert it with `llvm-dis FILE.bc -o FILE.ll`"
-        }
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 0, 0xfe, 0xff, ..] => {
             "this text starts with the byte-order mark of UTF-16 or UTF-32; save it as UTF-8"
         }

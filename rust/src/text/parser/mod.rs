@@ -28,7 +28,9 @@ mod use_lists;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::assembly::check_constraints;
 pub use self::error::ParseError;
+pub(crate) use self::error::shown;
 use self::error::{Fault, check_encoding};
 pub use self::fragments::{FieldInput, make_node, parse_attribute, parse_type};
 use self::tables::Symbols;
@@ -128,7 +130,10 @@ fn read_module(ctx: &mut Context, source: &[u8], options: ParseOptions) -> Resul
     Ok(module)
 }
 
-fn all_or_nothing<T, E>(ctx: &mut Context, read: impl FnOnce(&mut Context) -> Result<T, E>) -> Result<T, E> {
+pub(crate) fn all_or_nothing<T, E>(
+    ctx: &mut Context,
+    read: impl FnOnce(&mut Context) -> Result<T, E>,
+) -> Result<T, E> {
     ctx.begin();
     let result = read(ctx);
     if result.is_ok() {
