@@ -1,5 +1,7 @@
 """Fixtures for every test. The helpers that ask LLVM are in `oracle`."""
 
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,6 +14,17 @@ settings.register_profile(
     "irpy", deadline=None, derandomize=True, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("irpy")
+
+
+@pytest.fixture(autouse=True)
+def usual_signals():
+    """`irpy run` gives these their default actions, with which a closed pipe would end a later test's process."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGPIPE", "SIGXFSZ") if hasattr(signal, name)]
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    yield
+    for number, handler in handlers.items():
+        if signal.getsignal(number) != handler:
+            signal.signal(number, handler)
 
 
 @pytest.fixture
