@@ -30,8 +30,8 @@ run: $(VENV)/.runnable
 debian = dpkg -s $(1) >/dev/null 2>&1 || (apt-get update -qq && apt-get install -qq --no-install-recommends $(1))
 
 test: build
-	cargo test --lib $(call checked,0)
 	$(BIN)/python -m pytest -q
+	cargo test --lib $(call checked,0)
 
 test-checked: export PYTHONPATH := $(abspath build/checked)
 test-checked: build
