@@ -362,6 +362,26 @@ define i$N @freeze_of_what_is_defined(i$N %x) {
 }
 ; check: ret i$N %a
 
+define i64 @distance_of_addresses(ptr %p, i64 %i) {
+  %row = getelementptr [4 x i$N], ptr %p, i64 %i
+  %last = getelementptr [4 x i$N], ptr %p, i64 %i, i64 3
+  %from = ptrtoint ptr %row to i64
+  %to = ptrtoint ptr %last to i64
+  %r = sub i64 %to, %from
+  ret i64 %r
+}
+; check-not: ptrtoint
+
+define i1 @order_within_a_slot() {
+  %slot = alloca [2 x i$N]
+  %end = getelementptr i$N, ptr %slot, i64 2
+  %from = ptrtoint ptr %slot to i64
+  %to = ptrtoint ptr %end to i64
+  %r = icmp ult i64 %from, %to
+  ret i1 %r
+}
+; check: ret i1 true
+
 define ptr @offset_of_zero(ptr %p) {
   %r = getelementptr inbounds [4 x i$N], ptr %p, i64 0, i64 0
   ret ptr %r
