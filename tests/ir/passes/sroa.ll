@@ -91,3 +91,16 @@ define i32 @a_variable_index_stays(i64 %i) {
 }
 ; unchanged
 ; run: @a_variable_index_stays(1) == 5
+
+;; The byte that was there may be poison, and the one that is copied is only undef.
+define i8 @unwritten_bytes_are_copied_too(ptr %p) {
+  %slot = alloca [2 x i8]
+  store i8 7, ptr %slot
+  call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %slot, i64 2, i1 false)
+  %r = load i8, ptr %p
+  %second = getelementptr i8, ptr %p, i64 1
+  store i8 1, ptr %second
+  ret i8 %r
+}
+; check: store i8 undef
+; run: @unwritten_bytes_are_copied_too(i8[0, 0]) == 7 leaves i8[7, 1]

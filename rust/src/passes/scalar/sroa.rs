@@ -241,6 +241,37 @@ fn partition(ctx: &mut Context, touches: &[Touch]) -> Option<Vec<Piece>> {
             }
         }
     }
+    cover_copied_gaps(ctx, touches, pieces)
+}
+
+/// Adds pieces for the bytes that are copied out and never loaded or stored. Leaving them out of the copy would
+/// keep what was there, and that may be poison where they are only `undef`.
+fn cover_copied_gaps(ctx: &mut Context, touches: &[Touch], mut pieces: Vec<Piece>) -> Option<Vec<Piece>> {
+    let mut cuts: Vec<u64> = touches.iter().flat_map(|it| [it.bytes.start, it.bytes.end]).collect();
+    cuts.sort_unstable();
+    let mut copies: Vec<&Range<u64>> =
+        touches.iter().filter(|it| it.ty.is_none() && !it.writes).map(|it| &it.bytes).collect();
+    copies.sort_by_key(|it| it.start);
+    let (mut gaps, mut at) = (Vec::new(), 0);
+    for copy in copies {
+        at = at.max(copy.start);
+        while at < copy.end {
+            let next = pieces.get(pieces.partition_point(|it| it.bytes.end <= at));
+            if let Some(piece) = next.filter(|it| it.bytes.start <= at) {
+                at = piece.bytes.end;
+                continue;
+            }
+            if gaps.len() > MAX_PIECES {
+                return None;
+            }
+            let room = cuts[cuts.partition_point(|&it| it <= at)] - at;
+            let size = 1 << room.min(8).ilog2();
+            gaps.push(Piece { bytes: at..at + size, ty: int_of_size(ctx, size) });
+            at += size;
+        }
+    }
+    pieces.append(&mut gaps);
+    pieces.sort_by_key(|it| it.bytes.start);
     Some(pieces)
 }
 
