@@ -156,6 +156,13 @@ def test_an_address_that_the_source_may_have_is_no_counterexample(source):
     assert testing.check_refinement(*functions, tries=20).outcome == "tested"
 
 
+def test_a_branch_on_a_frozen_value_does_not_explain_undef():
+    calls = "a: call void @event(i32 0)  ret void  b: call void @event(i32 1)  ret void"
+    source = f"%c = freeze i1 undef  br i1 %c, label %a, label %b  {calls}"
+    target = "%x = zext i1 undef to i32  call void @event(i32 %x)  ret void"
+    assert testing.check_refinement(*pair("void()", source, target), 120, tries=0).outcome != "proved"
+
+
 def test_a_function_needs_no_name():
     source, target = irpy.parse("define i8 @0() { ret i8 0 }  define i8 @1() { ret i8 1 }").functions
     assert testing.check_refinement(source, target).outcome == "refuted"

@@ -170,7 +170,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// A value that was frozen is the same at each use, and one that rests on `undef` need not be, so where the
-    /// target's does, it is looked at twice.
+    /// target's does, it is looked at twice. A branch on what was frozen freezes the value too.
     fn at_each_use<const COUNT: usize>(
         &self,
         wanted: [Term<'t>; COUNT],
@@ -179,7 +179,9 @@ impl<'t> Run<'_, 't> {
     ) -> Term<'t> {
         let marks = |terms: &[Term]| terms.iter().map(|it| it.marks()).collect::<Marks>();
         let mut looks = vec![(wanted, got)];
-        if marks(&wanted).contains(Marks::FROZEN) && marks(&got).contains(Marks::UNDEF) {
+        if (marks(&wanted) | self.reached.marks()).contains(Marks::FROZEN)
+            && marks(&got).contains(Marks::UNDEF)
+        {
             self.world
                 .mixes_choices
                 .set(self.world.mixes_choices.get() || marks(&wanted).contains(Marks::UNDEF));
