@@ -23,6 +23,8 @@ declare void @free(ptr)
 declare i32 @strcmp(ptr, ptr)
 declare i32 @fileno(ptr)
 declare float @llvm.experimental.constrained.fadd.f32(float, float, metadata, metadata)
+declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
+define internal i32 @first(ptr byval(i32) align 4 %p) { %v = load i32, ptr %p  ret i32 %v }
 define i32 @read_count() { %v = load i32, ptr @count  ret i32 %v }
 """
 SLOT = "%s = alloca i32  store i32 1, ptr %s"
@@ -62,6 +64,10 @@ WRONG = {
     "the rounding mode": ("float (float %x)", f"%r = {ROUNDED}  ret float %r", "%r = fadd float %x, 1.0  ret float %r", "returns"),
 }  # fmt: skip
 RIGHT = {
+    "a pure call of what may be undef": ("i32 ()", "%x = call i32 @hash(i32 0)  %a = mul i32 %x, 1  %r = call i32 @hash(i32 %a)  ret i32 %r", "%x = call i32 @hash(i32 0)  %r = call i32 @hash(i32 %x)  ret i32 %r"),
+    "a copy beside an atomic": ("void (ptr %p, ptr %q)", "load atomic i8, ptr %q monotonic, align 1  call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %q, i64 1, i1 false)  ret void", "load atomic i8, ptr %q monotonic, align 1  %v = load i8, ptr %q  store i8 %v, ptr %p  ret void"),
+    "a byval argument is aligned": ("i32 (ptr %p)", "%r = call i32 @first(ptr byval(i32) align 4 %p)  ret i32 %r", LOAD),
+    "an sret argument is aligned": ("void (ptr sret(i32) %p)", "store i32 0, ptr %p, align 1  ret void", "store i32 0, ptr %p  ret void"),
     "a slot that was only looked at": ("i32 ()", f"{SLOT}  call void @look(ptr %s)  call void @event()  {LOAD_SLOT}", f"{SLOT}  call void @look(ptr %s)  call void @event()  ret i32 1"),
     "noalias across a call": ("i32 (ptr noalias %p)", f"store i32 1, ptr %p  call void @event()  {LOAD}", "call void @event()  store i32 1, ptr %p  ret i32 1"),
     "a new block across a call": ("i32 ()", f"%p = call ptr @make()  store i32 1, ptr %p  call void @event()  {LOAD}", "%p = call ptr @make()  call void @event()  ret i32 1"),

@@ -114,6 +114,11 @@ impl<'a> LaneMaps<'a> {
         Ok(self.layout.size_of(self.ctx, ty))
     }
 
+    /// What a store of the type covers; of a scalable one, nothing is sure.
+    pub fn least_bytes(&self, ty: Type) -> u64 {
+        if self.ctx.is_scalable(ty) { 0 } else { self.layout.bit_size(self.ctx, ty).div_ceil(8) }
+    }
+
     pub fn align(&self, ty: Type) -> u64 {
         self.layout.align_of(self.ctx, ty).bytes()
     }

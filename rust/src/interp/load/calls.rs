@@ -35,6 +35,13 @@ impl Lowering<'_, '_> {
                 _ => {}
             }
         }
+        let (ctx, lane_maps) = (self.loader.ctx, &self.loader.lane_maps);
+        if let Some(ty) = ctx.find_attr(set, AttrKind::StructRet).and_then(Attribute::ty) {
+            promises.dereferenceable = promises.dereferenceable.max(lane_maps.least_bytes(ty));
+            if !ctx.has_attr(set, AttrKind::Alignment) {
+                promises.align = lane_maps.align(ty);
+            }
+        }
         promises
     }
 
@@ -162,11 +169,7 @@ impl Lowering<'_, '_> {
             let (mut reg, lane_map) = (self.reg(value)?, self.lane_map(ctx.type_of(value))?);
             let by_value = self.by_value(lists[0].param(index))?;
             for list in lists {
-                let mut promises = self.promised_by(list.param(index));
-                if by_value.is_some() {
-                    // It is the copy that will be aligned.
-                    promises.align = 0;
-                }
+                let promises = self.promised_by(list.param(index));
                 reg = self.checked(reg, &lane_map, promises, Role::Argument(index as u32))?;
             }
             arguments.push(Argument { reg, lane_map, by_value });

@@ -31,6 +31,8 @@ pub(super) struct Atomics {
     ordered: Vec<Ordered>,
     atomic: FxHashSet<Touch>,
     plain: FxHashSet<Touch>,
+    /// Given to a copy, a fill or a library function, whose plain accesses are not listed.
+    pub in_bulk: FxHashSet<Reachable>,
 }
 
 fn covers(strong: AtomicOrdering, weak: AtomicOrdering) -> bool {
@@ -74,7 +76,8 @@ impl Atomics {
 
     /// What the source does, and what the target does instead. One fence may stand for several in a row.
     pub fn difference(&self, target: &Atomics) -> Option<(String, String)> {
-        if target.plain.iter().any(|touch| self.atomic.contains(touch) && !self.plain.contains(touch)) {
+        let is_plain = |touch: &Touch| self.plain.contains(touch) || self.in_bulk.contains(&touch.0);
+        if target.plain.iter().any(|touch| self.atomic.contains(touch) && !is_plain(touch)) {
             let atomic = "accesses memory that another thread can reach only atomically";
             return Some((atomic.into(), "makes a plain access there".into()));
         }

@@ -7,13 +7,13 @@ use super::scene::{Route, Scene, Side};
 use super::stage::{Known, Stage, advanced, stored_lane};
 use super::values::{Lanes, Tolerance};
 use super::witness::{Outcall, Party, Witness};
-use crate::interp::Memory;
 use crate::interp::cell::{Cell, Lane, Provenance};
 use crate::interp::code::{Role, Step};
 use crate::interp::memory::Region;
 use crate::interp::observer::{Moment, Observer};
 use crate::interp::promises::Watches;
 use crate::interp::stop::{Outcome, over_limit};
+use crate::interp::{Arbitrary, Memory};
 use crate::ir::AttrKind;
 use crate::refine::input::{Answer, Base, Given, Input, ObjectKind, Pointer};
 
@@ -114,7 +114,10 @@ impl<'a> Recorder<'a> {
         self.calls += 1;
         Deeds::initialize(answer.flips, moment.world)?;
         let epoch = (inaccessible & 1 != 0).then_some(self.witness.epoch);
-        let earlier = if is_ordered && epoch.is_some() {
+        // Such a call needs a record of its own, since the target may pass any value in its place.
+        let rests_on_undef =
+            values.iter().flat_map(|it| &it.1).any(|it| it.arbitrary().contains(Arbitrary::UNDEF));
+        let earlier = if is_ordered && epoch.is_some() || !is_ordered && rests_on_undef {
             None
         } else {
             self.find_earlier(&party, epoch, &values, moment.world.memory)
@@ -180,9 +183,7 @@ impl<'a> Recorder<'a> {
         alike.find_map(|(at, it)| {
             Some((
                 at,
-                it.scene
-                    .compare(stage, values, &mut side, &Tolerance::following(crate::interp::Arbitrary::all()))
-                    .ok()?,
+                it.scene.compare(stage, values, &mut side, &Tolerance::following(Arbitrary::all())).ok()?,
             ))
         })
     }

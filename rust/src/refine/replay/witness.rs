@@ -86,6 +86,9 @@ impl<'a> Witness<'a> {
             }
             _ => {
                 self.note_other(moment);
+                if self.watches_plain_accesses {
+                    self.note_bulk(moment, input);
+                }
                 return Vec::new();
             }
         };
@@ -114,6 +117,25 @@ impl<'a> Witness<'a> {
             values.extend(lanes_of(lane_map, &regs[lane_map.span(from)]).map(as_bits));
         }
         vec![(Party::Volatile { size, access }, values)]
+    }
+
+    fn note_bulk(&mut self, moment: &Moment, input: &Input) {
+        let pointers = match moment.step {
+            Step::Effect { effect: Effect::Copy { .. }, arguments, .. } => arguments[..2].to_vec(),
+            Step::Effect { effect: Effect::Fill, arguments, .. } => arguments[..1].to_vec(),
+            Step::Call(call) => {
+                let callees = &self.stage.subject.image.callees;
+                let is_library = matches!(call.target, Target::Known(at) if matches!(callees[at as usize].body, Body::Library(_)));
+                let pointers =
+                    call.arguments.iter().filter(|it| it.lane_map.only_lane().is_some_and(Lane::is_pointer));
+                pointers.filter(|it| is_library || it.by_value.is_some()).map(|it| it.reg).collect()
+            }
+            _ => return,
+        };
+        for reg in pointers {
+            let reachable = self.reachable(moment.regs[reg as usize], input);
+            self.atomics.in_bulk.extend(reachable.map(|it| it.0));
+        }
     }
 
     fn note_other(&mut self, moment: &Moment) {
