@@ -328,6 +328,20 @@ impl Float {
         f64::from_bits(self.convert(FloatFormat::Double).0.low)
     }
 
+    /// The nearest value to `1.5e3` or `0x1.8p3`, with ties to even.
+    pub fn parse(format: FloatFormat, text: &str) -> Option<(Float, Rounding)> {
+        with_soft!(format, S => {
+            let parsed = S::from_str_r(text, rustc_apfloat::Round::NearestTiesToEven).ok()?;
+            let (value, rounding) = Float::from_rounded::<S>(format, parsed);
+            // A `ppc_fp128` has less range than the `fp128` that it was read as.
+            Some(match rounding {
+                _ if value.is_infinite() => (value, Rounding::Overflow),
+                _ if value.is_zero() && !parsed.value.is_zero() => (value, Rounding::Inexact),
+                _ => (value, rounding),
+            })
+        })
+    }
+
     /// Rounds to nearest, ties to even.
     pub fn from_bigint(format: FloatFormat, value: &BigInt) -> (Float, Rounding) {
         let (magnitude, rounding) = Float::from_scaled(format, value.magnitude(), 0);

@@ -16,7 +16,8 @@ pub enum Kind {
     IntType,
     /// Decimal digits after an optional `-`, or `u0x`/`s0x` and hexadecimal digits.
     Integer,
-    /// A decimal fraction, or `0x` with an optional format letter and hexadecimal digits.
+    /// A decimal or hexadecimal fraction; bits after `f0x`, or after `0x` and an optional format letter; or an
+    /// infinity or a NaN with its sign.
     Float,
     String,
     /// `name:` or `"name":`, which is also how a field of a metadata node starts.
@@ -245,6 +246,7 @@ impl<'a> Lexer<'a> {
                 }
                 Token { number: TOO_BIG, ..self.token(Kind::Integer, start, (start, end), end) }
             }
+            [b'f', b'0', b'x', ..] => self.token(Kind::Float, start, (start, end), end),
             _ => self.token(Kind::Word, start, (start, end), end),
         }
     }
@@ -266,6 +268,9 @@ impl<'a> Lexer<'a> {
         {
             return label;
         }
+        if let Some(float) = self.newer_float(start, first_digit) {
+            return float;
+        }
         if end == first_digit || (sign == b'+' && after != b'.') {
             return self.invalid(start, "malformed number");
         }
@@ -283,14 +288,33 @@ impl<'a> Lexer<'a> {
     }
 
     fn fraction(&mut self, start: usize, after_point: usize) -> Token<'a> {
-        let mut end = self.digits(after_point).0;
-        if matches!(self.byte(end), b'e' | b'E') {
-            let exponent = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
-            if self.byte(exponent).is_ascii_digit() {
-                end = self.digits(exponent).0;
-            }
-        }
+        let end = self.skip_exponent(self.digits(after_point).0, b'e');
         self.token(Kind::Float, start, (start, end), end)
+    }
+
+    fn skip_exponent(&self, at: usize, letter: u8) -> usize {
+        let digits = at + 1 + usize::from(matches!(self.byte(at + 1), b'+' | b'-'));
+        let has_one = self.byte(at).to_ascii_lowercase() == letter && self.byte(digits).is_ascii_digit();
+        if has_one { self.digits(digits).0 } else { at }
+    }
+
+    /// `-inf`, `+qnan`, `+snan(0x1)` or `-0x1.8p3`, whose sign ends at `unsigned`.
+    #[inline(never)]
+    fn newer_float(&mut self, start: usize, unsigned: usize) -> Option<Token<'a>> {
+        let is_in_word = |byte| is(WORD, byte);
+        let mut end = self.skip(unsigned, is_in_word);
+        match (&self.source[unsigned..end], self.byte(end)) {
+            ([b'0', b'x', _, ..], b'.') => {
+                end = self.skip_exponent(self.skip(end + 1, |byte| byte.is_ascii_hexdigit()), b'p');
+            }
+            (b"nan" | b"snan", b'(') => {
+                end = self.skip(end + 1, is_in_word);
+                end += usize::from(self.byte(end) == b')');
+            }
+            (b"inf" | b"nan" | b"qnan", _) => {}
+            _ => return None,
+        }
+        Some(self.token(Kind::Float, start, (start, end), end))
     }
 
     /// A token whose number must fit 32 bits.

@@ -29,6 +29,7 @@ impl MemoryEffects {
     pub const ARGUMENTS: usize = 0;
     pub const INACCESSIBLE: usize = 1;
     pub const OTHER: usize = 3;
+    pub const TARGET: std::ops::Range<usize> = 4..Self::LOCATIONS.len();
 
     pub const NONE: Self = Self::everywhere(0);
     pub const READ_ONLY: Self = Self::everywhere(1);

@@ -319,8 +319,9 @@ node_kinds! {
         NAME, number("arg", U16), local_scope(0), node("file", 2), LINE, node("type", 3), FLAGS, ALIGN,
         node("annotations", 4),
     }
+    // LLVM leaves these three out when they are empty, and then cannot read its own text.
     DILabel {
-        local_scope(0), NAME, node("file", 2), LINE, COLUMN, boolean("isArtificial"),
+        local_scope(0), NAME.always(), node("file", 2).always(), LINE.always(), COLUMN, boolean("isArtificial"),
         number("coroSuspendIdx", U32).or_null(),
     }
     DIGlobalVariableExpression { node("var", 0).required(), node("expr", 1).required() }

@@ -1,4 +1,5 @@
-//! Merges metadata nodes that turn out to be equal once every forward reference is resolved.
+//! Merges metadata nodes that turn out to be equal once every forward reference is resolved, and those that
+//! describe one member of a class that has an identifier, which C++'s one-definition rule makes the same.
 //!
 //! LLVM's own output never has two equal nodes, so for most files there is nothing to do.
 
@@ -34,6 +35,41 @@ impl Twins {
         } else if let Some(twin) = ctx.define_unless_known(md, Metadata::Node(node)) {
             ctx.define_metadata(md, Metadata::Reserved);
             self.0.insert(md, twin);
+        }
+    }
+
+    /// All that LLVM compares of a member: its kind, its class, its name and its template parameters.
+    fn member_key(&self, ctx: &Context, md: Md) -> Option<(NodeKind, Md, Md, Option<Md>)> {
+        /// `DW_TAG_member`
+        const MEMBER: Field = Field::Int(0x0d);
+        let is_field = |node: &Node| node.kind == NodeKind::DIDerivedType && node.fields[0] == MEMBER;
+        let node =
+            ctx.node(md).filter(|it| !it.distinct && (is_field(it) || it.kind == NodeKind::DISubprogram))?;
+        let field = |name| node.field(name).md().map(|it| self.resolve(it));
+        let class = field("scope")?;
+        ctx.node(class).filter(|it| it.kind == NodeKind::DICompositeType && it.has("identifier"))?;
+        Some(match node.kind {
+            NodeKind::DISubprogram => (node.kind, class, field("linkageName")?, field("templateParams")),
+            _ => (node.kind, class, field("name")?, None),
+        })
+    }
+
+    /// Each member yields to the first like it. One that other modules of the context may use stays.
+    fn merge_members(&mut self, ctx: &mut Context, nodes: &[Md]) {
+        let (mut firsts, mut created) = (FxHashMap::default(), None);
+        for &md in nodes {
+            let Some(key) = self.member_key(ctx, md) else { continue };
+            let first = *firsts.entry(key).or_insert(md);
+            // A file is read in a transaction, unless it has the context to itself.
+            let mut is_new = || {
+                let created =
+                    created.get_or_insert_with(|| ctx.created_in_transaction().map(FxHashSet::from_iter));
+                created.as_ref().is_none_or(|all| all.contains(&Entity::from(md)))
+            };
+            if first != md && is_new() {
+                ctx.define_metadata(md, Metadata::Reserved);
+                self.0.insert(md, first);
+            }
         }
     }
 
@@ -95,14 +131,18 @@ impl Context {
         named: &mut IndexMap<Text, Vec<Md>>,
     ) {
         let mut twins = Twins(twins);
+        let ctx = self;
+        twins.merge_members(ctx, nodes);
         if twins.0.is_empty() {
             return;
         }
-        let ctx = self;
         for round in 1..=MAX_ROUNDS {
             let known = twins.0.len();
             for md in fields_first(ctx, nodes) {
                 twins.update_node(ctx, md, round < MAX_ROUNDS);
+            }
+            if round < MAX_ROUNDS {
+                twins.merge_members(ctx, nodes);
             }
             if twins.0.len() == known {
                 break;

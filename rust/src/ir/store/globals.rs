@@ -127,7 +127,7 @@ impl Context {
         global
     }
 
-    /// A function's kind and type must stay. A variable may become a function, which is how a forward
+    /// A function's kind must stay, and only `set_arguments` changes its type. A variable may become a function, which is how a forward
     /// reference is defined.
     pub fn edit_global<T>(&mut self, global: Global, edit: impl FnOnce(&mut GlobalProps) -> T) -> T {
         if self.transaction_depth() > 0 {
@@ -149,7 +149,39 @@ impl Context {
             .zip(0..)
             .map(|(&ty, index)| self.create_argument(ty, Some(function), index))
             .collect();
-        self.log(Change::Arguments(function));
+        self.log(Change::Arguments(function, Box::default()));
+    }
+
+    /// Gives a function another type. Each parameter is the argument that had this index, or else a new one.
+    /// Returns the arguments that are left out, which must then be deleted.
+    pub fn set_arguments(&mut self, function: Global, ty: Type, kept: &[Option<usize>]) -> Vec<Argument> {
+        let mut left_out: Vec<_> = self.globals[function].arguments.iter().copied().map(Some).collect();
+        let types = self.signature(ty).expect("a function type").params.clone();
+        let argument = |(index, ty): (&Option<usize>, Type)| {
+            index
+                .and_then(|it| left_out[it].take())
+                .unwrap_or_else(|| self.create_argument(ty, Some(function), 0))
+        };
+        let arguments = kept.iter().zip(types).map(argument).collect();
+        let old = self.raw_set_arguments(function, arguments);
+        self.log(Change::Arguments(function, old));
+        self.edit_global(function, |props| props.value_type = ty);
+        left_out.into_iter().flatten().collect()
+    }
+
+    pub(super) fn raw_set_arguments(
+        &mut self,
+        function: Global,
+        arguments: Box<[Argument]>,
+    ) -> Box<[Argument]> {
+        arguments.iter().zip(0..).for_each(|(&argument, index)| self.arguments[argument].index = index);
+        std::mem::replace(&mut self.globals[function].arguments, arguments)
+    }
+
+    /// It must be unused, and its function must be gone or have left it out.
+    pub fn delete_argument(&mut self, argument: Argument) {
+        self.set_name(argument, b"");
+        self.retire(argument.into());
     }
 
     fn create_argument(&mut self, ty: Type, function: Option<Global>, index: u32) -> Argument {
@@ -189,8 +221,7 @@ impl Context {
             self.set_global_operand(global, slot, None);
         }
         for argument in self.globals[global].arguments.clone() {
-            self.set_name(argument, b"");
-            self.retire(argument.into());
+            self.delete_argument(argument);
         }
         self.set_listed(global.into(), false);
         self.retire(global.into());

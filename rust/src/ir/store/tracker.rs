@@ -48,7 +48,7 @@ pub(super) enum Change {
     Attachments(Inst, Attachments),
     BufferType(Argument, Option<Type>),
     GlobalProps(Global, Box<GlobalProps>),
-    Arguments(Global),
+    Arguments(Global, Box<[Argument]>),
     ModuleProps(Module, Box<ModuleProps>),
     Renamed {
         value: Value,
@@ -126,6 +126,16 @@ impl Context {
     /// The number that `begin` gave the innermost open transaction.
     pub fn current_transaction(&self) -> Option<u64> {
         self.tracker.marks.last().map(|mark| mark.serial)
+    }
+
+    /// What the innermost open transaction has made so far.
+    pub(in crate::ir) fn created_in_transaction(&self) -> Option<impl Iterator<Item = Entity>> {
+        let changes = &self.tracker.log[self.tracker.marks.last()?.log_length..];
+        Some(
+            changes
+                .iter()
+                .filter_map(|change| if let Change::Created(entity) = *change { Some(entity) } else { None }),
+        )
     }
 
     pub fn is_transaction_open(&self, serial: u64) -> bool {
@@ -282,7 +292,7 @@ impl Context {
             Change::Attachments(inst, attachments) => _ = self.extras.attachments.replace(inst, attachments),
             Change::BufferType(argument, ty) => self.arguments[argument].buffer_type = ty,
             Change::GlobalProps(global, props) => self.globals[global].props = *props,
-            Change::Arguments(function) => self.globals[function].arguments = Box::default(),
+            Change::Arguments(function, arguments) => _ = self.raw_set_arguments(function, arguments),
             Change::ModuleProps(module, props) => self.modules[module].props = *props,
             Change::Renamed { value, old } => self.undo_rename(value, old),
             Change::SymbolAdded(scope, value) => self.raw_remove_symbol(scope, value),

@@ -302,6 +302,9 @@ impl Specs {
     fn add_pointer(&mut self, head: &[u8], mut spec: PointerSpec) -> Result<(), Reason> {
         let flags = head.iter().take_while(|byte| matches!(byte, b'u' | b'e')).count();
         let head = &head[flags..];
+        if matches!(head, [b'z' | b'o', ..]) {
+            return Err("the flags for a null pointer's bits came after LLVM 22, whose IR irpy holds");
+        }
         let (digits, name) = head.split_at(memchr::memchr(b'(', head).unwrap_or(head.len()));
         let space = if digits.is_empty() { 0 } else { address_space(digits)? };
         if flags > 0 {

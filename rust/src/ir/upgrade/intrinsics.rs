@@ -2,19 +2,24 @@
 
 use super::debug_calls::DebugCall;
 use super::old_calls::{Change, Modern};
+use super::splices::{rewrite_splice, spliced_type};
 use crate::ir::*;
 
 /// What becomes of the calls of a function.
 pub enum Plan {
     Record(DebugCall),
     Call(Modern),
+    /// The `llvm.vector.splice` of this vector type.
+    Splice(Type),
 }
 
 impl Plan {
     pub fn of(ctx: &mut Context, name: &[u8], ty: Type) -> Option<Self> {
         match DebugCall::from_name(name) {
             Some(call) => (ctx.signature(ty)?.ret == Type::VOID).then_some(Self::Record(call)),
-            None => Modern::of(ctx, name, ty).map(Self::Call),
+            None => Modern::of(ctx, name, ty)
+                .map(Self::Call)
+                .or_else(|| spliced_type(ctx, name, ty).map(Self::Splice)),
         }
     }
 
@@ -23,6 +28,7 @@ impl Plan {
             Self::Record(record) if ctx[call].opcode == Opcode::Call => record.convert(ctx, call),
             Self::Record(_) => return Err(crate::error!(Value, "a debug intrinsic cannot be invoked")),
             Self::Call(modern) => modern.rewrite(ctx, module, call)?,
+            Self::Splice(ty) => rewrite_splice(ctx, module, call, *ty)?,
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod intrinsics;
 mod local_imports;
 mod metadata;
 mod old_calls;
+mod splices;
 mod typed_pointers;
 
 pub use attributes::*;

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::error::{Parsed, fail, shown};
+use super::newer::too_new;
 use super::{Parser, literal};
 use crate::ir::attributes::payload::*;
 use crate::ir::upgrade::{OLD_NOCAPTURE, old_memory_attribute};
@@ -114,7 +115,7 @@ impl<'a> Parser<'a, '_> {
                 self.advance();
             } else if let Some(attribute) = self.attribute(place)? {
                 attributes.push(attribute);
-            } else {
+            } else if !self.at(Kind::Word) || !self.newer_function_attribute(&mut attributes)? {
                 break;
             }
         }
@@ -206,6 +207,9 @@ impl<'a> Parser<'a, '_> {
         }
         self.advance();
         if kind.payload() == AttrPayload::None {
+            if kind == AttrKind::DeadOnReturn && self.at(Kind::OpenParen) {
+                return Err(too_new(self.token.start, "`dead_on_return` with a size"));
+            }
             return Ok(Some(Attribute::Flag(kind)));
         }
         let bare = match kind {
@@ -254,7 +258,7 @@ impl<'a> Parser<'a, '_> {
         Ok((self.u32()?, if self.eat(Kind::Comma) { Some(self.u32()?) } else { None }))
     }
 
-    fn one_of(&mut self, words: &[(&str, u64)]) -> Parsed<u64> {
+    pub(super) fn one_of<T: Copy>(&mut self, words: &[(&str, T)]) -> Parsed<T> {
         match words.iter().find(|(word, _)| self.at_word(word)) {
             Some(&(_, value)) => {
                 self.advance();
@@ -268,7 +272,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// A word and a colon, with or without space between them.
-    fn eat_label(&mut self, name: &str) -> bool {
+    pub(super) fn eat_label(&mut self, name: &str) -> bool {
         let spaced = self.at_word(name) && self.peek().kind == Kind::Colon;
         if spaced {
             self.advance();
@@ -285,15 +289,19 @@ impl<'a> Parser<'a, '_> {
         let (mut effects, mut seen_location) = (MemoryEffects::NONE, false);
         loop {
             let at = self.token.start;
-            let location =
+            let named =
                 MemoryEffects::LOCATIONS.iter().position(|name| !name.is_empty() && self.eat_label(name));
+            let locations = match named {
+                Some(location) => Some(location..location + 1),
+                None => self.eat_label("target_mem").then_some(MemoryEffects::TARGET),
+            };
             let access = self.one_of(&accesses)?;
-            effects = match location {
-                Some(location) => effects.with(location, access),
+            effects = match locations.clone() {
+                Some(locations) => locations.fold(effects, |all, location| all.with(location, access)),
                 None if seen_location => return fail(at, "the access to all other memory must come first"),
                 None => MemoryEffects::everywhere(access),
             };
-            seen_location |= location.is_some();
+            seen_location |= locations.is_some();
             if !self.eat(Kind::Comma) {
                 return Ok(effects);
             }

@@ -45,10 +45,10 @@ impl Parser<'_, '_> {
                 Ok(self.ctx.const_int(ty, number))
             }
             (Kind::Global | Kind::GlobalId, _) => self.global(ty).map(Value::from),
-            (Kind::Float, _) => {
-                let number =
-                    self.ctx.float_format(ty).and_then(|format| literal::float(self.token.text, format));
-                let number = number.ok_or_else(|| self.misfit(ty))?;
+            (Kind::Float, _) | (_, b"inf" | b"nan" | b"qnan") => {
+                let format = self.ctx.float_format(ty).ok_or_else(|| self.misfit(ty))?;
+                let number = literal::float(self.token.text, format)
+                    .map_err(|reason| self.misfit_because(ty, &format!(", {reason}")))?;
                 self.advance();
                 Ok(self.ctx.const_float(ty, number))
             }
@@ -85,12 +85,13 @@ impl Parser<'_, '_> {
     /// The fault of a current token that cannot start a constant of type `ty`.
     #[cold]
     fn misfit(&self, ty: Type) -> Fault {
-        let hint = match (self.token.kind, self.ctx.float_format(ty)) {
-            (Kind::Float, Some(_)) => ", which must be exact: write its bits in hexadecimal",
-            (Kind::Integer, Some(_)) => ", which needs a decimal point",
-            _ => "",
-        };
-        let found = self.spelling(self.token.start);
+        let lacks_point = self.at(Kind::Integer) && self.ctx.float_format(ty).is_some();
+        self.misfit_because(ty, if lacks_point { ", which needs a decimal point" } else { "" })
+    }
+
+    #[cold]
+    fn misfit_because(&self, ty: Type, hint: &str) -> Fault {
+        let (found, hint) = (self.spelling(self.token.start), hint.to_owned());
         self.blame(self.token.start, error!(Type, "`", found, "` is no constant of type ", ty, hint))
     }
 
@@ -166,6 +167,7 @@ impl Parser<'_, '_> {
         let bits = |ty: Token, number: Token| match format {
             Some(format) if number.kind == Kind::Float && ty.text == format.name().as_bytes() => {
                 literal::float(number.text, format)
+                    .ok()
                     .filter(|_| ty.kind == Kind::Word)
                     .map(|it| it.bits() as u64)
             }

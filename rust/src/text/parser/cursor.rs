@@ -82,6 +82,9 @@ impl<'a> Parser<'a, '_> {
     /// The fault of finding the current token in place of `wanted`.
     #[cold]
     pub(super) fn unexpected(&self, wanted: &str) -> Fault {
+        if let Some(fault) = self.newer_word() {
+            return fault;
+        }
         let message = match self.token.kind {
             Kind::Invalid => shown(self.token.text),
             Kind::End => format!("expected {wanted}, found the end of the text"),

@@ -56,6 +56,12 @@ impl Parser<'_, '_> {
             | AShr | And | Or | Xor => self.pair(draft)?,
             Trunc | ZExt | SExt | FpToUi | FpToSi | UiToFp | SiToFp | FpTrunc | FpExt | PtrToInt
             | PtrToAddr | IntToPtr | BitCast | AddrSpaceCast => {
+                if matches!(opcode, SiToFp | UiToFp) && self.has_fast_math(flags) {
+                    return Err(super::newer::too_new(
+                        at,
+                        &format!("a fast-math flag on `{}`", opcode.name()),
+                    ));
+                }
                 self.operands(1, draft)?;
                 self.expect_word("to")?;
                 draft.given = self.ty()?;

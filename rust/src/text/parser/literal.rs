@@ -65,8 +65,63 @@ fn hexadecimal(digits: &[u8]) -> Option<u128> {
     })
 }
 
-/// A `Float` token as a number of `format`, unless it is of another format or would be rounded.
-pub(super) fn float(text: &[u8], format: FloatFormat) -> Option<Float> {
+/// A `Float` token as a number of `format`, or else why it is none.
+#[inline]
+pub(super) fn float(text: &[u8], format: FloatFormat) -> Result<Float, &'static str> {
+    let unsigned = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
+    let magnitude = match unsigned {
+        [b'f', b'0', b'x', digits @ ..] => {
+            let bits = hexadecimal(digits).filter(|_| 4 * digits.len() == format.bits() as usize);
+            Float::from_bits(
+                format,
+                bits.ok_or("which needs a hexadecimal digit for every four of its bits")?,
+            )
+        }
+        b"inf" => Float::infinity(format),
+        b"nan" | b"qnan" => Float::nan(format),
+        [b'n' | b's', ..] => nan(unsigned, format).ok_or("whose NaNs have no such payload")?,
+        [b'0', b'x', ..] if unsigned.contains(&b'.') => rounded(unsigned, format)?,
+        [b'0', b'x', ..] => return exact(text, format).ok_or("which must hold these bits exactly"),
+        // Where LLVM 22 takes a decimal, it means what it means there.
+        _ => exact(unsigned, format).map_or_else(|| rounded(unsigned, format), Ok)?,
+    };
+    Ok(match format {
+        _ if !text.starts_with(b"-") => magnitude,
+        // A second half that is zero stays positive.
+        FloatFormat::PpcFp128 if magnitude.bits() >> 64 == 0 => {
+            Float::from_bits(format, magnitude.bits() | 1 << 63)
+        }
+        _ => magnitude.neg(),
+    })
+}
+
+/// `nan(0x1)` or `snan(0x1)`. The payload is without the quiet bit.
+fn nan(text: &[u8], format: FloatFormat) -> Option<Float> {
+    let is_quiet = !text.starts_with(b"s");
+    let digits = text[usize::from(!is_quiet)..].strip_prefix(b"nan(0x")?.strip_suffix(b")")?;
+    let (infinity, quiet) = (Float::infinity(format).bits(), Float::nan(format).bits());
+    let payload = hexadecimal(digits).filter(|&it| !digits.is_empty() && it < quiet ^ infinity)?;
+    (is_quiet || payload != 0)
+        .then(|| Float::from_bits(format, payload | if is_quiet { quiet } else { infinity }))
+}
+
+/// The nearest number to a decimal or hexadecimal fraction that has no sign.
+fn rounded(text: &[u8], format: FloatFormat) -> Result<Float, &'static str> {
+    /// Rounding takes time in the square of the length.
+    const LONGEST: usize = 1000;
+    if text.len() > LONGEST {
+        return Err("since a number that needs rounding may have at most 1,000 characters");
+    }
+    let number = str::from_utf8(text).ok().and_then(|text| Float::parse(format, text));
+    match number.ok_or("since it is no well-formed number")? {
+        (_, Rounding::Overflow) => Err("which holds no number so large"),
+        (number, Rounding::Inexact) if number.is_zero() => Err("which holds no number so small"),
+        (number, _) => Ok(number),
+    }
+}
+
+/// As LLVM 22 reads it: `None` if it is of another format or would be rounded.
+fn exact(text: &[u8], format: FloatFormat) -> Option<Float> {
     let word = |digits| u64::try_from(hexadecimal(digits)?).ok().map(u128::from);
     let written = match text {
         [b'0', b'x', b'K', digits @ ..] => {

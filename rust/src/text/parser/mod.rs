@@ -20,6 +20,7 @@ mod literal;
 mod memory;
 mod metadata;
 mod module;
+mod newer;
 mod nodes;
 mod symbols;
 mod tables;

@@ -4,6 +4,7 @@ use memchr::memchr2;
 
 use super::Parser;
 use super::error::{Parsed, fail, fault};
+use super::newer::too_new;
 use super::tables::first_undefined;
 use crate::ir::*;
 use crate::text::lexer::Kind;
@@ -45,9 +46,7 @@ impl Parser<'_, '_> {
                 (_, b"module") => {
                     self.advance();
                     self.expect_word("asm")?;
-                    // LLVM prints an empty line and then skips it on reading. Keeping it lets all text print back.
-                    let line = self.string()?;
-                    assembly.extend(line.strip_suffix(b"\n").unwrap_or(&line).iter().chain(b"\n"));
+                    self.assembly_lines(&mut assembly)?;
                 }
                 (_, b"uselistorder") => self.use_list_order()?,
                 (_, b"uselistorder_bb") => self.block_use_list_order()?,
@@ -66,6 +65,21 @@ impl Parser<'_, '_> {
             (props.assembly, props.named_metadata) = (assembly.into(), named_metadata)
         });
         Ok(module)
+    }
+
+    /// LLVM 22 has one string after `module asm`, and later ones several.
+    fn assembly_lines(&mut self, assembly: &mut Vec<u8>) -> Parsed<()> {
+        if self.at(Kind::OpenParen) {
+            return Err(too_new(self.token.start, "`module asm` with a target of its own"));
+        }
+        loop {
+            // LLVM prints an empty line and then skips it on reading. Keeping it lets all text print back.
+            let line = self.string()?;
+            assembly.extend(line.strip_suffix(b"\n").unwrap_or(&line).iter().chain(b"\n"));
+            if !self.at(Kind::String) {
+                return Ok(());
+            }
+        }
     }
 
     fn header(&mut self) -> Parsed<ModuleProps> {

@@ -81,8 +81,12 @@ impl Parser<'_, '_> {
             }
             Ok(())
         })?;
+        // `md_node` and pickles may leave out what a label's text must have.
+        let is_label_text = kind == NodeKind::DILabel && self.module.is_some() && !self.verbatim;
+        let is_required =
+            |spec: &FieldSpec| spec.required || (is_label_text && spec.shown == FieldShown::Always);
         if let Some((spec, _)) =
-            specs.iter().zip(0..).find(|&(spec, index)| spec.required && seen & 1 << index == 0)
+            specs.iter().zip(0..).find(|&(spec, index)| is_required(spec) && seen & 1 << index == 0)
         {
             return fail(at, format!("{} needs the field `{}`", kind.name(), spec.name));
         }
