@@ -11,6 +11,7 @@ nav:
   - Text: text.md
   - Editing: editing.md
   - Analyses and passes: passes.md
+  - Tools for pass authors: transforms.md
   - Running: running.md
   - Checked memory: memory.md
   - Traps and Ctrl-C: traps.md

@@ -17,6 +17,7 @@ from ._core import (
     Call,
     CallBase,
     CallBr,
+    CallGraph,
     Cast,
     CatchPad,
     CatchReturn,
@@ -76,6 +77,7 @@ from ._core import (
     PointerType,
     Poison,
     PoisonValue,
+    PostDominatorTree,
     Program,
     Resume,
     Return,
@@ -147,7 +149,7 @@ if TYPE_CHECKING:
     from ._files import load
     from ._known_bits import KnownBits, known_bits
     from ._location import Location
-    from ._optimize import default_passes, optimize
+    from ._optimize import ModulePass, default_passes, optimize
     from ._pictures import Drawing
     from ._running import Globals, Run
     from ._words import (
@@ -204,6 +206,7 @@ __all__ = [
     "Call",
     "CallBase",
     "CallBr",
+    "CallGraph",
     "Cast",
     "CatchPad",
     "CatchReturn",
@@ -277,6 +280,7 @@ __all__ = [
     "Metadata",
     "MissingExtraError",
     "Module",
+    "ModulePass",
     "NoCFIValue",
     "Opcode",
     "Ordering",
@@ -288,6 +292,7 @@ __all__ = [
     "PointerType",
     "Poison",
     "PoisonValue",
+    "PostDominatorTree",
     "Program",
     "Resume",
     "Return",

@@ -518,6 +518,13 @@ class Module:
         """
     def clone(self, *, context: Context | None = None) -> Module:
         """A copy, in `context` or else in a fresh one."""
+    def extract(self, functions: Iterable[Function], *, context: Context | None = None) -> Module:
+        """A module of copies of these functions and of all that they need, in `context` or else in a fresh
+        one.
+
+        It exports the functions, even those that were internal. A constructor or destructor comes along if
+        it can reach a variable that does.
+        """
     def link(self, other: Module) -> None:
         """Adds what `other` defines, by LLVM's linkage rules. `other` may be of any context, and is left
         as it was.
@@ -633,6 +640,10 @@ class Block(Value):
         """
     def split_edge(self, successor: Block, *, name: str = "") -> Block:
         """Leads every edge to `successor` through a new block, and returns that."""
+    def remove_edge(self, successor: Block) -> None:
+        """Removes every edge to `successor`, and their entries in its phis. Where the terminator can't do
+        without the edge, as for a `switch`'s default, it leads to `unreachable`.
+        """
     def detach(self) -> None:
         """Takes it out of its function, with its instructions, to be put back later."""
     def erase(self) -> None:
@@ -919,6 +930,66 @@ class Function(GlobalValue):
         """
     def erase_body(self) -> None:
         """Erases all its blocks, which leaves a declaration."""
+    @property
+    def calls(self) -> tuple[CallBase, ...]:
+        """The calls in its module that name it as their callee, and have its type."""
+    @property
+    def is_address_taken(self) -> bool:
+        """Whether anything but such a call uses it. If so, its signature cannot change."""
+    def add_parameter(
+        self, type: Type, passed: _Operand, *, index: int | None = None, name: str = ""
+    ) -> Argument:
+        """Adds a parameter, at `index` or at the end, and returns it. Each call passes the constant
+        `passed`.
+        """
+    def remove_parameters(self, args: Iterable[Argument]) -> None:
+        """Erases parameters, and what each call passes for them. Raises `InUseError` while the body uses
+        one, other than to pass it on as one of them in a recursive call.
+        """
+    def reorder_parameters(self, args: Iterable[Argument]) -> None:
+        """Puts its parameters, and the arguments of each call, in the order of `args`, which has each
+        once.
+        """
+    def retype_parameter(self, arg: Argument, type: Type, *, signed: bool = False) -> Argument:
+        """Puts a parameter of another type in the place of `arg`, and returns it. Each call casts what it
+        passes, and the body casts it back. Integers count as unsigned, unless `signed`.
+        """
+    def retype_result(self, type: Type, *, signed: bool = False) -> None:
+        """Gives it another result. Each `ret` casts its value, and each call is replaced by one that is
+        cast back.
+
+        `void` needs every call's result to be unused. A function that was `void` returns poison until you
+        set the operand of each `ret`.
+        """
+    def clone_blocks(
+        self, blocks: Iterable[Block], *, entered_from: Iterable[Block] | None = None
+    ) -> dict[Value, Value]:
+        """Copies blocks to the end of the function, and maps each of them and of their instructions to its
+        copy.
+
+        The copies leave as the originals do. The edges into the blocks from `entered_from` lead to the
+        copies, and phis merge what both define. Without such edges nothing reaches the copies: once you
+        have led some there, give the map's items to `repair_ssa`.
+        """
+    def outline(self, blocks: Iterable[Block], *, name: str | None = None) -> Function:
+        """Moves blocks that are entered at one of them to a new internal function, calls that in their
+        place, and returns it. By default it is named after this one.
+        """
+    def repair_ssa(self, variables: Iterable[Iterable[Value]]) -> None:
+        """Adds the phis that new definitions need. Each item of `variables` lists the instructions and
+        arguments that define one variable, and every use of one of those gets the latest that ran, or
+        poison if none has.
+        """
+    def promote_slots(self, slots: Iterable[Alloca]) -> None:
+        """Erases stack slots, each of which `is_promotable`. Their loads become the values that were
+        stored.
+        """
+    def demote_values(self, values: Iterable[Instruction | Argument]) -> tuple[Alloca, ...]:
+        """Stores each instruction or argument to a new stack slot, which its uses load, and returns the
+        slots.
+
+        A phi is erased: its predecessors store, and one load takes its place.
+        """
     def draw(self) -> Drawing:
         """Its control-flow graph as it is now, with loops marked."""
     def _repr_html_(self) -> str | None: ...
@@ -1197,6 +1268,11 @@ class Alloca(Instruction):
     @property
     def address_space(self) -> int:
         """The address space of its result."""
+    @property
+    def is_promotable(self) -> bool:
+        """Whether it is only loaded and stored, as its own type and neither volatile nor atomic, or given
+        a lifetime.
+        """
     @property
     def size(self) -> int | None:
         """The bytes that it takes, if they are a constant and it is in a function."""
@@ -1477,6 +1553,10 @@ class CallBase(Instruction):
         """The attributes of each argument. Assignable."""
     @arg_attributes.setter
     def arg_attributes(self, value: Iterable[Iterable[str]]) -> None: ...
+    def inline(self) -> Value | None:
+        """Puts a copy of the callee's body in its place, and returns the value that stands for its result,
+        or `None` for `void`. The call is erased. Source locations are kept, with `inlinedAt`.
+        """
     def set_arg(self, index: int, value: _Operand) -> None:
         """Replaces one of its `args`."""
 
@@ -2185,8 +2265,66 @@ class DominatorTree:
         """The nearest other block that dominates it; `None` for the entry and for an unreachable block."""
     def children(self, block: Block) -> tuple[Block, ...]:
         """The blocks whose immediate dominator it is."""
+    def frontier(self, block: Block) -> tuple[Block, ...]:
+        """The blocks where its dominance ends: it dominates a predecessor of each, but not strictly the
+        block itself.
+        """
+    def iterated_frontier(self, blocks: Iterable[Block]) -> tuple[Block, ...]:
+        """The frontiers of these blocks, of the blocks in those, and so on: where a variable that they set
+        needs phis.
+        """
     def is_reachable(self, block: Block) -> bool:
         """Whether a path leads to it from the entry."""
+
+@final
+class PostDominatorTree:
+    """Which blocks of a function lie on every path from which to its end. It follows edits to the
+    function.
+
+    A block without successors is an end, and so is the last block of a loop that nothing leaves.
+    """
+    def __new__(cls, function: Function) -> Self: ...
+    @property
+    def context(self) -> Context:
+        """The context of its function."""
+    @property
+    def function(self) -> Function:
+        """The function that it describes."""
+    def post_dominates(self, a: Block, b: Block) -> bool:
+        """Whether every path from the block `b` to an end passes the block `a`. A block post-dominates
+        itself.
+        """
+    def immediate_post_dominator(self, block: Block) -> Block | None:
+        """The nearest other block that post-dominates it, or `None`."""
+    def children(self, block: Block) -> tuple[Block, ...]:
+        """The blocks whose immediate post-dominator it is."""
+    def frontier(self, block: Block) -> tuple[Block, ...]:
+        """The blocks whose branches decide whether it runs: those that it is control-dependent on."""
+
+@final
+class CallGraph:
+    """Which functions of a module call which, by name or through an alias. It follows edits to the module."""
+    def __new__(cls, module: Module) -> Self: ...
+    @property
+    def context(self) -> Context:
+        """The context of its module."""
+    @property
+    def module(self) -> Module:
+        """The module that it describes."""
+    @property
+    def bottom_up(self) -> tuple[tuple[Function, ...], ...]:
+        """Every function, grouped with those that it is in a cycle with. A group comes after the groups
+        that it calls.
+        """
+    @property
+    def cycles(self) -> tuple[tuple[Function, ...], ...]:
+        """The groups of `bottom_up` that are recursive, in that order."""
+    def callees(self, function: Function) -> tuple[Function, ...]:
+        """The functions that it calls, each once."""
+    def callers(self, function: Function) -> tuple[Function, ...]:
+        """The functions that call it, each once."""
+    def has_indirect_calls(self, function: Function) -> bool:
+        """Whether it calls through a pointer, and so may call more than its `callees`."""
 
 @final
 class LoopInfo:
@@ -2239,6 +2377,10 @@ class Loop:
     @property
     def children(self) -> tuple[Loop, ...]:
         """The loops directly inside it."""
+    def clone(self, condition: _Operand) -> dict[Value, Value]:
+        """Makes a second version, which runs in its place where the `i1` `condition` holds on the way in.
+        Maps each of its blocks and instructions to the copy. Phis merge what both define.
+        """
     def __contains__(self, value: Value, /) -> bool: ...
 
 @final

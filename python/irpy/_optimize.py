@@ -1,5 +1,6 @@
 """Running pipelines of passes."""
 
+import functools
 import sys
 import time
 from collections import Counter
@@ -11,7 +12,27 @@ from ._core import Function, Module
 from ._errors import IRTypeError, IRValueError, VerificationError
 from ._words import Pass
 
-_Step: TypeAlias = Pass | Callable[[Function], object]
+
+class ModulePass:
+    """A pass over a whole module, for `optimize` and `check_pass`. Use it to decorate a callable."""
+
+    def __init__(self, run: Callable[[Module], object], /) -> None:
+        if not callable(run):
+            raise IRTypeError(f"ModulePass expected a callable, got {type(run).__name__}")
+        self._run = run
+        self.__name__ = type(run).__name__
+        functools.update_wrapper(self, run, updated=())
+
+    def __call__(self, module: Module, /) -> object:
+        return self._run(module)
+
+    def __repr__(self) -> str:
+        return f"<ModulePass {self.__name__}>"
+
+
+ModulePass.__module__ = "irpy"
+
+_Step: TypeAlias = Pass | ModulePass | Callable[[Function], object]
 
 
 def default_passes(opt_level: int = 2) -> tuple[Pass, ...]:
@@ -34,8 +55,8 @@ def optimize(
 ) -> None:
     """Optimise a module or one function in place, at `opt_level` (2 by default) or with `passes`.
 
-    A pass is a name, or a callable that is given each defined function that is not `optnone`. The target
-    must be valid. If anything raises, the whole call is rolled back.
+    A pass is a name, a `ModulePass`, or a callable that is given each defined function that is not `optnone`.
+    The target must be valid. If anything raises, the whole call is rolled back.
 
     `verify_each` verifies after every pass and names the one at fault. `print_each` prints the target after
     every pass, and `time_each` how long each took, both on standard error.
@@ -43,6 +64,8 @@ def optimize(
     if not isinstance(target, Module | Function):
         raise IRTypeError(f"optimize expected a Module or a Function, got {type(target).__name__}")
     steps = _steps(opt_level, passes)
+    if isinstance(target, Function) and any(isinstance(step, ModulePass) for step in steps):
+        raise IRTypeError(f"a ModulePass needs a whole module to optimise, got the function @{target.name}")
     target.verify()
     if verify_each or print_each or time_each or any(map(callable, steps)):
         with target.context.transaction():
@@ -77,6 +100,8 @@ def _run_in_turn(
         start = time.perf_counter_ns()
         if isinstance(step, str):
             _core._run_passes(target, [step])
+        elif isinstance(step, ModulePass):
+            step(cast(Module, target))
         else:
             for function in _definitions(target):
                 step(function)

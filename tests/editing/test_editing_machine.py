@@ -1,6 +1,7 @@
 """A state machine over the whole editing API. IRPY_MACHINE_STEPS=200000 gives the full run."""
 
 import collections
+import functools
 import os
 import random
 
@@ -32,6 +33,60 @@ SEEDS = st.integers(0, 2**48)
 outcomes = collections.Counter()
 
 
+def some(rng, items, most=3):
+    return rng.sample(items, rng.randint(min(1, len(items)), min(most, len(items))))
+
+
+def having(f, kind):
+    return [inst for inst in f.instructions if isinstance(inst, kind)]
+
+
+def clone_with_edges(rng, f):
+    blocks = some(rng, f.blocks)
+    return f.clone_blocks(
+        blocks, entered_from=some(rng, [it for block in blocks for it in block.predecessors])
+    )
+
+
+def repair(rng, f):
+    ty = rng.choice(f.instructions).type
+    return f.repair_ssa([some(rng, [it for it in (*f.args, *f.instructions) if it.type == ty])])
+
+
+def number_type(rng, f):
+    return rng.choice([f.context.i8, f.context.i64, f.context.double, f.context.void])
+
+
+# Arguments that are drawn from the whole context seldom suit these.
+LARGER_EDITS = {
+    "add_parameter": lambda rng, f: f.add_parameter(
+        number_type(rng, f), 1, index=rng.randint(0, len(f.args))
+    ),
+    "remove_parameters": lambda rng, f: f.remove_parameters(some(rng, f.args, 1)),
+    "reorder_parameters": lambda rng, f: f.reorder_parameters(rng.sample(f.args, len(f.args))),
+    "retype_parameter": lambda rng, f: f.retype_parameter(rng.choice(f.args), number_type(rng, f)),
+    "retype_result": lambda rng, f: f.retype_result(number_type(rng, f)),
+    "inline": lambda rng, f: rng.choice(f.calls).inline(),
+    "clone_blocks": clone_with_edges,
+    "clone_loop": lambda rng, f: rng.choice(irpy.LoopInfo(f).loops).clone(True),
+    "outline": lambda rng, f: f.outline(some(rng, f.blocks, 2)),
+    "repair_ssa": repair,
+    "promote_slots": lambda rng, f: f.promote_slots(some(rng, having(f, irpy.Alloca), 1)),
+    "demote_values": lambda rng, f: f.demote_values(some(rng, [*f.args, *f.instructions])),
+    "remove_edge": lambda rng, f: (block := rng.choice(f.blocks)).remove_edge(rng.choice(block.successors)),
+    "extract": lambda rng, f: f.module and f.module.extract([f]),
+}
+LOOPING = """
+define internal i32 @step(i32 %x, i8 %unused) personality ptr null {
+entry: %slot = alloca i32  store i32 %x, ptr %slot  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %next = invoke i32 @start(i32 %i) to label %loop unwind label %pad
+pad: %e = landingpad i8 cleanup  %r = load i32, ptr %slot  %sum = add i32 %r, %i  ret i32 %sum
+}
+define i32 @start(i32 %x) { %r = call i32 @step(i32 %x, i8 1)  ret i32 %r }"""
+
+
 def facts(handle):
     """All that an edit can change about one object."""
     if handle.is_erased:
@@ -47,8 +102,10 @@ def facts(handle):
             place = handle.block, handle.operands, None if handle.function else str(handle)
         case irpy.Block():
             place = handle.function, handle.instructions
+        case irpy.Argument():
+            place = handle.index
         case irpy.GlobalValue():
-            place = handle.module, None if handle.module else str(handle)
+            place = handle.module, getattr(handle, "args", ()), None if handle.module else str(handle)
         case _:
             place = None
     return handle.name, uses, place
@@ -60,6 +117,7 @@ class Editing(RuleBasedStateMachine):
         self.context = irpy.Context()
         self.foreign = everything.reachable([everything.load()])
         self.state = dict.fromkeys([everything.load(self.context), self.context.named_struct("Later")])
+        self.state[irpy.parse(LOOPING, context=self.context)] = None
         self.tools = [self.context]
         self.open, self.ended = [], []
         self.observe()
@@ -142,6 +200,18 @@ class Editing(RuleBasedStateMachine):
         for each in seeds:
             self.try_member(MOVES, each)
 
+    @rule(seeds=st.lists(SEEDS, min_size=1, max_size=4, unique=True))
+    def edit_much(self, seeds):
+        for rng in map(random.Random, seeds):
+            live = [
+                it for it in self.state if isinstance(it, irpy.Function) and not it.is_erased and it.module
+            ]
+            if functions := [f for f in live if not f.is_declaration]:
+                f, name = rng.choice(functions), rng.choice(list(LARGER_EDITS))
+                was_valid = verifies(f.module)
+                self.attempt(name, functools.partial(LARGER_EDITS[name], rng, f))
+                assert verifies(f.module) or not was_valid, f"{name} left invalid IR"
+
     @rule(seed=SEEDS)
     def build(self, seed):
         self.try_member(BUILDS, seed)
@@ -168,7 +238,7 @@ class Editing(RuleBasedStateMachine):
     @rule(cut=st.integers(0, 200))
     def parse(self, cut):
         text = "%Pair = type { i8 }\n@fresh = global %Pair { i8 3 }\ndefine i32 @callee(i32 %x) {\n  ret i32 %x\n}"
-        if sum(isinstance(handle, irpy.Module) for handle in self.state) < 4:
+        if sum(isinstance(handle, irpy.Module) for handle in self.state) < 5:
             self.attempt("parse", lambda: irpy.parse(text[:cut], context=self.context))
 
     @rule()
@@ -230,5 +300,6 @@ def test_no_sequence_of_edits_breaks_the_core():
         run_state_machine_as_test(seed(batch)(lambda: Editing()), settings=options)
         batch += 1
     never = [member for member in EDITS + BUILDS if not outcomes[repr(member)]]
+    never += [name for name in LARGER_EDITS if not outcomes[name]]
     print(f"{outcomes['steps']} steps, {outcomes.total() - outcomes['steps']} succeeded; never: {never}")
     assert outcomes["revert"] and outcomes["erase"]

@@ -1,6 +1,8 @@
 """Each program in examples/ runs and gives the right answers."""
 
 import importlib.util
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 
 import irpy
+from irpy import testing
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 # A test run in the background inherits an order to ignore Ctrl-C.
@@ -158,3 +161,51 @@ def test_ctrl_c_stops_an_endless_loop_and_keeps_the_session():
             assert repl.communicate("two()\n", timeout=60)[0] == "2\n"
         finally:
             repl.kill()
+
+
+def collatz_bitcode(folder, *options):
+    if not shutil.which("clang-22"):
+        pytest.skip("needs clang-22")
+    command = ["clang-22", "-c", "-emit-llvm", *options, EXAMPLES / "collatz.c", "-o", folder / "collatz.bc"]
+    subprocess.run(command, check=True)
+    return folder / "collatz.bc"
+
+
+def collatz_numbers(limit):
+    """Every number that the program takes a step from."""
+    for n in range(1, limit):
+        while n != 1:
+            yield n
+            n = 3 * n + 1 if n % 2 else n // 2
+
+
+def test_hot_lines_counts_each_line(tmp_path):
+    printed = run("hot_lines", "--top", "99", collatz_bitcode(tmp_path, "-g"), "30").stdout
+    counts = {
+        text: int(n.replace(",", "")) for n, text in re.findall(r"([\d,]+)  collatz.c:\d+ +(.*)", printed)
+    }
+    numbers = list(collatz_numbers(30))
+    assert "27 takes 111 steps" in printed and list(counts.values()) == sorted(counts.values(), reverse=True)
+    assert counts["if (n == 1)"] == len(numbers) + 29
+    assert counts["return 3 * n + 1;"] == sum(n % 2 for n in numbers)
+    assert counts["return n / 2;"] == sum(1 - n % 2 for n in numbers)
+
+
+def test_hot_lines_counts_optimised_code(tmp_path):
+    printed = run("hot_lines", "--top", "99", collatz_bitcode(tmp_path, "-g", "-O1"), "30").stdout
+    assert f"{len(list(collatz_numbers(30)))}  collatz.c:6 " in printed
+
+
+def test_unused_parameters_go_from_a_whole_program(tmp_path):
+    source = collatz_bitcode(tmp_path, "-g", "-Xclang", "-disable-O0-optnone", "-fno-discard-value-names")
+    printed = run("unused_parameters", source, "-o", tmp_path / "lean.bc").stdout
+    assert "@steps: removed %depth, %verbose" in printed and "@next: removed %verbose" in printed
+    lean = irpy.load(tmp_path / "lean.bc")
+    assert [len(lean.function(name).args) for name in ("next", "steps", "main")] == [1, 1, 2]
+    subprocess.run(["clang-22", "-w", tmp_path / "lean.bc", "-o", tmp_path / "lean"], check=True)
+    assert subprocess.check_output([tmp_path / "lean", "30"], text=True) == "27 takes 111 steps\n"
+
+
+def test_removing_unused_parameters_keeps_the_meaning_of_drawn_programs():
+    remove = irpy.ModulePass(load("unused_parameters").remove_unused_parameters)
+    testing.check_pass(remove, max_examples=40, allow_poison=False)

@@ -126,12 +126,21 @@ impl DominatorTree {
         }
     }
 
+    fn frontiers(&self) -> &Frontiers {
+        self.frontiers.get_or_init(|| Frontiers::new(self.cfg.successor_edges(), &self.tree))
+    }
+
+    /// The blocks where its dominance ends, in layout order.
+    pub fn frontier(&self, block: Block) -> Vec<Block> {
+        let found = self.reachable_index(block).map(|index| self.frontiers().of(&self.tree, index));
+        self.cfg.resolve(&found.unwrap_or_default()).collect()
+    }
+
     /// The blocks, in layout order, where values set in `definitions` first meet: where phis go. `None` if
     /// the search passes more than `max_edges` edges, or more than that lead to those blocks.
     pub fn iterated_frontier(&self, definitions: &[Block], max_edges: usize) -> Option<Vec<Block>> {
-        let frontiers = self.frontiers.get_or_init(|| Frontiers::new(self.cfg.successor_edges(), &self.tree));
         let roots = definitions.iter().filter_map(|&block| self.cfg.index(block));
-        let found = frontiers.iterated(&self.tree, roots, max_edges)?;
+        let found = self.frontiers().iterated(&self.tree, roots, max_edges)?;
         let entries: usize = found.iter().map(|&index| self.cfg.predecessor_edges().of(index).len()).sum();
         (entries <= max_edges).then(|| self.cfg.resolve(&found).collect())
     }

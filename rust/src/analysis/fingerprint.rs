@@ -8,6 +8,7 @@ use crate::ir::*;
 pub fn fingerprint(ctx: &Context, function: Global) -> u64 {
     let mut hasher = DefaultHasher::new();
     (ctx.layout_of(function).as_bytes(), ctx[function].props.attributes).hash(&mut hasher);
+    ctx[function].arguments.iter().for_each(|&argument| ctx.hold(argument).hash(&mut hasher));
     for block in ctx.blocks(function) {
         ctx.hold(block).hash(&mut hasher);
         for inst in ctx.insts(block) {

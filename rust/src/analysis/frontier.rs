@@ -45,6 +45,18 @@ impl Frontiers {
         Self { targets, ranges, least_depths }
     }
 
+    /// The frontier of one node, in ascending order.
+    pub fn of(&self, tree: &Dominance, node: u32) -> Vec<u32> {
+        let (mut found, whole) = (Vec::new(), 0..self.least_depths.len() as u32 / 2);
+        self.search(1, whole, &self.ranges[node as usize], tree.depth(node), &mut |target| {
+            found.push(target);
+            Some(())
+        });
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
     /// In ascending order. `None` if more than `max_edges` edges are found.
     pub fn iterated(
         &self,

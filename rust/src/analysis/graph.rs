@@ -80,6 +80,30 @@ impl Edges {
         order.reverse();
         order
     }
+
+    /// The strongly connected components, by Kosaraju's algorithm: for each, its nodes in postorder. A component
+    /// comes after all that it leads to.
+    pub fn components(&self) -> Edges {
+        let (count, mut rooted) = (self.node_count() as u32, self.clone());
+        rooted.push(0..count);
+        let (order, sources) = (&rooted.reverse_postorder(count)[1..], self.reversed());
+        let (mut components, mut found, mut pending) = (vec![None; count as usize], 0, Vec::new());
+        for &first in order {
+            if components[first as usize].is_some() {
+                continue;
+            }
+            found += 1;
+            pending.push(first);
+            while let Some(node) = pending.pop() {
+                if components[node as usize].is_none() {
+                    components[node as usize] = Some(found);
+                    pending.extend(sources.of(node));
+                }
+            }
+        }
+        let members = order.iter().rev().filter_map(|&node| Some((found - components[node as usize]?, node)));
+        Edges::from_pairs(found as usize, members)
+    }
 }
 
 /// A step of a depth-first walk. The root is its own parent.

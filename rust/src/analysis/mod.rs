@@ -1,6 +1,7 @@
 //! Facts computed from a function, which never change it.
 
 pub mod alias;
+pub mod call_graph;
 pub mod cfg;
 pub mod conditions;
 pub mod dominance;
@@ -13,10 +14,12 @@ pub mod known_bits;
 pub mod libcalls;
 mod library_names;
 pub mod loops;
+pub mod needed;
 mod patterns;
 pub mod pointer_uses;
 pub mod pointers;
 pub mod poison;
+pub mod post_dominators;
 pub mod scev;
 
 pub use cfg::Cfg;

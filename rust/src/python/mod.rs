@@ -52,6 +52,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     passes::register(module)?;
     refinement::register(module)?;
     analyses::register(module)?;
+    analysis::graphs::register(module)?;
     scev::register(module)?;
     module.add_class::<state::PyContext>()?;
     module.add_class::<transaction::PyTransaction>()?;

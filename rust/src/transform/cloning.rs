@@ -20,6 +20,16 @@ pub fn is_copyable(ctx: &Context, inst: Inst) -> bool {
     }
 }
 
+/// As `is_copyable`, for an edit that also mends the edges and the landing pads of exceptions.
+pub fn is_copyable_with_edges(ctx: &Context, inst: Inst) -> bool {
+    match ctx[inst].opcode {
+        _ if ctx[inst].ty == Type::TOKEN => false,
+        Opcode::Invoke => !NO_COPYING.iter().any(|&it| ctx.call_has(inst, it)),
+        Opcode::LandingPad | Opcode::Resume => true,
+        _ => is_copyable(ctx, inst),
+    }
+}
+
 /// A copy of `inst` on the operands that `map` gives, without the metadata that holds of the original alone.
 pub fn clone_mapped(ctx: &mut Context, inst: Inst, map: &FxHashMap<Value, Value>) -> Inst {
     signal_point_at(inst.index());

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::calls::invoke_to_call;
 use super::dead_code::{erase_if_dead, is_address_taken, replace_inst};
 use super::phis::{incoming_value, merge_values, remove_incoming};
 use crate::analysis::loops::{LOOP_HINTS, only};
@@ -75,6 +76,36 @@ pub fn keep_only_edge(ctx: &mut Context, terminator: Inst, target: Block) {
     replace_terminator(ctx, terminator, Opcode::Br, &[target.into()]);
     if let Some(condition) = condition {
         erase_if_dead(ctx, condition);
+    }
+}
+
+/// Removes every edge from `from` to `to`, with their entries in phis. One that the terminator can't do without
+/// leads to `unreachable`. Not for the terminators of funclets.
+pub fn remove_edge(ctx: &mut Context, from: Block, to: Block) {
+    let (Some(end), Some(function)) = (ctx.terminator(from), ctx[from].function) else { return };
+    ctx.remove_phi_entries(to, from);
+    let operands = ctx.operands(end).to_vec();
+    match ctx[end].opcode {
+        Opcode::Br => {
+            let other = ctx.inst_successors(end).find(|&it| it != to).map(Value::from);
+            let opcode = if other.is_some() { Opcode::Br } else { Opcode::Unreachable };
+            return replace_terminator(ctx, end, opcode, other.as_slice());
+        }
+        Opcode::Invoke if ctx.unwind_block(end) == Some(to) => return invoke_to_call(ctx, end),
+        Opcode::Switch => {
+            let cases = operands[2..].chunks_exact(2).filter(|case| case[1] != to.into()).flatten();
+            ctx.set_operands(end, &operands[..2].iter().chain(cases).copied().collect::<Vec<_>>());
+        }
+        Opcode::IndirectBr => {
+            ctx.set_operands(end, &operands.into_iter().filter(|&it| it != to.into()).collect::<Vec<_>>());
+        }
+        _ => {}
+    }
+    drop_branch_weights(ctx, end);
+    if ctx.inst_successors(end).any(|it| it == to) {
+        let dead_end = ctx.add_block(function, b"", ctx[from].next);
+        Unchecked::new(ctx, Position::End(dead_end)).terminate(Opcode::Unreachable, &[]);
+        redirect_edges(ctx, from, to, dead_end);
     }
 }
 

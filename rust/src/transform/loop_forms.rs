@@ -3,9 +3,8 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::dead_code::reachable_cfg;
-use super::edges::{funnel_edges, keep_only_edge, replace_terminator};
-use super::phis::remove_incoming;
+use super::dead_code::{erase_if_dead, reachable_cfg};
+use super::edges::{funnel_edges, remove_edge};
 use crate::analysis::loops::LOOP_HINTS;
 use crate::analysis::scev::ScalarEvolution;
 use crate::analysis::{DominatorTree, Loop, LoopInfo};
@@ -60,13 +59,9 @@ pub fn preheader_and_latch(ctx: &Context, loops: &LoopInfo, l: Loop) -> Option<(
 /// For a backedge that is never taken.
 pub fn remove_backedge(ctx: &mut Context, latch: Block, header: Block) {
     let Some(end) = ctx.terminator(latch).filter(|&it| ctx[it].opcode == Opcode::Br) else { return };
-    let other = ctx.inst_successors(end).find(|&it| it != header);
-    if let Some(exit) = other {
-        keep_only_edge(ctx, end, exit);
-    } else {
-        (0..ctx.inst_successors(end).count()).for_each(|_| remove_incoming(ctx, header, latch));
-        replace_terminator(ctx, end, Opcode::Unreachable, &[]);
-    }
+    let condition = ctx.condition_of(end);
+    remove_edge(ctx, latch, header);
+    condition.into_iter().for_each(|it| erase_if_dead(ctx, it));
 }
 
 fn funnel_headers(ctx: &mut Context, dominators: &DominatorTree, loops: &LoopInfo) -> bool {

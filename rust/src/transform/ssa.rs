@@ -43,6 +43,11 @@ impl Temporaries {
 
     /// Makes each of these operands load `slot`. A phi's operand is loaded at the end of its block.
     pub fn reload(ctx: &mut Context, slot: Value, operands: &[(Inst, usize)]) {
+        Self::reload_with(ctx, slot, Access::default(), operands);
+    }
+
+    /// As `reload`, for a slot that stays.
+    pub fn reload_with(ctx: &mut Context, slot: Value, access: Access, operands: &[(Inst, usize)]) {
         let mut on_edges = FxHashMap::default();
         for &(user, index) in operands {
             let ty = ctx.type_of(ctx.operand(user, index));
@@ -50,22 +55,40 @@ impl Temporaries {
                 Opcode::Phi => incoming_block(ctx, user, index).and_then(|from| ctx.terminator(from)),
                 _ => None,
             };
+            let mut load = |before| Unchecked::before(ctx, before).load(ty, slot, access);
             let value = match edge {
-                Some(end) => *on_edges.entry(end).or_insert_with(|| Self::get(ctx, slot, ty, end)),
-                None => Self::get(ctx, slot, ty, user),
+                Some(end) => *on_edges.entry(end).or_insert_with(|| load(end)),
+                None => load(user),
             };
             ctx.set_operand(user, index, value);
         }
     }
 
     pub fn promote(self, ctx: &mut Context, function: Global) {
-        promote_with(ctx, function, &self.slots, Context::poison);
+        promote_with(ctx, function, &self.slots, Context::poison, OldPhis::Simplify);
+    }
+
+    /// As `promote`, but no phi that was there before is erased. Returns whether all were promoted.
+    pub fn promote_leaving_phis(self, ctx: &mut Context, function: Global) -> bool {
+        promote_with(ctx, function, &self.slots, Context::poison, OldPhis::Leave)
     }
 }
 
 /// Each slot may only be loaded and stored, as its own type. Returns whether all were promoted.
 pub fn promote_slots(ctx: &mut Context, function: Global, slots: &[Inst]) -> bool {
-    promote_with(ctx, function, slots, Context::undef)
+    promote_with(ctx, function, slots, Context::undef, OldPhis::Simplify)
+}
+
+/// As `promote_slots`, but no phi that was there before is erased.
+pub fn promote_slots_leaving_phis(ctx: &mut Context, function: Global, slots: &[Inst]) -> bool {
+    promote_with(ctx, function, slots, Context::undef, OldPhis::Leave)
+}
+
+/// What becomes of a phi that a promotion leaves with one value. Someone may hold a handle to it.
+#[derive(Clone, Copy, PartialEq)]
+enum OldPhis {
+    Simplify,
+    Leave,
 }
 
 /// The place of each slot in the list of those that are promoted.
@@ -85,6 +108,7 @@ fn promote_with(
     function: Global,
     slots: &[Inst],
     unset: fn(&mut Context, Type) -> Value,
+    old_phis: OldPhis,
 ) -> bool {
     if slots.is_empty() {
         return true;
@@ -143,7 +167,7 @@ fn promote_with(
         }
     }
     let made = dominators.preorder().flat_map(|block| phis.get(&block).into_iter().flatten().map(|it| it.1));
-    prune(ctx, made.collect());
+    prune(ctx, made.collect(), old_phis);
     slots.iter().filter(|&&slot| numbers.contains_key(&slot.into())).for_each(|&slot| ctx.delete_inst(slot));
     numbers.len() == slots.len()
 }
@@ -170,8 +194,9 @@ fn find_places(ctx: &Context, dominators: &DominatorTree, numbers: &Numbers) -> 
 }
 
 /// Erases the new phis that nothing else needs, and those that merge one value.
-fn prune(ctx: &mut Context, mut phis: Vec<Inst>) {
+fn prune(ctx: &mut Context, mut phis: Vec<Inst>, old_phis: OldPhis) {
     let mut dead: FxHashSet<Inst> = phis.iter().copied().collect();
+    let only_these = (old_phis == OldPhis::Leave).then(|| dead.clone());
     let is_needed =
         |&phi: &Inst| ctx.users(phi).any(|user| user.as_inst().is_none_or(|it| !dead.contains(&it)));
     let mut needed: Vec<Inst> = phis.iter().copied().filter(is_needed).collect();
@@ -185,6 +210,7 @@ fn prune(ctx: &mut Context, mut phis: Vec<Inst>) {
     delete_together(ctx, &phis);
     while let Some(inst) = work.pop(ctx) {
         if ctx[inst].opcode == Opcode::Phi
+            && only_these.as_ref().is_none_or(|new| new.contains(&inst))
             && let Some(value) = simplify_phi(ctx, inst)
         {
             work.replace(ctx, inst, value);
@@ -192,15 +218,15 @@ fn prune(ctx: &mut Context, mut phis: Vec<Inst>) {
     }
 }
 
-/// The operands that use `inst` in a block that `is_inside` refuses. A phi's use lies on its edge, or with
+/// The operands that use `value` in a block that `is_inside` refuses. A phi's use lies on its edge, or with
 /// `phis_at_home` in its own block.
 pub fn uses_outside(
     ctx: &Context,
-    inst: Inst,
+    value: impl Into<Value>,
     phis_at_home: bool,
     is_inside: impl Fn(Block) -> bool,
 ) -> Vec<(Inst, usize)> {
-    let operands = ctx.uses(inst).filter_map(|slot| Some((ctx.user(slot).as_inst()?, ctx.use_index(slot))));
+    let operands = ctx.uses(value).filter_map(|slot| Some((ctx.user(slot).as_inst()?, ctx.use_index(slot))));
     let place = |&(user, index): &(Inst, usize)| match ctx[user].opcode {
         Opcode::Phi if !phis_at_home => ctx[user].block.and(incoming_block(ctx, user, index)),
         _ => ctx[user].block,

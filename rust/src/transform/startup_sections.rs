@@ -4,8 +4,8 @@
 use crate::ir::*;
 use crate::{ensure, error};
 
-const CONSTRUCTORS: &[u8] = b"llvm.global_ctors";
-const DESTRUCTORS: &[u8] = b"llvm.global_dtors";
+pub(super) const CONSTRUCTORS: &[u8] = b"llvm.global_ctors";
+pub(super) const DESTRUCTORS: &[u8] = b"llvm.global_dtors";
 const LAST_PRIORITY: u64 = 65535;
 
 struct Role {
@@ -35,6 +35,10 @@ fn role_of(section: &[u8]) -> Option<Role> {
         let priority = number.map_or(LAST_PRIORITY, |it| if is_reversed { LAST_PRIORITY - it } else { it });
         Some(Role { list, priority: Some(priority), is_reversed })
     })
+}
+
+pub(super) fn is_in_startup_section(ctx: &Context, global: Global) -> bool {
+    ctx[global].props.section.as_deref().and_then(role_of).is_some()
 }
 
 /// The variables stay, but leave their sections.

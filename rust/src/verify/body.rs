@@ -117,7 +117,10 @@ impl Verifier<'_> {
         let is_just_above = ctx[definition].block == ctx[user].block
             && ctx[user].opcode != Opcode::Phi
             && ctx.comes_before(definition, user);
-        if is_just_above || body.tree(ctx).dominates_operand(ctx, definition.into(), user, index) {
+        if is_just_above
+            || !self.checks_dominance
+            || body.tree(ctx).dominates_operand(ctx, definition.into(), user, index)
+        {
             return Ok(());
         }
         require!(definition != user || ctx[user].opcode == Opcode::Phi, "only a phi can use its own result");

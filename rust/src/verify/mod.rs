@@ -68,11 +68,19 @@ pub fn verify_function(ctx: &Context, function: Global) -> Vec<Diagnostic> {
     verifier.diagnostics
 }
 
+/// As `verify_function`, for code whose SSA form is about to be repaired.
+pub fn verify_all_but_dominance(ctx: &Context, function: Global) -> Vec<Diagnostic> {
+    let mut verifier = Verifier { checks_dominance: false, ..Verifier::new(ctx, ctx[function].module) };
+    verifier.global(function);
+    verifier.diagnostics
+}
+
 struct Verifier<'a> {
     ctx: &'a Context,
     module: Module,
     layout: &'a DataLayout,
     checks_debug_info: bool,
+    checks_dominance: bool,
     place: Place,
     diagnostics: Vec<Diagnostic>,
     seen_constants: FxHashSet<Constant>,
@@ -99,6 +107,7 @@ impl<'a> Verifier<'a> {
             module,
             layout: &ctx[module].props.data_layout,
             checks_debug_info: false,
+            checks_dominance: true,
             place: Place::default(),
             diagnostics: Vec::new(),
             seen_constants: FxHashSet::default(),

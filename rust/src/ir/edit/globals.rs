@@ -160,7 +160,7 @@ impl Context {
         Ok(())
     }
 
-    pub(super) fn check_name_is_free(&self, module: Module, name: &[u8]) -> Result<()> {
+    pub fn check_name_is_free(&self, module: Module, name: &[u8]) -> Result<()> {
         ensure!(
             self.find_global(module, name).is_none(),
             Value,

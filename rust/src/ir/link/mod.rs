@@ -1,6 +1,7 @@
 //! Copying IR, within a context or between two: cloning modules and functions, and linking.
 
 mod code;
+mod extract;
 mod linker;
 mod metadata;
 mod module_flags;

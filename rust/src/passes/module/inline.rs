@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::call_graph::CallGraph;
 use crate::analysis::pointers::object_size;
 use crate::ir::*;
 use crate::transform::dead_code::remove_unreachable_blocks;
@@ -30,25 +31,13 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, functions: &[Global]) {
     let callers: FxHashSet<Global> = functions.iter().copied().collect();
     let instructions: usize = functions.iter().map(|&it| ctx.function_insts(it).count()).sum();
     let mut budget = SHARED_GROWTH * instructions + SHARED_ALLOWANCE;
-    let (mut costs, mut entered) = (FxHashMap::default(), FxHashSet::default());
-    let mut pending: Vec<(Global, bool)> = functions.iter().rev().map(|&it| (it, false)).collect();
-    while let Some((function, is_ready)) = pending.pop() {
-        if is_ready {
-            if callers.contains(&function) {
-                inline_into(ctx, function, &costs, &mut budget);
-            }
-            // A function that is still open, in a cycle of calls, has no cost yet and so is not inlined.
-            costs.extend(cost(ctx, layout, function).map(|it| (function, it)));
-        } else if entered.insert(function) {
-            pending.push((function, true));
-            if callers.contains(&function) {
-                pending.extend(
-                    ctx.function_insts(function)
-                        .filter_map(|it| ctx.called_function(it))
-                        .map(|it| (it, false)),
-                );
-            }
+    let mut costs = FxHashMap::default();
+    for function in CallGraph::of(ctx, functions.iter().copied()).bottom_up().flatten() {
+        if callers.contains(&function) {
+            inline_into(ctx, function, &costs, &mut budget);
         }
+        // A function that comes later in a cycle of calls has no cost yet, and so is not inlined.
+        costs.extend(cost(ctx, layout, function).map(|it| (function, it)));
     }
 }
 

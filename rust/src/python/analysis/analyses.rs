@@ -5,12 +5,16 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::analysis::alias::{AliasAnalysis, AliasResult, Location};
 use crate::analysis::known_bits::known_bits;
+use crate::analysis::post_dominators::PostDominatorTree;
 use crate::analysis::scev::ScalarEvolution;
 use crate::analysis::{DominatorTree, Loop, LoopInfo, fingerprint};
+use crate::python::handles::transforms::as_dict;
 use crate::python::prelude::*;
+use crate::python::support::args::items;
 use crate::python::support::errors::wrong_object;
 use crate::python::support::handle::Ref;
 use crate::python::support::output::Capture;
+use crate::transform::checked::clone_loop;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyDominatorTree>()?;
@@ -33,6 +37,8 @@ pub struct Snapshot {
     pub serial: u64,
     /// The constants and globals that were asked about, which the function need not use.
     pub outsiders: Vec<Held<Value>>,
+    /// Made on first need.
+    pub post_dominators: Option<PostDominatorTree>,
     epoch: u64,
     fingerprint: u64,
 }
@@ -86,6 +92,7 @@ impl Analyses {
                         evolution,
                         serial: slot.as_ref().map_or(0, |it| it.serial + 1),
                         outsiders: Vec::new(),
+                        post_dominators: None,
                         epoch: 0,
                         fingerprint,
                     });
@@ -147,6 +154,8 @@ macro_rules! analysis {
     )+};
 }
 
+pub(super) use analysis;
+
 analysis!(PyDominatorTree, PyLoopInfo);
 
 /// Which blocks of a function lie on every path to which. It follows edits to the function.
@@ -180,6 +189,20 @@ impl PyDominatorTree {
     fn children<'py>(&self, py: Python<'py>, block: Arg) -> Reply<'py> {
         self.0
             .read(py, |state, se| Ok(Output::list(state, se.dominators.children(local(state, se, &block)?))))
+    }
+
+    /// The blocks where its dominance ends: it dominates a predecessor of each, but not strictly the block itself.
+    fn frontier<'py>(&self, py: Python<'py>, block: Arg) -> Reply<'py> {
+        self.0.read(py, |state, se| Ok(se.dominators.frontier(local(state, se, &block)?)))
+    }
+
+    /// The frontiers of these blocks, of the blocks in those, and so on: where a variable that they set needs phis.
+    fn iterated_frontier<'py>(&self, blocks: &Bound<'py, PyAny>) -> Reply<'py> {
+        let given = items(blocks, "iterated_frontier")?;
+        self.0.read(blocks.py(), |state, se| {
+            let blocks = given.iter().map(|it| local(state, se, it)).collect::<Result<Vec<_>>>()?;
+            Ok(se.dominators.iterated_frontier(&blocks, usize::MAX))
+        })
     }
 
     /// Whether a path leads to it from the entry.
@@ -341,6 +364,19 @@ impl PyLoop {
     #[getter]
     fn children<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyTuple>> {
         pyo3::types::PyTuple::new(py, self.relatives(py, |loops, l| loops.children(l).collect())?)
+    }
+
+    /// Makes a second version, which runs in its place where the `i1` `condition` holds on the way in. Maps each
+    /// of its blocks and instructions to the copy. Phis merge what both define.
+    #[pyo3(name = "clone")]
+    fn copy<'py>(&self, py: Python<'py>, condition: Arg) -> PyResult<Bound<'py, pyo3::types::PyDict>> {
+        let analyses = &self.info.get().0;
+        let copies = analyses.with(py, Mode::Edit, |state, Snapshot { evolution: se, .. }| {
+            let blocks = se.loops.blocks(self.as_arg().resolve(state, se)?);
+            let condition = state.operand(&condition, Type::I1, Fit::Loose)?;
+            Ok(clone_loop(state, se.function, blocks, condition)?.capture(state))
+        })?;
+        as_dict(copies.build(analyses.function.context.bind(py)))
     }
 
     fn __contains__(&self, py: Python<'_>, value: Arg) -> PyResult<bool> {

@@ -1,11 +1,24 @@
 //! Cloning and linking. No call holds two locks: a module of another context is first copied to a private one.
 
 use crate::python::prelude::*;
+use crate::python::support::args::items;
 use crate::python::support::errors::wrong_object;
 use crate::python::support::output::Capture;
+use crate::transform::extracting;
 
 fn extract(module: &Bound<'_, PyIrModule>) -> PyResult<(Context, Module)> {
     module.with_gil_released(Mode::Read, |ctx, module| ctx.extract_module(module))
+}
+
+fn hand_over<'py>(
+    py: Python<'py>,
+    (private, module): (Context, Module),
+    context: Option<Bound<'py, PyContext>>,
+) -> Reply<'py> {
+    match context {
+        Some(context) => context.make(|ctx, ()| ctx.import_module(Some(&private), module)),
+        None => module.capture(&private).build(&Bound::new(py, PyContext::holding(private))?),
+    }
 }
 
 #[pymethods]
@@ -16,11 +29,30 @@ impl PyIrModule {
         if context.as_ref().is_some_and(|context| context.is(slf.context())) {
             return slf.make(|ctx, module| ctx.import_module(None, module));
         }
-        let (private, module) = extract(slf)?;
-        match context {
-            Some(context) => context.make(|ctx, ()| ctx.import_module(Some(&private), module)),
-            None => module.capture(&private).build(&Bound::new(slf.py(), PyContext::holding(private))?),
-        }
+        hand_over(slf.py(), extract(slf)?, context)
+    }
+
+    /// A module of copies of these functions and of all that they need, in `context` or else in a fresh one.
+    ///
+    /// It exports the functions, even those that were internal. A constructor or destructor comes along if it
+    /// can reach a variable that does.
+    #[pyo3(name = "extract", signature = (functions, *, context = None))]
+    fn extract_functions<'py>(
+        slf: &Bound<'py, Self>,
+        functions: &Bound<'py, PyAny>,
+        context: Option<Bound<'py, PyContext>>,
+    ) -> Reply<'py> {
+        let functions = items(functions, "extract")?;
+        let extracted = slf.with_gil_released(Mode::Read, |ctx, module| {
+            let own = |arg| {
+                let function = ctx.get_function(arg)?;
+                let is_own = ctx[function].module == module && ctx[function].placed;
+                ensure!(is_own, Value, "extract: expected a function of this module, got ", function);
+                Ok(function)
+            };
+            extracting::extract(ctx, module, &functions.iter().map(own).collect::<Result<Vec<_>>>()?)
+        })?;
+        hand_over(slf.py(), extracted, context)
     }
 
     /// Adds what `other` defines, by LLVM's linkage rules. `other` may be of any context, and is left as it was.

@@ -13,6 +13,7 @@ pub mod module;
 pub mod pictures;
 pub mod text;
 pub mod transaction;
+pub mod transforms;
 pub mod types;
 pub mod values;
 pub mod verify;

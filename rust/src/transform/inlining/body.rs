@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::analysis::pointers::object_size;
 use crate::ir::*;
 use crate::transform::cloning::drop_unique_metadata;
+use crate::transform::debug_info::{InlinedAt, append_records, copied_records};
 use crate::transform::phis::merge_values;
 
 pub struct Body {
@@ -143,8 +144,12 @@ impl Body {
         }
     }
 
-    /// Whether the function still has these blocks, instructions and operands.
+    /// Whether the function still has these arguments, blocks, instructions and operands.
     pub fn is_current(&self, ctx: &Context) -> bool {
+        let arguments = ctx[self.function].arguments.iter().map(|&it| Value::from(it));
+        if !arguments.eq(self.values.iter().copied().take_while(|it| it.as_argument().is_some())) {
+            return false;
+        }
         let mut next_block = ctx[self.function].first;
         for (block, steps) in &self.blocks {
             if next_block != Some(*block) {
@@ -236,9 +241,49 @@ impl Body {
                 to.annotate(ctx, copy.as_inst().expect("a step's copy"), step.inst);
             }
         }
+        if let Some(call) = to.location {
+            self.carry_debug_info(ctx, InlinedAt::new(call), &values, first_inst);
+        }
         let result =
             |step: &Step| self.operands[step.operands.clone()].first().map(|&it| values[it as usize]);
         returns.iter().map(|&(block, step)| Exit { block, result: result(step), ret: step.inst }).collect()
+    }
+
+    /// Gives each copy its original's location and records, as inlined at the call. `values` is a copy's table.
+    fn carry_debug_info(
+        &self,
+        ctx: &mut Context,
+        mut inlined: InlinedAt,
+        values: &[Value],
+        first_inst: usize,
+    ) {
+        let locals = self.values.iter().zip(values).take(first_inst + self.steps.len());
+        let has_records = ctx.has_debug_records();
+        let copies: FxHashMap<&Value, &Value> = locals.take_while(|_| has_records).collect();
+        // What is neither copied nor a constant is detached.
+        let copy_of = |ctx: &mut Context, value: Value| match copies.get(&value) {
+            Some(&&copy) => copy,
+            None if value.is_constant() => value,
+            None => ctx.poison(ctx.type_of(value)),
+        };
+        // A slot's copy is elsewhere, so its records wait for the next instruction. Those before a `ret` end with it.
+        let mut waiting = Vec::new();
+        for (step, &copy) in self.steps.iter().zip(&values[first_inst..]) {
+            let Some(inst) = copy.as_inst().filter(|_| step.opcode != Opcode::Ret) else {
+                waiting.clear();
+                continue;
+            };
+            if let Some(location) = ctx.location(step.inst).and_then(|it| inlined.location(ctx, it)) {
+                ctx.set_location(inst, Some(location));
+            }
+            if has_records {
+                let records = copied_records(ctx, step.inst, &copy_of);
+                waiting.extend(records.into_iter().filter_map(|it| inlined.record(ctx, it)));
+            }
+            if !step.is_fixed_slot {
+                append_records(ctx, copy, std::mem::take(&mut waiting));
+            }
+        }
     }
 
     #[inline(always)]

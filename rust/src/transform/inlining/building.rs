@@ -1,11 +1,13 @@
-//! Copying a function's body to a builder's position. Unlike the rest of `transform`, this checks what it is given.
+//! Copying a function's body to a builder's position, and the checks of that and of inlining one call.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::body::{Body, Destination};
-use super::{can_move, copy_byval, settings, weaken_promises};
+use super::{can_move, copy_byval, save_stack, sees_frame, settings, weaken_promises};
+use crate::ir::intrinsics::is_target_intrinsic;
 use crate::ir::*;
+use crate::transform::cloning::{is_copyable_with_edges, is_musttail};
 use crate::transform::dead_code::is_address_taken;
 use crate::transform::demands::Demands;
 use crate::verify::verify_function;
@@ -26,7 +28,7 @@ impl CheckedBodies {
                 *epoch = ctx.edit_epoch()
             }
             _ => {
-                check_body(ctx, function)?;
+                check_body(ctx, function, can_move)?;
                 if self.0.len() == Self::MOST {
                     self.0.clear();
                 }
@@ -39,7 +41,7 @@ impl CheckedBodies {
     }
 }
 
-fn check_body(ctx: &Context, function: Global) -> Result<()> {
+fn check_body(ctx: &Context, function: Global, can_move: fn(&Context, Inst) -> bool) -> Result<()> {
     if let Some(block) = ctx.blocks(function).find(|&block| ctx.terminator(block).is_none()) {
         return Err(error!(Value, function, " is not finished: its block ", block, " has no terminator"));
     }
@@ -60,7 +62,6 @@ fn check_body(ctx: &Context, function: Global) -> Result<()> {
 fn check_callee(ctx: &Context, caller: Global, callee: Global) -> Result<()> {
     ensure!(ctx[callee].props.kind == GlobalKind::Function, Type, "expected a function, got ", callee);
     ctx.check_visible(callee.into(), caller)?;
-    ensure!(callee != caller, Value, "cannot copy ", callee, " into itself; call it");
     ensure!(
         ctx[callee].first.is_some(),
         Value,
@@ -128,6 +129,7 @@ pub fn inline_at<A>(
 ) -> Result<Option<Value>> {
     let mut builder = cursor.builder(ctx)?;
     let ((function, block, before), location) = (builder.place()?, builder.location);
+    ensure!(callee != function, Value, "cannot copy ", callee, " into itself; call it");
     check_callee(ctx, function, callee)?;
     let body = bodies.get(ctx, callee)?;
     let (count, mut args) = (ctx[callee].arguments.len(), SmallVec::<[Value; 8]>::new());
@@ -188,13 +190,106 @@ fn prepare_frame(builder: Builder, body: &Body, callee: Global, args: &mut [Valu
                 *arg = copy_byval(&mut builder, *arg, ty, align)?;
             }
         }
-        if !grows_stack {
-            return Ok(None);
-        }
-        let (module, space) = (builder.module()?, builder.layout()?.alloca_address_space());
-        let pointer = builder.ctx.pointer_type(space.into())?;
-        // Declared now, so that nothing can fail once the copy is made.
-        builder.ctx.declare_intrinsic(module, Intrinsic::Stackrestore, &[pointer])?;
-        builder.intrinsic_with(Intrinsic::Stacksave, &[], Some(pointer), Flags::NONE).map(Some)
+        // This declares all that is needed, so that nothing can fail once the copy is made.
+        grows_stack.then(|| save_stack(&mut builder)).transpose()
     })
+}
+
+/// Checks that `inline_call` can take a call, and gives its caller and its callee.
+pub fn check_inlining(ctx: &Context, call: Inst) -> Result<(Global, Global)> {
+    let caller = ctx
+        .function_of(call)
+        .filter(|&it| ctx[it].placed)
+        .ok_or_else(|| error!(Value, call, " is detached"))?;
+    let callee = ctx.called_function(call).filter(|_| ctx[call].opcode != Opcode::CallBr);
+    let callee = callee
+        .ok_or_else(|| error!(Value, "expected a call that names a function of its type, got ", call))?;
+    check_callee(ctx, caller, callee)?;
+    check_body(ctx, callee, can_take_place_of_call)?;
+    ensure!(
+        !ctx.is_interposable(callee),
+        Value,
+        "another definition may replace ",
+        callee,
+        " when it is linked"
+    );
+    let site = ctx.site_of(call);
+    let is_plain = site.bundles.is_empty() && !is_musttail(ctx, call);
+    ensure!(is_plain, Value, "a call with musttail or an operand bundle must stay a call: ", call);
+    let agree = site.calling_convention == ctx[callee].props.calling_convention;
+    ensure!(agree, Value, callee, " has another calling convention than its call: ", call);
+    let copies = (0..ctx[callee].arguments.len())
+        .any(|index| ctx.find_call_attr(call, |it| it.param(index), AttrKind::ByVal).is_some());
+    let has_layout = !ctx.layout_of(caller).as_bytes().is_empty();
+    ensure!(
+        has_layout || !copies,
+        Value,
+        "copying a byval argument needs its size; give the module a data layout"
+    );
+    let needs_processor = |inst: Inst| {
+        let callee = ctx.as_call(inst).map(|it| it.callee);
+        callee.is_some_and(|it| {
+            ctx.asm_type(it).is_some() || it.as_global().is_some_and(|it| is_target_intrinsic(ctx.name(it)))
+        })
+    };
+    if let Some(inst) = ctx.function_insts(callee).find(|&it| needs_processor(it)) {
+        let agree = settings(ctx, caller).eq(settings(ctx, callee));
+        ensure!(
+            agree,
+            Value,
+            callee,
+            " and ",
+            caller,
+            " are for different processors, and this needs its own: ",
+            inst
+        );
+    }
+    check_surroundings(ctx, caller, call, callee).map(|()| (caller, callee))
+}
+
+/// A convergent call may come along, since it runs just when it did.
+fn can_take_place_of_call(ctx: &Context, inst: Inst) -> bool {
+    let is_only_convergent = ctx[inst].opcode == Opcode::Call
+        && ctx[inst].ty != Type::TOKEN
+        && !is_musttail(ctx, inst)
+        && ![AttrKind::NoDuplicate, AttrKind::ReturnsTwice].iter().any(|&it| ctx.call_has(inst, it));
+    (is_copyable_with_edges(ctx, inst) || is_only_convergent) && !sees_frame(ctx, inst)
+}
+
+/// The call's own block, and the way of its exceptions.
+fn check_surroundings(ctx: &Context, caller: Global, call: Inst, callee: Global) -> Result<()> {
+    let block = ctx[call].block.expect("a placed call");
+    let is_finished =
+        ctx.terminator(block).is_some_and(|end| end == call || ctx[call].opcode == Opcode::Call);
+    ensure!(is_finished, Value, "the block ", block, " needs its one terminator first");
+    let inner = ctx.function_insts(callee).find_map(|it| match ctx[it].opcode {
+        Opcode::LandingPad => Some(ctx[it].ty),
+        Opcode::Resume => Some(ctx.type_of(ctx.operand(it, 0))),
+        _ => None,
+    });
+    let [own, theirs] = [caller, callee].map(|it| ctx.global_operand(it, GlobalSlot::Personality));
+    ensure!(
+        inner.is_none() || own.is_none() || own == theirs,
+        Value,
+        callee,
+        " and ",
+        caller,
+        " have different personalities"
+    );
+    let Some(handler) = ctx.unwind_block(call) else { return Ok(()) };
+    let pad = ctx.first_non_phi(handler).filter(|&it| ctx[it].opcode == Opcode::LandingPad);
+    let is_fit = pad.is_some_and(|pad| inner.is_none_or(|ty| ty == ctx[pad].ty))
+        && ctx.terminator(handler).is_some()
+        && ctx.inst_successors(call).all(|it| ctx[it].function == Some(caller))
+        && ctx.inst_successors(call).next() != Some(handler)
+        && ctx.phis(handler).all(|phi| ctx.value_for(phi, block).is_some());
+    ensure!(
+        is_fit,
+        Value,
+        "expected ",
+        handler,
+        " to be a finished block with a landingpad like those of ",
+        callee
+    );
+    Ok(())
 }

@@ -2,13 +2,14 @@
 
 mod body;
 mod building;
+mod unwinding;
 
 use self::body::{Body, Destination, is_fixed_slot, start_of};
-pub use self::building::{CheckedBodies, inline_at};
+pub use self::building::{CheckedBodies, check_inlining, inline_at};
 use super::cloning::is_copyable;
-use super::dead_code::{is_address_taken, replace_inst};
+use super::dead_code::is_address_taken;
 use super::demands::Demands;
-use super::edges::redirect_edges;
+use super::edges::{redirect_edges, replace_terminator};
 use crate::ir::*;
 
 /// Whether a copy of the function's body would mean the same in another function.
@@ -32,14 +33,18 @@ pub fn is_inlinable(ctx: &Context, function: Global) -> bool {
 
 /// Whether a copy of an instruction would mean the same in another function.
 fn can_move(ctx: &Context, inst: Inst) -> bool {
+    is_copyable(ctx, inst) && !sees_frame(ctx, inst)
+}
+
+/// Whether what it does depends on which function's frame it runs in.
+pub fn sees_frame(ctx: &Context, inst: Inst) -> bool {
     use Intrinsic::{
         Addressofreturnaddress, ExperimentalDeoptimize, Frameaddress, Localescape, Returnaddress,
     };
-    let sees_frame = matches!(
+    matches!(
         ctx.called_intrinsic(inst),
         Some(Frameaddress | Returnaddress | Addressofreturnaddress | Localescape | ExperimentalDeoptimize)
-    );
-    is_copyable(ctx, inst) && !sees_frame
+    )
 }
 
 /// The attributes on which two functions must agree for code to move between them.
@@ -61,35 +66,85 @@ pub fn can_inline_at(ctx: &Context, caller: Global, call: Inst, callee: Global) 
         && !ctx.call_has(call, AttrKind::NoInline)
 }
 
-/// For a call that `can_inline_at` accepts. If the callee never returns, the code after it is left unreachable.
-pub fn inline_call(ctx: &mut Context, caller: Global, call: Inst, callee: Global) {
-    let (Some(head), Some(next)) = (ctx[call].block, ctx[call].next) else { return };
+/// For a call that `can_inline_at` or `check_inlining` accepts. Gives the value that takes its place. If the callee
+/// never returns, the code after it is left unreachable.
+pub fn inline_call(ctx: &mut Context, caller: Global, call: Inst, callee: Global) -> Option<Value> {
+    // First of all, since a function may be inlined into itself.
+    let body = Body::of(ctx, callee);
     let args: Vec<Value> =
         (0..ctx[callee].arguments.len()).map(|index| passed_argument(ctx, call, index)).collect();
-    let rest = ctx.split_block(next);
-    let (body, block) = (Body::of(ctx, callee), ctx.add_block(caller, b"", Some(rest)));
-    let to =
-        Destination { function: caller, block, before: None, location: ctx.location(call), origin: None };
-    let exits = body.copy(ctx, &to, &args);
+    let stack = body.grows_stack().then(|| save_stack(&mut Builder::before(ctx, call)).ok()).flatten();
+    let (head, is_invoke) = (ctx[call].block?, ctx[call].opcode == Opcode::Invoke);
+    let mut to = Destination {
+        function: caller,
+        block: head,
+        before: None,
+        location: ctx.location(call),
+        origin: None,
+    };
+    let (result, inlined, after) = if body.is_straight() && !is_invoke {
+        let previous = ctx[call].previous;
+        to.before = Some(call);
+        let result = body.copy(ctx, &to, &args).first().and_then(|exit| exit.result);
+        let backwards = std::iter::successors(ctx[call].previous, |&it| ctx[it].previous);
+        (result, backwards.take_while(|&it| Some(it) != previous).collect(), ctx[call].next)
+    } else {
+        let rest = match ctx.inst_successors(call).collect::<Vec<_>>()[..] {
+            [normal, ..] => ctx.split_edge(head, normal),
+            [] => ctx.split_block(ctx[call].next?),
+        };
+        let after = ctx[rest].first;
+        to.block = ctx.add_block(caller, b"", Some(rest));
+        let exits = body.copy(ctx, &to, &args);
+        redirect_edges(ctx, head, rest, to.block);
+        let result = to.join(ctx, &exits, rest, ctx[call].ty);
+        let blocks = std::iter::successors(Some(to.block), |&it| ctx[it].next).take_while(|&it| it != rest);
+        (result, blocks.flat_map(|it| ctx.insts(it)).collect::<Vec<_>>(), after)
+    };
     if ctx[ctx[caller].module].props.named_metadata.contains_key(INLINED_FROM) {
-        trace_calls(ctx, block, rest, callee);
+        trace_calls(ctx, &inlined, callee);
     }
-    redirect_edges(ctx, head, rest, block);
-    match to.join(ctx, &exits, rest, ctx[call].ty) {
-        Some(result) => replace_inst(ctx, call, result),
-        None => ctx.delete_inst(call),
+    if let Some((stack, after)) = stack.zip(after) {
+        _ = Builder::before(ctx, after).intrinsic(Intrinsic::Stackrestore, &[stack]);
+    }
+    if inlined.iter().any(|&it| matches!(ctx[it].opcode, Opcode::LandingPad | Opcode::Resume)) {
+        let personality = ctx.global_operand(callee, GlobalSlot::Personality);
+        ctx.set_global_operand(caller, GlobalSlot::Personality, personality);
     }
     weaken_promises(ctx, caller, callee, &body);
+    // Only in unreachable code can a call be given its own result.
+    let result = result.map(|it| if it == call.into() { ctx.poison(ctx[call].ty) } else { it });
+    result.into_iter().for_each(|result| ctx.replace_uses(call, result));
+    if !is_invoke {
+        ctx.delete_inst(call);
+        return result;
+    }
+    // A call that becomes an `invoke` is another instruction, so the result is followed through a use.
+    let holder =
+        result.map(|it| ctx.create_inst(Opcode::Freeze, ctx.type_of(it), &[it], Flags::NONE, Detail::None));
+    unwinding::unwind_like(ctx, call, &inlined);
+    ctx.remove_phi_entries(ctx.unwind_block(call)?, ctx[call].block?);
+    replace_terminator(ctx, call, Opcode::Br, &[to.block.into()]);
+    let result = ctx.operand(holder?, 0);
+    ctx.delete_inst(holder?);
+    Some(result)
+}
+
+/// The mark to which `llvm.stackrestore`, which is declared too, returns the stack.
+fn save_stack(builder: &mut Builder) -> Result<Value> {
+    let (module, space) = (builder.module()?, builder.layout()?.alloca_address_space());
+    let pointer = builder.ctx.pointer_type(space.into())?;
+    builder.ctx.declare_intrinsic(module, Intrinsic::Stackrestore, &[pointer])?;
+    builder.intrinsic_with(Intrinsic::Stacksave, &[], Some(pointer), Flags::NONE)
 }
 
 /// In a module with named metadata of this name, each call that inlining copies gets an attachment of it: the name
 /// of the inlined function, and what the call had before, if anything.
 pub const INLINED_FROM: &[u8] = b"irpy.inlined";
 
-fn trace_calls(ctx: &mut Context, first: Block, end: Block, callee: Global) {
-    let blocks = std::iter::successors(Some(first), |&it| ctx[it].next).take_while(|&it| it != end);
+fn trace_calls(ctx: &mut Context, inlined: &[Inst], callee: Global) {
     let is_call = |&it: &Inst| ctx[it].opcode.is_call() && ctx.called_intrinsic(it).is_none();
-    for call in blocks.flat_map(|it| ctx.insts(it)).filter(is_call).collect::<Vec<_>>() {
+    for call in inlined.iter().copied().filter(is_call).collect::<Vec<_>>() {
         let (kind, name) = (ctx.md_kind(INLINED_FROM), Text::from(ctx.name(callee)));
         let fields = [Some(ctx.md_string(&name)), ctx.attachment(call, kind)]
             .into_iter()
