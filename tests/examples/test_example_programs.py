@@ -182,7 +182,7 @@ def collatz_numbers(limit):
 def test_hot_lines_counts_each_line(tmp_path):
     printed = run("hot_lines", "--top", "99", collatz_bitcode(tmp_path, "-g"), "30").stdout
     counts = {
-        text: int(n.replace(",", "")) for n, text in re.findall(r"([\d,]+)  collatz.c:\d+ +(.*)", printed)
+        text: int(n.replace(",", "")) for n, text in re.findall(r"([\d,]+)  collatz.c:\d+ +(\w.*)", printed)
     }
     numbers = list(collatz_numbers(30))
     assert "27 takes 111 steps" in printed and list(counts.values()) == sorted(counts.values(), reverse=True)
@@ -206,6 +206,13 @@ def test_unused_parameters_go_from_a_whole_program(tmp_path):
     assert subprocess.check_output([tmp_path / "lean", "30"], text=True) == "27 takes 111 steps\n"
 
 
-def test_removing_unused_parameters_keeps_the_meaning_of_drawn_programs():
+def test_removing_unused_parameters_keeps_a_program_s_meaning():
+    seed = irpy.parse("""
+        define internal i8 @inner(i8 %unused, i8 %a, i8 %b) { %r = sub i8 %a, %b  ret i8 %r }
+        define internal i8 @outer(i8 %a, i8 noundef %passed, i8 %b) {
+          %r = call i8 @inner(i8 %passed, i8 %b, i8 %a)
+          ret i8 %r
+        }
+        define i8 @f(i8 %x, i8 %y) { %r = call i8 @outer(i8 %x, i8 1, i8 %y)  ret i8 %r }""")
     remove = irpy.ModulePass(load("unused_parameters").remove_unused_parameters)
-    testing.check_pass(remove, max_examples=40, allow_poison=False)
+    testing.check_pass(remove, seeds=[seed], max_examples=40)

@@ -1,5 +1,7 @@
 //! Values whose definitions change: several that stand for one variable, and one that moves to a stack slot.
 
+use rustc_hash::FxHashMap;
+
 use super::dead_code::replace_inst;
 use super::edges::only_predecessor;
 use super::ssa::{Temporaries, uses_outside};
@@ -22,8 +24,18 @@ pub fn place_after(ctx: &mut Context, value: Value) -> Option<Inst> {
     if ctx[next].opcode.is_eh_pad() { ctx[next].next } else { Some(next) }
 }
 
-fn place_for_code(ctx: &mut Context, value: Value) -> Result<Inst> {
-    place_after(ctx, value).ok_or_else(|| error!(Value, "no code can follow ", value, " in its block"))
+/// `place_after` for many values. It walks a block's phis once, so what goes after them keeps its order.
+#[derive(Default)]
+pub struct Places(FxHashMap<Block, Inst>);
+
+impl Places {
+    pub fn after(&mut self, ctx: &mut Context, value: Value) -> Result<Inst> {
+        let block = value.as_inst().filter(|&it| ctx[it].opcode == Opcode::Phi).and_then(|it| ctx[it].block);
+        let known = block.and_then(|it| self.0.get(&it).copied());
+        let place = known.or_else(|| place_after(ctx, value));
+        self.0.extend(block.zip(place));
+        place.ok_or_else(|| error!(Value, "no code can follow ", value, " in its block"))
+    }
 }
 
 /// So that a phi which takes one of these values has a place to read it on its edge.
@@ -52,14 +64,9 @@ pub fn repair_ssa(ctx: &mut Context, function: Global, variables: &[Vec<Value>])
         }
     }
     // Only now, so that each store comes before the loads that follow its value.
-    let mut after_phis = (None, None);
+    let mut places = Places::default();
     for (slot, value) in settings {
-        let block = value.as_inst().filter(|&it| ctx[it].opcode == Opcode::Phi).and_then(|it| ctx[it].block);
-        let place = match after_phis {
-            (known, Some(place)) if block.is_some() && known == block => place,
-            _ => place_for_code(ctx, value)?,
-        };
-        after_phis = if block.is_some() { (block, Some(place)) } else { after_phis };
+        let place = places.after(ctx, value)?;
         Temporaries::set(ctx, slot, value, place);
     }
     let is_done = temporaries.promote_leaving_phis(ctx, function);
@@ -90,7 +97,7 @@ pub fn demote(ctx: &mut Context, function: Global, values: &[Value]) -> Result<V
     let incoming = values.iter().filter_map(|&it| as_phi(ctx, it)).flat_map(|phi| ctx.operands(phi));
     let involved: Vec<Value> = values.iter().chain(incoming).copied().collect();
     split_edges_after(ctx, involved.into_iter());
-    let (mut slots, mut phis) = (Vec::new(), Vec::new());
+    let (mut slots, mut phis, mut places) = (Vec::new(), Vec::new(), Places::default());
     for &value in values {
         let (slot, access) = slot_for(ctx, function, value)?;
         slots.push(slot);
@@ -100,7 +107,7 @@ pub fn demote(ctx: &mut Context, function: Global, values: &[Value]) -> Result<V
         }
         let uses = uses_outside(ctx, value, false, |it| ctx[it].function.is_none());
         Temporaries::reload_with(ctx, slot.into(), access, &uses);
-        let place = place_for_code(ctx, if value.as_inst().is_some() { value } else { slot.into() })?;
+        let place = places.after(ctx, if value.as_inst().is_some() { value } else { slot.into() })?;
         Unchecked::before(ctx, place).store(value, slot.into(), access);
     }
     for &(phi, slot, access) in &phis {
@@ -112,8 +119,8 @@ pub fn demote(ctx: &mut Context, function: Global, values: &[Value]) -> Result<V
             Unchecked::before(ctx, end).store(value, slot.into(), access);
         }
     }
-    for (phi, slot, access) in phis.into_iter().rev() {
-        let (place, ty) = (place_for_code(ctx, phi.into())?, ctx[phi].ty);
+    for (phi, slot, access) in phis {
+        let (place, ty) = (places.after(ctx, phi.into())?, ctx[phi].ty);
         let load = Unchecked::before(ctx, place).load(ty, slot.into(), access);
         ctx.take_name(load, phi);
         replace_inst(ctx, phi, load.into());

@@ -5,6 +5,7 @@ use crate::analysis::Cfg;
 use crate::ir::*;
 use crate::transform::cloning::is_copyable_with_edges;
 use crate::transform::dead_code::is_address_taken;
+use crate::transform::debug_info::{no_line_of, subprogram_of};
 use crate::transform::edges;
 use crate::transform::inlining::{check_inlining, inline_call, sees_frame};
 use crate::transform::regions::{self, Region, duplicate, version_loop};
@@ -32,7 +33,14 @@ pub fn remove_edge(ctx: &mut Context, from: Block, to: Block) -> Result<()> {
 pub fn inline(ctx: &mut Context, call: Inst) -> Result<Option<Value>> {
     let (caller, callee) = check_inlining(ctx, call)?;
     checkpoint_for(2 * size_of::<InstData>() * ctx.function_insts(callee).count());
-    all_or_nothing(ctx, |ctx| Ok(inline_call(ctx, caller, call, callee)))
+    all_or_nothing(ctx, |ctx| {
+        // Where there is debug info, the calls that come along need a location.
+        if let Some(subprogram) = subprogram_of(ctx, caller).filter(|_| ctx.location(call).is_none()) {
+            let nowhere = no_line_of(ctx, subprogram);
+            ctx.set_location(call, Some(nowhere));
+        }
+        Ok(inline_call(ctx, caller, call, callee))
+    })
 }
 
 fn region_of(ctx: &Context, function: Global, blocks: &[Block]) -> Result<Region> {

@@ -12,7 +12,7 @@ use crate::analysis::loops::LOOP_HINTS;
 use crate::error;
 use crate::ir::*;
 use crate::transform::debug_info::*;
-use crate::transform::definitions::{is_lifetime_marker, place_after, slot_for};
+use crate::transform::definitions::{Places, is_lifetime_marker, slot_for};
 use crate::transform::demands::Demands;
 use crate::transform::edges::funnel_edges;
 use crate::transform::phis::incoming_index;
@@ -156,10 +156,11 @@ impl Isolated {
         {
             return Ok(outputs);
         }
+        let mut places = Places::default();
         for output in &mut outputs {
             let value = output.inst.into();
             let (slot, access) = slot_for(ctx, self.function, value)?;
-            let place = place_after(ctx, value).ok_or_else(|| error!(Value, "no code can follow ", value))?;
+            let place = places.after(ctx, value)?;
             Unchecked::before(ctx, place).store(value, slot.into(), access);
             self.blocks.extend(ctx[place].block);
             output.slot = Some((slot, access));
