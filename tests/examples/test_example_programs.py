@@ -181,11 +181,10 @@ def collatz_numbers(limit):
 
 def test_hot_lines_counts_each_line(tmp_path):
     printed = run("hot_lines", "--top", "99", collatz_bitcode(tmp_path, "-g"), "30").stdout
-    counts = {
-        text: int(n.replace(",", "")) for n, text in re.findall(r"([\d,]+)  collatz.c:\d+ +(\w.*)", printed)
-    }
+    rows = [(text, int(n.replace(",", ""))) for n, text in re.findall(r"(\S+)  collatz.c:\d+ +(.*)", printed)]
+    counts = dict(rows)
     numbers = list(collatz_numbers(30))
-    assert "27 takes 111 steps" in printed and list(counts.values()) == sorted(counts.values(), reverse=True)
+    assert "27 takes 111 steps" in printed and rows == sorted(rows, key=lambda row: -row[1])
     assert counts["if (n == 1)"] == len(numbers) + 29
     assert counts["return 3 * n + 1;"] == sum(n % 2 for n in numbers)
     assert counts["return n / 2;"] == sum(1 - n % 2 for n in numbers)
