@@ -13,8 +13,9 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-from llvmlite import ir
 from measuring import best, resident_bytes, run_reports
+from workloads.llvmlite_kernel import GROUPS
+from workloads.llvmlite_kernel import first_result as first_result_with_llvmlite
 
 import irpy
 
@@ -33,7 +34,6 @@ SIZES = {
     "stencil": 1_000,
     "bytecode": 10_000_000,
 }
-GROUPS = 250
 
 
 def first_result_with_irpy(level, data, groups=GROUPS, backend="cranelift", checked=True):
@@ -51,32 +51,6 @@ def first_result_with_irpy(level, data, groups=GROUPS, backend="cranelift", chec
         value = b.xor(chosen, value)
     b.ret(value)
     return irpy.compile(m, opt_level=level, backend=backend, checked=checked)["kernel"](data, 1)
-
-
-def first_result_with_llvmlite(level, data):
-    m = ir.Module("kernel")
-    i64 = ir.IntType(64)
-    f = ir.Function(m, ir.FunctionType(i64, [ir.PointerType(), i64]), "kernel")
-    cells, value = f.args
-    b = ir.IRBuilder(f.append_basic_block("entry"))
-    for k in range(GROUPS):
-        address = b.gep(cells, [i64(k % 64)], source_etype=i64)
-        total = b.add(value, b.load(address, typ=i64))
-        product = b.mul(total, i64(k + 3))
-        chosen = b.select(b.icmp_signed("<", product, total), product, total)
-        b.store(chosen, address)
-        value = b.xor(chosen, value)
-    b.ret(value)
-    machine = llvm.Target.from_default_triple().create_target_machine(opt=level)
-    parsed = llvm.parse_assembly(str(m))
-    parsed.verify()
-    if level:
-        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=level))
-        passes.getModulePassManager().run(parsed, passes)
-    with llvm.create_mcjit_compiler(parsed, machine) as engine:
-        engine.finalize_object()
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
-        return prototype(engine.get_function_address("kernel"))(data.ctypes.data, 1)
 
 
 def report_latency():

@@ -4,6 +4,7 @@ Only the worker imports llvmlite, so LLVM's aborts end no user's process and its
 """
 
 import importlib.util
+import sys
 from pathlib import Path
 from typing import cast
 
@@ -16,6 +17,9 @@ def version() -> bytes:
     """What tells the installed llvmlite from any other; empty if there is none. It is not imported."""
     try:
         spec = importlib.util.find_spec("llvmlite")
+        if spec is not None and spec.name != "llvmlite":
+            # `irpy.llvmlite.install` has taken the name in this process.
+            spec = next(filter(None, (it.find_spec("llvmlite", None) for it in sys.meta_path)), None)
     except (ImportError, ValueError):
         return b""
     if spec is None or spec.origin is None:
@@ -57,6 +61,18 @@ def program_assembly(text: bytes, opt_level: int, functions: list[str]) -> list[
 def data_layout(triple: str, cpu: str, features: str) -> str:
     """Raises for a target that LLVM writes no objects for."""
     return cast(str, _ask("data_layout", triple, cpu, features))
+
+
+def machine_layout(triple: str, cpu: str, features: str, abi: str) -> str:
+    """For any target, as `machine_code` sets it up."""
+    return cast(str, _ask("machine_layout", triple, cpu, features, abi))
+
+
+def machine_code(
+    text: bytes, opt_level: int, triple: str, cpu: str, features: str, abi: str, is_object: bool
+) -> bytes:
+    """An object or assembly with LLVM's own defaults for the target, where `file_object` has a C compiler's."""
+    return cast(bytes, _ask("machine_code", text, opt_level, triple, cpu, features, abi, is_object))
 
 
 def file_object(text: bytes, opt_level: int, triple: str, cpu: str, features: str) -> bytes:

@@ -63,6 +63,19 @@ def file_object(text: bytes, opt_level: int, triple: str, cpu: str, features: st
         return bytes(machine.emit_object(module))
 
 
+def machine_layout(triple: str, cpu: str, features: str, abi: str) -> str:
+    with _create_machine(Target(_long_form(triple), cpu, features, abi), 0) as machine:
+        return str(machine.target_data)
+
+
+def machine_code(
+    text: bytes, opt_level: int, triple: str, cpu: str, features: str, abi: str, is_object: bool
+) -> bytes:
+    target = Target(_long_form(triple), cpu, features, abi)
+    with _optimized(_decode(text), opt_level, target, machine_level=2) as (module, machine):
+        return bytes(machine.emit_object(module)) if is_object else machine.emit_assembly(module).encode()
+
+
 def _code_model(text: str) -> str:
     """A target machine does not read the module's flag by itself."""
     flag = _CODE_MODEL.search(text)
@@ -157,9 +170,11 @@ def _create_machine(target: Target, opt_level: int) -> Any:
 
 
 @contextmanager
-def _optimized(text: str, opt_level: int, target: Target) -> Iterator[tuple[Any, Any]]:
+def _optimized(
+    text: str, opt_level: int, target: Target, machine_level: int = 0
+) -> Iterator[tuple[Any, Any]]:
     """The optimised module, and a target machine that can emit it once."""
-    with llvm.create_context() as context, _create_machine(target, opt_level) as machine:
+    with llvm.create_context() as context, _create_machine(target, max(opt_level, machine_level)) as machine:
         with _refusing("rejects the module"):
             module = llvm.parse_assembly(text, context)
         with module:

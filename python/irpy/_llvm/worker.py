@@ -16,6 +16,11 @@ def serve(parent: int) -> None:
     # Whatever LLVM prints must stay out of the replies.
     replies = os.dup(1)
     os.dup2(2, 1)
+    # A site's start-up may have called `irpy.llvmlite.install`.
+    for name in [
+        it for it in sys.modules if it.partition(".")[0] == "llvmlite" and "irpy.llvmlite" in sys.modules
+    ]:
+        del sys.modules[name]
     if sys.platform != "win32":
         import resource
 

@@ -213,6 +213,14 @@ impl Native {
         })
     }
 
+    /// The address of an exported function or variable itself. Foreign code may then write to the variable.
+    pub fn bare_address(self: &Arc<Self>, name: &[u8]) -> Option<usize> {
+        match self.artifact.interface.functions.get_index_of(name) {
+            Some(index) => Some(self.address(table::function_place(index))),
+            None => self.variable(name).map(|it| it.address),
+        }
+    }
+
     /// Whether `start` runs any of the user's code.
     pub fn runs_at_start(&self) -> bool {
         self.address(table::START) != 0 || !self.image.ifuncs.is_empty()

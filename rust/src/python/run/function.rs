@@ -166,7 +166,7 @@ impl PyCompiledFunction {
     }
 
     /// The address of a C function that calls this one.
-    fn foreign_address(&self, py: Python<'_>) -> PyResult<usize> {
+    pub fn foreign_address(&self, py: Python<'_>) -> PyResult<usize> {
         let program = self.program.get();
         let entry = self.entry();
         if let Some(address) = entry.as_ref().and_then(Entry::bare_address) {

@@ -10,6 +10,7 @@ mod host;
 mod lifetimes;
 mod loading;
 mod numpy;
+mod objects;
 mod poison;
 mod profiling;
 mod program;
@@ -31,6 +32,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<program::PyProgram>()?;
     module.add_class::<function::PyCompiledFunction>()?;
     module.add_class::<variable::PyCompiledVariable>()?;
+    module.add_class::<objects::PyLoadedObject>()?;
+    module.add_function(wrap_pyfunction!(objects::_read_object, module)?)?;
+    module.add_function(wrap_pyfunction!(_usual_layout, module)?)?;
     module.add_class::<poison::PyPoison>()?;
     module.add("POISON", poison::poison(module.py())?)?;
     module.add_function(wrap_pyfunction!(loading::_compile, module)?)?;
@@ -44,6 +48,12 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyfunction]
 fn _host_features() -> Vec<String> {
     crate::target::cpu::host_features().to_vec()
+}
+
+/// The data layout of a triple that names x86-64 or AArch64.
+#[pyfunction]
+fn _usual_layout(triple: &str) -> String {
+    String::from_utf8_lossy(DataLayout::usual(triple).as_bytes()).into_owned()
 }
 
 #[cold]

@@ -261,6 +261,20 @@ impl PyProgram {
         crate::runtime::allow_terminate_handler();
     }
 
+    /// Where C finds an exported function or variable. Structs go by LLVM's rule.
+    fn _address(slf: &Bound<'_, Self>, name: Str) -> PyResult<Option<usize>> {
+        let Some(native) = slf.get().loaded.native() else { return Ok(None) };
+        match native.artifact().interface.functions.get(&*name) {
+            // The stub that `pointer` goes through can't pass on extra arguments.
+            Some(Some(signature)) if !signature.is_variadic => {
+                PyCompiledFunction::new(slf, (*name).into(), signature.clone())
+                    .foreign_address(slf.py())
+                    .map(Some)
+            }
+            _ => Ok(native.bare_address(&name)),
+        }
+    }
+
     fn _variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         names(py, self.loaded.interface().variables.keys())
     }

@@ -1,0 +1,241 @@
+"""What an engine loads: a module, the bytes of an object cache, or an object file."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, TypeAlias, TypeVar
+
+import irpy
+from irpy import _core, _llvm
+
+from .ffi import Invalid, Lacking, Unresolved
+from .module import ModuleRef
+from .object_file import ObjectFileRef
+
+_Result = TypeVar("_Result")
+
+STRUCTORS = {
+    "llvm.global_ctors": "irpy.llvmlite.constructors",
+    "llvm.global_dtors": "irpy.llvmlite.destructors",
+}
+_CACHE_START = b"\x89irpy.llvmlite 1\n"
+_WEAK = ("weak", "weak_odr", "linkonce", "linkonce_odr", "common")
+
+
+def on_either_backend(work: Callable[[Any], _Result]) -> _Result:
+    try:
+        return work("cranelift")
+    except irpy.UnsupportedError as refusal:
+        if not _llvm.version():
+            raise Lacking(
+                f"{refusal}. With irpy's extra [llvm] installed, LLVM would be tried instead"
+            ) from None
+    return work("llvm")
+
+
+@contextmanager
+def prepared(core: irpy.Module, triple: str) -> Iterator[irpy.Module]:
+    """The module as it is to be compiled. Every change to it is undone afterwards."""
+    transaction = core.context.transaction()
+    try:
+        core.triple = triple
+        # It marks a module whose structs go by LLVM's rule, whatever C's is.
+        if "llvm.ident" not in core.named_metadata:
+            core.set_named_metadata("llvm.ident", [core.context.md_tuple(["irpy.llvmlite"])])
+        yield core
+    finally:
+        transaction.revert()
+
+
+def _named_globals(core: irpy.Module) -> list[irpy.GlobalValue]:
+    everything = (*core.functions, *core.globals, *core.aliases)
+    return [it for it in everything if it.name and not it.name.startswith("llvm.")]
+
+
+def _is_import(value: irpy.GlobalValue) -> bool:
+    return value.is_declaration or value.linkage == "available_externally"
+
+
+def imports_of(core: irpy.Module) -> list[str]:
+    return [it.name for it in _named_globals(core) if it.is_declaration and it.users]
+
+
+class Unit:
+    """`exports` are for other units to use. `address` also finds internal names, as MCJIT does."""
+
+    exports: set[str]
+    imports: list[str]
+    # The exports that may have another definition.
+    weak: frozenset[str] = frozenset()
+
+    def load(self, given: Mapping[str, Definition]) -> None:
+        """An import that `given` lacks comes from the process."""
+        raise NotImplementedError
+
+    def address(self, name: str) -> int | None:
+        raise NotImplementedError
+
+    def symbol(self, name: str) -> object:
+        """An export as `irpy.compile` takes it."""
+        return ctypes.c_void_p(self.address(name))
+
+    def run(self, function: str) -> None:
+        """Calls one of `STRUCTORS`, if it has that."""
+
+
+Definition: TypeAlias = Unit | int
+"""What a name stands for: an export of a unit, or an address."""
+
+
+def address_of(name: str, definition: Definition) -> int:
+    return definition if isinstance(definition, int) else definition.address(name) or 0
+
+
+class ObjectUnit(Unit):
+    def __init__(self, file: ObjectFileRef) -> None:
+        self._content, self.exports = file._content, set(file._exports)
+        self.imports = [it for it in file._imports if it != "_GLOBAL_OFFSET_TABLE_"]
+
+    def load(self, given: Mapping[str, Definition]) -> None:
+        self._given = given
+        self._image = _core._LoadedObject(
+            self._content, [(name, address_of(name, it)) for name, it in given.items()]
+        )
+
+    def address(self, name: str) -> int | None:
+        return self._image._address(name)
+
+
+class ProgramUnit(Unit):
+    _program: irpy.Program
+    # Whether it stands for several modules, each of which has it in the cache.
+    is_joint = False
+
+    def _make(self, symbols: dict[str, object]) -> irpy.Program:
+        raise NotImplementedError
+
+    def load(self, given: Mapping[str, Definition]) -> None:
+        self._given = given
+        direct = {name: it.symbol(name) for name, it in given.items() if isinstance(it, Unit)}
+        bare: dict[str, object] = {
+            name: ctypes.c_void_p(it) for name, it in given.items() if isinstance(it, int)
+        }
+        try:
+            self._program = self._make(bare | direct)
+        except irpy.LinkError:
+            if not direct:
+                raise
+            # A direct link needs the very type of the definition, and LLVM's does not.
+            self._program = self._make(
+                {name: ctypes.c_void_p(address_of(name, it)) for name, it in given.items()}
+            )
+
+    def address(self, name: str) -> int | None:
+        return self._program._address(name)
+
+    def symbol(self, name: str) -> object:
+        try:
+            return self._program[name] if name in self._program else self._program.variable(name)
+        except irpy.UnsupportedError:
+            return super().symbol(name)
+
+    def run(self, function: str) -> None:
+        if function in self._program:
+            self._program[function]()
+
+    def cache_bytes(self) -> bytes:
+        names = json.dumps([sorted(self.exports), self.imports, self.is_joint]).encode()
+        reduced: Any = self._program.__reduce__()
+        content = b"%s\n%s" % (names, reduced[1][0])
+        return _CACHE_START + zlib.crc32(content).to_bytes(4) + content
+
+
+class CachedUnit(ProgramUnit):
+    def __init__(self, data: bytes) -> None:
+        rest = bytes(data).removeprefix(_CACHE_START)
+        if len(rest) == len(data) or zlib.crc32(rest[4:]).to_bytes(4) != rest[:4]:
+            raise Invalid(
+                "the object cache has bytes that irpy did not write, such as llvmlite's, or is damaged;"
+                " delete the cache, and it will be made again"
+            )
+        names, _, self._saved = rest[4:].partition(b"\n")
+        exports, self.imports, self.is_joint = json.loads(names)
+        self.exports = set(exports)
+
+    def _make(self, symbols: dict[str, object]) -> irpy.Program:
+        return _core._load_program(self._saved, symbols, [], "the object cache")
+
+
+class ModuleUnit(ProgramUnit):
+    """With `is_mcjit`, constructors wait to be asked for, and internal names can be looked up."""
+
+    def __init__(self, modules: Sequence[ModuleRef], level: int, is_mcjit: bool) -> None:
+        self.modules, self._is_mcjit, self.is_joint = modules, is_mcjit, len(modules) > 1
+        self._level = max(it._level_for(level) for it in modules)
+        self._core = modules[0]._core.clone() if self.is_joint else modules[0]._core
+        for other in modules[1:]:
+            self._core.link(other._core)
+        defined = [it for it in _named_globals(self._core) if not _is_import(it)]
+        self.exports = {it.name for it in defined if it.linkage not in ("internal", "private")}
+        self.imports = imports_of(self._core)
+        self.weak = frozenset(it.name for it in defined if it.linkage in _WEAK)
+        # There is one of each such variable in an engine.
+        self.replaceable = [
+            it.name for it in defined if isinstance(it, irpy.GlobalVariable) and it.name in self.weak
+        ]
+
+    def _make(self, symbols: dict[str, object]) -> irpy.Program:
+        with prepared(self._core, irpy.Module().triple) as core:
+            for name in symbols.keys() & self.replaceable:
+                variable = core.global_variable(name)
+                variable.initializer, variable.linkage, variable.comdat = None, "external", None
+            if self._is_mcjit:
+                _gather_structors(core)
+                self._export_internals(core)
+            return on_either_backend(
+                lambda it: irpy.compile(core, backend=it, opt_level=self._level, symbols=symbols)
+            )
+
+    def _export_internals(self, core: irpy.Module) -> None:
+        # LLVM's passes would have been free to remove a function, and so is irpy's optimiser.
+        keeps_functions = not any(it._waiting or it._has_run_passes for it in self.modules)
+        for value in _named_globals(core):
+            if value.linkage == "internal" and (keeps_functions or isinstance(value, irpy.GlobalVariable)):
+                value.linkage = "external"
+
+
+def _gather_structors(core: irpy.Module) -> None:
+    """MCJIT calls them in the order of the list, whatever their priorities."""
+    nothing = core.context.function_type(core.context.void, [])
+    for list_name, name in STRUCTORS.items():
+        if list_name in core:
+            core.verify()
+            listed = core.global_variable(list_name)
+            b = irpy.Builder(core.add_function(name, nothing).add_block())
+            for entry in getattr(listed.initializer, "elements", ()):
+                if not entry.element(1).is_zero:
+                    b.call(entry.element(1), [], type=nothing)
+            b.ret()
+            listed.erase()
+
+
+def in_load_order(units: Sequence[Unit], join: Callable[[list[ModuleRef]], Unit]) -> list[Unit]:
+    """Each comes after those that it imports from. Modules that import from each other are joined in one unit."""
+    waiting = list(units)
+    while len(waiting) > 1:
+        exporters = {name: unit for unit in waiting for name in unit.exports}
+        graph = {unit: [exporters[it] for it in unit.imports if it in exporters] for unit in waiting}
+        try:
+            return list(TopologicalSorter(graph).static_order())
+        except CycleError as error:
+            circle = [it for it in waiting if it in error.args[1]]
+        if not all(isinstance(it, ModuleUnit) for it in circle):
+            raise Unresolved("irpy.llvmlite can't load object files that need each other; link them into one")
+        modules = [module for it in circle if isinstance(it, ModuleUnit) for module in it.modules]
+        waiting = [*(it for it in waiting if it not in circle), join(modules)]
+    return waiting

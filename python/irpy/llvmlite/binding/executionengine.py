@@ -1,0 +1,153 @@
+"""MCJIT's interface, on irpy's programs."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from . import dylib
+from ._units import STRUCTORS, CachedUnit, Definition, ModuleUnit, ObjectUnit, Unit, in_load_order
+from .ffi import ObjectRef, as_runtime_errors
+from .module import ModuleRef
+from .object_file import ObjectFileRef
+from .targets import TargetData, TargetMachine
+from .value import ValueRef
+
+
+def create_mcjit_compiler(
+    module: ModuleRef, target_machine: TargetMachine, use_lmm: object = None
+) -> "ExecutionEngine":
+    return ExecutionEngine(module, target_machine)
+
+
+def check_jit_execution() -> None:
+    """Raises `OSError` if the system refuses executable memory."""
+    import mmap
+
+    mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC).close()
+
+
+class ExecutionEngine(ObjectRef):
+    """Code stays until the engine goes, and a later definition of a name hides an earlier one."""
+
+    def __init__(self, module: ModuleRef, machine: TargetMachine) -> None:
+        machine._check_runs_here()
+        self._level = machine._level
+        self.target_data: TargetData = machine.target_data
+        # Each module, with its unit once that is loaded.
+        self._modules: dict[ModuleRef, Unit | None] = {}
+        self._new_modules: list[ModuleRef] = []
+        self._new_objects: list[Unit] = []
+        self._units: list[Unit] = []
+        self._exporters: dict[str, Unit] = {}
+        self._mappings: dict[str, int] = {}
+        self._notify: Callable[[ModuleRef, bytes], object] | None = None
+        self._get_buffer: Callable[[ModuleRef], bytes | None] | None = None
+        self._lock = threading.RLock()
+        self.add_module(module)
+
+    def close(self) -> None:
+        for module in self._modules:
+            module.close()
+        for held in (self._modules, self._new_modules, self._new_objects, self._exporters, self._units):
+            held.clear()
+        super().close()
+
+    def add_module(self, module: ModuleRef) -> None:
+        self._check_open()
+        module._check_open()
+        with self._lock:
+            if module in self._modules:
+                raise KeyError("module already added to this engine")
+            module.data_layout = module.data_layout or self.target_data
+            self._modules[module] = None
+            self._new_modules.append(module)
+
+    def remove_module(self, module: ModuleRef) -> None:
+        with self._lock:
+            if self._modules.pop(module) is None:
+                self._new_modules.remove(module)
+
+    def add_object_file(self, obj_file: ObjectFileRef | str | os.PathLike[str]) -> None:
+        file = obj_file if isinstance(obj_file, ObjectFileRef) else ObjectFileRef.from_path(obj_file)
+        with self._lock:
+            self._new_objects.append(ObjectUnit(file))
+
+    def add_global_mapping(self, gv: ValueRef, addr: Any) -> None:
+        self._mappings[gv.name] = dylib.as_address(addr)
+
+    def set_object_cache(
+        self,
+        notify_func: Callable[[ModuleRef, bytes], object] | None = None,
+        getbuffer_func: Callable[[ModuleRef], bytes | None] | None = None,
+    ) -> None:
+        self._notify, self._get_buffer = notify_func, getbuffer_func
+
+    def enable_jit_events(self) -> bool:
+        """Whether a profiler's listener was added. irpy tells perf of its code in its own way."""
+        return False
+
+    def finalize_object(self) -> None:
+        self._check_open()
+        with self._lock, as_runtime_errors():
+            self._load(self._new_units())
+
+    def _new_units(self) -> dict[Unit, list[ModuleRef]]:
+        """What is waiting to be loaded, each with the modules that it stands for."""
+        units: dict[Unit, list[ModuleRef]] = {it: [] for it in self._new_objects}
+        joint: dict[bytes, Unit] = {}
+        for module in self._new_modules:
+            data = self._get_buffer(module) if self._get_buffer else None
+            unit: Unit = self._unit_of([module]) if data is None else CachedUnit(data)
+            if data is not None and isinstance(unit, CachedUnit) and unit.is_joint:
+                unit = joint.setdefault(bytes(data), unit)
+            units.setdefault(unit, []).append(module)
+        return units
+
+    def _unit_of(self, modules: list[ModuleRef]) -> ModuleUnit:
+        return ModuleUnit(modules, self._level, is_mcjit=True)
+
+    def _load(self, units: dict[Unit, list[ModuleRef]]) -> None:
+        for unit in in_load_order(list(units), self._unit_of):
+            given = {name: it for name in unit.imports if (it := self._definition(name)) is not None}
+            if isinstance(unit, ModuleUnit):
+                shared = {name: self._exporters[name] for name in unit.replaceable if name in self._exporters}
+                given, unit.imports = given | shared, [*unit.imports, *shared]
+            unit.load(given)
+            self._units.append(unit)
+            self._exporters.update(dict.fromkeys(unit.exports, unit))
+            modules = unit.modules if isinstance(unit, ModuleUnit) else units[unit]
+            self._modules.update(dict.fromkeys(modules, unit))
+            self._new_modules = [it for it in self._new_modules if it not in modules]
+            self._new_objects = [it for it in self._new_objects if it is not unit]
+            if isinstance(unit, ModuleUnit) and self._notify:
+                for module in modules:
+                    self._notify(module, unit.cache_bytes())
+
+    def _definition(self, name: str) -> Definition | None:
+        return self._mappings.get(name) or self._exporters.get(name) or dylib.added.get(name)
+
+    def get_global_value_address(self, name: str) -> int:
+        """0 if the engine has no such symbol."""
+        self._check_open()
+        with self._lock, as_runtime_errors():
+            if name in self._mappings:
+                return self._mappings[name]
+            if name not in self._exporters and (self._new_modules or self._new_objects):
+                self.finalize_object()
+            units = [self._exporters[name]] if name in self._exporters else reversed(self._units)
+            return next(filter(None, (it.address(name) for it in units)), 0)
+
+    get_function_address = get_global_value_address
+
+    def _run_structors(self, list_name: str) -> None:
+        self.finalize_object()
+        for unit in dict.fromkeys(self._modules.values()):
+            if unit is not None:
+                unit.run(STRUCTORS[list_name])
+
+    def run_static_constructors(self) -> None:
+        self._run_structors("llvm.global_ctors")
+
+    def run_static_destructors(self) -> None:
+        self._run_structors("llvm.global_dtors")

@@ -1,0 +1,64 @@
+"""What the binding's objects share: closing, and errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+import irpy
+
+
+class ObjectRef:
+    """In llvmlite these own memory of LLVM's. Here closing one only lets go of what it holds."""
+
+    _closed = False
+
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
+    def close(self) -> None:
+        self._closed = True
+
+    def detach(self) -> None:
+        self._closed = True
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError(f"{type(self).__name__} instance already closed")
+
+    def __enter__(self) -> Self:
+        self._check_open()
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.close()
+
+    def __bool__(self) -> bool:
+        return not self._closed
+
+
+class Lacking(irpy.UnsupportedError, NotImplementedError):
+    """Something that llvmlite has and irpy lacks."""
+
+
+class Unresolved(irpy.LinkError, RuntimeError):
+    """A symbol that is missing, or defined twice."""
+
+
+class Invalid(irpy.Error, RuntimeError):
+    """Input that LLVM would refuse too."""
+
+
+@contextmanager
+def as_runtime_errors(prefix: str = "") -> Iterator[None]:
+    """llvmlite's programs catch `RuntimeError`."""
+    try:
+        yield
+    except (irpy.Trap, irpy.InternalError, RuntimeError):
+        raise
+    except irpy.UnsupportedError as error:
+        raise Lacking(f"{prefix}{error}") from error
+    except irpy.LinkError as error:
+        raise Unresolved(f"{prefix}{error}") from error
+    except irpy.Error as error:
+        raise Invalid(f"{prefix}{error}") from error

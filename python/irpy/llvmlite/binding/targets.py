@@ -1,0 +1,227 @@
+"""Targets, their data layouts, and writing code for them."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import irpy
+from irpy import _core, _llvm
+from irpy._compiling import object_code
+
+from ._triples import Triple as Triple
+from ._triples import get_triple_parts as get_triple_parts
+from ._triples import target_of
+from ._units import imports_of, on_either_backend, prepared
+from .ffi import Invalid, Lacking, ObjectRef, as_runtime_errors
+from .module import ModuleRef
+from .typeref import TypeRef
+
+RELOC = frozenset({"default", "static", "pic", "dynamicnopic"})
+CODEMODEL = frozenset({"default", "jitdefault", "small", "kernel", "medium", "large"})
+_X86_LEVELS = (("avx512vl", "x86-64-v4"), ("avx2", "x86-64-v3"), ("sse4.2", "x86-64-v2"), ("sse2", "x86-64"))
+
+
+@cache
+def get_process_triple() -> str:
+    return irpy.Module().triple
+
+
+get_default_triple = get_process_triple
+
+
+def get_object_format(triple: str | None = None) -> str:
+    return get_triple_parts(triple or get_default_triple()).ObjectFormat
+
+
+class FeatureMap(dict[str, bool]):
+    """It lists the features that the processor has."""
+
+    def __missing__(self, name: str) -> bool:
+        return False
+
+    def flatten(self, sort: bool = True) -> str:
+        return ",".join(f"{'+' if self[name] else '-'}{name}" for name in (sorted(self) if sort else self))
+
+
+def get_host_cpu_features() -> FeatureMap:
+    # On other architectures irpy's names for them are not LLVM's.
+    is_x86 = get_process_triple().startswith("x86_64")
+    return FeatureMap.fromkeys(["64bit", "cmov", "sse", *_core._host_features()] * is_x86, True)  # type: ignore[return-value]
+
+
+def get_host_cpu_name() -> str:
+    """The family of processors that this one belongs to."""
+    features = get_host_cpu_features()
+    return next((name for feature, name in _X86_LEVELS if features[feature]), "generic")
+
+
+class TargetData(ObjectRef):
+    def __init__(self, layout: str) -> None:
+        self._layout = layout
+
+    def __str__(self) -> str:
+        return self._layout
+
+    @contextmanager
+    def _beside(self, ty: irpy.Type) -> Iterator[irpy.DataLayout]:
+        """A layout measures the types of one context."""
+        holder = irpy.Module(context=ty.context)
+        try:
+            with as_runtime_errors():
+                holder.data_layout = self._layout
+                yield holder.data_layout
+        finally:
+            holder.erase()
+
+    def _size(self, ty: irpy.Type) -> int:
+        with self._beside(ty) as layout:
+            return layout.size_of(ty)
+
+    def _alignment(self, ty: irpy.Type) -> int:
+        with self._beside(ty) as layout:
+            return layout.align_of(ty)
+
+    def _offset(self, ty: irpy.Type, position: int) -> int:
+        if not isinstance(ty, irpy.StructType) or not 0 <= position < len(ty.elements):
+            raise ValueError(f"expected a struct type with an element {position}, got {ty}")
+        with self._beside(ty) as layout:
+            return layout.offset_of(ty, position)
+
+    def get_abi_size(self, ty: TypeRef) -> int:
+        return self._size(ty._handle)
+
+    def get_abi_alignment(self, ty: TypeRef) -> int:
+        return self._alignment(ty._handle)
+
+    def get_element_offset(self, ty: TypeRef, position: int) -> int:
+        return self._offset(ty._handle, position)
+
+    def get_pointee_abi_size(self, ty: TypeRef) -> int:
+        raise Lacking(
+            "irpy.llvmlite lacks get_pointee_abi_size: a parsed pointer is opaque; use get_abi_size"
+        )
+
+    def get_pointee_abi_alignment(self, ty: TypeRef) -> int:
+        raise Lacking(
+            "irpy.llvmlite lacks get_pointee_abi_alignment: a parsed pointer is opaque; use get_abi_alignment"
+        )
+
+
+def create_target_data(layout: str) -> TargetData:
+    with as_runtime_errors():
+        irpy.Module().data_layout = layout
+    return TargetData(layout)
+
+
+class Target(ObjectRef):
+    def __init__(self, triple: str) -> None:
+        if (found := target_of(triple)) is None:
+            raise Invalid(f'No available targets are compatible with triple "{triple}"')
+        self.triple, (self.name, self.description) = triple, found
+
+    @classmethod
+    def from_triple(cls, triple: str) -> "Target":
+        return cls(triple)
+
+    @classmethod
+    def from_default_triple(cls) -> "Target":
+        return cls(get_default_triple())
+
+    def __str__(self) -> str:
+        return f"<Target {self.name} ({self.description})>"
+
+    def create_target_machine(
+        self,
+        cpu: str = "",
+        features: str = "",
+        opt: int = 2,
+        reloc: str = "default",
+        codemodel: str = "jitdefault",
+        printmc: bool = False,
+        jit: bool = False,
+        abiname: str = "",
+    ) -> "TargetMachine":
+        assert 0 <= opt <= 3, f"expected an opt of 0 to 3, got {opt}"
+        assert reloc in RELOC, f"expected a reloc among {sorted(RELOC)}, got {reloc!r}"
+        assert codemodel in CODEMODEL, f"expected a codemodel among {sorted(CODEMODEL)}, got {codemodel!r}"
+        if printmc or codemodel == "kernel":
+            raise Lacking(f"irpy.llvmlite lacks {'printmc' if printmc else 'the kernel code model'}")
+        return TargetMachine(self.triple, cpu, features, opt, abiname)
+
+
+class TargetMachine(ObjectRef):
+    """Its code is position-independent, which serves any `reloc` and `codemodel`."""
+
+    def __init__(self, triple: str, cpu: str, features: str, level: int, abi: str) -> None:
+        self.triple = triple
+        self._cpu, self._features, self._level, self._abi = cpu, features, level, abi
+
+    @property
+    def _is_for_this_machine(self) -> bool:
+        own, host = get_triple_parts(self.triple), get_triple_parts(get_process_triple())
+        return own.Arch == host.Arch and own.OS in (host.OS, "unknown")
+
+    def _check_runs_here(self) -> None:
+        if not self._is_for_this_machine or self._abi or "+soft-float" in self._features:
+            raise Lacking(
+                f"an engine runs code for {get_process_triple()} and its usual ABI, not for {self.triple}"
+            )
+
+    @property
+    def target_data(self) -> TargetData:
+        parts = get_triple_parts(self.triple)
+        if parts.Arch in ("x86_64", "aarch64") and parts.Env != "gnux32":
+            return TargetData(_core._usual_layout(self.triple))
+        with as_runtime_errors(f"the data layout of {self.triple}: "):
+            return TargetData(_llvm.machine_layout(self.triple, self._cpu, self._features, self._abi))
+
+    def add_analysis_passes(self, pm: object) -> None:
+        pass
+
+    def set_asm_verbosity(self, verbose: bool) -> None:
+        pass
+
+    def emit_object(self, module: ModuleRef) -> bytes:
+        level = module._level_for(self._level)
+        # Cranelift's objects keep to x86-64-v2, which is no more than these ask for.
+        is_usual = self._cpu in ("", "generic", "x86-64-v2", "x86-64-v3", "x86-64-v4") and not (
+            self._abi
+            or any(it in self._features.split(",") for it in ("+soft-float", "-sse", "-sse2", "-neon"))
+        )
+
+        def emit(backend: str) -> bytes:
+            if backend == "llvm":
+                return self._by_llvm(core, level, is_object=True)
+            if not is_usual:
+                raise irpy.UnsupportedError("Cranelift writes objects for no other cpu, features or abiname")
+            return object_code(core, backend, self.triple, None, None, level, ())
+
+        with as_runtime_errors(), prepared(module._core, self.triple) as core:
+            return on_either_backend(emit)
+
+    def _by_llvm(self, core: irpy.Module, level: int, is_object: bool) -> bytes:
+        core.verify()
+        text = str(core).encode(errors="surrogateescape")
+        return _llvm.machine_code(text, level, self.triple, self._cpu, self._features, self._abi, is_object)
+
+    def emit_assembly(self, module: ModuleRef) -> str:
+        module._check_open()
+        with as_runtime_errors("emit_assembly: "), prepared(module._core, self.triple) as core:
+            if _llvm.version() or not self._is_for_this_machine:
+                return self._by_llvm(core, max(module._waiting.values(), default=0), is_object=False).decode()
+            return _listing(core, module._level_for(self._level))
+
+
+def _listing(core: irpy.Module, level: int) -> str:
+    """Cranelift's code, to be read. None of it runs, so any address will do for what it imports."""
+    for name in ("llvm.global_ctors", "llvm.global_dtors"):
+        if name in core:
+            core.global_variable(name).erase()
+    symbols: Any = dict.fromkeys(imports_of(core), ctypes.c_void_p(id(core)))
+    program = irpy.compile(core, opt_level=level, checked=False, symbols=symbols)
+    warning = "\t.error \"a listing of Cranelift's code; emit_assembly needs irpy's extra [llvm] to write assembly\"\n"
+    return "".join(
+        [warning, "\t.text\n", *(f"\t.globl\t{it}\n{it}:\n{program[it].assembly}\n" for it in program)]
+    )

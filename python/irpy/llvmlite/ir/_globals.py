@@ -1,0 +1,302 @@
+"""Functions and global variables. Their plain attributes reach the core when the module is printed."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import irpy
+
+from . import _printing
+from ._attributes import ArgumentAttributes, FunctionAttributes
+from ._base import NamedValue
+from ._blocks import Block
+from ._constants import _ConstOpMixin, constant_from_core
+from ._metadata import attach
+from ._utils import NameScope
+from .types import FunctionType, LabelType, Type
+
+if TYPE_CHECKING:
+    from .instructions import Instruction
+    from .module import Module
+
+_new = object.__new__
+_LABEL = LabelType()
+
+
+class GlobalValue(NamedValue, _ConstOpMixin):
+    name_prefix = "@"
+    deduplicate_name = False
+
+    linkage = storage_class = section = ""
+
+    def __init__(self, module: Module, ty: Any, name: str) -> None:
+        self.parent, self.type, self._name = module, ty, module.scope.register(name)
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        return {}
+
+    def _adopt(self, handle: irpy.GlobalValue) -> None:
+        self._handle = handle
+        self.parent._wrappers[handle] = self
+        self._name_handle()
+
+    def _name_handle(self) -> None:
+        module, name = self.parent, self._name
+        if name.startswith("llvm."):
+            name = module._verbatim.mark(self.get_reference())
+        # A program may take a global out of `module.globals`, and use its name again.
+        earlier = module._name_holders.get(name)
+        if earlier is not None and earlier.name == name:
+            earlier.name = ""
+        self._handle.name = name
+        module._name_holders[name] = self._handle
+
+    def _in(self, module: Module) -> Any:
+        # In llvmlite's text another module's global is only a name.
+        return self._handle if module is self.parent else module._named(self._name)
+
+    def set_metadata(self, name: str, node: Any) -> None:
+        self.metadata[name] = node
+
+    def _apply_attributes(self) -> None:
+        handle = self._handle
+        # These are pasted into llvmlite's text, so programs put other words in them too.
+        for word in f"{self.linkage or ''} {self.storage_class or ''}".split():
+            if word in ("dllimport", "dllexport"):
+                handle.dll_storage = word
+            elif word in ("default", "hidden", "protected"):
+                handle.visibility = word
+            elif word in ("unnamed_addr", "local_unnamed_addr"):
+                handle.unnamed_addr = word
+            elif word in ("dso_local", "dso_preemptable"):
+                handle.dso_local = word == "dso_local"
+            elif word.startswith("thread_local"):
+                handle.thread_local = word.removeprefix("thread_local").strip("()") or "generaldynamic"
+            else:
+                handle.linkage = word
+        if self.section:
+            handle.section = self.section
+        attach(self.parent, handle, self.metadata)
+
+    def __str__(self) -> str:
+        return _printing.global_text(self)
+
+
+class GlobalVariable(GlobalValue):
+    def __init__(self, module: Module, typ: Any, name: str, addrspace: int = 0) -> None:
+        assert isinstance(typ, Type), f"expected a type, got {typ!r}"
+        super().__init__(module, typ.as_pointer(addrspace), name)
+        self.value_type = typ
+        self.addrspace = addrspace
+        self.initializer: Any = None
+        self.unnamed_addr = self.global_constant = False
+        self.align: int | None = None
+        self._adopt(self._new_handle())
+        module.add_global(self)
+
+    def _new_handle(self) -> irpy.GlobalVariable:
+        module: Module = self.parent
+        return module._core.add_global("", self.value_type._in(module), address_space=self.addrspace)
+
+    def _apply_attributes(self) -> None:
+        handle, module = self._handle, self.parent
+        if handle.value_type != self.value_type._in(module):
+            self._retype()
+            handle = self._handle
+        if self.initializer is not None:
+            if self.initializer.type != self.value_type:
+                raise TypeError(
+                    f"got initializer of type {self.initializer.type} for global value type {self.value_type}"
+                )
+            handle.initializer = self.initializer._in(module)
+        elif self.linkage and not {"external", "extern_weak"} & {*self.linkage.split()}:
+            handle.initializer = handle.value_type.undef
+        handle.constant = bool(self.global_constant)
+        handle.unnamed_addr = "unnamed_addr" if self.unnamed_addr else None
+        handle.align = self.align or None
+        super()._apply_attributes()
+
+    def _retype(self) -> None:
+        old, new = self._handle, self._new_handle()
+        name = old.name
+        new.insert_before(old)
+        old.replace_all_uses_with(new)
+        old.detach()
+        new.name = name
+        self.parent._lend(self, new)
+
+
+class _BaseArgument(NamedValue):
+    def __init__(self, parent: Any, typ: Any, name: str = "") -> None:
+        self.parent, self.type, self._handle, self._name = parent, typ, None, ""
+        if name:
+            self.name = name
+
+    @cached_property
+    def attributes(self) -> ArgumentAttributes:
+        return ArgumentAttributes()
+
+    def add_attribute(self, attr: str) -> None:
+        self.attributes.add(attr)
+
+    def _attribute_words(self) -> list[str]:
+        return self.attributes._words_for(self.type) if "attributes" in vars(self) else []
+
+    def __repr__(self) -> str:
+        return f"<ir.{type(self).__name__} {self.name!r} of type {self.type}>"
+
+
+class Argument(_BaseArgument):
+    __slots__ = ("_name",)
+
+    def __str__(self) -> str:
+        return " ".join([str(self.type), *self._attribute_words(), self.get_reference()])
+
+
+class ReturnValue(_BaseArgument):
+    def __str__(self) -> str:
+        return " ".join([*self._attribute_words(), str(self.type)])
+
+
+class Function(GlobalValue):
+    __slots__ = (
+        "_blocks",
+        "_builder",
+        "_holder",
+        "_name",
+        "_wrappers",
+        "args",
+        "calling_convention",
+        "scope",
+    )
+
+    def __init__(self, module: Module, ftype: Any, name: str) -> None:
+        assert isinstance(ftype, FunctionType), f"expected a FunctionType, got {ftype!r}"
+        lowered = ftype._in(module)
+        super().__init__(module, ftype.as_pointer(), name)
+        self.ftype, self._return_type = ftype, ftype.return_type
+        self.scope = NameScope()
+        self.calling_convention = ""
+        self._adopt(module._core.add_function("", lowered))
+        self.args = tuple(
+            map(self._argument, ftype.args, self._handle.args, self.scope.numbers(len(ftype.args)))
+        )
+        self._blocks: list[Block] = []
+        self._builder: Any = None
+        # The `IRBuilder` that is using that, if one is.
+        self._holder: Any = None
+        # What the core does not show yet. These dictionaries are ordered sets.
+        self._has_stale_order = False
+        self._stale_blocks: dict[Block, None] = {}
+        self._unfinished: dict[Instruction, None] = {}
+        # The object for each of the core's values, kept from the first time that one is looked for.
+        self._wrappers: dict[irpy.Value, Any] | None = None
+        module.add_global(self)
+
+    def _argument(self, ty: Any, handle: irpy.Argument, name: str) -> Argument:
+        argument = _new(Argument)
+        argument.parent, argument.type, argument._handle = self, ty, handle
+        argument._name = handle.name = name
+        return argument
+
+    @cached_property
+    def attributes(self) -> FunctionAttributes:
+        return FunctionAttributes()
+
+    @cached_property
+    def return_value(self) -> ReturnValue:
+        return ReturnValue(self, self._return_type)
+
+    @property
+    def module(self) -> Module:
+        module: Module = self.parent
+        return module
+
+    @property
+    def blocks(self) -> list[Block]:
+        self._has_stale_order = True
+        return self._blocks
+
+    @blocks.setter
+    def blocks(self, blocks: list[Block]) -> None:
+        self._has_stale_order, self._blocks = True, blocks
+
+    basic_blocks = blocks
+
+    @property
+    def entry_basic_block(self) -> Block:
+        return self._blocks[0]
+
+    @property
+    def is_declaration(self) -> bool:
+        return not self._blocks
+
+    def append_basic_block(self, name: str = "") -> Block:
+        scope, block = self.scope, _new(Block)
+        if not name or name in scope._useset:
+            name = scope.deduplicate(name or "")
+        block._handle = self._handle.add_block(name)
+        scope._useset.add(name)
+        block.parent = self
+        block.type = _LABEL
+        block._name = name
+        block._items = []
+        block.terminator = None
+        self._blocks.append(block)
+        if self._wrappers is not None:
+            self._wrappers[block._handle] = block
+        return block
+
+    def insert_basic_block(self, before: int | Block, name: str = "") -> Block:
+        index = self._blocks.index(before) if isinstance(before, Block) else before
+        block = Block(self, name)
+        self._blocks.insert(index, block)
+        return block
+
+    def _builder_at(self, place: Any) -> Any:
+        """The core's builder, at the end of a block or before an instruction."""
+        if self._builder is None:
+            self._builder = irpy.Builder(place, fold=False)
+        elif type(place) is irpy.Block:
+            self._builder.position_at_end(place)
+        else:
+            self._builder.position_before(place)
+        return self._builder
+
+    def _keep_wrappers(self) -> dict[irpy.Value, Any]:
+        if self._wrappers is None:
+            if self._holder is not None:
+                self._holder._let_go()
+            values = [*self.args, *self._blocks, *(it for block in self._blocks for it in block._items)]
+            self._wrappers = {it._handle: it for it in values if it._handle is not None}
+        return self._wrappers
+
+    def _wrapper_of(self, handle: irpy.Value) -> Any:
+        found = self._keep_wrappers().get(handle) or self.parent._wrappers.get(handle)
+        return found or constant_from_core(self.parent, handle)
+
+    def _apply_attributes(self) -> None:
+        handle, module = self._handle, self.parent
+        marked = module._verbatim.attributes
+        if words := self.attributes._words():
+            handle.attributes = marked(words)
+        if words := self.return_value._attribute_words():
+            handle.return_attributes = marked(words)
+        for argument in self.args:
+            if words := argument._attribute_words():
+                argument._handle.attributes = marked(words)
+        if self.attributes.personality is not None:
+            handle.personality = self.attributes.personality._in(module)
+        if self.calling_convention:
+            handle.calling_convention = self.calling_convention.replace(" ", "")
+        super()._apply_attributes()
+
+    def descr_prototype(self, buf: list[str]) -> None:
+        line = next(it for it in str(self).splitlines() if it.startswith(("define", "declare")))
+        buf.append(f"{line.removesuffix(' {')}\n")
+
+    def descr_body(self, buf: list[str]) -> None:
+        for block in self._blocks:
+            block.descr(buf)

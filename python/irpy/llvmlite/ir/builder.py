@@ -1,0 +1,458 @@
+"""`IRBuilder`. A method that starts with `self._core` tries the short way that `Position` describes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import irpy
+
+from . import instructions as inst
+from ._base import Value
+from ._blocks import Block
+from ._conditionals import _IfElse, _IfThen
+from ._constants import Constant
+from ._globals import Function
+from ._position import Position
+from ._predicates import PREDICATES, integer_predicate
+from ._verbatim import NO_ALIGNMENT
+from .instructions import Instruction
+from .instructions._computing import member_type
+from .instructions._memory import address_type, loaded_type
+from .types import (
+    DoubleType,
+    FloatType,
+    FunctionType,
+    HalfType,
+    IntType,
+    LiteralStructType,
+    PointerType,
+    VectorType,
+    VoidType,
+)
+
+_BIT, _VOID = IntType(1), VoidType()
+
+
+def _mismatch(lhs: Any, rhs: Any) -> ValueError:
+    return ValueError(f"Operands must be the same type, got ({lhs.type}, {rhs.type})")
+
+
+def _expect(value: Any, kinds: Any, what: str) -> None:
+    if not isinstance(value.type, kinds):
+        raise TypeError(f"expected {what}, got {value.type}")
+
+
+def _operator(opcode: str) -> Callable[..., Instruction]:
+    build = getattr(irpy.Builder, opcode + "_" * (opcode in ("and", "or")))
+
+    def method(self: IRBuilder, lhs: Any, rhs: Any, name: str = "", flags: Any = ()) -> Instruction:
+        ty = lhs.type
+        if ty is not rhs.type and ty != rhs.type:
+            raise _mismatch(lhs, rhs)
+        if b := self._core or self._take_hold():
+            try:
+                left, right = lhs._handle, rhs._handle
+                if left is None:
+                    left = lhs._in(self._module)
+                if right is None:
+                    right = rhs._in(self._module)
+                handle = b.binary(opcode, left, right, flags=flags) if flags else build(b, left, right)
+                return self._append(Instruction, ty, handle, name)
+            except irpy.Error:
+                pass
+        return self._insert(Instruction(self._block, ty, opcode, (lhs, rhs), name, flags))
+
+    return method
+
+
+def _checked_operator(opcode: str) -> Callable[..., inst.CallInstr]:
+    def method(self: IRBuilder, lhs: Any, rhs: Any, name: str = "") -> inst.CallInstr:
+        if lhs.type != rhs.type:
+            raise _mismatch(lhs, rhs)
+        _expect(lhs, IntType, "an integer type")
+        signature = FunctionType(LiteralStructType([lhs.type, IntType(1)]), [lhs.type, lhs.type])
+        callee = self.module.declare_intrinsic(f"llvm.{opcode}.with.overflow", [lhs.type], signature)
+        return self.call(callee, [lhs, rhs], name)
+
+    return method
+
+
+def _integer_comparison(sign: str) -> Callable[..., inst.ICMPInstr]:
+    words = PREDICATES["icmp", sign]
+
+    def method(self: IRBuilder, cmpop: str, lhs: Any, rhs: Any, name: str = "") -> inst.ICMPInstr:
+        op, ty = words.get(cmpop) or integer_predicate(sign, cmpop), lhs.type
+        if (b := self._core or self._take_hold()) and type(ty) is IntType:
+            try:
+                right = rhs._handle
+                if right is None or rhs.type is not ty:
+                    right = rhs._beside(self._module, ty)
+                return self._append(inst.ICMPInstr, _BIT, b.icmp(op, lhs._in(self._module), right), name)
+            except irpy.Error:
+                pass
+        return self._insert(inst.ICMPInstr(self._block, op, lhs, rhs, name))
+
+    return method
+
+
+def _float_comparison(order: str) -> Callable[..., inst.FCMPInstr]:
+    words = PREDICATES["fcmp", order]
+
+    def method(
+        self: IRBuilder, cmpop: str, lhs: Any, rhs: Any, name: str = "", flags: Any = ()
+    ) -> inst.FCMPInstr:
+        op, ty = words.get(cmpop, cmpop), lhs.type
+        if (b := self._core or self._take_hold()) and type(ty) is not VectorType and not flags:
+            try:
+                right = rhs._handle
+                if right is None or rhs.type is not ty:
+                    right = rhs._beside(self._module, ty)
+                return self._append(inst.FCMPInstr, _BIT, b.fcmp(op, lhs._in(self._module), right), name)
+            except irpy.Error:
+                pass
+        return self._insert(inst.FCMPInstr(self._block, op, lhs, rhs, name, flags))
+
+    return method
+
+
+def _conversion(opcode: str) -> Callable[..., Any]:
+    build = getattr(irpy.Builder, opcode)
+
+    def method(self: IRBuilder, value: Any, typ: Any, name: str = "") -> Any:
+        if type(value.type) is type(typ) and value.type == typ:
+            return value
+        if b := self._core or self._take_hold():
+            try:
+                m = self._module
+                return self._append(inst.CastInstr, typ, build(b, value._in(m), typ._in(m)), name)
+            except irpy.Error:
+                pass
+        return self._insert(inst.CastInstr(self._block, opcode, value, typ, name))
+
+    return method
+
+
+def _bit_function(intrinsic: str) -> Callable[..., inst.CallInstr]:
+    def method(self: IRBuilder, cond: Any, name: str = "") -> inst.CallInstr:
+        _expect(cond, IntType, "an integer type")
+        return self.call(self.module.declare_intrinsic(intrinsic, [cond.type]), [cond], name)
+
+    return method
+
+
+def _zero_count(intrinsic: str) -> Callable[..., inst.CallInstr]:
+    def method(self: IRBuilder, cond: Any, flag: Any, name: str = "") -> inst.CallInstr:
+        _expect(cond, IntType, "an integer type")
+        if flag.type != IntType(1):
+            raise TypeError(f"expected an i1 type, got {flag.type}")
+        return self.call(self.module.declare_intrinsic(intrinsic, [cond.type, flag.type]), [cond, flag], name)
+
+    return method
+
+
+class IRBuilder(Position):
+    def if_then(self, pred: Any, likely: bool | None = None) -> _IfThen:
+        return _IfThen(self, pred, likely)
+
+    def if_else(self, pred: Any, likely: bool | None = None) -> _IfElse:
+        return _IfElse(self, pred, likely)
+
+    # Arithmetic
+
+    add, sub, mul, udiv, sdiv, urem, srem = map(_operator, "add sub mul udiv sdiv urem srem".split())
+    shl, lshr, ashr, and_, or_, xor = map(_operator, "shl lshr ashr and or xor".split())
+    fadd, fsub, fmul, fdiv, frem = map(_operator, "fadd fsub fmul fdiv frem".split())
+    sadd_with_overflow, ssub_with_overflow, smul_with_overflow = map(
+        _checked_operator, ["sadd", "ssub", "smul"]
+    )
+    uadd_with_overflow, usub_with_overflow, umul_with_overflow = map(
+        _checked_operator, ["uadd", "usub", "umul"]
+    )
+    trunc, zext, sext, fptrunc, fpext = map(_conversion, "trunc zext sext fptrunc fpext".split())
+    fptoui, fptosi, uitofp, sitofp = map(_conversion, "fptoui fptosi uitofp sitofp".split())
+    ptrtoint, inttoptr, bitcast, addrspacecast = map(
+        _conversion, "ptrtoint inttoptr bitcast addrspacecast".split()
+    )
+    bswap, bitreverse, ctpop = map(_bit_function, ["llvm.bswap", "llvm.bitreverse", "llvm.ctpop"])
+    icmp_signed, icmp_unsigned = map(_integer_comparison, "su")
+    fcmp_ordered, fcmp_unordered = map(_float_comparison, "ou")
+    ctlz, cttz = map(_zero_count, ["llvm.ctlz", "llvm.cttz"])
+
+    def not_(self, value: Any, name: str = "") -> Instruction:
+        return self.xor(value, Constant(value.type, -1), name)
+
+    def neg(self, value: Any, name: str = "") -> Instruction:
+        return self.sub(Constant(value.type, 0), value, name)
+
+    def fneg(self, arg: Any, name: str = "", flags: Any = ()) -> Instruction:
+        return self._insert(Instruction(self._block, arg.type, "fneg", (arg,), name, flags))
+
+    def select(self, cond: Any, lhs: Any, rhs: Any, name: str = "", flags: Any = ()) -> inst.SelectInstr:
+        if (b := self._core or self._take_hold()) and lhs.type is rhs.type and not flags:
+            try:
+                m = self._module
+                return self._append(
+                    inst.SelectInstr, lhs.type, b.select(cond._in(m), lhs._in(m), rhs._in(m)), name
+                )
+            except irpy.Error:
+                pass
+        return self._insert(inst.SelectInstr(self._block, cond, lhs, rhs, name, flags))
+
+    def phi(self, typ: Any, name: str = "", flags: Any = ()) -> inst.PhiInstr:
+        return self._insert(inst.PhiInstr(self._block, typ, name, flags))
+
+    def fma(self, a: Any, b: Any, c: Any, name: str = "") -> inst.CallInstr:
+        if not a.type == b.type == c.type:
+            raise TypeError(f"expected types to be the same, got {a.type}, {b.type}, {c.type}")
+        _expect(a, (HalfType, FloatType, DoubleType), "an floating point type")
+        return self.call(self.module.declare_intrinsic("llvm.fma", [a.type] * 3), [a, b, c], name)
+
+    def convert_from_fp16(self, a: Any, to: Any = None, name: str = "") -> inst.CallInstr:
+        if not isinstance(to, FloatType | DoubleType):
+            raise TypeError("expected a float return type" + f", got {to}" * (to is not None))
+        if a.type != IntType(16):
+            raise TypeError(f"expected an i16 type, got {a.type}")
+        return self.call(self.module.declare_intrinsic("llvm.convert.from.fp16", [to]), [a], name)
+
+    def convert_to_fp16(self, a: Any, name: str = "") -> inst.CallInstr:
+        _expect(a, (FloatType, DoubleType), "a float type")
+        return self.call(self.module.declare_intrinsic("llvm.convert.to.fp16", [a.type]), [a], name)
+
+    # Vectors and aggregates
+
+    def extract_element(self, vector: Any, idx: Any, name: str = "") -> inst.ExtractElement:
+        return self._insert(inst.ExtractElement(self._block, vector, idx, name))
+
+    def insert_element(self, vector: Any, value: Any, idx: Any, name: str = "") -> inst.InsertElement:
+        return self._insert(inst.InsertElement(self._block, vector, value, idx, name))
+
+    def shuffle_vector(self, vector1: Any, vector2: Any, mask: Any, name: str = "") -> inst.ShuffleVector:
+        return self._insert(inst.ShuffleVector(self._block, vector1, vector2, mask, name))
+
+    def extract_value(self, agg: Any, idx: Any, name: str = "") -> inst.ExtractValue:
+        indices = (idx,) if type(idx) is int or not isinstance(idx, list | tuple) else idx
+        if b := self._core or self._take_hold():
+            try:
+                ty = member_type(agg, indices)
+                return self._append(inst.ExtractValue, ty, b.extractvalue(agg._in(self._module), idx), name)
+            except irpy.Error:
+                pass
+        return self._insert(inst.ExtractValue(self._block, agg, indices, name))
+
+    def insert_value(self, agg: Any, value: Any, idx: Any, name: str = "") -> inst.InsertValue:
+        indices = idx if isinstance(idx, (list, tuple)) else (idx,)
+        return self._insert(inst.InsertValue(self._block, agg, value, indices, name))
+
+    # Memory
+
+    def alloca(self, typ: Any, size: Any = None, name: str = "") -> inst.AllocaInstr:
+        if isinstance(size, Value):
+            assert isinstance(size.type, IntType), f"expected an integer as a size, got {size.type}"
+        elif size is not None:
+            size = Constant(IntType(32), size)
+        return self._insert(inst.AllocaInstr(self._block, typ, size, name))
+
+    def load(self, ptr: Any, name: str = "", align: int | None = None, typ: Any = None) -> inst.LoadInstr:
+        if not isinstance(ptr.type, PointerType):
+            raise _not_a_pointer("load from", ptr)
+        if b := self._core or self._take_hold():
+            try:
+                m, ty = self._module, loaded_type(ptr) if typ is None else typ
+                handle = b.load(ty._in(m), ptr._in(m), align=align or NO_ALIGNMENT)
+                return self._append(inst.LoadInstr, ty, handle, name)
+            except irpy.Error:
+                pass
+        return self._insert(inst.LoadInstr(self._block, ptr, name, typ, align))
+
+    def store(self, value: Any, ptr: Any, align: int | None = None) -> inst.StoreInstr:
+        ty = ptr.type
+        if type(ty) is not PointerType or not (ty.is_opaque or ty.pointee is value.type):
+            _check_store(value, ptr)
+        if b := self._core or self._take_hold():
+            try:
+                m = self._module
+                handle = b.store(value._in(m), ptr._in(m), align=align or NO_ALIGNMENT)
+                return self._append(inst.StoreInstr, _VOID, handle, "")
+            except irpy.Error:
+                pass
+        return self._insert(inst.StoreInstr(self._block, value, ptr, align))
+
+    def load_atomic(
+        self, ptr: Any, ordering: str, align: int, name: str = "", typ: Any = None
+    ) -> inst.LoadAtomicInstr:
+        if not isinstance(ptr.type, PointerType):
+            raise _not_a_pointer("load from", ptr)
+        return self._insert(inst.LoadAtomicInstr(self._block, ptr, ordering, align, name, typ))
+
+    def store_atomic(self, value: Any, ptr: Any, ordering: str, align: int) -> inst.StoreAtomicInstr:
+        _check_store(value, ptr)
+        return self._insert(inst.StoreAtomicInstr(self._block, value, ptr, ordering, align))
+
+    def gep(
+        self,
+        ptr: Any,
+        indices: Sequence[Any],
+        inbounds: bool = False,
+        name: str = "",
+        source_etype: Any = None,
+    ) -> inst.GEPInstr:
+        if (b := self._core or self._take_hold()) and type(indices) in (list, tuple):
+            try:
+                m, ty, stepped, steps = self._module, ptr.type, source_etype, []
+                if stepped is None:
+                    ty, stepped = address_type(ptr, indices), ty.pointee
+                for index in indices:
+                    steps.append(index._in(m))
+                made = self._append(
+                    inst.GEPInstr, ty, b.gep(stepped._in(m), ptr._in(m), steps, inbounds=inbounds), name
+                )
+                made._stepped = stepped
+                return made
+            except irpy.Error:
+                pass
+        return self._insert(inst.GEPInstr(self._block, ptr, indices, inbounds, name, source_etype))
+
+    def atomic_rmw(self, op: str, ptr: Any, val: Any, ordering: str, name: str = "") -> inst.AtomicRMW:
+        return self._insert(inst.AtomicRMW(self._block, op, ptr, val, ordering, name))
+
+    def cmpxchg(
+        self, ptr: Any, cmp: Any, val: Any, ordering: str, failordering: str | None = None, name: str = ""
+    ) -> inst.CmpXchg:
+        return self._insert(
+            inst.CmpXchg(self._block, ptr, cmp, val, ordering, failordering or ordering, name)
+        )
+
+    def fence(self, ordering: str, targetscope: str | None = None, name: str = "") -> inst.Fence:
+        return self._insert(inst.Fence(self._block, ordering, targetscope, name))
+
+    # Terminators
+
+    def branch(self, target: Block) -> inst.Branch:
+        if (b := self._core or self._take_hold()) and self._block.terminator is None:
+            try:
+                self._block.terminator = made = self._append(inst.Branch, _VOID, b.br(target._handle), "")
+                return made
+            except irpy.Error:
+                pass
+        return self._set_terminator(inst.Branch(self._block, "br", (target,)))
+
+    def cbranch(self, cond: Any, truebr: Block, falsebr: Block) -> inst.ConditionalBranch:
+        if (b := self._core or self._take_hold()) and self._block.terminator is None:
+            try:
+                self._block.terminator = made = self._append(
+                    inst.ConditionalBranch,
+                    _VOID,
+                    b.cond_br(cond._handle, truebr._handle, falsebr._handle),
+                    "",
+                )
+                return made
+            except irpy.Error:
+                pass
+        return self._set_terminator(inst.ConditionalBranch(self._block, "br", (cond, truebr, falsebr)))
+
+    def switch(self, value: Any, default: Block) -> inst.SwitchInstr:
+        return self._set_terminator(inst.SwitchInstr(self._block, "switch", value, default))
+
+    def branch_indirect(self, addr: Any) -> inst.IndirectBranch:
+        return self._set_terminator(inst.IndirectBranch(self._block, "indirectbr", addr))
+
+    def ret_void(self) -> inst.Ret:
+        return self._set_terminator(inst.Ret(self._block, "ret void"))
+
+    def ret(self, value: Any) -> inst.Ret:
+        if (b := self._core or self._take_hold()) and self._block.terminator is None and value is not None:
+            try:
+                self._block.terminator = made = self._append(
+                    inst.Ret, _VOID, b.ret(value._in(self._module)), ""
+                )
+                return made
+            except irpy.Error:
+                pass
+        return self._set_terminator(inst.Ret(self._block, "ret", value))
+
+    def resume(self, landingpad: Any) -> inst.Branch:
+        return self._set_terminator(inst.Branch(self._block, "resume", (landingpad,)))
+
+    def unreachable(self) -> inst.Unreachable:
+        return self._set_terminator(inst.Unreachable(self._block))
+
+    # Calls
+
+    def call(
+        self,
+        fn: Any,
+        args: Iterable[Any],
+        name: str = "",
+        cconv: str | None = None,
+        tail: object = False,
+        fastmath: Any = (),
+        attrs: Any = (),
+        arg_attrs: Mapping[int, Any] | None = None,
+    ) -> inst.CallInstr:
+        is_plain = type(fn) is Function and not (
+            fn.calling_convention or cconv or tail or fastmath or attrs or arg_attrs
+        )
+        if is_plain and type(args) in (list, tuple) and (b := self._core or self._take_hold()):
+            m, signature, arguments = self._module, fn.type.pointee, []
+            try:
+                for argument, expected in zip(args, signature.args, strict=True):
+                    if argument.type is not expected and argument.type != expected:
+                        break
+                    arguments.append(argument._in(m))
+                else:
+                    return self._append(
+                        inst.CallInstr, signature.return_type, b.call(fn._handle, arguments), name
+                    )
+            except (irpy.Error, ValueError):
+                pass
+        return self._insert(
+            inst.CallInstr(self._block, fn, args, name, cconv, tail, fastmath, attrs, arg_attrs)
+        )
+
+    def invoke(
+        self,
+        fn: Any,
+        args: Iterable[Any],
+        normal_to: Block,
+        unwind_to: Block,
+        name: str = "",
+        cconv: str | None = None,
+        fastmath: Any = (),
+        attrs: Any = (),
+        arg_attrs: Mapping[int, Any] | None = None,
+    ) -> inst.InvokeInstr:
+        options = name, cconv, fastmath, attrs, arg_attrs
+        return self._set_terminator(inst.InvokeInstr(self._block, fn, args, normal_to, unwind_to, *options))
+
+    def landingpad(self, typ: Any, name: str = "", cleanup: bool = False) -> inst.LandingPadInstr:
+        return self._insert(inst.LandingPadInstr(self._block, typ, name, cleanup))
+
+    def asm(
+        self, ftype: Any, asm: str, constraint: str, args: Iterable[Any], side_effect: bool, name: str = ""
+    ) -> inst.CallInstr:
+        return self.call(inst.InlineAsm(ftype, asm, constraint, side_effect), args, name)
+
+    def load_reg(self, reg_type: Any, reg_name: str, name: str = "") -> inst.CallInstr:
+        return self.asm(FunctionType(reg_type, []), "", f"={{{reg_name}}}", [], False, name)
+
+    def store_reg(self, value: Any, reg_type: Any, reg_name: str, name: str = "") -> inst.CallInstr:
+        return self.asm(FunctionType(VoidType(), [reg_type]), "", f"{{{reg_name}}}", [value], True, name)
+
+    def assume(self, cond: Any) -> inst.CallInstr:
+        return self.call(self.module.declare_intrinsic("llvm.assume"), [cond])
+
+    def comment(self, text: str) -> inst.Comment:
+        return self._insert(inst.Comment(self._block, text))
+
+
+def _not_a_pointer(access: str, value: Any) -> TypeError:
+    return TypeError(f"cannot {access} value of type {value.type} ({str(value)!r}): not a pointer")
+
+
+def _check_store(value: Any, pointer: Any) -> None:
+    ty = pointer.type
+    if not isinstance(ty, PointerType):
+        raise _not_a_pointer("store to", pointer)
+    if not ty.is_opaque and ty.pointee is not value.type and ty.pointee != value.type:
+        raise TypeError(f"cannot store {value.type} to {ty}: mismatching types")
