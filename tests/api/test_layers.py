@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 RUST = "num ir target analysis text bitcode verify transform passes interp refine compile runtime engine python".split()
 # The files of `irpy` itself come first.
-PYTHON = ["", "_llvm", "_solvers", "strategies", "testing", "cli"]
+PYTHON = ["", "_llvm", "_solvers", "strategies", "testing", "llvmlite", "cli"]
 
 
 # A comment, a string or a character, and else a token that matters.

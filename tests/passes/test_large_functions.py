@@ -111,3 +111,13 @@ def test_inlining_a_long_chain_of_calls_stays_within_its_budget():
     before = module.context.stats()["instructions"]
     irpy.optimize(module, passes=["inline"])
     assert before < module.context.stats()["instructions"] <= 11 * before + 50_000
+
+
+@pytest.mark.parametrize(("argument", "calls_left"), [("%x", 10), ("7", 0)])
+def test_a_large_caller_takes_no_more_large_bodies_unless_an_argument_is_known(argument, calls_left):
+    body = "".join(f"%v{it + 1} = mul i32 %v{it}, %v0\n" for it in range(99))
+    text = "".join(f"define internal i32 @g{it}(i32 %v0) {{ {body} ret i32 %v99 }}\n" for it in range(20))
+    calls = "".join(f"call i32 @g{it}(i32 {argument})\n" for it in range(20))
+    module = irpy.parse(f"{text} define void @f(i32 %x) {{ {calls} ret void }}")
+    irpy.optimize(module, passes=["inline"])
+    assert count(module, "call") == calls_left

@@ -71,7 +71,7 @@ def machine_layout(triple: str, cpu: str, features: str, abi: str) -> str:
 def machine_code(
     text: bytes, opt_level: int, triple: str, cpu: str, features: str, abi: str, is_object: bool
 ) -> bytes:
-    """An object or assembly with LLVM's own defaults for the target, where `file_object` has a C compiler's."""
+    """An object or assembly, with LLVM's defaults for the target. `file_object` has a C compiler's."""
     return cast(bytes, _ask("machine_code", text, opt_level, triple, cpu, features, abi, is_object))
 
 

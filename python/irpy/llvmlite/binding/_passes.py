@@ -81,8 +81,8 @@ STEPS: dict[str, tuple[Step, ...]] = {
     **_each("break_critical_edges", (_split_critical_edges,)),
     # Analyses, and optimisations that promise nothing of their result.
     **_each(
-        "basic_aa basic_alias_analysis type_based_alias_analysis globals_mod_ref_aa scalar_evolution_aa aa_eval"
-        " dependence_analysis iv_users lazy_value_info region_info module_debug_info constant_merge"
+        "basic_aa basic_alias_analysis type_based_alias_analysis globals_mod_ref_aa scalar_evolution_aa"
+        " aa_eval dependence_analysis iv_users lazy_value_info region_info module_debug_info constant_merge"
         " dead_arg_elimination arg_promotion argument_promotion function_attrs rpo_function_attrs"
         " reverse_post_order_function_attrs post_order_function_attributes merge_functions loop_unswitch"
         " memcpy_optimization mem_copy_opt prune_exception_handling sink sinking tail_call_elimination"
@@ -90,9 +90,9 @@ STEPS: dict[str, tuple[Step, ...]] = {
         (),
     ),
 }
-LACKING = """lcssa lower_atomic lower_invoke lower_switch merge_returns unify_function_exit_nodes register_to_memory
-    demote_register_to_memory loop_extract loop_extractor single_loop_extractor lint dot_call_graph
-    dot_call_graph_printer dot_cfg_printer dot_dom_printer dot_postdom_printer cfg_printer cfg_only_printer
-    dom_printer dom_only_printer post_dom_printer post_dom_only_printer dom_viewer dom_only_viewer post_dom_viewer
-    post_dom_only_viewer""".split()
+LACKING = """lcssa lower_atomic lower_invoke lower_switch merge_returns unify_function_exit_nodes
+    register_to_memory demote_register_to_memory loop_extract loop_extractor single_loop_extractor lint
+    dot_call_graph dot_call_graph_printer dot_cfg_printer dot_dom_printer dot_postdom_printer cfg_printer
+    cfg_only_printer dom_printer dom_only_printer post_dom_printer post_dom_only_printer dom_viewer
+    dom_only_viewer post_dom_viewer post_dom_only_viewer""".split()
 """Passes that promise a form of the IR, or that print."""

@@ -29,15 +29,16 @@ _ARCHITECTURES = [
     ("bpf(?:el)?", "bpfel", "bpfel", "BPF (little endian)"),
     *(
         (it, it, it, it)
-        for it in """riscv32 riscv64 wasm32 wasm64 nvptx nvptx64 amdgcn r600 mips mipsel mips64 mips64el loongarch32
-        loongarch64 sparc sparcv9 avr msp430 hexagon bpfeb lanai xcore ve spirv32 spirv64""".split()
+        for it in """riscv32 riscv64 wasm32 wasm64 nvptx nvptx64 amdgcn r600 mips mipsel mips64 mips64el
+        loongarch32 loongarch64 sparc sparcv9 avr msp430 hexagon bpfeb lanai xcore ve spirv32
+        spirv64""".split()
     ),
 ]
 _VENDORS = "pc apple ibm nvidia amd suse mesa scei fsl img mti csr oe intel".split()
-_SYSTEMS = """linux darwin macos ios tvos watchos xros windows win32 freebsd netbsd openbsd dragonfly solaris aix zos
-    fuchsia haiku hurd wasi emscripten cuda nvcl amdhsa amdpal rtems uefi vulkan""".split()
-_ENVIRONMENTS = """gnueabihf gnueabi gnuabin32 gnuabi64 gnux32 gnu musleabihf musleabi musl eabihf eabi android msvc
-    itanium cygnus macabi simulator""".split()
+_SYSTEMS = """linux darwin macos ios tvos watchos xros windows win32 freebsd netbsd openbsd dragonfly solaris
+    aix zos fuchsia haiku hurd wasi emscripten cuda nvcl amdhsa amdpal rtems uefi vulkan""".split()
+_ENVIRONMENTS = """gnueabihf gnueabi gnuabin32 gnuabi64 gnux32 gnu musleabihf musleabi musl eabihf eabi
+    android msvc itanium cygnus macabi simulator""".split()
 _USUAL_SPELLINGS = {"macos": "macosx", "win32": "windows"}
 _FORMATS = {"elf": "ELF", "macho": "MachO", "coff": "COFF"}
 

@@ -225,7 +225,7 @@ def _gather_structors(core: irpy.Module) -> None:
 
 
 def in_load_order(units: Sequence[Unit], join: Callable[[list[ModuleRef]], Unit]) -> list[Unit]:
-    """Each comes after those that it imports from. Modules that import from each other are joined in one unit."""
+    """Each comes after those that it imports from. Modules that need each other are joined."""
     waiting = list(units)
     while len(waiting) > 1:
         exporters = {name: unit for unit in waiting for name in unit.exports}

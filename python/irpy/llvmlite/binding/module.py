@@ -36,7 +36,8 @@ def link_modules(dst: "ModuleRef", src: "ModuleRef") -> None:
 class ModuleRef(ObjectRef):
     """A pipeline of passes waits until its result is looked at.
 
-    Usually the module goes to an engine first. That must add its guards before it optimises, and so does the one run.
+    Usually the module goes to an engine first. That must add its guards before it optimises, and so does the
+    one run.
     """
 
     def __init__(self, core: irpy.Module) -> None:

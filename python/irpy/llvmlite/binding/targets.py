@@ -221,7 +221,7 @@ def _listing(core: irpy.Module, level: int) -> str:
             core.global_variable(name).erase()
     symbols: Any = dict.fromkeys(imports_of(core), ctypes.c_void_p(id(core)))
     program = irpy.compile(core, opt_level=level, checked=False, symbols=symbols)
-    warning = "\t.error \"a listing of Cranelift's code; emit_assembly needs irpy's extra [llvm] to write assembly\"\n"
+    warning = '\t.error "only a listing; irpy\'s emit_assembly needs the extra [llvm] to write assembly"\n'
     return "".join(
         [warning, "\t.text\n", *(f"\t.globl\t{it}\n{it}:\n{program[it].assembly}\n" for it in program)]
     )

@@ -11,8 +11,8 @@ from .ffi import Lacking, ObjectRef
 
 TypeKind = enum.IntEnum(  # type: ignore[misc]
     "TypeKind",
-    "void half float double x86_fp80 fp128 ppc_fp128 label integer function struct array pointer vector metadata"
-    " x86_mmx token scalable_vector bfloat x86_amx",
+    "void half float double x86_fp80 fp128 ppc_fp128 label integer function struct array pointer vector"
+    " metadata x86_mmx token scalable_vector bfloat x86_amx",
     start=0,
 )
 _KINDS = {
@@ -48,7 +48,8 @@ class TypeRef(ObjectRef):
         ty = self._handle
         if not self.is_struct or ty.is_literal:
             return str(ty)
-        return f"{ty} = type {'opaque' if ty.is_opaque else ty.context.struct_type(ty.elements, packed=ty.is_packed)}"
+        body = "opaque" if ty.is_opaque else ty.context.struct_type(ty.elements, packed=ty.is_packed)
+        return f"{ty} = type {body}"
 
     def _expect(self, holds: bool, what: str) -> Any:
         if not holds:

@@ -21,8 +21,9 @@ def _enumeration(name: str, members: str) -> Any:
 
 Linkage = _enumeration(
     "Linkage",
-    "external available_externally linkonce_any linkonce_odr linkonce_odr_autohide weak_any weak_odr appending"
-    " internal private dllimport dllexport external_weak ghost common linker_private linker_private_weak",
+    "external available_externally linkonce_any linkonce_odr linkonce_odr_autohide weak_any weak_odr"
+    " appending internal private dllimport dllexport external_weak ghost common linker_private"
+    " linker_private_weak",
 )
 Visibility = _enumeration("Visibility", "default hidden protected")
 StorageClass = _enumeration("StorageClass", "default dllimport dllexport")

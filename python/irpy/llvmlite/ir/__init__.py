@@ -1,6 +1,7 @@
 """`llvmlite.ir`, on irpy's builder."""
 
 # isort: off
+from .. import ir_layer_typed_pointers_enabled, opaque_pointers_enabled
 from .types import (
     Aggregate,
     ArrayType,

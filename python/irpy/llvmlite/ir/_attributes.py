@@ -21,6 +21,14 @@ class AttributeSet(set[str]):
     def _words(self) -> list[str]:
         return sorted(self)
 
+    def __reduce__(self) -> Any:
+        # A program may have got other words past `add`.
+        return type(self), (), (set(self), vars(self))
+
+    def __setstate__(self, state: Any) -> None:
+        self.update(state[0])
+        vars(self).update(state[1])
+
 
 class ArgumentAttributes(AttributeSet):
     _known = _WITH_TYPE | {
@@ -41,8 +49,8 @@ class ArgumentAttributes(AttributeSet):
 class FunctionAttributes(AttributeSet):
     _known = frozenset(
         """alwaysinline argmemonly builtin cold convergent inaccessiblemem_or_argmemonly inaccessiblememonly
-        inlinehint jumptable minsize naked nobuiltin noduplicate noimplicitfloat noinline nonlazybind norecurse
-        noredzone noreturn nounwind optnone optsize readnone readonly returns_twice sanitize_address
+        inlinehint jumptable minsize naked nobuiltin noduplicate noimplicitfloat noinline nonlazybind
+        norecurse noredzone noreturn nounwind optnone optsize readnone readonly returns_twice sanitize_address
         sanitize_memory sanitize_thread ssp sspreq sspstrong uwtable""".split()
     )
     alignstack = 0

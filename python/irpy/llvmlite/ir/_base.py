@@ -65,6 +65,11 @@ class NamedValue(Value):
         if self._handle is not None:
             self._name_handle()
 
+    def __getstate__(self) -> Any:
+        """For pickles and deep copies. The module gives the copy a handle of its own."""
+        state: Any = super().__getstate__()
+        return state[0], {**state[1], "_handle": None}
+
     def _name_handle(self) -> None:
         self._handle.name = self._name
 

@@ -22,13 +22,12 @@ class Block(NamedValue):
     _items: list[Instruction]
     terminator: Instruction | None
 
-    def __new__(cls, parent: Function, name: str = "") -> Block:
-        parent._keep_wrappers()
-        parent.append_basic_block(name)
-        return parent.blocks.pop()
-
     def __init__(self, parent: Function, name: str = "") -> None:
-        pass
+        wrappers = parent._keep_wrappers()
+        parent.append_basic_block(name)
+        made = parent.blocks.pop()
+        self.parent, self.type, self._name, self._handle = parent, made.type, made._name, made._handle
+        self._items, self.terminator, wrappers[self._handle] = [], None, self
 
     @property
     def scope(self) -> Any:

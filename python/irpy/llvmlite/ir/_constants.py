@@ -16,6 +16,8 @@ from ._utils import quoted, unescaped
 if TYPE_CHECKING:
     from .module import Module
 
+_GLOBAL_NAME = re.compile(r'@("[^"]*"|[\w.$-]+)|"[^"]*"')
+
 
 class _Undefined:
     def __reduce__(self) -> str:
@@ -105,7 +107,7 @@ class _ConstOpMixin(Value):
 
 
 class Constant(_ConstOpMixin):
-    """Its `_handle` is a Python number where the core's builder would read that as this constant, and else `None`."""
+    """Its `_handle` is a Python number that the core's builder reads as this constant, or `None`."""
 
     __slots__ = ("_value",)
 
@@ -190,13 +192,22 @@ class Constant(_ConstOpMixin):
     def _parsed(self, module: Module) -> Any:
         """The constant that LLVM would read in its text."""
         text = self.get_reference().strip()
-        if name := re.fullmatch(r'@(?:"([^"]*)"|([\w.$-]+))', text):
-            return module._named(unescaped(name[1] or name[2]))
-        source = f"@0 = global {self.type._in(module)} {text}"
-        structs = "".join(f"{it.get_declaration()}\n" for it in module._structs.values() if "%" in source)
-        holder = irpy.parse(structs + source, context=module._context, name="<constant>")
-        constant = holder.globals[0].initializer
-        holder.erase()
+        names = {it[1]: unescaped(it[1].strip('"')) for it in _GLOBAL_NAME.finditer(text) if it[1]}
+        if text[1:] in names:
+            return module._named(names[text[1:]])
+        # Linking brings it into the module, where its names mean the module's globals.
+        own = module._verbatim.mark("")
+        lines = [f"@{own} = global {self.type._in(module)} {text}"]
+        lines += [f"@{it} = external global i8" for it, name in names.items() if module._named(name)]
+        lines += [it.get_declaration() for it in module._structs.values() if "%" in lines[0]]
+        holder = irpy.parse("\n".join(reversed(lines)), context=module._context, name="<constant>")
+        try:
+            module._core.link(holder)
+        finally:
+            holder.erase()
+        variable = module._core.global_variable(own)
+        constant = variable.initializer
+        variable.erase()
         return constant
 
 
@@ -235,6 +246,9 @@ class _Expression(FormattedConstant):
     def __str__(self) -> str:
         return self._value
 
+    def __reduce__(self) -> Any:
+        return _Expression, (self.type, self._words, self._operands)
+
     def _in(self, module: Module) -> Any:
         operands = [it._in(module) for it in self._operands]
         opcode, *predicate = self._words.split()
@@ -263,6 +277,9 @@ class _CoreConstant(FormattedConstant):
 
     def _in(self, module: Module) -> Any:
         return self._lowered if module is self._module else self._parsed(module)
+
+    def __reduce__(self) -> Any:
+        return FormattedConstant, (self.type, self.constant)
 
 
 def constant_from_core(module: Module, handle: irpy.Value) -> Constant:

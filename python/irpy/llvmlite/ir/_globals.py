@@ -10,7 +10,7 @@ import irpy
 from . import _printing
 from ._attributes import ArgumentAttributes, FunctionAttributes
 from ._base import NamedValue
-from ._blocks import Block
+from ._blocks import Block, BlockAddress
 from ._constants import _ConstOpMixin, constant_from_core
 from ._metadata import attach
 from ._utils import NameScope
@@ -42,20 +42,36 @@ class GlobalValue(NamedValue, _ConstOpMixin):
         self.parent._wrappers[handle] = self
         self._name_handle()
 
+    def _lowered_type(self) -> Any:
+        raise NotImplementedError
+
+    def _new_handle(self) -> irpy.GlobalValue:
+        raise NotImplementedError
+
+    def _follow_type(self) -> None:
+        """The core's globals keep their types, so one whose type was assigned is made again."""
+        old = self._handle
+        if old.value_type != self._lowered_type():
+            self._adopt(self._new_handle())
+            self._handle.insert_before(old)
+            old.replace_all_uses_with(self._handle)
+            old.erase()
+
     def _name_handle(self) -> None:
         module, name = self.parent, self._name
         if name.startswith("llvm."):
             name = module._verbatim.mark(self.get_reference())
         # A program may take a global out of `module.globals`, and use its name again.
         earlier = module._name_holders.get(name)
-        if earlier is not None and earlier.name == name:
+        if earlier is not None and not earlier.is_erased and earlier.name == name:
             earlier.name = ""
         self._handle.name = name
         module._name_holders[name] = self._handle
 
     def _in(self, module: Module) -> Any:
         # In llvmlite's text another module's global is only a name.
-        return self._handle if module is self.parent else module._named(self._name)
+        is_own = module is self.parent and self._handle is not None
+        return self._handle if is_own else module._named(self._name)
 
     def set_metadata(self, name: str, node: Any) -> None:
         self.metadata[name] = node
@@ -96,15 +112,15 @@ class GlobalVariable(GlobalValue):
         self._adopt(self._new_handle())
         module.add_global(self)
 
-    def _new_handle(self) -> irpy.GlobalVariable:
+    def _lowered_type(self) -> Any:
+        return self.value_type._in(self.parent)
+
+    def _new_handle(self) -> irpy.GlobalValue:
         module: Module = self.parent
         return module._core.add_global("", self.value_type._in(module), address_space=self.addrspace)
 
     def _apply_attributes(self) -> None:
         handle, module = self._handle, self.parent
-        if handle.value_type != self.value_type._in(module):
-            self._retype()
-            handle = self._handle
         if self.initializer is not None:
             if self.initializer.type != self.value_type:
                 raise TypeError(
@@ -117,15 +133,6 @@ class GlobalVariable(GlobalValue):
         handle.unnamed_addr = "unnamed_addr" if self.unnamed_addr else None
         handle.align = self.align or None
         super()._apply_attributes()
-
-    def _retype(self) -> None:
-        old, new = self._handle, self._new_handle()
-        name = old.name
-        new.insert_before(old)
-        old.replace_all_uses_with(new)
-        old.detach()
-        new.name = name
-        self.parent._lend(self, new)
 
 
 class _BaseArgument(NamedValue):
@@ -255,6 +262,47 @@ class Function(GlobalValue):
         self._blocks.insert(index, block)
         return block
 
+    def _lowered_type(self) -> Any:
+        parameters = [it.type._in(self.parent) for it in self.args]
+        result = self.return_value.type if "return_value" in vars(self) else self._return_type
+        return self.parent._context.function_type(
+            result._in(self.parent), parameters, vararg=bool(self.ftype.var_arg)
+        )
+
+    def _follow_type(self) -> None:
+        if self._handle.value_type != self._lowered_type():
+            for call in self._handle.users:
+                if isinstance(call, irpy.CallBase) and call.function is not None:
+                    self.parent._wrappers[call.function]._wrapper_of(call)._reopen()
+            self._reopen_all()
+            self._handle.erase_body()
+            super()._follow_type()
+
+    def _reopen_all(self) -> None:
+        """Then nothing is known only to the core."""
+        for block in self._blocks:
+            for instruction in block.instructions:
+                instruction._reopen()
+                instruction._keep_fields()
+
+    def _new_handle(self) -> irpy.GlobalValue:
+        """With empty blocks, for a function whose instructions are all pending."""
+        handle: irpy.Function = self.parent._core.add_function("", self._lowered_type())
+        for argument, own in zip(self.args, handle.args, strict=True):
+            argument._handle, own.name = own, argument.name
+        for block in self._blocks:
+            block._handle = handle.add_block(block.name)
+            for instruction in block._items:
+                instruction._handle = None
+        self._builder = self._holder = self._wrappers = None
+        self._keep_wrappers()
+        return handle
+
+    def __getstate__(self) -> Any:
+        self._reopen_all()
+        fields, slots = super().__getstate__()
+        return fields, {**slots, "_builder": None, "_holder": None, "_wrappers": None}
+
     def _builder_at(self, place: Any) -> Any:
         """The core's builder, at the end of a block or before an instruction."""
         if self._builder is None:
@@ -275,6 +323,9 @@ class Function(GlobalValue):
 
     def _wrapper_of(self, handle: irpy.Value) -> Any:
         found = self._keep_wrappers().get(handle) or self.parent._wrappers.get(handle)
+        if isinstance(handle, irpy.BlockAddress):
+            function = self.parent._wrappers[handle.function]
+            return BlockAddress(function, function._wrapper_of(handle.block))
         return found or constant_from_core(self.parent, handle)
 
     def _apply_attributes(self) -> None:

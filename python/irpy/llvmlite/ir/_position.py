@@ -20,15 +20,16 @@ _new = object.__new__
 class Position:
     """Any instruction can be made as an object, and given to `_insert`.
 
-    The common ones have a shorter way, for as long as the builder is at the end of a block and nothing else has touched
-    the function: it then holds the function's core builder in `_core`, builds with it, and calls `_append`.
+    The common ones have a shorter way, for as long as the builder is at the end of a block and nothing else
+    has touched the function: it then holds the function's core builder in `_core`, builds with it, and calls
+    `_append`.
     """
 
     def __init__(self, block: Block | None = None) -> None:
         self._core: Any = None
         self._module: Any = None
         self._block: Any = block
-        # An index, as in llvmlite, so it stays when another builder inserts above it. It is unused while `_core` is held.
+        # As in llvmlite, it stays when another builder inserts above it. It is unused while `_core` is held.
         self._index = 0 if block is None else len(block._items)
         self._debug_metadata: Any = None
 

@@ -1,8 +1,8 @@
 """Printing, which is when llvmlite first looks at a module as a whole.
 
-The core holds only IR that is well formed, and a program may be wrong until now. So what the core refused, and what
-the program has changed since, is put in here. That happens in a transaction which is then reverted, so that the
-program can go on from where it was. What is still wrong becomes a last line that no parser takes.
+The core holds only IR that is well formed, and a program may be wrong until now. So what the core refused,
+and what the program has changed since, is put in here. That happens in a transaction which is then reverted,
+so that the program can go on from where it was. What is still wrong becomes a line that no parser takes.
 """
 
 from __future__ import annotations
@@ -40,6 +40,7 @@ def module_text(module: Module) -> str:
         f"; ModuleID = {quoted(str(module.name))}",
         f"target triple = {quoted(str(module.triple))}",
         f"target datalayout = {quoted(str(module.data_layout))}",
+        *faults.lines,
         "",
         *(it.get_declaration() for it in structs.values()),
         module._verbatim.restored(body),
@@ -49,7 +50,7 @@ def module_text(module: Module) -> str:
         ),
         *map(str, module.metadata),
     ]
-    return "\n".join(lines + faults.lines)
+    return "\n".join(lines)
 
 
 def global_text(value: GlobalValue) -> str:
@@ -78,6 +79,9 @@ def _settled(module: Module, values: list[Any]) -> Iterator[_Faults]:
     """While this is open, the core shows these globals as the program has left them."""
     faults = _Faults()
     with module._printing:
+        module._restore_handles()
+        for value in values:
+            value._follow_type()
         known_types, known_structs = dict(module._types), dict(module._structs)
         transaction = module._context.transaction()
         module._lent = []
@@ -86,7 +90,6 @@ def _settled(module: Module, values: list[Any]) -> Iterator[_Faults]:
             # A call takes on its callee's attributes and convention, so those come last.
             for step, owners in (
                 (_define_structs, values[:1]),
-                (_apply_signature, functions),
                 (lambda it: _Body(it, faults).settle(), functions),
                 (lambda it: it._apply_attributes(), values),
             ):
@@ -106,14 +109,6 @@ def _settled(module: Module, values: list[Any]) -> Iterator[_Faults]:
 def _define_structs(value: GlobalValue) -> None:
     for struct in list(value.parent._structs.values()):
         struct._lower(value.parent)
-
-
-def _apply_signature(function: Function) -> None:
-    module, handle = function.module, function._handle
-    if function.return_value.type._in(module) != handle.return_type or [
-        it.type._in(module) for it in function.args
-    ] != list(handle.function_type.params):
-        raise irpy.UnsupportedError("the signature was changed")
 
 
 def _leave_out_removed_globals(module: Module) -> None:

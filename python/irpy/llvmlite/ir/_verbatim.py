@@ -1,8 +1,8 @@
 """Text that goes through the core unread.
 
 The core checks attributes, metadata and intrinsics when they are given, and takes only LLVM 22's. llvmlite's
-programs give older ones, and finish them later. So the core holds a mark in the place of each, and the mark is
-exchanged for the program's own words when the module is printed. The parser then upgrades and checks them.
+programs give older ones, and finish them later. So the core holds a mark in the place of each, and the mark
+is exchanged for the program's own words when the module is printed. The parser then upgrades and checks them.
 """
 
 import os
@@ -22,7 +22,7 @@ class Verbatim:
         self._texts: dict[str, str] = {}
 
     def mark(self, text: str) -> str:
-        """A word to use as a global's name, a string attribute, a metadata string or kind, or assembly to call."""
+        """A word for a global's name, a string attribute, a metadata string or kind, or assembly."""
         if text not in self._marks:
             self._marks[text] = mark = f"{_MARK}{len(self._marks)}"
             self._texts[mark] = text

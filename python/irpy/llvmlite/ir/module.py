@@ -29,10 +29,14 @@ class Module:
         self.metadata: list[Any] = []
         self.namedmetadata: dict[str, NamedMetaData] = {}
         self._nodes: dict[object, Any] = {}
+        self._verbatim = Verbatim()
+        self._lacks_handles = False
+        self._start_core()
+
+    def _start_core(self) -> None:
         self._core = irpy.Module()
         self._core.triple = self._core.data_layout = ""
         self._context = self._core.context
-        self._verbatim = Verbatim()
         # The core's types by their text here, and the named structs among them.
         self._types: dict[str, irpy.Type] = {}
         self._structs: dict[str, IdentifiedStructType] = {}
@@ -49,6 +53,27 @@ class Module:
         return _printing.module_text(self)
 
     __repr__ = __str__
+
+    def __getstate__(self) -> dict[str, Any]:
+        fresh = object.__new__(Module)
+        fresh._start_core()
+        return {key: it for key, it in vars(self).items() if key not in vars(fresh)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _verbatim=Verbatim(), _lacks_handles=True)
+        self._start_core()
+        # If what was pickled is a part of the module, that part is not whole yet.
+        if all(
+            hasattr(it, "parent") and all(hasattr(block, "parent") for block in getattr(it, "_blocks", ()))
+            for it in self.globals.values()
+        ):
+            self._restore_handles()
+
+    def _restore_handles(self) -> None:
+        if self._lacks_handles:
+            self._lacks_handles = False
+            for value in self.globals.values():
+                value._adopt(value._new_handle())
 
     def _lend(self, value: Any, handle: irpy.Value) -> None:
         self._lent.append((value, value._handle))

@@ -1,4 +1,4 @@
-"""Types. They belong to no module, and pointers keep what they point to; each module finds the core's type for one."""
+"""Types. Unlike the core's, they belong to no context, and pointers keep what they point to."""
 
 from __future__ import annotations
 

@@ -8,7 +8,8 @@ from ._globals import Argument, Function, GlobalValue, GlobalVariable, ReturnVal
 from ._metadata import DIToken, DIValue, MDValue, MetaDataArgument, MetaDataString, NamedMetaData
 
 __all__ = [
-    "Argument", "ArgumentAttributes", "AttributeSet", "Block", "BlockAddress", "Constant", "DIToken", "DIValue",
-    "FormattedConstant", "Function", "FunctionAttributes", "GlobalValue", "GlobalVariable", "MDValue",
-    "MetaDataArgument", "MetaDataString", "NamedMetaData", "NamedValue", "ReturnValue", "Undefined", "Value",
+    "Argument", "ArgumentAttributes", "AttributeSet", "Block", "BlockAddress", "Constant", "DIToken",
+    "DIValue", "FormattedConstant", "Function", "FunctionAttributes", "GlobalValue", "GlobalVariable",
+    "MDValue", "MetaDataArgument", "MetaDataString", "NamedMetaData", "NamedValue", "ReturnValue",
+    "Undefined", "Value",
 ]  # fmt: skip

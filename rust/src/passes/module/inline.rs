@@ -11,6 +11,9 @@ use crate::transform::inlining::{can_inline_at, inline_call, is_inlinable};
 /// The most instructions in a function that is inlined anywhere, and in one that has no other use.
 const SMALL: usize = 60;
 const ONLY_USE: usize = 600;
+/// The latter is not inlined into a caller of this size, unless an argument is known. One call costs little beside
+/// such a body, and the time to compile a function grows faster than the function.
+const LARGE_CALLER: usize = 1000;
 /// How many instructions a caller may gain for each of its own, and beyond that.
 const GROWTH: usize = 8;
 const ALLOWANCE: usize = 2000;
@@ -60,8 +63,12 @@ fn inline_into(ctx: &mut Context, caller: Global, costs: &FxHashMap<Global, Cost
         return;
     }
     let allowance = ALLOWANCE.min(*budget);
-    let mut room =
-        Cost { instructions: GROWTH * ctx.function_insts(caller).count() + allowance, stack: MAX_STACK };
+    let mut size = ctx.function_insts(caller).count();
+    let mut room = Cost { instructions: GROWTH * size + allowance, stack: MAX_STACK };
+    let is_known = |ctx: &Context, argument: Value| match argument.kind() {
+        ValueKind::Inst(inst) => ctx[inst].opcode == Opcode::Alloca,
+        kind => !matches!(kind, ValueKind::Argument(_)),
+    };
     // Backwards, so that splitting a block moves each instruction once.
     for call in calls.into_iter().rev() {
         let Some(callee) = ctx.called_function(call).filter(|&it| can_inline_at(ctx, caller, call, it))
@@ -69,13 +76,16 @@ fn inline_into(ctx: &mut Context, caller: Global, costs: &FxHashMap<Global, Cost
             continue;
         };
         let Some(&cost) = costs.get(&callee) else { continue };
-        let is_only_use = ctx[callee].props.linkage.is_local() && ctx.has_one_use(callee);
+        let is_only_use = ctx[callee].props.linkage.is_local()
+            && ctx.has_one_use(callee)
+            && (size < LARGE_CALLER || ctx.call_args(call).iter().any(|&it| is_known(ctx, it)));
         let is_worth_it = ctx.call_has(call, AttrKind::AlwaysInline)
             || cost.instructions <= if is_only_use { ONLY_USE } else { SMALL }
                 && !ctx.call_has(call, AttrKind::Cold);
         if is_worth_it && cost.instructions <= room.instructions && cost.stack <= room.stack {
             room =
                 Cost { instructions: room.instructions - cost.instructions, stack: room.stack - cost.stack };
+            size += cost.instructions;
             inline_call(ctx, caller, call, callee);
         }
     }

@@ -108,7 +108,7 @@ class CallInstr(Instruction):
         self.callee = newfunc
 
     def _signature(self, m: Module, operands: Sequence[Any]) -> Any:
-        """llvmlite's text states only a variadic callee's type, and LLVM takes any other from the arguments."""
+        """llvmlite states only a variadic callee's type. LLVM takes any other from the arguments."""
         stated = operands[0].function_type
         if not stated.var_arg:
             stated = FunctionType(stated.return_type, [it.type for it in operands[1:]])

@@ -1,8 +1,8 @@
 """What all instructions share.
 
-An instruction is built in the core as it is inserted, and its operands then live there. It holds them itself only
-while it is *pending*: when the core has refused it for now, or the program may have changed it. `_printing` builds
-those.
+An instruction is built in the core as it is inserted, and its operands then live there. It holds them itself
+only while it is *pending*: when the core has refused it for now, or the program may have changed it.
+`_printing` builds those.
 """
 
 from __future__ import annotations
@@ -144,6 +144,16 @@ class Instruction(NamedValue):
         """In llvmlite's order."""
         operands: Sequence[irpy.Value] = self._handle.operands
         return operands
+
+    def _keep_fields(self) -> None:
+        """Reads back all that `read_back` would."""
+        for field in ("_opname", "_flags", "_op", "_indices", "_inbounds", "_align"):
+            getattr(self, field, None)
+
+    def __getstate__(self) -> Any:
+        self._reopen()
+        self._keep_fields()
+        return super().__getstate__()
 
     def _finish_later(self) -> None:
         self.parent.parent._unfinished[self] = None
