@@ -1,4 +1,4 @@
-"""Runs llvmlite's clients on `irpy.llvmlite`, with `install()` as the only change and no llvmlite to be found.
+"""Runs llvmlite's clients on `irpy.llvmlite`, with `install()` as the only change and no llvmlite at hand.
 
 They are installed in FOLDER on first use, and llvmlite 0.44 beside them for lleaves to be timed on.
 """
@@ -15,8 +15,9 @@ import irpy
 SCRIPTS = Path(__file__).with_name("llvmlite_clients")
 # Each client would bring llvmlite along, so what it needs is listed apart.
 CLIENTS = "lleaves==1.3.0 sympy==1.14.0 psyneulink==0.21.0.0"
-NEEDS = """numpy<2.3.6 scipy pandas<3.0.7 lightgbm mpmath==1.3.0 pytest hypothesis beartype<0.23 cmaes dill fastkde
-    graph-scheduler graphviz grpcio leabra-psyneulink matplotlib networkx optuna pint protobuf psutil rich toposort"""
+NEEDS = """numpy<2.3.6 scipy pandas<3.0.7 lightgbm mpmath==1.3.0 pytest hypothesis beartype<0.23 cmaes dill
+    fastkde graph-scheduler graphviz grpcio leabra-psyneulink matplotlib networkx optuna pint protobuf psutil
+    rich toposort"""
 
 
 def install(folder, requirements, *options):
@@ -51,8 +52,9 @@ def check_lleaves(folder, layer, real, trees):
             {key: min(it[side][key] for it in rounds) for key in ("compile", "predict")} for side in (0, 1)
         )
         print(
-            f"lleaves, {name}: compiles in {ours['compile']:.2f} s, {theirs['compile'] / ours['compile']:.1f} times as"
-            f" fast as on llvmlite 0.44, and predicts in {ours['predict'] / theirs['predict']:.2f} times the time",
+            f"lleaves, {name}: compiles in {ours['compile']:.2f} s,"
+            f" {theirs['compile'] / ours['compile']:.1f} times as fast as on llvmlite 0.44,"
+            f" and predicts in {ours['predict'] / theirs['predict']:.2f} times the time",
             flush=True,
         )
 

@@ -98,7 +98,8 @@ def circles(source):
 
 def python_folders_used(text):
     for node in ast.walk(ast.parse(text)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
+        # The real llvmlite has the name of a folder.
+        if isinstance(node, ast.Import | ast.ImportFrom) and ast.unparse(node).split()[1][:8] != "llvmlite":
             paths = (f"{getattr(node, 'module', '')}.{it.name}".split(".") for it in node.names)
             yield from (part for path in paths for part in path if part in PYTHON[1:])
 

@@ -170,10 +170,12 @@ class Constant(_ConstOpMixin):
         return hash(str(self))
 
     def _in(self, module: Module) -> Any:
+        if (
+            type(self._handle) is int
+            and (known := module._integers.get((self.type.width, self._handle))) is not None
+        ):
+            return known
         value = self._value
-        if type(value) is int and type(self.type) is types.IntType:
-            if (known := module._integers.get((self.type.width, value))) is not None:
-                return known
         if value is None:
             return self.type._in(module).zero
         if value is Undefined:

@@ -10,7 +10,7 @@ import irpy
 
 from ._blocks import Block
 from ._globals import Function
-from .instructions import Instruction
+from .instructions._instruction import VOID, Instruction
 from .module import Module
 
 _Made = TypeVar("_Made", bound=Instruction)
@@ -25,9 +25,12 @@ class Position:
     `_append`.
     """
 
+    __slots__ = ("_block", "_core", "_debug_metadata", "_index", "_module", "_types")
+
     def __init__(self, block: Block | None = None) -> None:
         self._core: Any = None
         self._module: Any = None
+        self._types: Any = None
         self._block: Any = block
         # As in llvmlite, it stays when another builder inserts above it. It is unused while `_core` is held.
         self._index = 0 if block is None else len(block._items)
@@ -68,6 +71,11 @@ class Position:
         self._let_go()
         self._index = index
 
+    def __getstate__(self) -> object:
+        self._let_go()
+        self._types = None
+        return super().__getstate__()
+
     def _take_hold(self) -> Any:
         """The core's builder, if the short way is open."""
         block = self._block
@@ -80,11 +88,8 @@ class Position:
             or self._debug_metadata is not None
         ):
             return None
-        self._core, self._module, function._holder = (
-            function._builder_at(block._handle),
-            function.parent,
-            self,
-        )
+        self._core, function._holder = function._builder_at(block._handle), self
+        self._module, self._types = function.parent, function.parent._types
         return self._core
 
     def _let_go(self) -> None:
@@ -101,6 +106,15 @@ class Position:
             made._name = block.parent.scope.register(name, True)
             made._name_handle()
         block._items.append(made)
+        return made
+
+    def _append_terminator(self, cls: type[_Made], handle: Any) -> _Made:
+        made = _new(cls)
+        made.parent = block = self._block
+        made.type = VOID
+        made._handle = handle
+        block._items.append(made)
+        block.terminator = made
         return made
 
     def _insert(self, made: _Made) -> _Made:

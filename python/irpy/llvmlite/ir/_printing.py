@@ -103,7 +103,10 @@ def _settled(module: Module, values: list[Any]) -> Iterator[_Faults]:
             transaction.revert()
             for value, handle in reversed(module._lent):
                 value._handle = handle
-            module._types, module._structs, module._lent = known_types, known_structs, None
+            module._structs, module._lent = known_structs, None
+            # A builder may hold this dictionary.
+            module._types.clear()
+            module._types.update(known_types)
 
 
 def _define_structs(value: GlobalValue) -> None:

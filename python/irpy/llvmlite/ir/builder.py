@@ -17,7 +17,6 @@ from ._position import Position
 from ._predicates import PREDICATES, integer_predicate
 from ._verbatim import NO_ALIGNMENT
 from .instructions import Instruction
-from .instructions._computing import member_type
 from .instructions._memory import address_type, loaded_type
 from .types import (
     DoubleType,
@@ -32,6 +31,9 @@ from .types import (
 )
 
 _BIT, _VOID = IntType(1), VoidType()
+_SEQUENCES = (list, tuple)
+# The short way is also left at a type that the module has not seen yet, and at a value that has no handle.
+_REFUSALS = (irpy.Error, KeyError)
 
 
 def _mismatch(lhs: Any, rhs: Any) -> ValueError:
@@ -59,7 +61,7 @@ def _operator(opcode: str) -> Callable[..., Instruction]:
                     right = rhs._in(self._module)
                 handle = b.binary(opcode, left, right, flags=flags) if flags else build(b, left, right)
                 return self._append(Instruction, ty, handle, name)
-            except irpy.Error:
+            except _REFUSALS:
                 pass
         return self._insert(Instruction(self._block, ty, opcode, (lhs, rhs), name, flags))
 
@@ -88,8 +90,8 @@ def _integer_comparison(sign: str) -> Callable[..., inst.ICMPInstr]:
                 right = rhs._handle
                 if right is None or rhs.type is not ty:
                     right = rhs._beside(self._module, ty)
-                return self._append(inst.ICMPInstr, _BIT, b.icmp(op, lhs._in(self._module), right), name)
-            except irpy.Error:
+                return self._append(inst.ICMPInstr, _BIT, b.icmp(op, lhs._handle, right), name)
+            except _REFUSALS:
                 pass
         return self._insert(inst.ICMPInstr(self._block, op, lhs, rhs, name))
 
@@ -108,8 +110,8 @@ def _float_comparison(order: str) -> Callable[..., inst.FCMPInstr]:
                 right = rhs._handle
                 if right is None or rhs.type is not ty:
                     right = rhs._beside(self._module, ty)
-                return self._append(inst.FCMPInstr, _BIT, b.fcmp(op, lhs._in(self._module), right), name)
-            except irpy.Error:
+                return self._append(inst.FCMPInstr, _BIT, b.fcmp(op, lhs._handle, right), name)
+            except _REFUSALS:
                 pass
         return self._insert(inst.FCMPInstr(self._block, op, lhs, rhs, name, flags))
 
@@ -120,13 +122,14 @@ def _conversion(opcode: str) -> Callable[..., Any]:
     build = getattr(irpy.Builder, opcode)
 
     def method(self: IRBuilder, value: Any, typ: Any, name: str = "") -> Any:
-        if type(value.type) is type(typ) and value.type == typ:
+        own = value.type
+        if own is typ or (type(own) is type(typ) and own == typ):
             return value
         if b := self._core or self._take_hold():
             try:
-                m = self._module
-                return self._append(inst.CastInstr, typ, build(b, value._in(m), typ._in(m)), name)
-            except irpy.Error:
+                operand = value._in(self._module) if type(value) is Constant else value._handle
+                return self._append(inst.CastInstr, typ, build(b, operand, self._types[typ._text]), name)
+            except _REFUSALS:
                 pass
         return self._insert(inst.CastInstr(self._block, opcode, value, typ, name))
 
@@ -195,7 +198,7 @@ class IRBuilder(Position):
                 return self._append(
                     inst.SelectInstr, lhs.type, b.select(cond._in(m), lhs._in(m), rhs._in(m)), name
                 )
-            except irpy.Error:
+            except _REFUSALS:
                 pass
         return self._insert(inst.SelectInstr(self._block, cond, lhs, rhs, name, flags))
 
@@ -231,13 +234,13 @@ class IRBuilder(Position):
         return self._insert(inst.ShuffleVector(self._block, vector1, vector2, mask, name))
 
     def extract_value(self, agg: Any, idx: Any, name: str = "") -> inst.ExtractValue:
-        indices = (idx,) if type(idx) is int or not isinstance(idx, list | tuple) else idx
-        if b := self._core or self._take_hold():
+        if type(idx) is int and (b := self._core or self._take_hold()):
             try:
-                ty = member_type(agg, indices)
-                return self._append(inst.ExtractValue, ty, b.extractvalue(agg._in(self._module), idx), name)
-            except irpy.Error:
+                handle = b.extractvalue(agg._handle, idx)
+                return self._append(inst.ExtractValue, agg.type.elements[idx], handle, name)
+            except _REFUSALS:
                 pass
+        indices = idx if isinstance(idx, (list, tuple)) else (idx,)
         return self._insert(inst.ExtractValue(self._block, agg, indices, name))
 
     def insert_value(self, agg: Any, value: Any, idx: Any, name: str = "") -> inst.InsertValue:
@@ -258,10 +261,10 @@ class IRBuilder(Position):
             raise _not_a_pointer("load from", ptr)
         if b := self._core or self._take_hold():
             try:
-                m, ty = self._module, loaded_type(ptr) if typ is None else typ
-                handle = b.load(ty._in(m), ptr._in(m), align=align or NO_ALIGNMENT)
+                ty = loaded_type(ptr) if typ is None else typ
+                handle = b.load(self._types[ty._text], ptr._handle, align=align or NO_ALIGNMENT)
                 return self._append(inst.LoadInstr, ty, handle, name)
-            except irpy.Error:
+            except _REFUSALS:
                 pass
         return self._insert(inst.LoadInstr(self._block, ptr, name, typ, align))
 
@@ -271,10 +274,10 @@ class IRBuilder(Position):
             _check_store(value, ptr)
         if b := self._core or self._take_hold():
             try:
-                m = self._module
-                handle = b.store(value._in(m), ptr._in(m), align=align or NO_ALIGNMENT)
+                stored = value._in(self._module) if type(value) is Constant else value._handle
+                handle = b.store(stored, ptr._handle, align=align or NO_ALIGNMENT)
                 return self._append(inst.StoreInstr, _VOID, handle, "")
-            except irpy.Error:
+            except _REFUSALS:
                 pass
         return self._insert(inst.StoreInstr(self._block, value, ptr, align))
 
@@ -297,19 +300,18 @@ class IRBuilder(Position):
         name: str = "",
         source_etype: Any = None,
     ) -> inst.GEPInstr:
-        if (b := self._core or self._take_hold()) and type(indices) in (list, tuple):
+        if (b := self._core or self._take_hold()) and type(indices) in _SEQUENCES:
             try:
-                m, ty, stepped, steps = self._module, ptr.type, source_etype, []
+                ty, stepped, steps = ptr.type, source_etype, []
                 if stepped is None:
                     ty, stepped = address_type(ptr, indices), ty.pointee
                 for index in indices:
-                    steps.append(index._in(m))
-                made = self._append(
-                    inst.GEPInstr, ty, b.gep(stepped._in(m), ptr._in(m), steps, inbounds=inbounds), name
-                )
+                    steps.append(index._in(self._module) if type(index) is Constant else index._handle)
+                handle = b.gep(self._types[stepped._text], ptr._handle, steps, inbounds=inbounds)
+                made = self._append(inst.GEPInstr, ty, handle, name)
                 made._stepped = stepped
                 return made
-            except irpy.Error:
+            except _REFUSALS:
                 pass
         return self._insert(inst.GEPInstr(self._block, ptr, indices, inbounds, name, source_etype))
 
@@ -331,23 +333,18 @@ class IRBuilder(Position):
     def branch(self, target: Block) -> inst.Branch:
         if (b := self._core or self._take_hold()) and self._block.terminator is None:
             try:
-                self._block.terminator = made = self._append(inst.Branch, _VOID, b.br(target._handle), "")
-                return made
-            except irpy.Error:
+                return self._append_terminator(inst.Branch, b.br(target._handle))
+            except _REFUSALS:
                 pass
         return self._set_terminator(inst.Branch(self._block, "br", (target,)))
 
     def cbranch(self, cond: Any, truebr: Block, falsebr: Block) -> inst.ConditionalBranch:
         if (b := self._core or self._take_hold()) and self._block.terminator is None:
             try:
-                self._block.terminator = made = self._append(
-                    inst.ConditionalBranch,
-                    _VOID,
-                    b.cond_br(cond._handle, truebr._handle, falsebr._handle),
-                    "",
+                return self._append_terminator(
+                    inst.ConditionalBranch, b.cond_br(cond._handle, truebr._handle, falsebr._handle)
                 )
-                return made
-            except irpy.Error:
+            except _REFUSALS:
                 pass
         return self._set_terminator(inst.ConditionalBranch(self._block, "br", (cond, truebr, falsebr)))
 
@@ -363,11 +360,8 @@ class IRBuilder(Position):
     def ret(self, value: Any) -> inst.Ret:
         if (b := self._core or self._take_hold()) and self._block.terminator is None and value is not None:
             try:
-                self._block.terminator = made = self._append(
-                    inst.Ret, _VOID, b.ret(value._in(self._module)), ""
-                )
-                return made
-            except irpy.Error:
+                return self._append_terminator(inst.Ret, b.ret(value._in(self._module)))
+            except _REFUSALS:
                 pass
         return self._set_terminator(inst.Ret(self._block, "ret", value))
 
@@ -393,7 +387,7 @@ class IRBuilder(Position):
         is_plain = type(fn) is Function and not (
             fn.calling_convention or cconv or tail or fastmath or attrs or arg_attrs
         )
-        if is_plain and type(args) in (list, tuple) and (b := self._core or self._take_hold()):
+        if is_plain and type(args) in _SEQUENCES and (b := self._core or self._take_hold()):
             m, signature, arguments = self._module, fn.type.pointee, []
             try:
                 for argument, expected in zip(args, signature.args, strict=True):
@@ -404,7 +398,7 @@ class IRBuilder(Position):
                     return self._append(
                         inst.CallInstr, signature.return_type, b.call(fn._handle, arguments), name
                     )
-            except (irpy.Error, ValueError):
+            except (*_REFUSALS, ValueError):
                 pass
         return self._insert(
             inst.CallInstr(self._block, fn, args, name, cconv, tail, fastmath, attrs, arg_attrs)

@@ -39,7 +39,7 @@ class AllocaInstr(_Access):
 
 
 def loaded_type(pointer: Any) -> Any:
-    if isinstance(pointer, AllocaInstr):
+    if type(pointer) is AllocaInstr:
         return pointer._allocated_type
     if pointer.type.is_opaque:
         raise ValueError("Load lacks type.")
@@ -108,6 +108,7 @@ def address_type(pointer: Any, indices: Sequence[Any]) -> Any:
 
 
 class GEPInstr(Instruction):
+    __slots__ = ("_stepped",)
     _opname = "getelementptr"
     pointer, indices = operand(0), operand(slice(1, None))
     _inbounds = read_back(lambda handle: "inbounds" in handle.flags)
