@@ -130,6 +130,10 @@ class Context:
         """A literal struct, which is known by its elements."""
     def named_struct(self, name: str) -> StructType:
         """The struct of that name. A new one is opaque until its `set_body`."""
+    def ndarray_type(self, element: Type, rank: int) -> StructType:
+        """The named struct that stands for an array of this rank: a pointer, the shape, and the strides in
+        bytes.
+        """
     def function_type(
         self, return_type: Type, params: Iterable[Type], *, vararg: bool = False
     ) -> FunctionType:
@@ -2139,6 +2143,24 @@ class Builder:
     def printf(self, format: str | bytes, args: Iterable[_Operand] | None = None) -> Call:
         """Calls C's `printf`. Each argument is checked against the format and converted to the width it
         reads.
+        """
+    def shape(self, array: Value) -> tuple[Value, ...]:
+        """The size of each axis of an array, as a tuple of `i64` values."""
+    def load_item(self, array: Value, indices: Iterable[Value | SupportsIndex], *, name: str = "") -> Value:
+        """Reads an item of an array, with one index for each axis. Checked code traps unless `0 <= index <
+        size`.
+        """
+    def store_item(self, value: _Operand, array: Value, indices: Iterable[Value | SupportsIndex]) -> Store:
+        """Writes an item of an array. The indices are as for `load_item`."""
+    def new_ndarray(self, element: Type, shape: Iterable[Value | SupportsIndex], *, name: str = "") -> Value:
+        """A new array of zeros, in C's order. Unless it is returned, it is freed when the call from Python
+        ends.
+        """
+    def raise_(
+        self, exception: type[BaseException], format: str | bytes, args: Iterable[_Operand] | None = None
+    ) -> Unreachable:
+        """Raises a built-in exception in the Python caller, and ends the block. The message is formatted
+        as by `printf`.
         """
 
 @final

@@ -75,7 +75,8 @@ Pass = Literal[
 ]
 """A built-in pass."""
 Stage = Literal[
-    "layout", "debug", "hints", "thread-locals", "support", "imports", "promote", "memory", "traps", "frames",
-    "stack", "entries", "calls", "optimize", "polls", "legalize", "workarounds", "odd-vectors", "names",
+    "layout", "debug", "hints", "thread-locals", "support", "imports", "promote", "arrays", "memory", "traps",
+    "strides", "frames", "stack", "entries", "calls", "optimize", "polls", "maths", "legalize", "workarounds",
+    "odd-vectors", "names",
 ]  # fmt: skip
 """A step on the way from a module to machine code."""

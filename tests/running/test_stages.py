@@ -25,7 +25,10 @@ define i32 @f(i32 %x, <3 x i7> %v, i200 %wide) {
   %r = sdiv i32 %deep, %x
   ret i32 %r
 }"""
-NOT_RUN = {"cranelift": ["workarounds", "odd-vectors", "names"], "llvm": ["support", "optimize", "legalize"]}
+NOT_RUN = {
+    "cranelift": ["strides", "workarounds", "odd-vectors", "names"],
+    "llvm": ["support", "optimize", "legalize"],
+}
 
 
 def dumps(capsys):
@@ -49,7 +52,7 @@ def test_a_stage_alone_gives_valid_ir_in_a_copy(stage):
     llvm_module(lowered)
     assert str(module) == before
     assert (str(lowered) == str(irpy.lower(module, []))) == (
-        stage in ("layout", "support", "imports", "promote", "workarounds")
+        stage in ("layout", "support", "imports", "promote", "arrays", "strides", "maths", "workarounds")
     )
 
 

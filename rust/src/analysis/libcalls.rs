@@ -21,6 +21,7 @@ fn facts(name: &[u8]) -> Facts {
     let stream = |descriptor| Facts { descriptor: Some(descriptor), ..Facts::default() };
     match name {
         b"atof" | b"atoi" | b"atol" | b"fopen" | b"write" => reads_from(0),
+        _ if name == crate::ir::ndarray::RAISE.as_bytes() => reads_from(0),
         b"bcmp" | b"memchr" | b"memcmp" => reads_from(0),
         b"strchr" | b"strcmp" | b"strcspn" | b"strdup" | b"strlen" | b"strncmp" | b"strnlen" | b"strrchr"
         | b"strspn" | b"strstr" => reads_from(0),

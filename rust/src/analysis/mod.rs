@@ -14,6 +14,7 @@ pub mod known_bits;
 pub mod libcalls;
 mod library_names;
 pub mod loops;
+pub mod maths;
 pub mod needed;
 mod patterns;
 pub mod pointer_uses;

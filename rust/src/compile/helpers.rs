@@ -35,6 +35,17 @@ pub const THREAD_LOCALS: &str = "irpy.thread_locals";
 /// `ptr (ptr handle)`: this thread's copy of a library's variable.
 pub const LIBRARY_THREAD_LOCAL: &str = "irpy.library_thread_local";
 
+/// `void (i64 place, i64 index, i64 size, i64 axis)`, which does not return.
+pub const BAD_INDEX: &str = "irpy.bad_index";
+/// `void (ptr data)`, which frees an array before its call ends. It takes null too.
+pub const FREE_ARRAY: &str = "irpy.free_array";
+/// C's `snprintf`, under a name that no module defines.
+pub const FORMAT: &str = "irpy.format";
+/// `ptr (i64 bytes)`: zeros, to be given to `RAISE_MESSAGE`.
+pub const NEW_MESSAGE: &str = "irpy.new_message";
+/// `void (ptr class, ptr message)`, which does not return.
+pub const RAISE_MESSAGE: &str = "irpy.raise_message";
+
 /// What `TRAP` reports.
 #[derive(Clone, Copy)]
 pub enum Fault {

@@ -3,6 +3,7 @@
 //! `pipeline` takes a private copy of a verified module through stages from IR to IR. Then Cranelift or LLVM
 //! makes an object of it: a file for a linker, or the heart of an `Artifact` for irpy's loader.
 
+mod arrays;
 mod artifact;
 mod attributes;
 mod boundary;
@@ -15,6 +16,7 @@ mod inlined_calls;
 pub mod interface;
 mod legalize;
 mod llvm;
+mod maths;
 mod object;
 pub mod objects;
 mod passing;

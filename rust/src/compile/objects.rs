@@ -59,6 +59,8 @@ pub const NOTE_READ: &str = "irpy.note_read";
 pub const EXPOSE: &str = "irpy.expose";
 /// `ptr (ptr program, ptr place_for_record, i64 size, i64 align, i64 is_zeroed)`
 pub const ALLOCATE: &str = "irpy.allocate";
+/// `ptr (ptr program, ptr place_for_record, i64 size)`, for `ndarray::ALLOCATE`.
+pub const ALLOCATE_ARRAY: &str = "irpy.allocate_array";
 /// `ptr (ptr program, ptr place_for_record, i64 size, ptr block, ptr record, i64 place)`
 pub const REALLOCATE: &str = "irpy.reallocate";
 /// `void (ptr program, ptr block, ptr record, i64 place)`

@@ -10,7 +10,7 @@ use super::hosting::{self, Import, calls, debugging, names, table, thread_locals
 use super::interface::{Interface, foreign};
 use super::legalize::{add_heap_routines, check_support, legalize, legalize_for_llvm, resolve_aliases};
 use super::passing::Convention;
-use super::{Destination, Generator, Plan, boundary, cranelift, data, helpers, llvm};
+use super::{Destination, Generator, Plan, arrays, boundary, cranelift, data, helpers, llvm, maths};
 use crate::analysis::libcalls::writes_to_stdout;
 use crate::ir::*;
 use crate::transform::section_bounds::define_section_bounds;
@@ -21,8 +21,9 @@ crate::keywords! {
     /// In the order that they run. Each takes valid IR and leaves it so.
     Stage "stage" {
         Layout "layout", Debug "debug", Hints "hints", ThreadLocals "thread-locals", Support "support", Imports "imports",
-        Promote "promote", Memory "memory", Traps "traps", Frames "frames", Stack "stack", Entries "entries",
-        Calls "calls", Optimize "optimize", Polls "polls",
+        Promote "promote", Arrays "arrays", Memory "memory", Traps "traps", Strides "strides",
+        Frames "frames", Stack "stack", Entries "entries",
+        Calls "calls", Optimize "optimize", Polls "polls", Maths "maths",
         Legalize "legalize", Workarounds "workarounds", OddVectors "odd-vectors", Names "names",
     }
 }
@@ -33,16 +34,16 @@ impl Plan {
         let is_program = matches!(self.destination, Destination::Program { .. });
         let is_checked = matches!(self.destination, Destination::Program { checked: true, .. });
         let runs = |stage: &Stage| match stage {
-            Stage::Layout => true,
+            Stage::Layout | Stage::Arrays => true,
             Stage::Debug => self.is_for_debugger(),
             Stage::Hints | Stage::ThreadLocals => is_program || is_cranelift,
-            Stage::Imports | Stage::Entries => is_program,
+            Stage::Imports | Stage::Entries | Stage::Maths => is_program,
             Stage::Support | Stage::Optimize | Stage::Legalize => is_cranelift,
             Stage::Promote | Stage::Memory | Stage::Traps | Stage::Stack | Stage::Calls | Stage::Polls => {
                 is_checked
             }
             Stage::Frames => is_checked || is_cranelift,
-            Stage::Workarounds => !is_cranelift,
+            Stage::Strides | Stage::Workarounds => !is_cranelift,
             Stage::OddVectors | Stage::Names => is_program && !is_cranelift,
         };
         Stage::ALL.iter().copied().filter(runs).collect()
@@ -133,6 +134,7 @@ impl Lowered {
                 if plan.target.triple.ends_with("linux-gnu") {
                     hosting::fatal_errors::redirect(ctx, module)?;
                 }
+                maths::use_intrinsics(ctx, module)?;
                 // Another program may trap even where this one has no guards.
                 if !self.linked.is_empty() {
                     traps::forget_purity(ctx, module, &self.linked);
@@ -141,6 +143,9 @@ impl Lowered {
             // A debugger looks for variables in their slots.
             Stage::Promote if plan.is_for_debugger() => {}
             Stage::Promote => promote::run(ctx, module),
+            Stage::Arrays => arrays::prepare(ctx, module, plan)?,
+            Stage::Strides if plan.opt_level < 2 || plan.is_for_debugger() => {}
+            Stage::Strides => arrays::strides::specialize(ctx, module)?,
             Stage::Memory => {
                 let known = (&*self.interface, &self.imports[..]);
                 self.memory = Some(memory::insert(ctx, module, plan, known, &mut self.places)?);
@@ -167,6 +172,7 @@ impl Lowered {
                 guard.is_read |= polls::insert(ctx, module, guard.variable, plan)?;
             }
             Stage::Optimize => passes::run(ctx, module, None, passes::level(plan.opt_level))?,
+            Stage::Maths => maths::expand(ctx, module, plan)?,
             Stage::Legalize => {
                 if !self.is_supported {
                     self.run(ctx, module, plan, Stage::Support)?;

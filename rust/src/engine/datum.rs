@@ -23,6 +23,8 @@ pub struct Pointer {
     pub address: usize,
     /// Known for a buffer; unknown for a foreign pointer.
     pub extent: Option<Extent>,
+    /// How many of the extent's bytes lie before the address.
+    pub offset: usize,
     pub object: Object,
 }
 
@@ -53,7 +55,7 @@ pub struct Extent {
 
 impl Pointer {
     pub fn bare(address: usize) -> Pointer {
-        Pointer { address, extent: None, object: Object::Unknown }
+        Pointer { address, extent: None, offset: 0, object: Object::Unknown }
     }
 }
 
@@ -99,15 +101,28 @@ impl Datum {
             Datum::Pointer(pointer) => visit(start, pointer),
             Datum::Items(items) if shape.has_pointer() => {
                 for (i, item) in items.iter_mut().enumerate() {
-                    let offset = if let ShapeKind::Struct(fields) = &shape.kind {
-                        fields[i].0
-                    } else {
-                        i * shape.item(i).size
-                    };
-                    item.for_each_pointer(shape.item(i), start + offset, visit);
+                    item.for_each_pointer(shape.item(i), start + shape.offset_of(i), visit);
                 }
             }
             _ => {}
+        }
+    }
+
+    /// As `for_each_pointer`, but for those of arrays, which the host never keeps as addresses.
+    pub(super) fn for_each_loose_pointer(
+        &mut self,
+        shape: &Shape,
+        start: usize,
+        visit: &mut impl FnMut(usize, &mut Pointer),
+    ) {
+        match self {
+            _ if shape.array.is_some() => {}
+            Datum::Items(items) if shape.has_array() => {
+                for (i, item) in items.iter_mut().enumerate() {
+                    item.for_each_loose_pointer(shape.item(i), start + shape.offset_of(i), visit);
+                }
+            }
+            _ => self.for_each_pointer(shape, start, visit),
         }
     }
 

@@ -99,10 +99,15 @@ pub fn explain(stop: interp::Stop) -> Stop {
             Misuse::ReadOnly => TrapKind::ReadOnly,
             Misuse::Free => TrapKind::Free,
         })),
+        interp::Stop::Trap(Halt::Exception, ref words) => {
+            let (class, message) = words.split_once(": ").unwrap_or_default();
+            Stop::Trap(Trap::exception(class.into(), message.into()))
+        }
         interp::Stop::Trap(halt, _) => Stop::Trap(trap(match halt {
             Halt::Trap => TrapKind::Trap,
             Halt::Abort => TrapKind::Abort,
             Halt::Assertion => TrapKind::Assertion,
+            Halt::Exception => TrapKind::Exception,
             Halt::StackCheck => TrapKind::Bounds,
         })),
         interp::Stop::StackOverflow(_) => Stop::Trap(trap(TrapKind::Stack)),

@@ -6,7 +6,7 @@ use super::{Datum, Engine, Entry, Extent, ForeignCalls};
 use crate::compile::interface::{Role, Signature};
 use crate::compile::{ENTRY_STUB_CALL, entry_stub, table};
 use crate::ir::{Result, Text};
-use crate::runtime::{self, FrameCall, Hook, Image, Stop};
+use crate::runtime::{self, ArrayScope, FrameCall, Hook, Image, Stop};
 
 pub struct ForeignEntry {
     stub: Image,
@@ -26,6 +26,7 @@ impl ForeignEntry {
         let (object, frame_size) = (entry_stub(&signature)?, signature.frame_size);
         let may_hand_out = super::foreign_calls::may_hand_out_pointers(&signature);
         let run = move |frame: &mut [u8]| {
+            let _arrays = ArrayScope::open();
             calls.count(may_hand_out, || match &entry {
                 Some(entry) => entry.call_on_bytes(frame),
                 None => interpret(&*engine, &name, &signature, frame),

@@ -11,10 +11,11 @@ use super::{Callback, Datum, Engine, Extent, Pointer, Symbol, Symbols, out_of_re
 use crate::compile::Source;
 use crate::compile::interface::{Interface, Shape, ShapeKind, Shapes, Signature};
 use crate::interp::{
-    self, Arbitrary, Choices, Event, HostBuffer, Image, Import, Leaf, Memory, Observed, Output, Run,
+    self, Arbitrary, ArrayBlock, Choices, Event, HostBuffer, Image, Import, Leaf, Memory, Observed, Output,
+    Run,
 };
 use crate::ir::{Context, DataLayout, Global, Module, Result, Type};
-use crate::runtime::{ForkAware, Stop};
+use crate::runtime::{ArrayMemory, ForkAware, Stop};
 use crate::target::assume_layout;
 use crate::transform::section_bounds::define_section_bounds;
 use crate::transform::startup_sections::list_startup_sections;
@@ -43,11 +44,23 @@ pub struct Interpreted {
     interface: Arc<Interface>,
     image: Image,
     /// Held only while a run advances, so threads take turns and a callback may call back in.
-    memory: ForkAware<Memory>,
+    memory: Arc<ForkAware<Memory>>,
     symbols: Symbols,
     callback_signatures: ForkAware<FxHashMap<CallType, Arc<Signature>>>,
     fuel: Option<u64>,
     console: Box<dyn Console>,
+}
+
+/// Owns an array in a program's memory.
+struct Array {
+    memory: Arc<ForkAware<Memory>>,
+    block: ArrayBlock,
+}
+
+impl Drop for Array {
+    fn drop(&mut self) {
+        self.memory.lock().into_iter().for_each(|mut memory| memory.release_array(self.block));
+    }
 }
 
 impl Interpreted {
@@ -77,7 +90,7 @@ impl Interpreted {
             ctx: std::mem::take(ctx),
             module,
             image,
-            memory: ForkAware::new(memory),
+            memory: Arc::new(ForkAware::new(memory)),
             symbols,
             callback_signatures: ForkAware::default(),
             fuel,
@@ -148,16 +161,24 @@ impl Interpreted {
         leaves: &[Leaf],
     ) -> Result<(Vec<Observed>, Arbitrary, u64), Stop> {
         let started = run.start(function, leaves, &mut *self.memory()?);
-        let lanes = started.map_err(|stop| explain(*stop)).and_then(|()| self.drive(&mut run));
-        let in_buffers = run.finish(&mut *self.memory()?);
-        Ok((lanes?, in_buffers | run.choices().course(), run.executed()))
+        let mut arrays = Vec::new();
+        let lanes = started.map_err(|stop| explain(*stop)).and_then(|()| self.drive(&mut run, &mut arrays));
+        let mut memory = self.memory()?;
+        let in_arrays: Arbitrary = arrays.into_iter().map(|it| memory.array_rests_on(it)).collect();
+        let in_buffers = run.finish(&mut memory);
+        Ok((lanes?, in_arrays | in_buffers | run.choices().course(), run.executed()))
     }
 
-    fn drive(&self, run: &mut Run) -> Result<Vec<Observed>, Stop> {
+    /// Adds to `arrays` those that it makes.
+    fn drive(&self, run: &mut Run, arrays: &mut Vec<ArrayBlock>) -> Result<Vec<Observed>, Stop> {
         loop {
             let event = {
                 let mut memory = self.memory()?;
                 let event = run.resume(&mut memory);
+                for (block, span) in memory.take_new_arrays() {
+                    ArrayMemory::add(span, Box::new(Array { memory: self.memory.clone(), block }));
+                    arrays.push(block);
+                }
                 event.map_err(|stop| explain_run(*stop, run, &self.ctx, &memory))
             };
             let output = run.take_output();
@@ -268,11 +289,10 @@ fn flatten(datum: &Datum, shape: &Shape, leaves: &mut Vec<Leaf>) {
         Datum::Void => {}
         Datum::Int(value) => leaves.push(Leaf::Int(value.clone())),
         Datum::Float(value) => leaves.push(Leaf::Float(*value)),
-        Datum::Pointer(pointer) => leaves.push(
-            pointer
-                .extent
-                .map_or(Leaf::Address(pointer.address), |it| Leaf::Buffer(lend(pointer.address, it))),
-        ),
+        &Datum::Pointer(Pointer { address, extent, offset, .. }) => leaves.push(match extent {
+            Some(extent) => Leaf::Buffer(lend(address - offset, extent), offset),
+            None => Leaf::Address(address),
+        }),
         Datum::Items(items) => {
             items.iter().enumerate().for_each(|(i, item)| flatten(item, shape.item(i), leaves))
         }
@@ -293,6 +313,6 @@ fn gather(lanes: &mut impl Iterator<Item = Observed>, shape: &Shape) -> Datum {
         Some(Leaf::Int(value)) => Datum::Int(value),
         Some(Leaf::Float(value)) => Datum::Float(value),
         Some(Leaf::Address(address)) => Datum::Pointer(Pointer::bare(address)),
-        Some(Leaf::Buffer(buffer)) => Datum::Pointer(Pointer::bare(buffer.address())),
+        Some(Leaf::Buffer(buffer, offset)) => Datum::Pointer(Pointer::bare(buffer.address() + offset)),
     }
 }

@@ -15,6 +15,7 @@ use crate::compile::interface::{Shape, Signature};
 use crate::compile::{Artifact, Generator, ImportKind, Source, table, unmarked};
 use crate::error;
 use crate::ir::Result;
+use crate::ir::ndarray::{ALLOCATE, RAISE};
 use crate::runtime::{self, Image, Imported, Known, Objects, StackGuard, Stop, Watch};
 
 pub struct Native {
@@ -32,6 +33,8 @@ pub struct Native {
     /// Of the linked programs too.
     largest_frame: usize,
     prints: bool,
+    /// Whether it, or a linked program, makes arrays or raises exceptions, so that each call must go through `enter`.
+    needs_host: bool,
     /// Whether it, or a linked program, has anything to do at its end.
     needs_finishing: bool,
     /// Its owner, and each link from a program that has not finished. It finishes when there is none left.
@@ -84,7 +87,8 @@ impl Entry {
     /// The function's own address, if foreign code may call it with nothing in between.
     pub fn bare_address(&self) -> Option<usize> {
         let is_lowered = self.signature.c_form.as_ref().is_none_or(|form| form.is_lowered);
-        (self.program.guard == 0 && self.signature.has_c_convention && is_lowered).then_some(self.function)
+        let is_bare = self.program.guard == 0 && !self.program.needs_host;
+        (is_bare && self.signature.has_c_convention && is_lowered).then_some(self.function)
     }
 
     pub(super) fn signature(&self) -> &Signature {
@@ -113,6 +117,12 @@ impl Native {
                 .map(|it| it.largest_frame)
                 .fold(artifact.largest_frame as usize, usize::max),
             prints: artifact.prints || linked().any(|it| it.prints),
+            needs_host: linked().any(|it| it.needs_host)
+                || artifact
+                    .needs
+                    .declared
+                    .iter()
+                    .any(|it| [ALLOCATE, RAISE].map(str::as_bytes).contains(&&*it.name)),
             needs_finishing: bindings.exit_handlers.is_some() || linked().any(|it| it.needs_finishing),
             users: AtomicUsize::new(1),
             running_threads: AtomicUsize::new(0),
@@ -333,7 +343,7 @@ impl Engine for Native {
         }
         self.enter(thunk, code, frame.as_mut_ptr())?;
         let mut result = Datum::read(&signature.result, frame);
-        result.for_each_pointer(&signature.result, signature.result_records, &mut |at, pointer| {
+        result.for_each_loose_pointer(&signature.result, signature.result_records, &mut |at, pointer| {
             let word = usize::from_ne_bytes(*frame[at..].first_chunk().expect("it is within the frame"));
             // SAFETY: that part of the frame was zero, and a thunk writes only records there.
             pointer.object =

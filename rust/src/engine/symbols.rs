@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Callback, Entry, Extent, Pointer, SharedVariable, allocators, exit_handlers};
 use crate::compile::interface::{Need, NeedKind, Needs, Shape, ShapeKind, Signature};
 use crate::compile::{Generator, Supply, unmarked};
+use crate::ir::ndarray::{CHECK_INDEX, RAISE};
 use crate::ir::{Result, Text};
 use crate::num::FloatFormat;
 use crate::runtime::{self, Libraries};
@@ -152,6 +153,8 @@ impl Symbols {
                 (Some(_), _) => Supply::Symbol,
                 (None, NeedKind::Function(_)) if exit_handlers::is_registrar(name) => Supply::Frame,
                 (None, _) if name == exit_handlers::HANDLE || runtime::helper(name).is_some() => continue,
+                // The stages replace these.
+                (None, _) if [CHECK_INDEX, RAISE].map(str::as_bytes).contains(&name) => continue,
                 (None, _) => {
                     let in_library = self.libraries.find(name);
                     if need.is_required {

@@ -16,8 +16,8 @@ pub enum Leaf {
     Float(Float),
     /// An address of the host. The program can use it only if it came from the program.
     Address(usize),
-    /// Only passed in: a pointer to a buffer, which is lent at least until the run finishes.
-    Buffer(HostBuffer),
+    /// Only passed in: a pointer so many bytes into a buffer, which is lent at least until the run finishes.
+    Buffer(HostBuffer, usize),
 }
 
 /// A lane that came out of a program.
@@ -43,8 +43,9 @@ pub(super) fn import(
     memory: &mut Memory,
     lent: &mut Vec<Provenance>,
 ) -> Outcome<Vec<Cell>> {
-    let buffers =
-        leaves.iter().filter_map(|leaf| if let Leaf::Buffer(buffer) = leaf { Some(*buffer) } else { None });
+    let buffers = leaves
+        .iter()
+        .filter_map(|leaf| if let Leaf::Buffer(buffer, _) = leaf { Some(*buffer) } else { None });
     let mut buffers = memory.borrow_buffers(&buffers.collect::<Vec<_>>(), lent)?.into_iter();
     let mut cells = Vec::with_capacity(leaves.len());
     let mismatch = || unsupported("values that don't fit the types they are passed for");
@@ -62,7 +63,10 @@ pub(super) fn import(
                 put_scalar(&Scalar::Float(*value), out)
             }
             (Leaf::Address(address), Lane::Pointer(_)) => out[0] = memory.recognize(*address),
-            (Leaf::Buffer(_), Lane::Pointer(_)) => out[0] = buffers.next().unwrap_or_default(),
+            (&Leaf::Buffer(_, offset), Lane::Pointer(_)) => {
+                out[0] = buffers.next().unwrap_or_default();
+                out[0].bits += offset as u64;
+            }
             _ => return mismatch(),
         }
     }

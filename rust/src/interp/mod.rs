@@ -32,6 +32,7 @@ pub use leaf::{Leaf, Observed};
 pub(crate) use library::is_in_the_library;
 pub(crate) use load::{Examination, INVARIANT_MEMORY, load_to_examine};
 pub use load::{Import, load};
+pub use memory::ArrayBlock;
 pub use memory::{HostBuffer, Memory};
 pub use run::{Event, Run};
 pub use stop::{Halt, Misuse, Outcome, Stop};

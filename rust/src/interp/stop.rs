@@ -34,6 +34,8 @@ pub enum Halt {
     Abort,
     Assertion,
     StackCheck,
+    /// Its words are the name of one of the host's exceptions, a colon, a space and the message.
+    Exception,
 }
 
 impl std::fmt::Display for Stop {

@@ -15,6 +15,7 @@ mod keyword;
 mod link;
 pub mod metadata;
 mod navigation;
+pub mod ndarray;
 mod properties;
 mod store;
 mod types;

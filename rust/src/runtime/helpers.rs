@@ -2,16 +2,26 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::{Stop, TrapKind, interrupts, process_exit, scratch, stack, thread_locals, traps};
-use crate::compile::helpers::{
-    ALLOCA, CHECK_STACK, CUT_SCRATCH, Fault, LIBRARY_THREAD_LOCAL, POLL, RELEASE_BELOW, RESTORE,
-    SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
+use super::{
+    Stop, TrapKind, arrays, interrupts, process_exit, raising, scratch, stack, thread_locals, traps,
 };
+use crate::compile::helpers::{
+    ALLOCA, BAD_INDEX, CHECK_STACK, CUT_SCRATCH, FORMAT, FREE_ARRAY, Fault, LIBRARY_THREAD_LOCAL,
+    NEW_MESSAGE, POLL, RAISE_MESSAGE, RELEASE_BELOW, RESTORE, SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
+};
+use crate::ir::ndarray;
 
 /// The address of a helper that takes the place of anything else of that name in the process.
 pub fn helper(name: &[u8]) -> Option<usize> {
     let address = match std::str::from_utf8(name).ok()? {
         TRAP => trap as *const (),
+        BAD_INDEX => arrays::bad_index as *const (),
+        ndarray::OUTER_STRIDE => arrays::outer_stride as *const (),
+        ndarray::ALLOCATE => arrays::allocate as *const (),
+        FREE_ARRAY => arrays::free_early as *const (),
+        FORMAT => libc::snprintf as *const (),
+        NEW_MESSAGE => raising::new_message as *const (),
+        RAISE_MESSAGE => raising::raise_message as *const (),
         CHECK_STACK => stack::check as *const (),
         POLL => interrupts::poll_keeping_registers as *const (),
         RELEASE_BELOW => scratch::release_below as *const (),

@@ -1,6 +1,7 @@
 //! Running machine code: where it lies, what it calls in irpy, and how it stops.
 #![allow(unsafe_code)]
 
+mod arrays;
 mod backtrace;
 mod cxx_exceptions;
 mod deferred;
@@ -21,6 +22,7 @@ mod long_jump;
 mod objects;
 mod pages;
 mod process_exit;
+mod raising;
 mod scratch;
 mod stack;
 mod stop;
@@ -29,6 +31,7 @@ mod threads;
 mod traps;
 mod watched;
 
+pub use arrays::{ArrayMemory, ArrayScope};
 pub use cxx_exceptions::allow_terminate_handler;
 pub use fork::ForkAware;
 pub use helpers::{flush_c_streams, helper};

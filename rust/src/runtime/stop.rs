@@ -67,6 +67,8 @@ pub struct Trap {
     pub stack: Vec<String>,
     /// The addresses of the object that a check of memory was about.
     pub object: Option<std::ops::Range<usize>>,
+    /// If the program raised one of the host's exceptions: its class and its message.
+    pub exception: Option<(String, String)>,
     /// What machine code knew. It becomes words once the trap has landed, where there is stack to spare.
     pub(super) place: Option<u32>,
     pub(super) backtrace: Backtrace,
@@ -84,9 +86,16 @@ impl Trap {
             location: None,
             stack: Vec::new(),
             object: None,
+            exception: None,
             place: None,
             backtrace,
         })
+    }
+
+    pub fn exception(class: String, message: String) -> Box<Trap> {
+        let mut trap = Trap::new(TrapKind::Exception, format!("{class}: {message}"));
+        trap.exception = Some((class, message));
+        trap
     }
 
     /// Adds the instruction's place, if there is one that has yet to be put in words. Returns whether it did.
@@ -102,7 +111,11 @@ impl Trap {
     /// Asks the programs that were running for the place and the names.
     pub(super) fn explain(&mut self) {
         const SHOWN_CALLERS: usize = 8;
-        let (programs, stack) = std::mem::take(&mut self.backtrace).resolve();
+        let backtrace = std::mem::take(&mut self.backtrace);
+        if self.exception.is_some() {
+            return;
+        }
+        let (programs, stack) = backtrace.resolve();
         if stack.is_empty() && programs.is_empty() {
             return;
         }

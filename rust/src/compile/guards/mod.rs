@@ -9,3 +9,5 @@ pub mod polls;
 pub mod promote;
 pub mod stack;
 pub mod traps;
+
+pub(super) use exits::describe_exit;

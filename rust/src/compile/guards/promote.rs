@@ -7,15 +7,17 @@ use crate::passes::{is_optimizable, promote_faultless_slots};
 
 pub fn run(ctx: &mut Context, module: Module) {
     long_jumps::mark_declarations(ctx, module);
-    let layout = ctx[module].props.data_layout.clone();
-    for function in ctx.functions(module).filter(|&it| is_optimizable(ctx, it)).collect::<Vec<_>>() {
-        let has_slots =
-            ctx[function].first.is_some_and(|it| ctx.insts(it).any(|it| ctx[it].opcode == Opcode::Alloca));
-        // Unoptimised C counts on a variable in memory to keep its value across a `longjmp`.
-        let is_landing = |inst: Inst| ctx[inst].opcode.is_call() && returns_twice(ctx, inst);
-        if has_slots && !ctx.function_insts(function).any(is_landing) {
-            checkpoint();
-            promote_faultless_slots(ctx, &layout, function);
-        }
+    ctx.functions(module).collect::<Vec<_>>().into_iter().for_each(|function| promote_in(ctx, function));
+}
+
+pub fn promote_in(ctx: &mut Context, function: Global) {
+    let has_slots =
+        ctx[function].first.is_some_and(|it| ctx.insts(it).any(|it| ctx[it].opcode == Opcode::Alloca));
+    // Unoptimised C counts on a variable in memory to keep its value across a `longjmp`.
+    let is_landing = |inst: Inst| ctx[inst].opcode.is_call() && returns_twice(ctx, inst);
+    if has_slots && is_optimizable(ctx, function) && !ctx.function_insts(function).any(is_landing) {
+        checkpoint();
+        let layout = ctx.layout_of(function).clone();
+        promote_faultless_slots(ctx, &layout, function);
     }
 }

@@ -1,4 +1,4 @@
-//! Turns division by zero, overflow in division, `unreachable` and `llvm.trap` into calls that raise `Trap`.
+//! Turns division by zero, overflow in division, a bad index, `unreachable` and `llvm.trap` into calls that raise `Trap`.
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -40,7 +40,7 @@ fn certain_fault(ctx: &Context, inst: Inst) -> Option<Fault> {
 fn may_trap(ctx: &Context, inst: Inst) -> bool {
     match ctx[inst].opcode.is_division() {
         true => may_be_zero(ctx, inst) || may_overflow(ctx, inst),
-        false => certain_fault(ctx, inst).is_some(),
+        false => certain_fault(ctx, inst).is_some() || ctx.as_index_check(inst).is_some(),
     }
 }
 
@@ -63,12 +63,15 @@ fn may_overflow(ctx: &Context, division: Inst) -> bool {
 pub fn insert(ctx: &mut Context, module: Module, linked: &[Global], places: &mut Places) -> Result<()> {
     for function in ctx.functions(module).collect::<Vec<_>>() {
         let sites: Vec<Inst> = ctx.function_insts(function).filter(|&inst| may_trap(ctx, inst)).collect();
-        let mut exits = Exits::new(function, helpers::TRAP);
+        let [mut exits, mut index_exits] =
+            [helpers::TRAP, helpers::BAD_INDEX].map(|it| Exits::new(function, it));
         for inst in sites.into_iter().rev() {
             checkpoint_at(inst.index());
             let place = places.add(ctx, inst);
             if ctx[inst].opcode.is_division() {
                 guard_division(ctx, inst, place, &mut exits)?;
+            } else if let Some(arguments) = ctx.as_index_check(inst) {
+                guard_index(ctx, inst, arguments, place, &mut index_exits)?;
             } else if let Some(fault) = certain_fault(ctx, inst) {
                 let fault = fault.at(ctx, place);
                 call_helper(&mut Builder::before(ctx, inst), helpers::TRAP, Type::VOID, &[fault])?;
@@ -78,9 +81,30 @@ pub fn insert(ctx: &mut Context, module: Module, linked: &[Global], places: &mut
             }
         }
         exits.finish(ctx)?;
+        index_exits.finish(ctx)?;
+    }
+    if let Some(unused) = ctx
+        .find_global(module, ndarray::CHECK_INDEX.as_bytes())
+        .filter(|&it| !ctx.is_used(it) && ctx.is_declaration(it))
+    {
+        ctx.erase_global(unused)?;
     }
     describe_exit(ctx, module, helpers::TRAP);
     forget_purity(ctx, module, linked);
+    Ok(())
+}
+
+fn guard_index(
+    ctx: &mut Context,
+    check: Inst,
+    [index, size, axis]: [Value; 3],
+    place: u32,
+    exits: &mut Exits,
+) -> Result<()> {
+    let is_outside = Builder::before(ctx, check).icmp(IntPredicate::Uge, index, size)?;
+    let place = ctx.const_i64(Type::I64, place.into());
+    exits.leave_if(ctx, check, is_outside, vec![place, index, size, axis])?;
+    ctx.delete_inst(check);
     Ok(())
 }
 
@@ -124,7 +148,7 @@ fn guard_division(ctx: &mut Context, division: Inst, place: u32, exits: &mut Exi
 }
 
 /// Splits the block at `before`. Returns an empty block that `condition` leads to, and the second half.
-pub(super) fn branch_off(ctx: &mut Context, before: Inst, condition: Value) -> Result<(Block, Block)> {
+pub fn branch_off(ctx: &mut Context, before: Inst, condition: Value) -> Result<(Block, Block)> {
     let head = ctx[before].block.expect("a placed instruction");
     let function = ctx[head].function.expect("a placed block");
     let (rest, detour) = (ctx.split_block(before), ctx.add_block(function, b"", None));

@@ -11,6 +11,9 @@ use crate::ir::*;
 /// What LLVM's programs have after the name of each of the module's own symbols.
 pub const OWN_SUFFIX: &[u8] = b".own";
 
+/// How the names of the maths routines start. Attributes mention them, so they get no suffix.
+pub const KEPT_PREFIX: &str = "irpy.maths.";
+
 /// Every word of a module's assembly. Assembly knows symbols by name alone, so those must stay as they are.
 pub struct AssemblyWords(FxHashSet<Text>);
 
@@ -48,6 +51,7 @@ pub fn set_apart(ctx: &mut Context, module: Module, table: Option<Global>) {
         !ctx.is_declaration(global)
             && !name.is_empty()
             && !name.starts_with(b"llvm.")
+            && !name.starts_with(KEPT_PREFIX.as_bytes())
             && !assembly.mention(ctx, global)
     };
     for global in ctx.globals(module).filter(may_clash).collect::<Vec<_>>() {

@@ -69,7 +69,8 @@ impl Interface {
                 if ctx.is_pointer(ctx[argument].ty) && ctx[argument].buffer_type.is_none() {
                     parameter.element_type = elements.behind(argument);
                 }
-                parameter.may_write = ctx.is_pointer(ctx[argument].ty) && writes.may_write(argument);
+                let is_memory = ctx.is_pointer(ctx[argument].ty) || parameter.shape.has_array();
+                parameter.may_write = is_memory && writes.may_write(argument);
             }
             interface.functions.insert(name.into(), signature.map(Arc::new));
         }

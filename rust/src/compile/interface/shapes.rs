@@ -159,6 +159,7 @@ impl Shapes {
         let size = layout.size_of(ctx, ty) as usize;
         Some(Shape {
             kind,
+            array: ctx.as_ndarray(ty),
             size,
             align: layout.align_of(ctx, ty).bytes() as usize,
             objects: inner.saturating_add(1),

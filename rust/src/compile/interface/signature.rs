@@ -6,12 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{CForm, ElementType};
 use crate::ir::AttrKind;
+use crate::ir::ndarray::Ndarray;
 use crate::num::FloatFormat;
 
 /// A type as a caller sees it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Shape {
     pub kind: ShapeKind,
+    /// Present if it is the struct of an `ndarray_type`.
+    pub array: Option<Ndarray>,
     /// The bytes a value takes in memory, padding included.
     pub size: usize,
     pub align: usize,
@@ -56,6 +59,25 @@ impl Shape {
         }
     }
 
+    pub fn has_array(&self) -> bool {
+        match &self.kind {
+            ShapeKind::Array(item, _) => item.has_array(),
+            ShapeKind::Struct(fields) => {
+                self.array.is_some() || fields.iter().any(|(_, field)| field.has_array())
+            }
+            _ => false,
+        }
+    }
+
+    /// Of the item at `index`, unless lanes are packed.
+    pub fn offset_of(&self, index: usize) -> usize {
+        if let ShapeKind::Struct(fields) = &self.kind {
+            fields[index].0
+        } else {
+            index * self.item(index).size
+        }
+    }
+
     /// How many items a vector or an aggregate has.
     pub fn item_count(&self) -> Option<usize> {
         match &self.kind {
@@ -70,10 +92,10 @@ impl Shape {
         matches!(&self.kind, ShapeKind::Vector(lane, _) if lane.bits() as usize != 8 * lane.size)
     }
 
-    /// Whether the two are one type in one layout, whatever their structs are named.
+    /// Whether the two are one type in one layout, whatever their structs but those of arrays are named.
     pub fn is_like(&self, other: &Shape) -> bool {
         use ShapeKind::*;
-        self.size == other.size
+        (self.size, self.array) == (other.size, other.array)
             && match (&self.kind, &other.kind) {
                 (Void, Void) | (Pointer, Pointer) => true,
                 (Int(a), Int(b)) => a == b,
@@ -143,7 +165,7 @@ pub struct Parameter {
     pub buffer_type: Option<BufferType>,
     /// Where there is no `buffer_type`: the one type that the function computes with there.
     pub element_type: Option<ElementType>,
-    /// Whether the function may write through this pointer, which rules out read-only buffers.
+    /// Whether the function may write through this pointer or to these arrays, which rules out read-only buffers.
     pub may_write: bool,
     /// The bytes that `byval`, `sret` or `dereferenceable` promise behind this pointer.
     pub least_bytes: u64,

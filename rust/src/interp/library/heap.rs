@@ -54,6 +54,9 @@ fn allocate(world: &mut World, size: u64, align: u64, fill: Fill) -> Outcome<Cel
 
 fn block_at(world: &World, pointer: Cell) -> Outcome<Provenance> {
     match world.memory.starting_at(pointer) {
+        Some((Region::Heap, provenance)) if world.memory.is_array(provenance) => {
+            Err(Stop::Misuse(Misuse::Free, "free of an array from new_ndarray".into()).into())
+        }
         Some((Region::Heap, provenance)) => Ok(provenance),
         _ => Err(Stop::Misuse(
             Misuse::Free,

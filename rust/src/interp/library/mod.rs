@@ -1,5 +1,6 @@
 //! The part of the C library that programs may call, working on the interpreter's own memory.
 
+mod arrays;
 mod decimal;
 mod errno;
 mod format;
@@ -34,7 +35,9 @@ fn function(signature: &'static str, body: Body) -> Option<LibraryFunction> {
 
 impl LibraryFunction {
     pub fn named(name: &str) -> Option<LibraryFunction> {
-        [stdio::named, strings::named, heap::named, math::named, process].iter().find_map(|table| table(name))
+        [stdio::named, strings::named, heap::named, math::named, process, arrays::named]
+            .iter()
+            .find_map(|table| table(name))
     }
 
     pub fn is_variadic(&self) -> bool {

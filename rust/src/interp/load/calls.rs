@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::function::Lowering;
+use crate::analysis::maths::Routine;
 use crate::error;
 use crate::interp::code::{Argument, Invocation, Promises, Reg, Role, Step, Target};
 use crate::interp::lane_map::LaneMap;
@@ -192,6 +193,10 @@ impl Lowering<'_, '_> {
             };
             self.call_function(callee, call)?;
             self.apply_fast_math(to, data.ty, data.flags)?;
+        }
+        // The checker has its own list of what each library rounds in its own way.
+        if self.loader.examination.is_none() && Routine::of_call(ctx, inst).is_some() {
+            self.push(Step::Loosen { reg: to, cells: result_lane_map.cells, unless_zero: false })?;
         }
         if is_watched {
             self.push(Step::EndWatch { result: to, cells: result_lane_map.cells })?;

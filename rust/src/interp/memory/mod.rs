@@ -4,6 +4,7 @@
 //! whether it is poison, undef or part of a pointer, and which choices it rests on.
 
 mod access;
+mod arrays;
 mod bounds;
 mod bytes;
 mod examined;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+pub use self::arrays::ArrayBlock;
 pub(crate) use self::bounds::{Access, Place};
 use self::bytes::Bytes;
 pub use self::bytes::HostBuffer;
@@ -143,6 +145,7 @@ pub struct Memory {
     /// The slots that the host has seen, by the real address of their bytes.
     shown: BTreeMap<usize, u32>,
     loans: loans::Loans,
+    arrays: arrays::Arrays,
     names: Vec<String>,
     library_variables: Vec<(&'static str, Cell)>,
     next_address: u64,
@@ -177,6 +180,7 @@ impl Memory {
             exposed: BTreeMap::new(),
             shown: BTreeMap::new(),
             loans: loans::Loans::default(),
+            arrays: arrays::Arrays::default(),
             names: Vec::new(),
             library_variables: Vec::new(),
             next_address: FIRST_ADDRESS,

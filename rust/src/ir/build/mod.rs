@@ -1,5 +1,6 @@
 //! Making instructions: one at a time, or as structured forms.
 
+mod arrays;
 mod builder;
 mod cursor;
 mod evident;

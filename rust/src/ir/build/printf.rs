@@ -68,7 +68,7 @@ impl Builder<'_> {
         })
     }
 
-    fn promote(&mut self, value: Value, to: Type) -> Result<Value> {
+    pub(super) fn promote(&mut self, value: Value, to: Type) -> Result<Value> {
         let from = self.ctx.type_of(value);
         let widens = self.ctx.primitive_bits(from) < self.ctx.primitive_bits(to);
         let opcode = match (&self.ctx[from].kind, &self.ctx[to].kind) {

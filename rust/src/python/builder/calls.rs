@@ -129,6 +129,20 @@ fn parameter_type(ctx: &Context, function_type: Type, index: usize, number: &Arg
     })
 }
 
+/// Each with the type that its conversion in `format` reads.
+pub(super) fn format_arguments(site: &mut Reader, format: &[u8], args: &[Arg]) -> Result<Vec<(Value, Type)>> {
+    let types = printf_argument_types(format)?;
+    ensure!(
+        types.len() == args.len(),
+        Type,
+        "the format takes ",
+        types.len(),
+        " arguments, got ",
+        args.len()
+    );
+    args.iter().zip(types).map(|(arg, ty)| Ok((site.value_as(arg, ty, Fit::Loose)?.value, ty))).collect()
+}
+
 fn inline(
     cursor: &mut Cursor,
     scope: &mut Scope,
@@ -223,10 +237,7 @@ methods! { METHODS for PyBuilder as this:
     printf(format: Object, args: OptionalObject = None) {
         let (format, args) = (Str::or_bytes(format)?, optional_items(args, "printf")?);
         emit_rare(this, "printf", b"", &mut |site| {
-            let types = printf_argument_types(&format)?;
-            ensure!(types.len() == args.len(), Type, "the format takes ", types.len(), " arguments, got ", args.len());
-            let values = args.iter().zip(types).map(|(arg, ty)| Ok((site.value_as(arg, ty, Fit::Loose)?.value, ty)));
-            let values = values.collect::<Result<Vec<_>>>()?;
+            let values = format_arguments(site, &format, &args)?;
             site.builder().printf(&format, &values).map(Value::from)
         })
     }

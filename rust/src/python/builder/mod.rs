@@ -1,6 +1,7 @@
 //! `Builder`. Its methods are described by family, and `emit.rs` has the one path that they take.
 
 mod arithmetic;
+mod arrays;
 mod blocks;
 mod c_calls;
 mod calls;
@@ -28,6 +29,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         arithmetic::CASTS,
         arithmetic::FLOAT_CASTS,
         arithmetic::METHODS,
+        arrays::METHODS,
         blocks::METHODS,
         blocks::FUNCTION_METHODS,
         blocks::PHI_METHODS,

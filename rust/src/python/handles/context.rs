@@ -89,6 +89,14 @@ impl PyContext {
         })
     }
 
+    /// The named struct that stands for an array of this rank: a pointer, the shape, and the strides in bytes.
+    fn ndarray_type<'py>(slf: &Bound<'py, Self>, element: Arg, rank: Arg) -> Reply<'py> {
+        slf.make(|ctx, ()| {
+            let element = ctx.get(&element)?;
+            ctx.ndarray_type(element, rank.count("a rank")?)
+        })
+    }
+
     /// The type of a function.
     #[pyo3(signature = (return_type, params, *, vararg = false))]
     fn function_type<'py>(

@@ -1,4 +1,4 @@
-//! What a `ptr` accepts: a buffer, a ctypes pointer or `None`.
+//! What a `ptr` accepts: a buffer, a ctypes pointer or `None`; and what an array accepts.
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;
@@ -9,10 +9,12 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
+use super::arrays::{Numbers, Placement};
 use super::convert::{Refusal, Refused};
 use super::numpy;
 use crate::compile::interface::{BufferType, ElementType, Parameter};
 use crate::engine::{Extent, Pointer};
+use crate::ir::ndarray::Ndarray;
 use crate::python::support::errors::class_name;
 use crate::runtime;
 
@@ -24,6 +26,8 @@ pub struct View {
     pub is_pointer: bool,
     /// Whether it is a pointer that a program returned, and so may have a loan among its owners.
     pub is_returned: bool,
+    /// Whether it is an array of unsigned integers.
+    pub is_unsigned: bool,
     /// Whether `raw.obj` is a plain reference, to an object that holds the export.
     is_indirect: bool,
     /// What checked machine code knows it by.
@@ -62,6 +66,10 @@ impl View {
     pub fn rest_on(&mut self, holder: Bound<'_, PyAny>) {
         self.release(holder.py());
         (self.raw.obj, self.is_indirect) = (holder.into_ptr(), true);
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.raw.readonly != 0
     }
 
     /// The words among its first bytes, if a program may have written to them.
@@ -114,6 +122,89 @@ pub fn pointer(
     }
 }
 
+/// Where the items of `object` lie, and a pointer to the first. `views` keeps them there.
+pub fn array(
+    object: &Bound<'_, PyAny>,
+    wanted: Ndarray,
+    may_write: bool,
+    views: &mut Views,
+) -> Refused<(Placement, Pointer)> {
+    let mut view = View {
+        raw: ffi::Py_buffer::new(),
+        span: 0..0,
+        is_pointer: false,
+        is_returned: false,
+        is_unsigned: false,
+        is_indirect: false,
+        record: None,
+    };
+    match numpy::quick_buffer(object) {
+        Some(raw) => (view.raw, view.is_indirect) = (raw, true),
+        None if !is_buffer(object) => return Err(wrong_array(wanted, &class_name(object))),
+        // SAFETY: attached, and the record is read only once filled.
+        None => unsafe { export(object, &raw mut view.raw)? },
+    }
+    let (raw, rank) = (&view.raw, wanted.rank as usize);
+    // SAFETY: the record has not moved. A format is a terminated string, and a shape and strides have `ndim` entries.
+    let (format, [shape, strides]) = unsafe {
+        let format = if raw.format.is_null() { b"B" } else { CStr::from_ptr(raw.format).to_bytes() };
+        let numbers = |it: *mut isize| {
+            (!it.is_null()).then(|| Numbers::from_slice(std::slice::from_raw_parts(it, raw.ndim as usize)))
+        };
+        (format, [raw.shape, raw.strides].map(numbers))
+    };
+    let (shape, item_size) = (shape.unwrap_or_default(), raw.itemsize as usize);
+    if shape.len() != rank || !wanted.item.accepts(format, item_size) || is_pointer(format) {
+        return Err(wrong_array(
+            wanted,
+            &format!("a {}-dimensional one of {}", shape.len(), describe(format, item_size)),
+        ));
+    }
+    if may_write && view.is_read_only() {
+        return Err(Refusal::value(
+            "expected a writable array, since the function may write to it, got a read-only one",
+        ));
+    }
+    let strides = strides.unwrap_or_else(|| {
+        let stride = |axis: usize| {
+            shape[axis + 1..].iter().fold(raw.itemsize, |bytes, &size| bytes.wrapping_mul(size))
+        };
+        (0..rank).map(stride).collect()
+    });
+    let placement = Placement { first: raw.buf as usize, shape, strides };
+    let span = placement
+        .span(item_size)
+        .ok_or_else(|| Refusal::value("the array's strides lead outside all memory"))?;
+    let extent = Some(Extent { bytes: span.len(), writable: !view.is_read_only() });
+    let pointer = Pointer { extent, offset: placement.first - span.start, ..Pointer::bare(placement.first) };
+    (view.is_unsigned, view.span) = (matches!(format, [.., b'B' | b'H' | b'I' | b'L' | b'Q' | b'N']), span);
+    views.push(view);
+    Ok((placement, pointer))
+}
+
+#[cold]
+fn wrong_array(Ndarray { item, rank }: Ndarray, found: &str) -> Refusal {
+    Refusal::kind(format!("expected a {rank}-dimensional array of {}, got {found}", item.name()))
+}
+
+/// Fills the record for `PyBUF_RECORDS_RO`.
+///
+/// # Safety
+/// `raw` may be written.
+#[inline]
+unsafe fn export(object: &Bound<'_, PyAny>, raw: *mut ffi::Py_buffer) -> Refused<()> {
+    // SAFETY: the caller's promise; and the record is read only once filled.
+    unsafe {
+        if ffi::PyObject_GetBuffer(object.as_ptr(), raw, ffi::PyBUF_RECORDS_RO) != 0 {
+            let reason = PyErr::fetch(object.py());
+            (*raw).obj = std::ptr::null_mut();
+            return Err(Refusal::kind(format!("this {} gives no buffer: {reason}", class_name(object))));
+        }
+        numpy::learn(object, &*raw);
+    }
+    Ok(())
+}
+
 fn not_a_pointer(object: &Bound<'_, PyAny>) -> Refusal {
     Refusal::kind(format!("expected a buffer, a ctypes pointer or None for ptr, got {}", class_name(object)))
 }
@@ -134,11 +225,7 @@ fn exported(
             if !is_buffer(object) {
                 return by_reference(object, parameter, views);
             }
-            if ffi::PyObject_GetBuffer(object.as_ptr(), raw.as_mut_ptr(), ffi::PyBUF_RECORDS_RO) != 0 {
-                let reason = PyErr::fetch(object.py());
-                return Err(Refusal::kind(format!("this {} gives no buffer: {reason}", class_name(object))));
-            }
-            numpy::learn(object, raw.assume_init_ref());
+            export(object, raw.as_mut_ptr())?;
         }
         let pointer = inspect(object, raw.assume_init_ref(), parameter, is_target);
         let Pointer { address, extent, .. } = *pointer.as_ref().unwrap_or(&Pointer::bare(0));
@@ -148,6 +235,7 @@ fn exported(
             span,
             is_pointer: extent.is_none(),
             is_returned: false,
+            is_unsigned: false,
             is_indirect,
             record: None,
         });

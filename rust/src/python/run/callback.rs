@@ -35,8 +35,10 @@ impl PyCallback {
 
     fn run(&self, py: Python<'_>, signature: &Signature, arguments: &[Datum]) -> PyResult<Datum> {
         let source = Source::new(py, self.keeper.get());
-        let objects =
-            arguments.iter().zip(&signature.parameters).map(|(it, at)| to_object(&source, it, at.unsigned));
+        let objects = arguments
+            .iter()
+            .zip(&signature.parameters)
+            .map(|(it, at)| to_object(&source, it, &at.shape, at.unsigned));
         let objects = PyTuple::new(py, objects.collect::<PyResult<Vec<_>>>()?)?;
         let shares_output = self.shares_output.load(Relaxed);
         if shares_output {

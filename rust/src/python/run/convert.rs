@@ -5,11 +5,13 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple};
 
+use super::arrays::{self, Placement};
 use super::buffer::{self, Views};
 use super::lifetimes::{Source, object_of};
 use super::poison;
 use crate::compile::interface::{Parameter, Shape, ShapeKind};
 use crate::engine::{Datum, Object, Pointer};
+use crate::ir::ndarray::Ndarray;
 use crate::num::{Float, FloatFormat, Int};
 use crate::python::support::errors::{class_name, raise};
 use crate::runtime::Loan;
@@ -67,6 +69,8 @@ pub struct Converter {
     pub takes_poison: bool,
     /// For checked machine code.
     pub gives_records: bool,
+    /// Whether the function may write to the arrays in the argument that is being converted.
+    pub may_write: bool,
 }
 
 impl Converter {
@@ -93,7 +97,17 @@ impl Converter {
         if matches!(parameter.shape.kind, ShapeKind::Pointer) && !poison::is_poison(object) {
             return self.pointer(object, Some(parameter)).map(Datum::Pointer);
         }
+        self.may_write = parameter.may_write;
         self.value(object, &parameter.shape)
+    }
+
+    fn array(&mut self, object: &Bound<'_, PyAny>, wanted: Ndarray) -> Refused<Datum> {
+        let (placement, mut data) = buffer::array(object, wanted, self.may_write, &mut self.views)?;
+        if let Some(view) = self.views.last_mut().filter(|_| self.gives_records) {
+            view.record = Loan::new(view.span.start, view.span.len(), !view.is_read_only());
+            data.object = view.record.as_ref().map_or(Object::Unknown, |it| Object::Lent(it.word()));
+        }
+        Ok(placement.to_datum(data))
     }
 
     pub fn value(&mut self, object: &Bound<'_, PyAny>, shape: &Shape) -> Refused<Datum> {
@@ -103,6 +117,7 @@ impl Converter {
                 true => Ok(Datum::Poison),
                 false => Err(Refusal::kind("only the interpreter takes POISON")),
             },
+            _ if let Some(wanted) = shape.array => self.array(object, wanted),
             ShapeKind::Int(bits) => integer(object, bits).map(Datum::Int),
             ShapeKind::Float(format) => float(object, format).map(Datum::Float),
             ShapeKind::Pointer => self.pointer(object, None).map(Datum::Pointer),
@@ -178,6 +193,7 @@ pub fn quick_object<'py>(
 pub fn to_object<'py>(
     source: &Source<'_, 'py>,
     datum: &Datum,
+    shape: &Shape,
     unsigned: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = source.py();
@@ -193,10 +209,14 @@ pub fn to_object<'py>(
         Datum::Float(value) => PyFloat::new(py, value.to_f64()).into_any(),
         Datum::Pointer(pointer) if pointer.address == 0 => py.None().into_bound(py),
         Datum::Pointer(pointer) => source.pointer(pointer)?,
+        Datum::Items(_) if let Some(Ndarray { item, .. }) = shape.array => match Placement::of_datum(datum) {
+            Some(placement) => arrays::view(py, item, placement, |span| source.backing(span))?,
+            None => poison::poison(py)?,
+        },
         Datum::Items(items) => {
             let items =
-                items.iter().map(|item| to_object(source, item, false)).collect::<PyResult<Vec<_>>>()?;
-            PyTuple::new(py, items)?.into_any()
+                items.iter().enumerate().map(|(i, item)| to_object(source, item, shape.item(i), false));
+            PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any()
         }
     })
 }

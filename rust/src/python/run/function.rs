@@ -15,7 +15,7 @@ use crate::engine::{Datum, Entry, ForeignEntry};
 use crate::python::prelude::*;
 use crate::python::support::errors::raise;
 use crate::python::support::output::decode;
-use crate::runtime::Stop;
+use crate::runtime::{ArrayScope, Stop};
 
 /// The frame of a call that takes the short way.
 const QUICK_WORDS: usize = 16;
@@ -143,7 +143,7 @@ impl PyCompiledFunction {
             source = call.source()?;
             program.add_stored(&mut source);
         }
-        to_object(&source, datum, self.signature.unsigned_result)
+        to_object(&source, datum, &self.signature.result, self.signature.unsigned_result)
     }
 
     fn data(&self, arguments: &Bound<'_, PyTuple>, converter: &mut Converter) -> PyResult<Vec<Datum>> {
@@ -209,7 +209,7 @@ impl PyCompiledFunction {
         if self.prints {
             super::flush_python_output(py);
         }
-        let mut converter = self.program.get().converter();
+        let (mut converter, _arrays) = (self.program.get().converter(), ArrayScope::open());
         match &self.quick {
             Some(entry) => self.call_quickly(entry, args, &mut converter),
             None => self.call_engine(args, &mut converter),
@@ -227,7 +227,7 @@ impl PyCompiledFunction {
         if args.len() != self.signature.parameters.len() {
             return Err(self.wrong_count(py, args.len()));
         }
-        let mut converter = program.converter();
+        let (mut converter, _arrays) = (program.converter(), ArrayScope::open());
         let data = self.data(args, &mut converter)?;
         let mut call = program.begin_call(py, &mut converter.views)?;
         let record = py

@@ -1,5 +1,6 @@
 //! Compiling a module, and calling what comes of it.
 
+mod arrays;
 mod buffer;
 mod callback;
 mod console;
@@ -18,8 +19,8 @@ mod prototypes;
 mod symbols;
 mod variable;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PySystemExit};
-use pyo3::types::PyTuple;
+use pyo3::exceptions::{PyBaseException, PyKeyboardInterrupt, PySystemExit};
+use pyo3::types::{PyTuple, PyType};
 
 use super::prelude::*;
 use crate::python::support::errors::{Failure, raise};
@@ -59,6 +60,9 @@ fn _usual_layout(triple: &str) -> String {
 #[cold]
 fn stop_to_error(py: Python<'_>, stop: Stop) -> PyErr {
     match stop {
+        Stop::Trap(ref trap) if let Some((class, message)) = &trap.exception => {
+            built_in_error(py, class, message)
+        }
         Stop::Trap(trap) => trap_to_error(py, "Trap", *trap),
         Stop::UndefinedBehavior(trap) => trap_to_error(py, "UndefinedBehavior", *trap),
         Stop::OutOfFuel(trap) => trap_to_error(py, "OutOfFuel", *trap),
@@ -67,6 +71,22 @@ fn stop_to_error(py: Python<'_>, stop: Stop) -> PyErr {
         Stop::Exit(status) | Stop::ExitAtOnce(status) => PySystemExit::new_err(status),
         Stop::Host(error) | Stop::Interrupt(error) => {
             error.downcast().map_or_else(|it| Failure::from_panic(it).raise(py), |it| *it)
+        }
+    }
+}
+
+/// A module's text may name any class.
+fn built_in_error(py: Python<'_>, class: &str, message: &str) -> PyErr {
+    let found = py
+        .import("builtins")
+        .and_then(|it| it.getattr(class))
+        .ok()
+        .and_then(|it| it.cast_into::<PyType>().ok());
+    match found.filter(|it| it.is_subclass_of::<PyBaseException>().unwrap_or(false)) {
+        Some(class) => PyErr::from_type(class, (message.to_owned(),)),
+        None => {
+            let message = format!("the program raised {class:?}, which is no built-in exception: {message}");
+            raise(py, "UnsupportedError", (message,))
         }
     }
 }

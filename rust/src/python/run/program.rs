@@ -21,7 +21,7 @@ use crate::engine::{Engine, ForeignEntry, Interpreted, Native};
 use crate::python::prelude::*;
 use crate::python::support::errors::raise;
 use crate::python::support::output::decode;
-use crate::runtime::ForkAware;
+use crate::runtime::{ArrayScope, ForkAware};
 
 pub enum Loaded {
     /// With the module that it was made of.
@@ -82,7 +82,7 @@ impl Finish {
     fn __call__(&self, py: Python<'_>) -> PyResult<()> {
         py.detach(|| self.0.part_from_other_threads());
         let views = &mut Views::new();
-        let _call = Call::begin(py, self.1.get(), &*self.0, views)?;
+        let (_call, _arrays) = (Call::begin(py, self.1.get(), &*self.0, views)?, ArrayScope::open());
         self.0.finish().map_err(|stop| stop_to_error(py, stop))
     }
 
@@ -280,7 +280,7 @@ impl PyProgram {
     }
 
     fn _read<'py>(&self, py: Python<'py>, name: Str) -> Reply<'py> {
-        self.variable_shape(py, &name)?;
+        let shape = self.variable_shape(py, &name)?;
         let views = &mut Views::new();
         let mut call = self.begin_call(py, views)?;
         let datum =
@@ -289,7 +289,7 @@ impl PyProgram {
         let stored = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
         stored.get(&*name).into_iter().flatten().for_each(|object| source.add(object.bind(py).clone()));
         drop(stored);
-        to_object(&source, &datum, false)
+        to_object(&source, &datum, shape, false)
     }
 
     fn _write(&self, py: Python<'_>, name: Str, value: &Bound<'_, PyAny>) -> PyResult<()> {

@@ -31,6 +31,13 @@ pub fn prototype<'py>(py: Python<'py>, signature: &Signature) -> Reply<'py> {
         let message = format!("ctypes has no type for what @{} passes with byval or sret", signature.name);
         return Err(raise(py, "UnsupportedError", (message,)));
     }
+    if signature.c_form.as_ref().map_or(&signature.result, |form| &form.result.shape).has_array() {
+        let message = format!(
+            "@{} returns an array, which only a Python caller can own; pass it one to fill",
+            signature.name
+        );
+        return Err(raise(py, "UnsupportedError", (message,)));
+    }
     let helpers = helpers(py)?;
     let class = helpers.getattr("Shape")?;
     let value = |shape: &Shape, align, is_unsigned: bool, pointee: Option<String>| {

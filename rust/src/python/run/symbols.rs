@@ -17,7 +17,7 @@ use crate::compile::interface::{Need, NeedKind, Needs, Shape, Signature};
 use crate::engine::{Engine, Symbol, Symbols};
 use crate::python::prelude::*;
 use crate::python::support::errors::{raise, wrong_object};
-use crate::runtime::Stop;
+use crate::runtime::{ArrayScope, Stop};
 
 /// The Python objects that a program's symbols rest on.
 pub struct Given {
@@ -129,6 +129,7 @@ impl Given {
         keeper.get().set_engine(&engine);
         let views = &mut Views::new();
         let _call = Call::begin(py, keeper.get(), &*engine, views)?;
+        let _arrays = ArrayScope::open();
         constructors().map_err(|stop| super::stop_to_error(py, stop))
     }
 

@@ -82,6 +82,7 @@ pub fn bad_free(function: &str, address: usize, record: &Record, place: u32) -> 
     let (start, size) = (record.start(), record.size());
     let (kind, what): (_, String) = match (fate(start), record.kind()) {
         (Some(fate), _) => (TrapKind::Free, fate.into()),
+        (_, Kind::Block) if record.is_array() => (TrapKind::Free, "an array from new_ndarray".into()),
         (_, Kind::Block) => {
             let offset = address.wrapping_sub(start) as isize;
             (TrapKind::Free, format!("a pointer at offset {offset} of a block of {}", bytes(size)))

@@ -80,10 +80,46 @@ pub extern "C" fn allocate(
     block
 }
 
+/// Owns the block of an array.
+struct ArrayBlock {
+    address: usize,
+    record: &'static Record,
+    forgets_entries: bool,
+}
+
+impl Drop for ArrayBlock {
+    fn drop(&mut self) {
+        let &mut ArrayBlock { address, record, forgets_entries } = self;
+        if record.kind() != Kind::Block {
+            // SAFETY: there was no memory for a record, so it is a plain block of the C library's.
+            return unsafe { libc::free(std::ptr::with_exposed_provenance_mut(address)) };
+        }
+        Shard::of(record).with(|blocks| {
+            if record.start() == address && record.is_array() {
+                blocks.remove(record, true, forgets_entries);
+            }
+        });
+    }
+}
+
+pub extern "C" fn allocate_array(
+    program: &Objects,
+    place_for_record: &mut *const Record,
+    size: usize,
+) -> *mut c_void {
+    let block = from_library(size, 0, true);
+    let (record, forgets_entries) = (adopt(program, block, size), program.leaves_stale_entries());
+    if record.kind() == Kind::Block {
+        record.set_array();
+    }
+    *place_for_record = record;
+    crate::runtime::arrays::adopt(block, size, |address| ArrayBlock { address, record, forgets_entries })
+}
+
 /// The live block that starts at `address`, or `None` for a foreign one. It traps if there is neither.
 #[inline]
 fn find(address: usize, given: &'static Record, function: &str, place: u32) -> Option<&'static Record> {
-    if given.kind() == Kind::Block && given.start() == address {
+    if given.kind() == Kind::Block && given.start() == address && !given.is_array() {
         return Some(given);
     }
     if !std::ptr::eq(given, record::unknown()) {
@@ -91,6 +127,9 @@ fn find(address: usize, given: &'static Record, function: &str, place: u32) -> O
     }
     let found = addresses::record_in(addresses::cell(address, false)?)?;
     match found.is_alive() {
+        true if found.is_array() && found.start() == address => {
+            faults::bad_free(function, address, found, place)
+        }
         true => Some(found).filter(|it| it.start() == address),
         // Only in glibc is no foreign block small enough to start in the same grain.
         false if Blocks::holds(found) && cfg!(target_env = "gnu") => {

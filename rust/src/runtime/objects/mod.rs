@@ -31,6 +31,7 @@ pub(super) fn helper(name: &str) -> Option<*const ()> {
         NOTE_READ => table::note_read as *const (),
         EXPOSE => table::expose_pointer as *const (),
         ALLOCATE => heap::allocate as *const (),
+        ALLOCATE_ARRAY => heap::allocate_array as *const (),
         REALLOCATE => heap::reallocate as *const (),
         FREE => heap::free as *const (),
         #[cfg(target_os = "linux")]

@@ -19,6 +19,7 @@ pub enum Kind {
 
 const KIND_BITS: u8 = 7;
 const EXPOSED: u8 = 8;
+const ARRAY: u8 = 16;
 /// The end of what is not checked.
 const BOUNDLESS: usize = 1 << 62;
 /// The depth of a slot that has no record.
@@ -167,6 +168,17 @@ impl Record {
     pub(super) fn set_exposed(&self) {
         self.state.store(self.state.load(Relaxed) | EXPOSED, Relaxed);
         self.table.store(0, Relaxed);
+    }
+
+    /// Whether it is a block from `new_ndarray`, which the program may not free.
+    pub(super) fn is_array(&self) -> bool {
+        self.state.load(Relaxed) & ARRAY != 0
+    }
+
+    /// Such a block may outlive its program.
+    pub(super) fn set_array(&self) {
+        self.state.store(self.state.load(Relaxed) | ARRAY, Relaxed);
+        self.escaped.store(true, Relaxed);
     }
 
     pub(super) fn has_left_program(&self) -> bool {

@@ -66,7 +66,7 @@ impl<'a> Search<'a> {
     fn read(&mut self, record: &Record) {
         let (start, size, kind) = (record.start(), record.size(), record.kind());
         let may_hold_one = !record.entries().is_empty()
-            || self.as_numbers && kind != Kind::Buffer
+            || self.as_numbers && kind != Kind::Buffer && !record.is_array()
             || kind == Kind::Variable && size <= ALWAYS_READ;
         if kind == Kind::Other || !record.is_writable() || !may_hold_one {
             return;

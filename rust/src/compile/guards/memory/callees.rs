@@ -3,8 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use crate::analysis::libcalls::{PointerRole, pointer_role};
-use crate::compile::helpers::{LIBRARY_THREAD_LOCAL, THREAD_LOCAL};
+use crate::compile::helpers::{
+    FORMAT, FREE_ARRAY, LIBRARY_THREAD_LOCAL, NEW_MESSAGE, RAISE_MESSAGE, THREAD_LOCAL,
+};
 use crate::compile::unmarked;
+use crate::ir::ndarray::{self, CHECK_INDEX, OUTER_STRIDE};
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,8 +30,16 @@ pub enum Callee {
 /// The numbers are those of arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Heap {
-    Allocate { size: usize, count: Option<usize>, align: Option<usize> },
-    Reallocate { count: Option<usize> },
+    Allocate {
+        size: usize,
+        count: Option<usize>,
+        align: Option<usize>,
+    },
+    /// For `new_ndarray`.
+    Array,
+    Reallocate {
+        count: Option<usize>,
+    },
     Free,
     UsableSize,
 }
@@ -85,13 +96,19 @@ impl Callee {
             return Callee::of_intrinsic(ctx, intrinsic, signature);
         }
         let name = unmarked(ctx.name(function));
+        let is_among = |names: &[&str]| names.iter().any(|it| it.as_bytes() == name);
         match Callee::of_library(ctx, name, signature) {
             Some(Callee::Heap(_)) if ctx[call].opcode != Opcode::Call || is_forced_tail_call(ctx, call) => {
                 Callee::Foreign
             }
             Some(known) => known,
-            None if name == THREAD_LOCAL.as_bytes() || name == LIBRARY_THREAD_LOCAL.as_bytes() => {
+            None if is_among(&[THREAD_LOCAL, LIBRARY_THREAD_LOCAL, CHECK_INDEX, OUTER_STRIDE]) => {
                 Callee::Inert
+            }
+            // No pointer to such an array is used again.
+            None if is_among(&[FREE_ARRAY]) => Callee::Inert,
+            None if is_among(&[FORMAT, NEW_MESSAGE, RAISE_MESSAGE]) => {
+                Callee::Library(PointerRole::UsesBytes)
             }
             None => match pointer_role(name) {
                 Some(PointerRole::ReturnsFirst)
@@ -115,6 +132,7 @@ impl Callee {
             b"malloc" => (allocate(0, None, None), "pi"),
             b"calloc" => (allocate(1, Some(0), None), "pii"),
             b"aligned_alloc" | b"memalign" | ALIGNED => (allocate(1, None, Some(0)), "pii"),
+            _ if name == ndarray::ALLOCATE.as_bytes() => (Callee::Heap(Heap::Array), "pi"),
             b"realloc" => (Callee::Heap(Heap::Reallocate { count: None }), "ppi"),
             b"reallocarray" => (Callee::Heap(Heap::Reallocate { count: Some(2) }), "ppii"),
             b"free" => (Callee::Heap(Heap::Free), "*p"),
@@ -181,7 +199,7 @@ impl Callee {
             Callee::Own(function) => freeing.contains(&function),
             Callee::Heap(Heap::Free | Heap::Reallocate { .. }) => true,
             Callee::Indirect | Callee::Foreign | Callee::Library(Waits | Borrows) => true,
-            Callee::Heap(Heap::Allocate { .. } | Heap::UsableSize)
+            Callee::Heap(Heap::Allocate { .. } | Heap::Array | Heap::UsableSize)
             | Callee::Library(UsesBytes | ReturnsFirst) => false,
             Callee::Bulk(_) | Callee::Masked(_) | Callee::Derives | Callee::Inert => false,
         }

@@ -231,8 +231,8 @@ impl FunctionChecker<'_> {
         let takes_block = matches!(heap, Heap::Free | Heap::Reallocate { .. });
         let block =
             takes_block.then(|| (self.record((arguments[0], 0), call), self.places.add(self.ctx, call)));
-        let place =
-            matches!(heap, Heap::Allocate { .. } | Heap::Reallocate { .. }).then(|| self.place_for_record());
+        let place = matches!(heap, Heap::Allocate { .. } | Heap::Array | Heap::Reallocate { .. })
+            .then(|| self.place_for_record());
         let (ty, mut e) = (self.ctx[call].ty, Emit::at(self.ctx, self.module.module, Position::Before(call)));
         let mut all: Vec<Value> = [self.module.program(&mut e)].into_iter().chain(place).collect();
         let bytes = |e: &mut Emit<'_>, size: usize, count: Option<usize>| {
@@ -244,6 +244,7 @@ impl FunctionChecker<'_> {
                 let align = align.map(|it| e.widen(arguments[it])).unwrap_or_else(|| e.number(0));
                 all.extend([bytes(&mut e, size, count), align, e.number(count.is_some().into())]);
             }
+            Heap::Array => all.push(bytes(&mut e, 0, None)),
             Heap::Reallocate { count } => all.push(bytes(&mut e, 1, count)),
             Heap::Free | Heap::UsableSize => {}
         }
@@ -252,6 +253,7 @@ impl FunctionChecker<'_> {
         }
         let result = match heap {
             Heap::Allocate { .. } => Some(e.helper(objects::ALLOCATE, Type::PTR, &all)),
+            Heap::Array => Some(e.helper(objects::ALLOCATE_ARRAY, Type::PTR, &all)),
             Heap::Reallocate { .. } => Some(e.helper(objects::REALLOCATE, Type::PTR, &all)),
             Heap::UsableSize => {
                 let size = e.helper(objects::USABLE_SIZE, Type::I64, arguments);

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Checker;
 use super::emit::Emit;
+use super::indices;
 use super::turns::CountedExit;
 use super::uses::disguise;
 use crate::analysis::Loop;
@@ -23,6 +24,8 @@ use crate::transform::ssa::{Temporaries, uses_outside};
 
 const LARGEST_COPIED: usize = 400;
 const MOST_RANGES: usize = 12;
+/// With strides that are not known, each point of a stencil has a range of its own.
+const MOST_RANGES_OF_ARRAYS: usize = 48;
 /// A loop with fewer turns gains nothing by a test.
 const FEWEST_TURNS: u64 = 4;
 /// Turns and steps below this can't overflow when multiplied, and offsets not when added.
@@ -86,7 +89,7 @@ impl Checker {
         for &(l, _) in &copied {
             carry_results(ctx, &se, l, &mut temporaries);
         }
-        for (l, Test { is_sound, ranges, accesses }) in copied {
+        for (l, Test { is_sound, ranges, accesses, index_checks }) in copied {
             let (branch, copies) = copy_loop(ctx, self.module, &se, l, is_sound);
             for &block in se.loops.blocks(l) {
                 for (inst, copy) in
@@ -101,6 +104,7 @@ impl Checker {
                     }
                 }
             }
+            index_checks.into_iter().for_each(|check| ctx.delete_inst(check));
             plans.without_tables.extend(&accesses);
             plans.proved.extend(accesses);
             plans.tests.insert(branch, ranges);
@@ -121,15 +125,9 @@ impl Checker {
             && !se.loops.has_irreducible_cycle(ctx, l)
     }
 
-    fn strides(
-        &self,
-        ctx: &Context,
-        se: &ScalarEvolution,
-        l: Loop,
-        exit: CountedExit,
-        plans: &LoopPlans,
-    ) -> Strides {
-        let (solver, blocks, mut strides) = (se.with(ctx), se.loops.blocks(l), Strides::default());
+    /// The blocks whose accesses are worth a test before the loop.
+    fn tested_blocks(ctx: &Context, se: &ScalarEvolution, l: Loop) -> Vec<Block> {
+        let (solver, blocks) = (se.with(ctx), se.loops.blocks(l));
         let latch = se.loops.latch(ctx, l).expect("it was found");
         // An access under `if (i > 0)` may well lie outside its object at some turns.
         let depends_on_turn = |&block: &Block| {
@@ -146,7 +144,19 @@ impl Checker {
                 .is_some_and(|it| !is_from_data(it.lhs) && !is_from_data(it.rhs))
         };
         let takes_conditional = !blocks.iter().any(depends_on_turn);
-        for &block in blocks.iter().filter(|&&it| takes_conditional || se.dominators.dominates(it, latch)) {
+        blocks.iter().copied().filter(|&it| takes_conditional || se.dominators.dominates(it, latch)).collect()
+    }
+
+    fn strides(
+        &self,
+        ctx: &Context,
+        se: &ScalarEvolution,
+        (l, blocks): (Loop, &[Block]),
+        exit: CountedExit,
+        plans: &LoopPlans,
+    ) -> Strides {
+        let (solver, mut strides) = (se.with(ctx), Strides::default());
+        for &block in blocks {
             for inst in ctx.insts(block).filter(|it| !plans.proved.contains(it)) {
                 let Some(access) =
                     ctx.as_memory_access(inst).filter(|it| ctx.type_of(it.pointer) == Type::PTR)
@@ -186,7 +196,8 @@ impl Checker {
     ) -> Option<Test> {
         let (preheader, _) = preheader_and_latch(ctx, &se.loops, l).filter(|_| self.can_copy(ctx, se, l))?;
         let (exit, end) = (CountedExit::of(se.with(ctx), l)?, ctx.terminator(preheader)?);
-        let mut strides = self.strides(ctx, se, l, exit, plans);
+        let blocks = Checker::tested_blocks(ctx, se, l);
+        let mut strides = self.strides(ctx, se, (l, &blocks), exit, plans);
         let is_short = se.with(ctx).range(exit.count).get(Sign::Unsigned).high < FEWEST_TURNS.into();
         // Each degree of a recurrence would cost every turn of an outer loop a phi.
         let is_costly =
@@ -199,14 +210,25 @@ impl Checker {
         {
             return None;
         }
-        let mut test = Test { is_sound: ctx.const_bool(true), ranges: Vec::new(), accesses: Vec::new() };
+        let mut test = Test {
+            is_sound: ctx.const_bool(true),
+            ranges: Vec::new(),
+            accesses: Vec::new(),
+            index_checks: Vec::new(),
+        };
         if exit.is_doubtful(se) {
             let (predicate, [a, b]) = exit.condition(ctx, se, l)?;
             let (a, b) = (expander.try_expand(ctx, a, end)?, expander.try_expand(ctx, b, end)?);
             test.is_sound = Emit::at(ctx, self.module, Position::Before(end)).icmp(predicate, a, b);
         }
         let count = expander.try_expand(ctx, exit.count, end)?;
-        for (stride, accesses) in strides.into_iter().take(MOST_RANGES) {
+        for (steps, checks) in indices::of_loop(ctx, se, (l, &blocks), exit, is_costly) {
+            let Some(are_inside) = steps.test(ctx, self.module, expander, count, end) else { continue };
+            test.is_sound = Emit::at(ctx, self.module, Position::Before(end)).and(test.is_sound, are_inside);
+            test.index_checks.extend(checks);
+        }
+        let most_ranges = if test.index_checks.is_empty() { MOST_RANGES } else { MOST_RANGES_OF_ARRAYS };
+        for (stride, accesses) in strides.into_iter().take(most_ranges) {
             let first =
                 expander.try_expand(ctx, stride.first, end).filter(|&it| ctx.type_of(it) == Type::PTR);
             let Some((first, step)) = first.zip(expander.try_expand(ctx, stride.step, end)) else { continue };
@@ -246,10 +268,12 @@ struct Test {
     is_sound: Value,
     ranges: Vec<Range>,
     accesses: Vec<Inst>,
+    /// The checks of indices that `is_sound` shows to pass.
+    index_checks: Vec<Inst>,
 }
 
 /// The distance from the first turn's address to the last one's, and whether that is exact.
-fn span(e: &mut Emit<'_>, count: Value, step: Value, is_after_exit: bool) -> (Value, Value) {
+pub fn span(e: &mut Emit<'_>, count: Value, step: Value, is_after_exit: bool) -> (Value, Value) {
     let count = e.widen(count);
     let last = e.plus(count, -i64::from(is_after_exit));
     let cannot_overflow = match e.ctx.as_int(step).and_then(|it| it.to_i64()) {
@@ -268,7 +292,7 @@ fn span(e: &mut Emit<'_>, count: Value, step: Value, is_after_exit: bool) -> (Va
 }
 
 /// Puts what the loop computes for later code in temporaries, which its copy then sets too.
-fn carry_results(ctx: &mut Context, se: &ScalarEvolution, l: Loop, temporaries: &mut Temporaries) {
+pub fn carry_results(ctx: &mut Context, se: &ScalarEvolution, l: Loop, temporaries: &mut Temporaries) {
     for &block in se.loops.blocks(l) {
         for inst in ctx.insts(block).collect::<Vec<_>>() {
             let outside = uses_outside(ctx, inst, false, |it| se.loops.contains(l, it));
@@ -282,7 +306,7 @@ fn carry_results(ctx: &mut Context, se: &ScalarEvolution, l: Loop, temporaries: 
 }
 
 /// Returns the branch that leads to the loop if `condition` holds and else to its copy, and what became of each value.
-fn copy_loop(
+pub fn copy_loop(
     ctx: &mut Context,
     module: Module,
     se: &ScalarEvolution,

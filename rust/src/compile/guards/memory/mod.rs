@@ -12,6 +12,7 @@ mod emit;
 mod frames;
 mod function;
 mod globals;
+mod indices;
 mod leaves;
 mod loops;
 mod origins;
@@ -30,6 +31,7 @@ use self::callees::Callee;
 use self::function::FunctionChecker;
 use self::leaves::Leaves;
 use self::loops::LoopPlans;
+pub(in crate::compile) use self::loops::{carry_results, copy_loop};
 use self::uses::Needs;
 use super::places::Places;
 use crate::compile::helpers::{THREAD_LOCAL, describe_helper};
@@ -190,7 +192,7 @@ impl Checker {
         for name in [NOTE_STORE, NOTE_READ, COPY_ENTRIES_ASIDE] {
             describe_helper(ctx, self.module, name, &[Cold, NoUnwind], &[]);
         }
-        for name in [ALLOCATE, REALLOCATE] {
+        for name in [ALLOCATE, ALLOCATE_ARRAY, REALLOCATE] {
             describe_helper(ctx, self.module, name, &[NoUnwind], &[NoAlias]);
         }
         for name in [COPY_ENTRIES, EXPOSE, FREE, OPEN_SLOT, SLOT_DEPTH, CLOSE_SLOTS, SEND, RECEIVE] {

@@ -60,7 +60,7 @@ pub fn drop_from(ctx: &mut Context, function: Global, plans: &LoopPlans) {
     }
 }
 
-/// A check can't judge an address that is poison, and a misaligned vector would end the process.
+/// A check can't judge an address or an index that is poison, and a misaligned vector would end the process.
 fn settle_address(ctx: &mut Context, inst: Inst, plans: &LoopPlans) {
     if let Detail::Access(access) = ctx[inst].detail
         && access.ordering.is_none()
@@ -68,10 +68,12 @@ fn settle_address(ctx: &mut Context, inst: Inst, plans: &LoopPlans) {
     {
         ctx.set_detail(inst, Detail::Access(Access { align: Align::dividing(WORD), ..access }));
     }
-    if ctx.as_memory_access(inst).is_none() || plans.proved.contains(&inst) {
+    let is_checked = ctx.as_memory_access(inst).is_some() || ctx.as_index_check(inst).is_some();
+    if !is_checked || plans.proved.contains(&inst) {
         return;
     }
-    let index = if ctx[inst].opcode == Opcode::Store { Store::POINTER } else { Load::POINTER };
+    // Any other access has its address first, and a check its index.
+    let index = if ctx[inst].opcode == Opcode::Store { Store::POINTER } else { 0 };
     let mut pending: SmallVec<[(Inst, usize); 8]> = smallvec![(inst, index)];
     for _ in 0..MOST_SETTLED {
         let Some((user, index)) = pending.pop() else { return };

@@ -5,6 +5,8 @@ use super::format::{lone_scalar, scalars_of_format};
 use super::scalar::Scalar;
 use crate::compile::interface::c_function::MOST_COMPARED;
 use crate::compile::interface::{BufferType, Shape, ShapeKind};
+use crate::ir::ndarray::Item;
+use crate::num::FloatFormat;
 
 impl BufferType {
     /// Whether items of `format`, `item_size` bytes each, are of this type. Signs don't matter.
@@ -21,6 +23,25 @@ impl BufferType {
         let Some(found) = scalars_of_format(format, item_size) else { return false };
         let mut found = &found[..];
         takes_scalars(&self.item, 0, &mut found) && found.is_empty()
+    }
+}
+
+impl Item {
+    /// As `BufferType::accepts`.
+    pub fn accepts(self, format: &[u8], item_size: usize) -> bool {
+        let wanted = match self {
+            Item::Bool => Scalar::Bool,
+            Item::I8 | Item::I16 | Item::I32 | Item::I64 => Scalar::Integer(self.bytes()),
+            Item::Half => Scalar::Float(FloatFormat::Half),
+            Item::Float | Item::ComplexFloat => Scalar::Float(FloatFormat::Float),
+            Item::Double | Item::ComplexDouble => Scalar::Float(FloatFormat::Double),
+        };
+        let parts = &[(0, wanted), (item_size / 2, wanted)][..1 + usize::from(self.is_complex())];
+        item_size == self.bytes()
+            && match lone_scalar(format, item_size) {
+                Some(found) => parts == [(0, found)],
+                None => scalars_of_format(format, item_size).is_some_and(|found| found == parts),
+            }
     }
 }
 

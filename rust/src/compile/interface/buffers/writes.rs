@@ -19,7 +19,7 @@ struct Flow {
     /// Where each pointer may have come from.
     sources: FxHashMap<Node, Vec<Node>>,
     written: Vec<Node>,
-    /// Whether each `alloca` is only ever the address of a pointer's load or store.
+    /// Whether each `alloca` is only ever the address of a pointer's or an array's load or store.
     plain_slots: FxHashMap<Inst, bool>,
 }
 
@@ -71,6 +71,15 @@ fn is_read_only(ctx: &Context, value: Value) -> bool {
         .is_some_and(|function| only_reads(Attributes::of_function(ctx, function), argument.index as usize))
 }
 
+fn is_size_or_stride(ctx: &Context, extraction: Inst) -> bool {
+    let mut ty = ctx.type_of(ctx.operand(extraction, 0));
+    ctx.indices_of(extraction).iter().any(|&index| {
+        let is_it = index != ndarray::DATA && ctx.as_ndarray(ty).is_some();
+        ty = ctx.element_type(ty, index.into()).unwrap_or(ty);
+        is_it
+    })
+}
+
 fn only_reads(attributes: Attributes<'_>, index: usize) -> bool {
     let kinds = [AttrKind::ReadOnly, AttrKind::ReadNone, AttrKind::ByVal];
     kinds.into_iter().any(|kind| attributes.parameter(index, kind).is_some())
@@ -92,6 +101,8 @@ impl Flow {
         let pointers = operands.iter().copied().filter(holds_pointer).map(Node::Value);
         match ctx[inst].opcode {
             Opcode::ICmp | Opcode::IndirectBr => {}
+            // Whatever becomes of an array's shape, its items are not written by that.
+            Opcode::ExtractValue if is_size_or_stride(ctx, inst) => {}
             Opcode::Load => {
                 if let Some(slot) = ctx.as_load(inst).and_then(|load| self.plain_slot(ctx, load.pointer)) {
                     self.link(this, Node::Content(slot));
@@ -141,9 +152,10 @@ impl Flow {
 
     fn plain_slot(&mut self, ctx: &Context, address: Value) -> Option<Inst> {
         let slot = address.as_inst().filter(|&inst| ctx[inst].opcode == Opcode::Alloca)?;
+        let is_whole = |ty: Type| ctx.is_pointer(ty) || ctx.as_ndarray(ty).is_some();
         let judge = |_, how| match how {
-            PointerUse::Load(load) => Verdict::accept_if(ctx.is_pointer(load.ty)),
-            PointerUse::Store(store) => Verdict::accept_if(ctx.is_pointer(ctx.type_of(store.value))),
+            PointerUse::Load(load) => Verdict::accept_if(is_whole(load.ty)),
+            PointerUse::Store(store) => Verdict::accept_if(is_whole(ctx.type_of(store.value))),
             PointerUse::LifetimeMarker => Verdict::Accept,
             _ => Verdict::Reject,
         };

@@ -84,12 +84,17 @@ impl Loans {
 
     /// One that has a byte at `address`.
     pub fn find(&self, address: usize) -> Option<&Py<Loan>> {
-        let mut magnitude = 0;
+        self.find_around(&(address..address.saturating_add(1)))
+    }
+
+    /// One that has all of `span`.
+    pub fn find_around(&self, span: &Range<usize>) -> Option<&Py<Loan>> {
+        let (address, mut magnitude) = (span.start, 0);
         loop {
             magnitude = self.0.range((magnitude + 1, 0, 0)..).next()?.0.0;
             let earliest = address.saturating_sub(usize::MAX >> (usize::BITS - magnitude));
             let mut near = self.0.range((magnitude, earliest, 0)..=(magnitude, address, usize::MAX));
-            if let Some((_, loan)) = near.rfind(|((_, _, end), _)| address < *end) {
+            if let Some((_, loan)) = near.rfind(|((_, _, end), _)| span.end <= *end) {
                 return Some(loan);
             }
         }

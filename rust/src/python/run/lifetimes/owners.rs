@@ -1,5 +1,7 @@
 //! A pointer on its way to Python: a `c_void_p` that keeps alive what it points into.
 
+use std::ops::Range;
+
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -8,7 +10,9 @@ use pyo3::types::{PyTuple, PyType};
 use super::loans::Loan;
 use super::{Call, Keeper};
 use crate::engine::{Object, Pointer};
+use crate::python::run::arrays::{Backing, PyArrayMemory};
 use crate::python::run::buffer::View;
+use crate::runtime::ArrayMemory;
 
 /// Where pointers come from.
 pub struct Source<'a, 'py> {
@@ -86,13 +90,38 @@ impl<'a, 'py> Source<'a, 'py> {
         Ok(pointer)
     }
 
+    /// For an array that lies in `span`: a new array, or else the nearest fit among Python's buffers.
+    pub fn backing(&self, span: &Range<usize>) -> PyResult<Option<Backing>> {
+        if let Some(array) = self.new_array(span)? {
+            return Ok(Some(Backing { owner: Some(array.unbind()), ..Backing::default() }));
+        }
+        let holds = |view: &View| view.span.start <= span.start && span.end <= view.span.end;
+        let own = self.loans.iter().filter(|it| holds(&it.get().view));
+        let own = own.min_by_key(|it| (it.get().view.span.len(), !it.get().view.is_read_only()));
+        Ok(own.cloned().or_else(|| self.known_loan(span)).map(|loan| Backing {
+            is_read_only: loan.get().view.is_read_only(),
+            is_unsigned: loan.get().view.is_unsigned,
+            owner: Some(loan.into_any().unbind()),
+        }))
+    }
+
+    fn new_array(&self, span: &Range<usize>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let share = |_share| Bound::new(self.py, PyArrayMemory { _share }).map(Bound::into_any);
+        ArrayMemory::around(span).map(share).transpose()
+    }
+
     fn owners(&self, address: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        if let Some(array) = self.new_array(&(address..address))? {
+            return Ok(vec![array]);
+        }
         let nearest = self.given.iter().min_by_key(|(given, _)| given.abs_diff(address));
         let mut owners = nearest.map_or(Ok(Vec::new()), |(_, pointer)| owners_of(pointer))?;
         let find = |address: usize| {
             let inherited = owners.iter().filter_map(|owner| owner.cast::<Loan>().ok());
             let own = self.loans.iter().chain(inherited).find(|it| it.get().view.span.contains(&address));
-            own.cloned().or_else(|| self.known_loan(address)).map(Bound::into_any)
+            own.cloned()
+                .or_else(|| self.known_loan(&(address..address.saturating_add(1))))
+                .map(Bound::into_any)
         };
         if let Some(loan) = find(address) {
             return Ok(vec![loan]);
@@ -105,11 +134,11 @@ impl<'a, 'py> Source<'a, 'py> {
         Ok(owners)
     }
 
-    fn known_loan(&self, address: usize) -> Option<Bound<'py, Loan>> {
+    fn known_loan(&self, span: &Range<usize>) -> Option<Bound<'py, Loan>> {
         let state = self.keeper.state();
         let listed = state.calls.iter().rev().flat_map(|call| [&call.arguments, &call.answers]);
         let listed = listed.chain(state.foreign_answers.iter().map(|(_, answers)| answers));
-        let found = listed.chain([&state.kept, &state.for_good]).find_map(|loans| loans.find(address));
+        let found = listed.chain([&state.kept, &state.for_good]).find_map(|loans| loans.find_around(span));
         found.map(|loan| loan.bind(self.py).clone())
     }
 }
