@@ -4,6 +4,7 @@ The function is called once with stand-ins for its arrays, and each operation on
 """
 
 import argparse
+import contextlib
 import functools
 import time
 import timeit
@@ -40,6 +41,7 @@ INTRINSICS: dict[np.ufunc, str] = {
     np.log: "log",
     np.sin: "sin",
     np.cos: "cos",
+    np.tanh: "tanh",
     np.power: "pow",
     np.maximum: "maximum",
     np.minimum: "minimum",
@@ -95,43 +97,44 @@ class Element(NDArrayOperatorsMixin):
         return Element(b, b.select(condition.value, self.number(then), self.number(otherwise)))
 
 
-def build(expression: Expression, is_array: tuple[bool, ...]) -> irpy.Module:
-    """`void kernel(i64 n, ptr out, ...)`, with a pointer for each array and a double for each number."""
+def build(expression: Expression, rank: int, is_array: tuple[bool, ...]) -> irpy.Module:
+    """`kernel` takes an array or a double for each argument, and returns a new array."""
     m = irpy.Module(expression.__name__)
     ctx = m.context
-    inputs = [ctx.ptr if array else ctx.double for array in is_array]
-    f = m.add_function("kernel", ctx.function_type(ctx.void, [ctx.i64, ctx.ptr, *inputs]))
-    n, out, *arguments = f.args
-    for argument in f.args:
-        if argument.type == ctx.ptr:
-            argument.buffer_type = ctx.double
+    ndarray = ctx.ndarray_type(ctx.double, rank)
+    f = m.add_function(
+        "kernel", ctx.function_type(ndarray, [ndarray if it else ctx.double for it in is_array])
+    )
     b = irpy.Builder(f.add_block("entry"))
-    with b.for_range(0, n) as i:
-        elements = [
-            Element(b, b.load(ctx.double, b.gep(ctx.double, argument, [i])) if array else argument)
-            for argument, array in zip(arguments, is_array, strict=True)
-        ]
-        b.store(elements[0].number(expression(*elements)), b.gep(ctx.double, out, [i]))
-    b.ret()
+    shape, *other_shapes = (b.shape(argument) for argument in f.args if argument.type == ndarray)
+    for other in other_shapes:
+        for axis, (size, given) in enumerate(zip(shape, other, strict=True)):
+            with b.if_(b.icmp("ne", size, given)):
+                message = "expected arrays of one shape, given the sizes %ld and %ld on axis %d"
+                b.raise_(ValueError, message, [size, given, axis])
+    out = b.new_ndarray(ctx.double, shape)
+    with contextlib.ExitStack() as loops:
+        at = [loops.enter_context(b.for_range(0, size)) for size in shape]
+        elements = [Element(b, b.load_item(it, at) if it.type == ndarray else it) for it in f.args]
+        b.store_item(elements[0].number(expression(*elements)), out, at)
+    b.ret(out)
     return m
 
 
 def fuse(expression: Expression, backend: irpy.Backend = "cranelift") -> Expression:
-    """`expression` as one loop over float64 arrays of one shape, and numbers."""
+    """`expression` as one loop over numbers, and float64 arrays of one shape and any strides."""
 
     @functools.cache
-    def kernel(is_array: tuple[bool, ...]) -> irpy.CompiledFunction:
-        return irpy.compile(build(expression, is_array), backend=backend)["kernel"]
+    def kernel(rank: int, is_array: tuple[bool, ...]) -> irpy.CompiledFunction:
+        return irpy.compile(build(expression, rank, is_array), backend=backend)["kernel"]
 
     @functools.wraps(expression)
     def fused(*arguments: Any) -> Any:
         is_array = tuple(isinstance(argument, np.ndarray) for argument in arguments)
-        shapes = {argument.shape for argument in arguments if isinstance(argument, np.ndarray)}
-        if len(shapes) != 1:
-            raise ValueError(f"expected arrays of one shape, given {sorted(shapes)}")
-        out = np.empty(shapes.pop())
-        kernel(is_array)(out.size, out, *arguments)
-        return out
+        ranks = {argument.ndim for argument in arguments if isinstance(argument, np.ndarray)}
+        if len(ranks) != 1:
+            raise ValueError(f"expected arrays of one shape, given the ranks {sorted(ranks)}")
+        return np.asarray(kernel(ranks.pop(), is_array)(*arguments))
 
     return fused
 
@@ -146,6 +149,13 @@ def distance(x: Any, y: Any, z: Any) -> Any:
 
 def leaky_clip(x: Any, y: Any, z: Any) -> Any:
     return np.where((x > 0) & (y < z), x * y, 0.01 * x) + np.abs(z)
+
+
+def damped_wave(x: Any, y: Any, z: Any) -> Any:
+    return np.exp(-x * x) * np.sin(y) + np.tanh(z)
+
+
+EXPRESSIONS = (polynomial, distance, leaky_clip, damped_wave)
 
 
 def main() -> None:
@@ -165,7 +175,7 @@ def main() -> None:
 
     arrays = tuple(np.random.default_rng(0).normal(size=(3, args.size)))
     print(f"{'':<12}{'':<11}{'first call':>13}{'later calls':>14}")
-    for expression in (polynomial, distance, leaky_clip):
+    for expression in EXPRESSIONS:
         for name, compiler in compilers.items():
             start = time.perf_counter()
             function = compiler(expression)

@@ -63,8 +63,10 @@ def test_fused_expressions_equal_numpy(backend):
         wave = np.maximum(np.sin(x), np.cos(y)) / np.exp(-x) + np.log(np.abs(y)) - np.floor(x) ** 3
         return np.where(~(x <= y) | (x == 0), wave, scale) * (y != x)
 
-    for expression in (fused.polynomial, fused.distance, fused.leaky_clip):
-        np.testing.assert_allclose(fused.fuse(expression, backend)(x, y, z), expression(x, y, z))
+    for expression in fused.EXPRESSIONS:
+        function = fused.fuse(expression, backend)
+        for arrays in (x, y, z), (x.T, y.T[::-1], np.broadcast_to(z[0, 0], (5, 7))):
+            np.testing.assert_allclose(function(*arrays), expression(*arrays))
     np.testing.assert_allclose(fused.fuse(everything, backend)(x, y, 2.5), everything(x, y, 2.5))
 
 
@@ -79,7 +81,7 @@ def test_fused_expressions_refuse_wrong_arrays():
 
 def test_fused_example_times_every_compiler():
     output = run("fused", "--size", "1000").stdout
-    assert all(output.count(name) == 3 for name in ("NumPy", "Cranelift", "LLVM", "Numba"))
+    assert all(output.count(name) == 4 for name in ("NumPy", "Cranelift", "LLVM", "Numba"))
 
 
 PROGRAM = """
