@@ -91,6 +91,7 @@ def test_minutes_end_a_campaign_on_a_cluster_with_no_worker(tmp_path):
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         options = ["--target=dce", "--minutes=0.01", "--scheduler", cluster.scheduler_address]
         done = subprocess.run([*FUZZ, tmp_path, *options], **PIPES, timeout=120)
+    assert done.returncode == 1
     assert "it has no worker" in done.stderr and "Traceback" not in done.stderr
     assert not (tmp_path / "campaign.json").exists()
 

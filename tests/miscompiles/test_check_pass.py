@@ -1,5 +1,6 @@
 import functools
 import pickle
+import re
 import sys
 import time
 
@@ -8,6 +9,7 @@ import wrong_passes
 
 import irpy
 from irpy import testing
+from irpy.testing._changes import unchanged_functions
 
 
 @pytest.mark.parametrize(
@@ -21,11 +23,17 @@ def test_a_wrong_pass_is_caught_and_shrunk(wrong):
     assert testing.find_counterexample(error.before, error.after)
 
 
+@pytest.mark.parametrize("wrong", [wrong_passes.drop_unused_calls, wrong_passes.merge_loads])
+def test_a_mistake_about_attributes_or_metadata_is_caught(wrong):
+    with pytest.raises(testing.Miscompile):
+        testing.check_pass(functools.partial(wrong, fixed=False), max_examples=50)
+
+
 @pytest.mark.parametrize(
     "right", [functools.partial(wrong_passes.olt_to_ult, fixed=True), ["sroa", "instcombine"], "O2"]
 )
 def test_a_right_pass_passes(right):
-    assert testing.check_pass(right, max_examples=150) is None
+    assert testing.check_pass(right, max_examples=30) is None
 
 
 def spin(function):
@@ -66,7 +74,7 @@ def test_a_crash_is_named_by_the_function_in_its_stack_dump():
         testing.check_pass(["sh", "-c", 'echo "$0" >&2; exit 3', dump], max_examples=1)
 
 
-def test_a_rare_shape_is_met_among_the_small_expressions():
+def test_a_rare_shape_is_met_among_the_snippets():
     def cancel(function):
         for inst in function.instructions:
             match inst:
@@ -74,7 +82,7 @@ def test_a_rare_shape_is_met_among_the_small_expressions():
                     wrong_passes.replace(inst, x)
 
     with pytest.raises(testing.Miscompile) as caught:
-        testing.check_pass(cancel, max_size=1, max_examples=300, opcodes=["mul", "udiv", "add"])
+        testing.check_pass(cancel, max_size=1, max_examples=100, opcodes=["mul", "udiv", "add"])
     assert [inst.opcode for inst in caught.value.before.instructions] == ["udiv", "mul", "ret"]
 
 
@@ -125,3 +133,42 @@ def test_a_miscompile_that_does_not_repeat_is_shown_without_other_functions():
         testing.check_pass(wrong_once, seeds=[seed])
     assert "define i8 @f" in str(caught.value) and "@other" not in str(caught.value)
     caught.value.module.verify()
+
+
+def test_options_that_are_turned_off_hold_for_the_snippets_too():
+    seen = []
+    off = {"allow_unknown_calls": False, "allow_pointer_parameters": False}
+    with pytest.raises(testing.PassFailure, match="never changed"):
+        testing.check_pass(lambda f: seen.append(str(f)), max_examples=10, **off)
+    assert len(seen) > 1000 and not any(re.search(r"@[\w.]*unknown|define .*@f\d*\(.*ptr", it) for it in seen)
+
+
+SHARING = """
+@g = constant i8 1
+declare i8 @outer() nounwind
+define i8 @first(ptr %p) { %x = load i8, ptr %p, !range !{i8 0, i8 2}  ret i8 %x }
+define internal i8 @helper() { %x = load i8, ptr @g  ret i8 %x }
+define i8 @caller() { %x = call i8 @helper()  ret i8 %x }
+define i8 @outward() { %x = call i8 @outer()  ret i8 %x }
+define void @scoped(ptr %p) { store i8 0, ptr %p, !alias.scope !{!1}, !noalias !{!2}  ret void }
+!0 = distinct !{!0}
+!1 = distinct !{!1, !0}
+!2 = distinct !{!2, !0}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ("i8 1", "i8 2", {"helper", "caller"}),
+        ("nounwind", "willreturn", {"outward"}),
+        ("i8 0, i8 2", "i8 0, i8 3", {"first"}),
+        # Every other node gets another number.
+        (", !range !{i8 0, i8 2}", "", {"first"}),
+        ("!noalias !{!2}", "!noalias !{!1}", {"scoped"}),
+    ],
+)
+def test_a_function_is_checked_if_anything_that_it_refers_to_changes(old, new, changed):
+    before, after = irpy.parse(SHARING), irpy.parse(SHARING.replace(old, new))
+    defined = {f.name for f in before.functions if not f.is_declaration}
+    assert defined - unchanged_functions(str(before), str(after)) == changed

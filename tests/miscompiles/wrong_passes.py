@@ -143,7 +143,50 @@ def exit_value(f, fixed):
                 return
 
 
+def callee_of(inst):
+    callee = inst.callee if isinstance(inst, irpy.Call) else None
+    return callee if isinstance(callee, irpy.Function) and not callee.is_intrinsic else None
+
+
+def drop_unused_calls(f, fixed):
+    needed = {"memory(none)", "nounwind", *["willreturn"] * fixed}
+    for inst in f.instructions:
+        if (callee := callee_of(inst)) and not inst.users and needed <= callee.attributes:
+            inst.erase()
+
+
+def mark_tail_calls(f, fixed):
+    has_slots = any(inst.opcode == "alloca" for inst in f.instructions)
+    if not (fixed and has_slots) and "byval" not in str([it.attributes for it in f.args]):
+        for inst in f.instructions:
+            if callee_of(inst) and not any(it.type.is_pointer for it in inst.args):
+                inst.tail = "tail"
+
+
+def merge_loads(f, fixed):
+    for inst in f.instructions:
+        first = inst.previous
+        if isinstance(inst, irpy.Load) and isinstance(first, irpy.Load) and not inst.may_write_memory:
+            if (first.pointer, first.type) == (inst.pointer, inst.type) and inst.ordering is None:
+                for name in first.metadata if fixed else ():
+                    first.set_metadata(name, None)
+                replace(inst, first)
+
+
+def absolute_value(f, fixed):
+    for inst in f.instructions:
+        match inst:
+            case irpy.Select(
+                irpy.ICmp("slt", x, ConstantInt(signed=0)), BinaryOp("sub", ConstantInt(signed=0), y), z
+            ) if x == y == z and not isinstance(x, irpy.Constant):
+                replace(inst, Builder(inst).intrinsic("abs", [x, f.context.i1.const(not fixed)]))
+
+
 ALL = [
+    drop_unused_calls,
+    mark_tail_calls,
+    merge_loads,
+    absolute_value,
     sdiv_to_ashr,
     fadd_zero,
     olt_to_ult,

@@ -84,6 +84,8 @@ SIGNS = {
     "loops": r"^loop\d*:",
     "branches": r"^(then|divide)\d*:",
     "early_exits": r"^stay\d*:",
+    "attributes": r"^(?!declare).*(noundef|byval|sret)|^define.*#\d",
+    "metadata": r", ![a-z]",
 }
 
 
@@ -148,3 +150,31 @@ def test_a_given_context_is_used(ctx):
 def test_a_bad_option_raises_at_once(options, error):
     with pytest.raises(error, match=next(iter(options))):
         strategies.functions(**options)
+
+
+@settings(max_examples=60)
+@given(strategies.functions(allow_pointer_parameters=True), st.data())
+def test_functions_that_take_buffers_are_well_defined(f, data):
+    assert_well_defined(f.module, data)
+
+
+@settings(max_examples=40)
+@given(strategies.functions(), st.data())
+def test_by_default_a_function_needs_no_symbol_and_no_buffer(f, data):
+    assert all(it.is_intrinsic for it in f.module.functions if it.is_declaration)
+    assert not any(it.type.is_pointer for it in f.args)
+    irpy.compile(f.module)["f"](*data.draw(strategies.arguments(f)))
+
+
+def test_an_endless_loop_is_drawn_only_on_request():
+    def runs_on(case):
+        try:
+            irpy.compile(case[0].module, backend="interpreter", fuel=10**6)["f"](*case[1])
+        except irpy.Trap as trap:
+            return "fuel" in str(trap)
+
+    cases = strategies.functions(allow_endless_loops=True).flatmap(
+        lambda f: st.tuples(st.just(f), strategies.arguments(f))
+    )
+    f, _ = find(cases, runs_on, settings=settings(max_examples=2000, phases=[Phase.generate]))
+    assert not f.attributes & {"willreturn", "mustprogress"}

@@ -8,6 +8,8 @@ from hypothesis import Phase, find, given, settings
 
 import irpy
 from irpy import strategies
+from irpy.strategies._options import FOR_PASSES, checked_options
+from irpy.strategies._programs import random_module
 from oracle import llvm_module
 
 
@@ -76,3 +78,22 @@ def test_a_failure_prints_text_that_can_be_pasted():
         fails()
     source = next(note for note in caught.value.__notes__ if note.startswith("irpy.parse("))
     assert str(eval(source, {"irpy": irpy})) == failed[-1]
+
+
+def test_programs_hold_what_passes_get_wrong():
+    options, source = checked_options(**FOR_PASSES), random.Random(0)
+    text = "".join(str(random_module(options, source)) for _ in range(400))
+    signs = (
+        *("byval(", "sret(", "noalias", "captures(none)", "range(", "memory(", "willreturn", "tail call"),
+        *(
+            "!tbaa",
+            "!range",
+            "!alias.scope",
+            "@unknown",
+            "global ptr @",
+            "load atomic",
+            "store volatile",
+            "break",
+        ),
+    )
+    assert [sign for sign in signs if sign not in text] == []

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.internal.conjecture.data import ConjectureData
 
 import irpy
+from irpy.strategies._drafts.palette import PALETTE_SIZE
 from irpy.strategies._options import Feature, Options, checked_options
-from irpy.strategies._palette import PALETTE_SIZE
 from irpy.strategies._programs import decode
 from irpy.strategies._record import RECORD_SIZE
 from irpy.strategies._routes.trips import MOST_TRIPS, TRIP_SIZE
@@ -30,12 +30,15 @@ def functions(
     allow_undefined_behavior: bool = False,
     pointer_routes: bool = False,
     plant_bad_access: bool = False,
+    allow_pointer_parameters: bool = False,
+    allow_unknown_calls: bool = False,
+    allow_endless_loops: bool = False,
     context: irpy.Context | None = None,
 ) -> st.SearchStrategy[irpy.Function]:
     """Valid functions named `f`, each in a new module with the helpers and globals that it uses.
 
-    A function always ends. By default it has no undefined behaviour and returns no poison, for every
-    argument list that `arguments` draws.
+    By default a function needs no symbols, ends, has no undefined behaviour and returns no poison, for every
+    argument list that `arguments` draws. Its attributes and metadata are true.
 
     Args:
         types: The scalar types to compute in, such as `["i8", "double"]`.
@@ -47,6 +50,9 @@ def functions(
         pointer_routes: Add accesses to buffers, stack slots, globals and heap blocks, through pointers that
             have passed through arithmetic, phis, calls, memory and aggregates.
         plant_bad_access: As `pointer_routes`, and make one access or `free` a bad one.
+        allow_pointer_parameters: Let the function take buffers, and write to them.
+        allow_unknown_calls: Call functions that are only declared.
+        allow_endless_loops: Let a loop go on for ever on some arguments.
         context: Where to build; by default, in a new context for each example.
     """
     options = checked_options(
@@ -58,6 +64,9 @@ def functions(
         allow_undefined_behavior,
         pointer_routes,
         plant_bad_access,
+        allow_pointer_parameters=allow_pointer_parameters,
+        allow_unknown_calls=allow_unknown_calls,
+        allow_endless_loops=allow_endless_loops,
     )
     return _Functions(options, context)
 
@@ -70,6 +79,9 @@ def modules(
     max_size: int = 100,
     allow_poison: bool = False,
     allow_undefined_behavior: bool = False,
+    allow_pointer_parameters: bool = False,
+    allow_unknown_calls: bool = False,
+    allow_endless_loops: bool = False,
     context: irpy.Context | None = None,
 ) -> st.SearchStrategy[irpy.Module]:
     """Valid modules of one to four external functions that share globals and may call one another.
@@ -77,7 +89,17 @@ def modules(
     The options and guarantees are those of `functions`, without pointer routes.
     `max_size` counts the whole module.
     """
-    options = checked_options(types, opcodes, features, max_size, allow_poison, allow_undefined_behavior)
+    options = checked_options(
+        types,
+        opcodes,
+        features,
+        max_size,
+        allow_poison,
+        allow_undefined_behavior,
+        allow_pointer_parameters=allow_pointer_parameters,
+        allow_unknown_calls=allow_unknown_calls,
+        allow_endless_loops=allow_endless_loops,
+    )
     return _Modules(options, context)
 
 

@@ -23,6 +23,8 @@ Feature = Literal[
     "switches",
     "loops",
     "early_exits",
+    "attributes",
+    "metadata",
 ]
 """Something that drawn programs may have."""
 
@@ -45,6 +47,13 @@ _DEFAULT_TYPES = (
     *("float", "float", "float", "double", "double", "double", "half", "bfloat"),
 )
 
+_NEWER_ATTRIBUTES = re.compile(r"(memory|captures|range|nofpclass)\(")
+
+# What a check of a pass turns on: a checker can judge it, though no engine could simply run it.
+FOR_PASSES = dict.fromkeys(
+    ("allow_poison", "allow_pointer_parameters", "allow_unknown_calls", "allow_endless_loops"), True
+)
+
 # Hypothesis gives an example 8 KiB of choices.
 LARGEST_SIZE = 400
 WIDEST_INTEGER = 1024
@@ -61,17 +70,27 @@ class Options:
     allow_undefined_behavior: bool
     pointer_routes: bool = False
     plant_bad_access: bool = False
+    allow_pointer_parameters: bool = False
+    allow_unknown_calls: bool = False
+    allow_endless_loops: bool = False
+
+    def permits(self, attribute: str) -> bool:
+        """Older versions of LLVM read neither the newer flags nor these, so they are left out together."""
+        return "flags" in self.features or not _NEWER_ATTRIBUTES.search(attribute)
 
 
 def checked_options(
-    types: Iterable[str | Type] | None,
-    opcodes: Iterable[str] | None,
-    features: Iterable[str] | None,
-    max_size: int,
-    allow_poison: bool,
-    allow_undefined_behavior: bool,
+    types: Iterable[str | Type] | None = None,
+    opcodes: Iterable[str] | None = None,
+    features: Iterable[str] | None = None,
+    max_size: int = 100,
+    allow_poison: bool = False,
+    allow_undefined_behavior: bool = False,
     pointer_routes: bool = False,
     plant_bad_access: bool = False,
+    allow_pointer_parameters: bool = False,
+    allow_unknown_calls: bool = False,
+    allow_endless_loops: bool = False,
 ) -> Options:
     if (pointer_routes or plant_bad_access) and (opcodes is not None or features is not None):
         raise IRValueError("pointer routes need every opcode and feature; leave out opcodes= and features=")
@@ -93,6 +112,9 @@ def checked_options(
         allow_undefined_behavior=allow_undefined_behavior,
         pointer_routes=pointer_routes or plant_bad_access,
         plant_bad_access=plant_bad_access,
+        allow_pointer_parameters=allow_pointer_parameters,
+        allow_unknown_calls=allow_unknown_calls,
+        allow_endless_loops=allow_endless_loops,
     )
 
 

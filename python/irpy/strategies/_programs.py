@@ -5,26 +5,27 @@ from contextlib import suppress
 from random import Random
 
 from irpy import Context, Module
-from irpy.strategies import (
-    _branches,
-    _calls,
-    _casts,
-    _conditions,
-    _floats,
-    _idioms,
-    _integers,
-    _intrinsics,
-    _loops,
-    _members,
-    _memory,
-)
-from irpy.strategies._body import Body, Draft, Unavailable
+from irpy.strategies._drafts.body import Body, Draft, Unavailable
+from irpy.strategies._drafts.palette import PALETTE_SIZE, Palette
+from irpy.strategies._drafts.sketch import FunctionSketch, build_module
 from irpy.strategies._options import Options
-from irpy.strategies._palette import PALETTE_SIZE, Palette
 from irpy.strategies._record import RECORD_SIZE, Record
-from irpy.strategies._results import finish
 from irpy.strategies._routes import trips as _trips
-from irpy.strategies._sketch import FunctionSketch, build_module
+from irpy.strategies._statements import (
+    branches,
+    calls,
+    casts,
+    conditions,
+    floats,
+    idioms,
+    integers,
+    intrinsics,
+    loops,
+    members,
+    memory,
+    promises,
+)
+from irpy.strategies._statements.results import finish
 
 Statement = Callable[[Body], None]
 
@@ -33,8 +34,8 @@ def _close(body: Body) -> None:
     """End the innermost arm, loop or helper. Deleting its opener leaves this harmless."""
     if not body.regions:
         body.require(body.sketch.is_internal)
-        _calls.close_helper(body)
-    elif isinstance(region := body.regions[-1], _branches.Fork) and body.record.chance(0.55):
+        calls.close_helper(body)
+    elif isinstance(region := body.regions[-1], branches.Fork) and body.record.chance(0.55):
         region.advance()
     else:
         region.close()
@@ -42,48 +43,52 @@ def _close(body: Body) -> None:
 
 # Each statement with its weight and the topics that it needs; those that add least come first.
 _STATEMENTS: tuple[tuple[Statement, int, str], ...] = (
-    (_integers.arithmetic, 20, "integers"),
-    (_floats.arithmetic, 14, "floats"),
-    (_conditions.compare, 6, ""),
+    (integers.arithmetic, 20, "integers"),
+    (floats.arithmetic, 14, "floats"),
+    (conditions.compare, 6, ""),
     (_close, 12, "nesting"),
-    (_casts.cast, 8, "casts"),
-    (_integers.division, 6, "integers division"),
-    (_conditions.logic, 4, ""),
-    (_conditions.select, 4, ""),
-    (_conditions.freeze, 1, ""),
-    (_idioms.identity, 3, "idioms"),
-    (_idioms.repeat, 5, "idioms"),
-    (_idioms.chain, 4, "idioms"),
-    (_idioms.undo, 4, "idioms"),
-    (_idioms.compare_with_source, 6, "idioms"),
-    (_idioms.distribute, 2, "idioms"),
-    (_idioms.two_tests, 2, "idioms"),
-    (_idioms.select_on_operands, 3, "idioms"),
-    (_casts.round_trip, 3, "idioms casts"),
-    (_idioms.through_casts, 2, "idioms casts"),
-    (_intrinsics.elementwise, 9, "intrinsics"),
-    (_intrinsics.with_overflow, 2, "intrinsics integers"),
-    (_intrinsics.reduction, 2, "intrinsics vectors"),
-    (_members.extract_element, 4, "vectors"),
-    (_members.insert_element, 4, "vectors"),
-    (_members.shuffle, 4, "vectors"),
-    (_casts.regroup, 2, "vectors integers casts"),
-    (_members.extract_value, 5, "aggregates members"),
-    (_members.insert_value, 5, "aggregates members"),
-    (_memory.store, 9, "memory"),
-    (_memory.load, 7, "memory"),
-    (_memory.interfere, 4, "memory"),
-    (_memory.partial_access, 2, "memory"),
-    (_memory.through_memory, 1, "stack"),
-    (_memory.bulk, 2, "memory intrinsics"),
-    (_memory.atomic, 7, "memory atomics"),
-    (_branches.branch, 6, "branches"),
-    (_branches.switch, 3, "switches integers"),
-    (_loops.loop, 7, "loops"),
-    (_loops.early_break, 3, "loops early_exits"),
-    (_branches.early_return, 1, "branches early_exits"),
-    (_calls.open_helper, 4, "calls"),
-    (_calls.call_again, 4, "calls"),
+    (casts.cast, 8, "casts"),
+    (integers.division, 6, "integers division"),
+    (conditions.logic, 4, ""),
+    (conditions.select, 4, ""),
+    (conditions.freeze, 1, ""),
+    (idioms.identity, 3, "idioms"),
+    (idioms.repeat, 5, "idioms"),
+    (idioms.chain, 4, "idioms"),
+    (idioms.undo, 4, "idioms"),
+    (idioms.compare_with_source, 6, "idioms"),
+    (idioms.distribute, 2, "idioms"),
+    (idioms.two_tests, 2, "idioms"),
+    (idioms.compare_again, 3, "idioms"),
+    (idioms.select_on_operands, 3, "idioms"),
+    (casts.round_trip, 3, "idioms casts"),
+    (idioms.through_casts, 2, "idioms casts"),
+    (intrinsics.elementwise, 9, "intrinsics"),
+    (intrinsics.with_overflow, 2, "intrinsics integers"),
+    (intrinsics.reduction, 2, "intrinsics vectors"),
+    (members.extract_element, 4, "vectors"),
+    (members.insert_element, 4, "vectors"),
+    (members.shuffle, 4, "vectors"),
+    (casts.regroup, 2, "vectors integers casts"),
+    (members.extract_value, 5, "aggregates members"),
+    (members.insert_value, 5, "aggregates members"),
+    (memory.store, 9, "memory"),
+    (memory.load, 7, "memory"),
+    (memory.interfere, 4, "memory"),
+    (memory.partial_access, 3, "memory"),
+    (memory.through_memory, 1, "stack"),
+    (memory.through_variable, 2, "globals"),
+    (memory.look_up, 2, "globals integers"),
+    (memory.bulk, 2, "memory intrinsics"),
+    (memory.atomic, 7, "memory atomics"),
+    (branches.branch, 6, "branches"),
+    (branches.switch, 3, "switches integers"),
+    (loops.loop, 7, "loops"),
+    (loops.early_break, 3, "loops early_exits"),
+    (branches.early_return, 1, "branches early_exits"),
+    (calls.open_helper, 4, "calls"),
+    (calls.call_again, 4, "calls"),
+    (calls.call_unknown, 6, "unknown"),
 )
 _TABLE = [(statement, weight, set(topics.split())) for statement, weight, topics in _STATEMENTS]
 
@@ -119,13 +124,18 @@ def decode(
         draft.record = settings
         while draft.open_bodies[-1] is not body:
             with suppress(Unavailable):
-                _calls.close_helper(draft.open_bodies[-1])
+                calls.close_helper(draft.open_bodies[-1])
         while planned and body.regions:
             body.regions[-1].close()
         _trips.make_due(draft, planned, len(records))
         draft.record = settings
         finish(body)
-    return build_module(draft.globals, [*draft.library.values(), *draft.utilities, *draft.finished], context)
+    sketches = [*draft.library.values(), *draft.utilities, *draft.finished]
+    module, made = build_module(draft.globals, sketches, context)
+    # A route hides where its pointer goes.
+    if palette.promise_share and palette.topics & {"attributes", "metadata"} and not trips:
+        promises.Promises(draft, made, palette.promise_share, Random(palette.promise_seed)).add()
+    return module
 
 
 def random_module(options: Options, random: Random) -> Module:

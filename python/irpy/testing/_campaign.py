@@ -131,6 +131,8 @@ class Campaign:
             finished = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
             if not finished and left <= (-longest_overrun(self._plan) if size else 0):
                 why = "its workers are busy" if size else "it has no worker"
+                if self._checked == checked_before:
+                    raise irpy.IRValueError(f"the time is up, and the cluster has checked nothing: {why}")
                 yield f"{self._checked:,} programs; the time is up, and the cluster left work undone: {why}"
                 return
             if not finished:

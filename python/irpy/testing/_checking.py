@@ -1,9 +1,11 @@
 """One call that draws programs, runs a pass on them, and shrinks the first failure."""
 
 import contextlib
+import math
+import os
 import random
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import irpy
 from irpy import _core
@@ -17,11 +19,16 @@ from irpy.testing._refinement import SolverBudget
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-_EXAMPLES_FACTOR = 30
-_PROGRAMS_FOR_A_BATCH = 5
+_Case = TypeVar("_Case")
+
+_EXAMPLES_FACTOR, _EXAMPLES_FACTOR_OF_SEEDS = 10, 30
+# Snippets come in rounds, one for so many programs.
+_PROGRAMS_FOR_A_ROUND = 200
+# However slow the pass or the machine, the rounds end after this much processor time each.
+_SECONDS_FOR_A_ROUND = 9
 _SHRINK_SECONDS = 60
-# For the programs, and as much again for the expressions.
-_SOLVER_SECONDS = 10
+# For the programs, and as much again for the snippets.
+_SOLVER_SECONDS = 4
 
 
 class _Found(Exception):
@@ -76,11 +83,12 @@ def check_pass(
             callables and names; or a command, as a string or a list of words, that filters LLVM text from
             standard input to standard output.
         seeds: Modules to mutate, in place of drawn programs.
-        max_examples: How many programs to try; by default, 30 times as many as Hypothesis's settings say.
-            Forty times as many small expressions follow, unless the options forbid poison or undefined
-            behaviour.
+        max_examples: How many programs to try; by default, 10 times as many as Hypothesis's settings say,
+            or 30 times with `seeds`. Up to 200 times as many snippets follow the drawn programs, unless the
+            options forbid poison or undefined behaviour.
         timeout: The seconds after which the pass counts as hung on one program.
-        options: Those of `irpy.strategies.functions`. Here `allow_poison` is on by default.
+        options: Those of `irpy.strategies.functions`. Here `allow_poison`, `allow_pointer_parameters`,
+            `allow_unknown_calls` and `allow_endless_loops` are on by default.
     """
     __tracebackhide__ = True
     require("hypothesis", "check_pass")
@@ -88,12 +96,14 @@ def check_pass(
     from hypothesis import strategies as st
 
     from irpy.strategies import functions
-    from irpy.strategies._expressions import expression_module
-    from irpy.strategies._options import checked_options
+    from irpy.strategies._options import FOR_PASSES, checked_options
+    from irpy.strategies._snippets.drawing import Snippets
+    from irpy.testing._exploring import WORK_OF_A_PROGRAM, Round
 
     judge = Judge(pass_, timeout, SolverBudget(_SOLVER_SECONDS))
     randoms = st.binary(min_size=8, max_size=8).map(random.Random)
-    count = _EXAMPLES_FACTOR * settings().max_examples if max_examples is None else max_examples
+    factor = _EXAMPLES_FACTOR if seeds is None else _EXAMPLES_FACTOR_OF_SEEDS
+    count = factor * settings().max_examples if max_examples is None else max_examples
     if not isinstance(count, int) or count < 1:
         raise irpy.IRValueError(f"expected a positive number as max_examples, got {count!r}")
     # Each pass has its own entries in Hypothesis's database.
@@ -103,22 +113,25 @@ def check_pass(
             raise irpy.IRValueError(
                 f"check_pass takes seeds or options for drawing, not both; got {', '.join(options)}"
             )
-        _search(judge, name, st.builds(mutated, st.sampled_from(_checked_seeds(seeds)), randoms), count)
+        chosen = st.sampled_from(_checked_seeds(seeds))
+        mutants: SearchStrategy[irpy.Module] = st.builds(mutated, chosen, randoms)
+        _search(judge, name, mutants, judge, count)
     else:
-        options.setdefault("allow_poison", True)
-        _search(judge, name, functions(**options).map(lambda f: f.module), count)
+        options = FOR_PASSES | options
+        _search(judge, name, functions(**options).map(lambda f: cast(irpy.Module, f.module)), judge, count)
         if options["allow_poison"] and options.get("allow_undefined_behavior", True):
-            types, opcodes, features = map(options.get, ("types", "opcodes", "features"))
-            allowed = checked_options(types, opcodes, features, 1, True, True)
-            judge.budget = SolverBudget(_SOLVER_SECONDS)
-            enough = judge.changed_count + count
-
-            def expressions(source: random.Random) -> irpy.Module | None:
-                return expression_module(allowed, source) if judge.changed_count < enough else None
-
-            _search(
-                judge, f"{name} on expressions", randoms.map(expressions), 1 + count // _PROGRAMS_FOR_A_BATCH
+            snippets = Snippets(
+                checked_options(**{key: it for key, it in options.items() if key != "context"})
             )
+            judge.budget = SolverBudget(_SOLVER_SECONDS)
+            rounds = math.ceil(count / _PROGRAMS_FOR_A_ROUND)
+            work = WORK_OF_A_PROGRAM * count / rounds
+            deadline = _processor_time() + rounds * _SECONDS_FOR_A_ROUND
+
+            def one_round(source: random.Random) -> PassFailure | None:
+                return Round(judge, snippets, source).run(work, lambda: _processor_time() > deadline)
+
+            _search(judge, f"{name} on snippets", randoms, one_round, rounds)
     if not judge.changed_count and judge.obstacle:
         raise PassFailure("unchanged", f"nothing that the pass changed could be checked: {judge.obstacle}")
     if not judge.changed_count:
@@ -126,7 +139,18 @@ def check_pass(
         raise PassFailure("unchanged", f"the pass never changed anything, so nothing was checked{hint}")
 
 
-def _search(judge: Judge, name: str, programs: "SearchStrategy[irpy.Module | None]", count: int) -> None:
+def _processor_time() -> float:
+    """With that of the commands that have ended."""
+    return sum(os.times()[:4])
+
+
+def _search(
+    judge: Judge,
+    name: str,
+    cases: "SearchStrategy[_Case]",
+    attempt: Callable[[_Case], PassFailure | None],
+    count: int,
+) -> None:
     """Raises the first failure, shrunk."""
     __tracebackhide__ = True
     from hypothesis import HealthCheck, Phase, Verbosity, given, settings
@@ -142,10 +166,10 @@ def _search(judge: Judge, name: str, programs: "SearchStrategy[irpy.Module | Non
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    @given(programs)
-    def try_one(module: irpy.Module | None) -> None:
+    @given(cases)
+    def try_one(case: _Case) -> None:
         # Hypothesis runs a failing example again, and a hang or a crash need not repeat.
-        if not failures and module is not None and (failure := judge(module)):
+        if not failures and (failure := attempt(case)):
             failures.append(failure)
         if failures:
             raise _Found

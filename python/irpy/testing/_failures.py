@@ -1,5 +1,6 @@
 """The ways in which a pass can fail."""
 
+import re
 from typing import Any, Literal, TypeAlias
 
 import irpy
@@ -8,13 +9,16 @@ from irpy.testing._refinement import Counterexample
 
 Kind: TypeAlias = Literal["miscompile", "invalid", "exception", "crash", "hang", "unchanged"]
 
+_HEADING = re.compile(r"\A(?:(?:; ModuleID|source_filename|target ).*\n)*")
+
 
 def code_of(module: irpy.Module) -> str:
-    """The module's text without its heading."""
-    lines = str(module).splitlines()
-    return "\n".join(
-        x for x in lines if not x.startswith(("; ModuleID", "source_filename", "target "))
-    ).strip()
+    return code_in(str(module))
+
+
+def code_in(text: str) -> str:
+    """A module's text without its heading."""
+    return _HEADING.sub("", text, count=1).strip()
 
 
 class PassFailure(irpy.Error, AssertionError):

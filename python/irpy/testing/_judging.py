@@ -11,11 +11,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias, get_args
 
 import irpy
-from irpy.testing._failures import Miscompile, PassFailure, code_of
-from irpy.testing._refinement import SolverBudget, SolverSample, check_timeout
+from irpy.testing._changes import unchanged_functions
+from irpy.testing._failures import Miscompile, PassFailure, code_in
+from irpy.testing._refinement import SolverBudget, SolverSample, Verdict, check_timeout
 
 _Step: TypeAlias = Callable[[irpy.Function], object] | str
 AnyPass: TypeAlias = _Step | Sequence[_Step]
+_Tries: TypeAlias = Callable[[irpy.Function, irpy.Function], int]
 
 # More programs find more than more arguments for each.
 TRIES = 300
@@ -76,6 +78,8 @@ class Judge:
         # How many changed functions were compared, and why the last that could not be was not.
         self.changed_count = 0
         self.obstacle: str | None = None
+        # Each function of the last module that the pass had changed, with its tries and its verdict.
+        self.last_checked: list[tuple[str, int, Verdict]] = []
         self._passes: Sequence[Any] = ()
         self._command: Sequence[Any] = ()
         steps = [pass_] if isinstance(pass_, str) or not isinstance(pass_, Sequence) else pass_
@@ -93,7 +97,12 @@ class Judge:
         if not self._passes and not self._command:
             raise irpy.IRTypeError(f"expected a callable, a pass's name or a command, got {pass_!r}")
 
-    def __call__(self, module: irpy.Module) -> PassFailure | None:
+    @property
+    def is_command(self) -> bool:
+        return bool(self._command)
+
+    def __call__(self, module: irpy.Module, tries_for: _Tries = lambda *_: TRIES) -> PassFailure | None:
+        self.last_checked = []
         try:
             output = self._run_command(module) if self._command else self._run_passes(module)
             output.verify()
@@ -103,15 +112,20 @@ class Judge:
             return PassFailure("invalid", f"the pass left invalid IR: {error}", module)
         except (_TimeIsUp, subprocess.TimeoutExpired):
             return PassFailure("hang", f"the pass did not end in {self.timeout:g} seconds", module)
-        if code_of(output) == code_of(module):
+        before, after = str(module), str(output)
+        if before == after or code_in(before) == code_in(after):
             return None
         self.obstacle = self.obstacle or "it changed no function that other modules can call"
-        return self._compare(module, output)
+        return self._compare(module, output, unchanged_functions(before, after), tries_for)
 
-    def _compare(self, module: irpy.Module, output: irpy.Module) -> PassFailure | None:
+    def _compare(
+        self, module: irpy.Module, output: irpy.Module, unchanged: set[str], tries_for: _Tries
+    ) -> PassFailure | None:
         module.verify()
         by_name = {function.name: function for function in output.functions}
         for before in module.functions:
+            if before.name in unchanged:
+                continue
             if before.is_declaration or before.linkage in ("internal", "private") or not before.name:
                 continue
             after = by_name.get(before.name)
@@ -119,10 +133,9 @@ class Judge:
                 continue
             if after is None or after.is_declaration or str(after.function_type) != str(before.function_type):
                 return PassFailure("invalid", f"the pass removed or retyped @{before.name}", module)
-            # The text shows all that a function does, unless it names a global, attributes or metadata.
-            if (text := str(before)) == str(after) and text.count("@") == 1 and not re.search("[#!]", text):
-                continue
-            verdict = self.budget.check(before, after, TRIES)
+            tries = tries_for(before, after)
+            verdict = self.budget.check(before, after, tries)
+            self.last_checked.append((before.name, tries, verdict))
             if verdict.outcome == "unknown":
                 self.obstacle = f"@{before.name}: {verdict.reason}"
                 continue

@@ -22,6 +22,7 @@ from irpy.testing._failures import PassFailure
 from irpy.testing._judging import LEVELS, Judge, first_words, symptom
 
 BATCH_SIZE = 500
+_SNIPPETS_IN_A_PROGRAM = 16
 _SHRINK_SECONDS = 60
 # So that a target which fails on everything still gets through its batches.
 _FINDINGS_IN_A_BATCH = 5
@@ -54,8 +55,9 @@ class Finding(NamedTuple):
 
 def draw(plan: Plan, number: int) -> tuple[str, irpy.Module]:
     """The program with this number, and its target."""
-    from irpy.strategies._options import FEATURES, OPCODES, checked_options
+    from irpy.strategies._options import FEATURES, FOR_PASSES, OPCODES, checked_options
     from irpy.strategies._programs import random_module
+    from irpy.strategies._snippets.drawing import random_snippets
 
     random, without = Random(f"{plan.seed}.{number}"), set(plan.without)
     if unknown := without - FEATURES - OPCODES - set(get_args(irpy.Flag)):
@@ -63,10 +65,12 @@ def draw(plan: Plan, number: int) -> tuple[str, irpy.Module]:
             f"{min(unknown)!r} is no feature, opcode or flag; the features are {', '.join(sorted(FEATURES))}"
         )
     target = random.choice(plan.targets)
-    options = checked_options(
-        None, sorted(OPCODES - without), sorted(FEATURES - without), 100, target not in ENGINES, False
-    )
-    module = random_module(options, random)
+    allowed: dict[str, Any] = {} if target in ENGINES else FOR_PASSES
+    options = checked_options(None, sorted(OPCODES - without), sorted(FEATURES - without), **allowed)
+    if allowed and number % 3 == 2:
+        module = random_snippets(options, random, _SNIPPETS_IN_A_PROGRAM)
+    else:
+        module = random_module(options, random)
     for inst in (inst for function in module.functions for inst in function.instructions) if without else ():
         inst.flags = [flag for flag in inst.flags if flag not in without]
     return target, module

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from irpy.strategies._body import constant, named_value
+from irpy.strategies._drafts.body import constant, named_value
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._routes.writer import Writer, index
 from irpy.strategies._shapes import BOOLEAN, BYTE, INDEX, POINTER, VOID, Shape, array, integer, struct, vector
-from irpy.strategies._sketch import Node
 
 _LANES = 4
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from irpy.strategies._body import constant
+from irpy.strategies._drafts.body import constant
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._routes.writer import NULL, Writer, index
 from irpy.strategies._shapes import BOOLEAN, BYTE, INDEX, INT, POINTER, array, struct, vector
-from irpy.strategies._sketch import Node
 
 _HOLDER_SIZE = 32
 

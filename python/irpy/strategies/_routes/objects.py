@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from irpy.strategies._body import MAX_ARGUMENTS, constant
+from irpy.strategies._drafts.body import MAX_ARGUMENTS, constant
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._routes.writer import ALIGNMENT, NULL, Writer, index
 from irpy.strategies._shapes import BYTE, INDEX, POINTER, array, struct
-from irpy.strategies._sketch import Node
 
 SIZES = (16, 32, 24, 64, 20, 17, 40, 100, 33, 8, 12, 5, 1, 256)
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from irpy.strategies._body import Draft
+from irpy.strategies._drafts.body import Draft
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._record import Record
 from irpy.strategies._routes import objects
 from irpy.strategies._routes.accesses import Access, draw_access, in_loop
 from irpy.strategies._routes.hops import hop
 from irpy.strategies._routes.objects import Start
 from irpy.strategies._routes.writer import NULL, Writer
-from irpy.strategies._sketch import Node
 
 MOST_TRIPS = 3
 TRIP_SIZE = 128

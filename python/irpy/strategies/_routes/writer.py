@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from irpy.strategies._body import Body, constant
+from irpy.strategies._drafts.body import Body, constant
+from irpy.strategies._drafts.sketch import BlockSketch, FunctionSketch, Node
 from irpy.strategies._shapes import BOOLEAN, BYTE, INDEX, INT, POINTER, VOID, Shape, array
-from irpy.strategies._sketch import BlockSketch, FunctionSketch, Node
 
 NULL = Node(POINTER, "constant")
 ALIGNMENT = 16  # of every object

@@ -1,8 +1,8 @@
 """Floating-point arithmetic and comparison."""
 
-from irpy.strategies._body import Body, constant
-from irpy.strategies._integers import plain, shielded
-from irpy.strategies._sketch import Node
+from irpy.strategies._drafts.body import Body, constant
+from irpy.strategies._drafts.sketch import Node
+from irpy.strategies._statements.integers import plain, shielded
 
 ARITHMETIC = ("fadd", "fadd", "fadd", "fsub", "fsub", "fmul", "fmul", "fdiv", "fdiv", "frem")
 PREDICATES = (

@@ -1,8 +1,8 @@
 """Integer arithmetic and comparison, with the guards that keep them defined."""
 
-from irpy.strategies._body import Body, constant
+from irpy.strategies._drafts.body import Body, constant
+from irpy.strategies._drafts.sketch import BlockSketch, Node
 from irpy.strategies._shapes import VOID
-from irpy.strategies._sketch import BlockSketch, Node
 
 ARITHMETIC = ("add", "add", "add", "sub", "sub", "mul", "mul", "and", "and", "or", "or", "xor")
 SHIFTS = ("shl", "shl", "lshr", "ashr")

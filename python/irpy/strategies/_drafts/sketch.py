@@ -63,12 +63,14 @@ class FunctionSketch:
     blocks: list[BlockSketch] = field(default_factory=list)  # each after its dominators; none if declared
     result: Shape = VOID
     work: int = 0  # a bound on the instructions that one call runs
+    may_not_end: bool = False
+    attributes: Sequence[str] = ()  # of a declaration
 
 
 def build_module(
     globals_: Sequence[Node], functions: Sequence[FunctionSketch], context: irpy.Context | None
-) -> irpy.Module:
-    """`functions` has each callee before its callers."""
+) -> tuple[irpy.Module, dict[object, Any]]:
+    """Also gives what each node and function became. `functions` has each callee before its callers."""
     replay = _Replay(irpy.Module("drawn", context=context))
     for index, node in enumerate(globals_):
         initializer = replay.resolve(node.value)
@@ -77,7 +79,7 @@ def build_module(
         )
     for sketch in functions:
         replay.build_function(sketch)
-    return replay.module
+    return replay.module, replay.made
 
 
 class _Replay:
@@ -119,13 +121,14 @@ class _Replay:
         parameters = [resolve(argument.shape) for argument in sketch.arguments]
         signature = self.module.context.function_type(resolve(sketch.result), parameters)
         function = made[sketch] = self.module.add_function(sketch.name, signature)
-        if not sketch.blocks:
-            return
-        for node, argument, name in zip(sketch.arguments, function.args, "abcdefgh", strict=False):
+        for node, argument, name in zip(sketch.arguments, function.args, "abcdefghi", strict=False):
             argument.name = name
             made[node] = argument
             if node.options:
-                argument.attributes = node.options["attributes"]
+                argument.attributes = [*node.options.get("attributes", ()), *node.options.get("passing", ())]
+        if not sketch.blocks:
+            function.attributes = sketch.attributes
+            return
         for block in sketch.blocks:
             made[block] = function.add_block(block.name)
         builder = irpy.Builder(made[sketch.blocks[0]], fold=False)
@@ -151,3 +154,8 @@ class _Replay:
             elif "count" in options:
                 options = {**options, "count": self.resolve(options["count"])}
             self.made[node] = method(*map(self.resolve, node.operands), **options)
+            if node.method == "call" and isinstance(callee := node.operands[0], FunctionSketch):
+                # A call must repeat how its arguments are passed.
+                passing = [parameter.options.get("passing", ()) for parameter in callee.arguments]
+                if any(passing):
+                    self.made[node].arg_attributes = passing

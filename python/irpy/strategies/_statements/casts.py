@@ -1,10 +1,10 @@
 """Conversions between the types of an example."""
 
-from irpy.strategies._body import Body, constant
-from irpy.strategies._floats import without_nan
-from irpy.strategies._integers import Flags, draw_flags, plain, shielded
+from irpy.strategies._drafts.body import Body, constant
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._shapes import Shape, vector
-from irpy.strategies._sketch import Node
+from irpy.strategies._statements.floats import without_nan
+from irpy.strategies._statements.integers import Flags, draw_flags, plain, shielded
 
 
 def opcodes_between(source: Shape, target: Shape) -> tuple[str, ...]:

@@ -4,18 +4,18 @@ Independent choices would rarely put one value on both sides of a comparison, or
 instruction. Each idiom fixes only such a relation, and draws the opcodes, flags and constants.
 """
 
-from irpy.strategies import _floats, _integers
-from irpy.strategies._body import Body, constant
-from irpy.strategies._casts import convert, other_scalar
-from irpy.strategies._conditions import combine, comparison
-from irpy.strategies._integers import ARITHMETIC, DIVISIONS, FLAG_SETS, SHIFTS, Flags
-from irpy.strategies._sketch import Node
+from irpy.strategies._drafts.body import Body, constant
+from irpy.strategies._drafts.sketch import Node
+from irpy.strategies._statements import floats, integers
+from irpy.strategies._statements.casts import convert, other_scalar
+from irpy.strategies._statements.conditions import combine, comparison
+from irpy.strategies._statements.integers import ARITHMETIC, DIVISIONS, FLAG_SETS, SHIFTS, Flags
 
 _INTEGER_OPCODES = ARITHMETIC * 2 + SHIFTS * 2 + DIVISIONS
 _ADDITIVE = ("add", "add", "sub")
 
 # Operations that undo, absorb or distribute over one another.
-_KIN = {
+KIN = {
     "add": ("sub", "mul", "xor", "and"),
     "sub": ("add", "mul", "xor"),
     "mul": ("sdiv", "udiv", "add", "shl", "urem", "srem"),
@@ -38,13 +38,13 @@ _KIN = {
 
 
 def _opcode_for(body: Body, value: Node) -> str:
-    return body.opcode(_floats.ARITHMETIC if value.shape.kind == "float" else _INTEGER_OPCODES)
+    return body.opcode(floats.ARITHMETIC if value.shape.kind == "float" else _INTEGER_OPCODES)
 
 
 def _apply(body: Body, opcode: str, left: Node, right: Node, flags: Flags | None = None) -> Node:
     if left.shape.kind == "float":
-        return _floats.operate(body, opcode, left, right)
-    return _integers.binary(body, opcode, left, right, flags)
+        return floats.operate(body, opcode, left, right)
+    return integers.binary(body, opcode, left, right, flags)
 
 
 def _special(body: Body, value: Node) -> Node:
@@ -70,7 +70,7 @@ def chain(body: Body) -> None:
     """`(x op y) op z`, often with the same flags twice."""
     x = body.number()
     opcode = _opcode_for(body, x)
-    flags = _integers.draw_flags(body, opcode, 0.6)
+    flags = integers.draw_flags(body, opcode, 0.6)
     inner = _apply(body, opcode, x, body.partner(x), flags)
     outer_flags = None if body.record.chance(0.3) else flags
     operands = [inner, body.partner(x)]
@@ -84,7 +84,7 @@ def undo(body: Body) -> None:
     x = body.number()
     opcode, y = _opcode_for(body, x), _side(body, x)
     inner = _apply(body, opcode, x, y)
-    kin = body.opcode((_KIN[opcode][0], *_KIN[opcode], opcode))
+    kin = body.opcode((KIN[opcode][0], *KIN[opcode], opcode))
     operands = body.record.pick([(inner, y)] * 3 + [(inner, x), (x, inner), (y, inner)])
     body.publish(_apply(body, kin, *operands))
 
@@ -99,7 +99,9 @@ def distribute(body: Body) -> None:
     if body.record.chance(0.35):
         body.publish(comparison(body, first, second))
     else:
-        body.publish(_apply(body, body.opcode(_KIN[opcode]), first, second))
+        # The guard of a division would stand between the two.
+        kin = body.opcode([it for it in KIN[opcode] if it not in DIVISIONS])
+        body.publish(_apply(body, kin, first, second))
 
 
 def compare_with_source(body: Body) -> None:
@@ -123,6 +125,15 @@ def two_tests(body: Body) -> None:
     first = comparison(body, x, y)
     second = comparison(body, x, body.partner(x) if body.record.chance(0.7) else y)
     body.publish(combine(body, first, second))
+
+
+def compare_again(body: Body) -> None:
+    """The operands of an earlier comparison, or one of them, under another predicate."""
+    earlier = [node for node in body.scope if node.method in ("icmp", "fcmp")]
+    body.require(earlier)
+    _, left, right = body.choose(earlier, body.record.byte()).operands
+    operands = body.record.pick(((left, right), (left, right), (right, left), (left, body.partner(left))))
+    body.publish(comparison(body, *operands))
 
 
 def select_on_operands(body: Body) -> None:
@@ -155,7 +166,7 @@ def through_casts(body: Body) -> None:
 
 def repeat(body: Body) -> None:
     """An earlier operation again, with other flags or its operands swapped."""
-    earlier = [node for node in body.scope if node.method in _KIN and node.shape.bits > 1]
+    earlier = [node for node in body.scope if node.method in KIN and node.shape.bits > 1]
     name = body.record.byte()
     if earlier and body.record.chance(0.6):
         original = body.choose(earlier, name)
@@ -164,11 +175,11 @@ def repeat(body: Body) -> None:
     else:
         left = body.number()
         opcode, right = _opcode_for(body, left), body.partner(left)
-        flags = _integers.draw_flags(body, opcode, 0.5)
+        flags = integers.draw_flags(body, opcode, 0.5)
         body.publish(_apply(body, opcode, left, right, flags))
         had_flags = bool(flags)
     if body.record.chance(0.2):
         left, right = right, left
     differs = opcode in FLAG_SETS and not body.record.chance(0.3)
-    flags = _integers.draw_flags(body, opcode, float(not had_flags) if differs else 0.5)
+    flags = integers.draw_flags(body, opcode, float(not had_flags) if differs else 0.5)
     body.publish(_apply(body, opcode, left, right, flags))

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from irpy.strategies._body import Body, Unavailable, constant
-from irpy.strategies._casts import plain_cast
-from irpy.strategies._floats import without_nan
-from irpy.strategies._integers import plain
-from irpy.strategies._memory import read
+from irpy.strategies._drafts.body import Body, Unavailable, constant
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._shapes import INDEX, INT, POINTER, VOID, Shape, integer, struct
-from irpy.strategies._sketch import Node
+from irpy.strategies._statements.casts import plain_cast
+from irpy.strategies._statements.floats import without_nan
+from irpy.strategies._statements.integers import plain
+from irpy.strategies._statements.memory import read
 
 _USUAL_FIELDS = 8
 

@@ -1,16 +1,16 @@
 """Comparisons, logic on their results, `select` and `freeze`."""
 
-from irpy.strategies import _floats, _integers
-from irpy.strategies._body import Body, constant
+from irpy.strategies._drafts.body import Body, constant
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._shapes import BOOLEAN
-from irpy.strategies._sketch import Node
+from irpy.strategies._statements import floats, integers
 
 
 def comparison(body: Body, left: Node, right: Node | None = None) -> Node:
     right = right or body.partner(left)
     if left.shape.kind == "float":
-        return _floats.compare(body, body.record.pick(_floats.PREDICATES), left, right)
-    return _integers.compare(body, body.record.pick(_integers.PREDICATES), left, right)
+        return floats.compare(body, body.record.pick(floats.PREDICATES), left, right)
+    return integers.compare(body, body.record.pick(integers.PREDICATES), left, right)
 
 
 def condition(body: Body) -> Node:
@@ -30,7 +30,7 @@ def combine(body: Body, left: Node, right: Node) -> Node:
     shape = left.shape
     opcode = body.opcode(("and", "or", "xor", "select", "select", "select"))
     if opcode != "select":
-        return _integers.binary(body, opcode, left, right)
+        return integers.binary(body, opcode, left, right)
     true, false = constant(shape, 1), constant(shape, 0)
     arms = [(true, right), (right, false)] * 2 + [(false, right), (right, true)]
     return body.select(left, *body.record.pick(arms))
@@ -46,10 +46,10 @@ def compare(body: Body) -> None:
 def logic(body: Body) -> None:
     left = body.value(lambda shape: shape.kind == "boolean", [BOOLEAN])
     if body.record.chance(0.15):
-        body.publish(_integers.plain(body, "xor", left, 1))
+        body.publish(integers.plain(body, "xor", left, 1))
     elif body.record.chance(0.1):
         opcode = body.opcode(("add", "sub", "mul"))
-        body.publish(_integers.binary(body, opcode, left, body.other_than(left)))
+        body.publish(integers.binary(body, opcode, left, body.other_than(left)))
     elif left.shape.lanes or not body.record.chance(0.5):
         body.publish(combine(body, left, body.other_than(left)))
     else:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from irpy.strategies._drafts.palette import Palette
+from irpy.strategies._drafts.sketch import BlockSketch, FunctionSketch, Node
 from irpy.strategies._edges import float_edges, integer_edges
 from irpy.strategies._options import Options
-from irpy.strategies._palette import Palette
 from irpy.strategies._record import Record
 from irpy.strategies._shapes import BOOLEAN, VOID, Shape
-from irpy.strategies._sketch import BlockSketch, FunctionSketch, Node
 
 MAX_ARGUMENTS = 8
 MAX_DEPTH = 5
@@ -42,7 +42,8 @@ class Draft:
     finished: list[FunctionSketch] = field(default_factory=list)
     open_bodies: list[Body] = field(default_factory=list)  # a helper is drawn inside its caller
     helper_count: int = 0
-    library: dict[str, FunctionSketch] = field(default_factory=dict)  # declared C functions
+    holders: list[Node] = field(default_factory=list)  # variables that hold another's address
+    library: dict[str, FunctionSketch] = field(default_factory=dict)  # declared functions
     utilities: list[FunctionSketch] = field(default_factory=list)  # that no drawn statement may call
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from irpy.strategies._body import MAX_DEPTH, Body, constant
-from irpy.strategies._conditions import condition
-from irpy.strategies._integers import masked
+from irpy.strategies._drafts.body import MAX_DEPTH, Body, constant
+from irpy.strategies._drafts.sketch import BlockSketch, Node
 from irpy.strategies._record import Record
 from irpy.strategies._shapes import BOOLEAN, VOID, Shape
-from irpy.strategies._sketch import BlockSketch, Node
+from irpy.strategies._statements.conditions import condition
+from irpy.strategies._statements.integers import masked
 
 _MAX_CASES = 4
 

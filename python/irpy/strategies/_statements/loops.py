@@ -1,14 +1,14 @@
-"""Loops that end: a counter runs over a few values, in a window where its test can't wrap."""
+"""Loops. So that one ends, its counter runs over a few values, in a window where its test can't wrap."""
 
 from dataclasses import dataclass
 
-from irpy.strategies import _floats
-from irpy.strategies._body import MAX_DEPTH, Body, Unavailable, constant
-from irpy.strategies._conditions import condition
-from irpy.strategies._integers import Flags, masked, plain
+from irpy.strategies._drafts.body import MAX_DEPTH, Body, Unavailable, constant
+from irpy.strategies._drafts.sketch import BlockSketch, Node
 from irpy.strategies._record import Record
 from irpy.strategies._shapes import VOID, Shape
-from irpy.strategies._sketch import BlockSketch, Node
+from irpy.strategies._statements import floats
+from irpy.strategies._statements.conditions import condition
+from irpy.strategies._statements.integers import Flags, masked, plain
 
 _MAX_REPEATS = 256
 _NARROWEST_COUNTER = 6
@@ -24,7 +24,7 @@ class _Count:
     predicate: str
     bound: Node
     opcode: str
-    step: int
+    step: int | Node
     flags: Flags
     max_trips: int
     limit: int
@@ -70,6 +70,13 @@ def _shifting(body: Body, shape: Shape) -> _Count:
     opcode = body.opcode(("lshr", "shl"))
     start = body.defined(body.value_of(shape))
     return _Count(start, "ne", constant(shape, 0), opcode, step, (), 8, shape.mask)
+
+
+def _endless(body: Body, shape: Shape) -> _Count:
+    """The step may be zero."""
+    step = masked(body, body.defined(body.value_of(shape)), 1)
+    body.sketch.may_not_end = True
+    return _Count(constant(shape, 0), "ult", constant(shape, 3), "add", step, (), 4, shape.mask)
 
 
 class Loop:
@@ -164,7 +171,7 @@ class Loop:
             if value.shape.kind in ("integer", "boolean"):
                 return plain(body, body.opcode(("add", "add", "add", "xor", "sub")), total, value)
             if value.shape.kind == "float" and body.has("fadd", "fsub", "fcmp", "select"):
-                return _floats.operate(body, "fadd", total, value)
+                return floats.operate(body, "fadd", total, value)
         return value
 
     def _publish_exit_value(self, phi: Node, update: Node, latch: BlockSketch, closes_ssa: bool) -> None:
@@ -188,6 +195,8 @@ def loop(body: Body) -> None:
     form = body.record.pick(("bottom", "top", "top", "guarded"))
     if body.record.chance(0.08) and body.repeats * 8 <= _MAX_REPEATS:
         count = _shifting(body, shape)
+    elif body.options.allow_endless_loops and body.record.chance(0.06):
+        count = _endless(body, shape)
     else:
         count = _counted(body, shape, tests_first=form != "bottom")
     Loop(body, form, count)
@@ -198,6 +207,12 @@ def early_break(body: Body) -> None:
     if innermost is None:
         raise Unavailable
     test, stay = body.defined(condition(body)), BlockSketch("stay")
-    body.emit("cond_br", VOID, test, innermost.exit, stay)
+    if body.record.chance(0.4):
+        # So that the loop has another exit block.
+        body.emit("cond_br", VOID, test, aside := BlockSketch("break"), stay)
+        body.enter(aside)
+        body.jump(innermost.exit)
+    else:
+        body.emit("cond_br", VOID, test, innermost.exit, stay)
     innermost.breaks.append(body.block)
     body.enter(stay)

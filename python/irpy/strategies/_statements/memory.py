@@ -6,13 +6,13 @@ so no load sees `undef`, padding or a NaN's bits.
 
 from typing import Any
 
-from irpy.strategies._body import MAX_ARGUMENTS, Body, constant
-from irpy.strategies._conditions import condition
-from irpy.strategies._integers import masked
+from irpy.strategies._drafts.body import MAX_ARGUMENTS, Body, constant
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._shapes import BOOLEAN, BYTE, INDEX, INT, POINTER, VOID, Shape, array, struct
-from irpy.strategies._sketch import Node
+from irpy.strategies._statements.conditions import condition
+from irpy.strategies._statements.integers import masked
 
-_ATOMIC_OPERATIONS = ("add", "xchg", "sub", "and", "or", "xor", "nand", "max", "min", "umax", "umin")
+ATOMIC_OPERATIONS = ("add", "xchg", "sub", "and", "or", "xor", "nand", "max", "min", "umax", "umin")
 _GEP_FLAGS = (("inbounds",), ("inbounds",), (), ("inbounds", "nuw"), ("nusw",), ("nuw",))
 
 
@@ -23,6 +23,11 @@ def _pointing(node: Node, element: Shape, room: int) -> Node:
 
 def _has_no_padding(shape: Shape) -> bool:
     return shape.kind == "integer" and not shape.lanes and shape.bits in (8, 16, 32, 64)
+
+
+def _is_plain(shape: Shape) -> bool:
+    """Whether any bytes are a value of it, and its size is its alignment."""
+    return _has_no_padding(shape) or shape.text in ("float", "double")
 
 
 def _known_pointers(body: Body) -> list[Node]:
@@ -36,11 +41,12 @@ def _new_object(body: Body, element: Shape, room: int = 1) -> Node:
     homes = [home for home in ("globals", "stack") if body.uses(home)]
     if body.sketch.is_internal and len(body.sketch.arguments) < MAX_ARGUMENTS:
         homes += ["caller"] * 2
+    elif body.options.allow_pointer_parameters and _is_plain(element):
+        homes += ["caller"] * 2 * (len(body.sketch.arguments) < MAX_ARGUMENTS)
+    body.require(homes)
     home = record.pick(homes)
     if home == "caller":
-        argument = body.add_argument(POINTER)
-        argument.may_be_poison = False
-        return _pointing(argument, element, min(room, 4))
+        return _new_parameter(body, element, min(room, 4))
     if home == "stack" and not body.uses("aggregates") and room > 1:
         return _new_slots(body, element, room)
     contents = body.constant(array(element, room) if room > 1 else element)
@@ -50,10 +56,25 @@ def _new_object(body: Body, element: Shape, room: int = 1) -> Node:
         body.sketch.prologue += [slot, Node(VOID, "store", [contents, slot])]
         body.slots.append(slot)
         return slot
-    linkage = record.pick(("external", "external", "internal"))
+    return _new_variable(body, contents, element, room)
+
+
+def _new_variable(body: Body, contents: Node, element: Shape, room: int) -> Node:
+    linkage = body.record.pick(("external", "external", "internal"))
     variable = Node(POINTER, "global", options={"linkage": linkage}, value=contents)
     body.draft.globals.append(body.tagged(_pointing(variable, element, room)))
     return variable
+
+
+def _new_parameter(body: Body, element: Shape, room: int) -> Node:
+    parameter, size = body.add_argument(POINTER), element.bits // 8
+    parameter.may_be_poison = False
+    if not body.sketch.is_internal:
+        parameter.options["attributes"] = [f"dereferenceable({room * size})", f"align {size}"]
+    elif body.record.chance(0.35) and body.uses("attributes") and _is_plain(element):
+        copied = array(element, room) if room > 1 else element
+        parameter.options["passing"] = [f"byval({copied.text})", f"align {size}"]
+    return _pointing(parameter, element, room)
 
 
 def _new_slots(body: Body, element: Shape, room: int) -> Node:
@@ -177,15 +198,16 @@ def interfere(body: Body) -> None:
         pointer, other = other, pointer
     value = body.value_of(element)
     for access, target in ((first, pointer), (between, other), (last, pointer)):
+        options = _access_options(body)
         if access == "l":
-            body.publish(read(body, element, target))
+            body.publish(read(body, element, target, **options))
         else:
-            _write(body, value, target)
+            _write(body, value, target, **options)
             value = body.partner(value)
 
 
 def partial_access(body: Body) -> None:
-    """A load or store of another width, at any byte of an integer object."""
+    """A load or store of another width, at any byte of an integer object, among accesses to its start."""
     widths = [shape for shape in body.options.integers if _has_no_padding(shape)]
     elements = [shape for shape in body.palette.integers if _has_no_padding(shape)]
     body.require(elements)
@@ -196,11 +218,13 @@ def partial_access(body: Body) -> None:
     pointer = base
     if offset:
         pointer = body.emit("getelementptr", POINTER, BYTE, base, [constant(INDEX, offset)])
-    if body.record.chance(0.5):
-        _write(body, body.operand(shape), pointer, align=1)
-        body.publish(read(body, base.element, base))
-    else:
-        body.publish(read(body, shape, pointer, align=1))
+    for access in body.record.pick(("l", "sL", "Sl", "SsL", "LsL", "sSl", "SlS")):
+        accessed, target = (shape, pointer) if access.islower() else (base.element, base)
+        options = {"align": 1} if access.islower() else {}
+        if access in "lL":
+            body.publish(read(body, accessed, target, **options))
+        else:
+            _write(body, body.operand(accessed), target, **options)
 
 
 def through_memory(body: Body) -> None:
@@ -214,6 +238,45 @@ def through_memory(body: Body) -> None:
         copy = body.publish(body.emit("load", POINTER, POINTER, slot))
         _write(body, body.operand(pointer.element), _pointing(copy, pointer.element, pointer.room))
         body.publish(read(body, pointer.element, pointer))
+
+
+def through_variable(body: Body) -> None:
+    """A variable whose address has escaped into another, and an access by way of that."""
+    body.require(body.has("store", "load"))
+    draft, record = body.draft, body.record
+    if not draft.holders or record.chance(0.2):
+        variables = [it for it in draft.globals if it.room]
+        element = _element(body)
+        first = (
+            record.pick(variables) if variables else _new_variable(body, body.constant(element), element, 1)
+        )
+        linkage = "external" if body.uses("unknown") and record.chance(0.5) else "internal"
+        draft.holders.append(Node(POINTER, "global", options={"linkage": linkage}, value=first))
+        draft.globals.append(draft.holders[-1])
+    holder = record.pick(draft.holders)
+    element = holder.value.element
+    variable = record.pick([it for it in draft.globals if it.room and it.element is element])
+    if variable is not holder.value or record.chance(0.3):
+        _write(body, variable, holder)
+    copy = _pointing(body.publish(body.emit("load", POINTER, POINTER, holder)), element, 1)
+    if record.chance(0.7):
+        _write(body, body.operand(element), copy)
+        body.publish(read(body, element, variable))
+
+
+def look_up(body: Body) -> None:
+    """An entry of a constant table."""
+    body.require(body.has("getelementptr", "load"))
+    wide = [shape for shape in body.palette.integers if shape.bits > 3]
+    body.require(wide)
+    element = body.record.pick(wide)
+    index = masked(body, body.defined(body.value(lambda shape: shape in wide, wide)), 3)
+    entries = [body.record.below(min(element.signed_max, 20)) for _ in range(4)]
+    options = {"linkage": body.record.pick(("internal", "external")), "constant": True}
+    table = Node(POINTER, "global", options=options, value=constant(array(element, 4), entries))
+    body.draft.globals.append(table)
+    entry = body.emit("load", element, element, body.emit("getelementptr", POINTER, element, table, [index]))
+    body.publish(entry).limit = max(entries)
 
 
 def bulk(body: Body) -> None:
@@ -243,14 +306,15 @@ def atomic(body: Body) -> None:
         return
     body.require(elements)
     element = body.record.pick(elements)
-    ordering = body.record.pick(("seq_cst", "monotonic"))
+    own = {"load": ("unordered", "acquire"), "store": ("unordered", "release")}.get(opcode, ("acq_rel",))
+    ordering = body.record.pick(("seq_cst", "monotonic", *own))
     pointer = address(body, element, writing=opcode != "load")
     if opcode == "load":
         body.publish(read(body, element, pointer, ordering=ordering))
     elif opcode == "store":
         _write(body, body.operand(element), pointer, ordering=ordering)
     elif opcode == "atomicrmw":
-        operation, value = body.record.pick(_ATOMIC_OPERATIONS), body.operand(element)
+        operation, value = body.record.pick(ATOMIC_OPERATIONS), body.operand(element)
         old = body.emit(opcode, element, operation, pointer, value, ordering=ordering)
         body.publish(old).may_be_poison = body.options.allow_poison
     else:

@@ -8,7 +8,7 @@ from irpy.strategies._options import Options
 from irpy.strategies._record import Record
 from irpy.strategies._shapes import BOOLEAN, Shape
 
-PALETTE_SIZE = 40
+PALETTE_SIZE = 48
 
 # How often an example uses each topic: the features, and kinds of statement that are always valid.
 _TOPICS = {
@@ -20,12 +20,14 @@ _TOPICS = {
     "globals": 0.4,
     "volatile": 0.2,
     "atomics": 0.2,
-    "calls": 0.3,
+    "calls": 0.4,
     "intrinsics": 0.4,
     "branches": 0.6,
     "switches": 0.3,
     "loops": 0.55,
     "early_exits": 0.5,
+    "attributes": 0.6,
+    "metadata": 0.5,
     "floats": 0.4,
     "members": 0.25,
     "division": 0.6,
@@ -56,10 +58,14 @@ class Palette:
         pair = _shapes.struct([first, second])
         self.aggregates = [pair, _shapes.array(first, 3), _shapes.struct([second, pair, first])]
         self.values = self.scalars + self.vectors
+        # How many of the true attributes and metadata are given, and which.
+        self.promise_share = record.pick((0, 0.2, 0.5, 0.5, 0.8, 1))
+        self.promise_seed = record.byte()
 
         for topic, present in {
             "integers": self.integers,
             "memory": self.topics & {"stack", "globals"},
+            "unknown": options.allow_unknown_calls and "calls" in self.topics,
             "nesting": self.topics & {"branches", "switches", "loops", "calls"},
         }.items():
             if present:

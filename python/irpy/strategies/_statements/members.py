@@ -1,9 +1,9 @@
 """Taking vectors and aggregates apart and putting them together."""
 
-from irpy.strategies._body import Body, constant
-from irpy.strategies._integers import masked
+from irpy.strategies._drafts.body import Body, constant
+from irpy.strategies._drafts.sketch import Node
 from irpy.strategies._shapes import INT, Shape, vector
-from irpy.strategies._sketch import Node
+from irpy.strategies._statements.integers import masked
 
 
 def any_vector(body: Body) -> Node:

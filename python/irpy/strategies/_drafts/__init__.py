@@ -1,0 +1,1 @@
+"""A program while it is drawn."""

@@ -1,0 +1,95 @@
+"""The left sides of the identities that optimisers know.
+
+In a form, `a|b` is either; `op`, `cmp`, `shift` and the like are any of their kind; `x`, `y`, `z` are values
+and `c`, `d` conditions; `C` and `D` are any constants, `P` a power of two, `M` one less, `S` and `T` shift
+amounts, `R` the width less `S`, `W` the width, `B` one less, and `H` the mask of the bits from `S` up.
+"""
+
+INTEGER_VALUES = """
+(op x 0|1|-1|2) (op 0|1|-1 x) (op x x) (op x P) (div x P|-1|MIN|C) (rem x P|-1|MIN|C) (mul x P|M|MIN|C)
+(op (op x C) D) (op (op C x) D) (op C (op x D)) (op (op x y) y|x) (op x|y (op x y)) (op (op x y) z)
+(add (add x y|C) z|D) (sub (sub x y|C) z|D) (sub x (add|sub y z|C)) (add|sub (add|sub x C) (add|sub y D))
+(mul (mul x C) D) (mul (add|sub x C) D) (mul (shl x S) C) (mul x (shl 1 y)) (shl (mul|add|logic x C) S)
+(add|sub (mul x y|C) (mul x z|D)) (add|sub (mul x C) x) (add|sub (shl x S) x)
+(add|sub (shl x z|S) (shl y z|S)) (sub (add x y) (add x z)) (sub (mul x x) (mul y y))
+(add|sub (div x z|C) (div y z|C)) (add|sub|mul|div|rem x (neg y)) (add|sub|mul|div|rem (neg x) y|C)
+(mul|sdiv|add (neg x) (neg y)) (neg (neg x)) (neg (op x y|C)) (neg (div x C)) (neg (not x)) (neg (shift x B))
+(not (neg x)) (not (op x y|C)) (add (not x) 1|C|y) (sub (not x) (not y)) (logic (not x) (not y))
+(logic (not x) x|y) (not (logic (not x) y)) (add|sub|logic (logic x y) (logic x y))
+(logic (logic x y|C) (logic x z|D)) (logic (logic x C) (logic y C)) (logic (logic x y) (not (logic x y)))
+(logic (and x (not y)) (and (not x) y)) (logic (and x z) (and y (not z))) (add (xor x y) (shl (and x y) 1))
+(add|sub (and x y) (shift (xor x y) 1)) (sub (add x y) (logic x y)) (logic x (add x -1)) (logic x (neg x))
+(add|xor (xor|add x MIN) C) (and (add|sub|mul|logic x C) M) (div (mul x y|C) y|C) (div (mul x C) D)
+(div (div x C) D) (mul (div x y|C) y|C) (div (mul x z) (mul y z)) (rem (mul x y|C) y|C) (rem (rem x C) D|C)
+(rem (add x y|C) y|C) (sub x (mul (div x y|C) y|C)) (add (mul (div x C) C) (rem x C)) (div|rem x (shl 1|P y))
+(div (shift x S) C|P) (shift (div x C) S) (div|rem x (select c y|C 0|D)) (div|rem (and x M) C|P)
+(div|rem (lshr x 1) y|C) (div|rem 1|C x) (shift (shift x S) S) (shift (shift x S) T) (shift (shift x y) y|z)
+(shift (logic|add x C) S) (and (shift x S) M|H|C) (and (shift x y) 1) (logic (shift x z|S) (shift y z|S))
+(shift x (and y B|M|C)) (shift C (add x D)) (shift (add x y) 1) (or|add|xor (shl x S) (shift x|y R))
+(or|add (shl x S) (and y M)) (or (shl x y) (lshr x (sub W y))) (or (shl x (and y B)) (lshr x (and (neg y) B)))
+(add (shl 1 x) -1) (sub (xor x (shift x B)) (shift x B)) (xor (add x (shift x B)) (shift x B))
+(and (shift x B) x|y|C) (ext (trunc x)) (trunc (ext x)) (ext (ext x)) (trunc (trunc x)) (ext (op x y|C))
+(ext (add|sub|mul x y|C)) (trunc (op x y|C)) (trunc (shift x S)) (op (ext x) (ext y)) (op (ext x) C)
+(div|rem (ext x) (ext y)) (trunc (op (ext x) (ext y))) (trunc (op (ext x) C)) (trunc (shift (ext x) S|y))
+(shift (ext x) S) (ext (op (trunc x) C)) (op (trunc x) (trunc y)) (shift (shl (ext x) S) S)
+(ext (select c x C)) (bit (cmp x 0|-1|C)) (bit (eq|ne (and x P) 0)) (op x (bit c)) (neg (bit c))
+(op (bit c) (bit d)) (add (bit c) C|-1) (select c 0|1|-1|C 0|1|-1|D) (select c x 0|-1|x) (select (not c) x y)
+(select c (select c|d x y) z|y) (select c x (select c|d y|x z)) (select c (op x y) x)
+(select c (op x y) (op x z)) (op (select c C D) x|C) (select c (add x y) (add|sub x y|z))
+(select c (ext x) (ext y)) (op (select c x y) (select c y|z x)) (select (cmp x y) x y) (select (cmp x y) y x)
+(select (cmp x C) x C|D) (select (cmp x C) C|D x) (select (slt|sle x 0|1) (neg x) x)
+(select (sgt|sge x 0|-1) x (neg x)) (select (cmp x 0) (neg x) x) (select (cmp x y) (sub x y) 0)
+(select (cmp x y) 0 (sub x y)) (select (cmp x y) (sub x y) (sub y x)) (select (cmp (add x y) x) -1 (add x y))
+(select (slt x 0) -1|1|C 0|D) (select (cmp x y) -1 (bit (cmp x y))) (select (eq x 0|C) 0|y|C (op x y))
+(select (eq x 0|C) y (op y x)) (select (ne x 0|C) (op y x) 0|y) (select (eq x y|C) x|y|z x|y|C)
+(select (eq|ne (and x P) 0) y|0 (logic y P)) (select (ult y W) (shift x y) 0)
+(select (eq x 0) W|B (ctlz|cttz x)) (select (cmp x C) C (select (cmp x D) D x)) (select (ult x C) x (sub x C))
+(extreme (extreme x C) D) (extreme (extreme x y) x|z) (extreme x 0|-1|MIN|MAX) (extreme (add x C|z) D|x)
+(extreme (not x) (not y)) (extreme x (neg x)) (extreme (add x z) (add y z)) (extreme (ext x) (ext y))
+(add|sub (extreme x y) (extreme x y)) (sub (extreme x y) x|y) (abs (neg|abs x)) (abs (op x y|C)) (abs (ext x))
+(saturated (saturated x C) D) (saturated x 0|-1|C|x) (fshl|fshr x y|x 0|W|C|z) (fshl|fshr x 0 S|y)
+(ctpop|ctlz|cttz (op x y|C)) (ctpop|ctlz|cttz (ext x)) (shift (ctpop|ctlz|cttz x) S)
+(bitreverse (bitreverse x)) (freeze (op x y|C)) (freeze (freeze x)) (op (freeze x) (freeze x))
+(op (freeze x) x) (freeze (select c x y))
+"""
+
+INTEGER_TESTS = """
+(cmp x 0|1|-1|MIN|MAX) (cmp x x) (cmp (op x C) D) (cmp (op x C) 0) (cmp (op x y) 0|x|y) (cmp (op C x) D|0)
+(cmp (add x C) D) (cmp (add|sub x 1|C|y) x) (cmp (add|sub x 1|-1) y) (cmp x (add|sub y|x 1|C))
+(cmp (sub x y) 0|-1|1) (cmp (op x z|C) (op y z|C)) (cmp (add|sub|mul x z|C) (add|sub|mul y z|C))
+(cmp (sub z x) (sub z y)) (cmp (add x C) (add x|y D)) (cmp (mul x C|y) 0) (cmp (mul x C) D)
+(cmp (div|rem x C|P) 0|1|D) (cmp (rem x y) y) (cmp (shift x S) 0|C) (cmp (shift x S) (shift y S))
+(cmp (shl 1|C x) 0|D) (cmp (and x P|M|H|MIN) 0|P|x|C) (cmp (xor x MIN|C) (xor y MIN|C))
+(cmp (xor|or x C|MIN) D) (cmp (neg|not x) (neg|not y)) (cmp (neg|not x) C|0|x|y) (cmp (and x (add x -1)) 0)
+(cmp (and (shift x S) C) 0|D) (cmp (div (mul x y) y) x) (cmp (select c C D) C|x) (cmp (ext x) (ext y))
+(cmp (ext x) C|0) (cmp (trunc x) C|0) (cmp (trunc x) (trunc y)) (cmp (ext (trunc x)) x) (cmp (bit c) 0|1|-1|C)
+(cmp (add|mul (ext x) (ext y)) C) (cmp (abs x) 0|C) (cmp (extreme x y|C) x|D) (cmp (ctpop|ctlz|cttz x) 0|1|W)
+(cmp (saturated x y) 0|x) (not (cmp x y|C)) (freeze (cmp x y|C)) (both (cmp x y) (cmp x y))
+(both (cmp x y) (cmp y x|z)) (both (cmp x C) (cmp x D)) (both (cmp x C) (cmp y C))
+(both (eq|ne x C) (eq|ne x D)) (both (eq|ne x 0|-1) (eq|ne y 0|-1)) (both (slt x 0) (slt y 0))
+(both (sge|sgt x 0|-1|C) (slt|sle x y|D)) (both (slt x 0|C) (sge|sgt x y|D)) (both (ne|eq y 0) (cmp x y))
+(both (eq|ne (and x C|P) 0) (eq|ne (and x D) 0)) (both (cmp x C) (cmp (add x D) C))
+(both c (cmp (op x y) z|C)) (both c d) (both (not c) (not d)) (both c (both c|d d)) (both c (not c|d))
+(not (both c d)) (select c d (not d))
+"""
+
+FLOAT_VALUES = """
+(op x 0|-0|1|-1|2) (op 0|-0|1|-1 x) (op x x) (op x C) (op (op x C) D) (op (op x y) y|x|z) (op x (op x|y y|z))
+(fadd (fadd x y|C) z|D) (fmul (fmul x y|C) z|D) (fdiv (fdiv x y) z) (fdiv (fmul x y|C) y|C)
+(fmul x (fdiv 1 y)) (fadd|fsub (fmul x y) z|x) (fadd|fsub (fmul x y) (fmul x z)) (op x (neg y))
+(op (neg x) y|x|C) (op (neg x) (neg y)) (neg (neg x)) (neg (op x y|C)) (neg (select c x y))
+(fabs (neg|fabs x)) (fabs (op x x|y)) (op (fabs x) (fabs x|y)) (select (cmp x y) x y) (select (cmp x y) y x)
+(select (cmp x 0|C) x 0|C) (select (cmp x 0|C) 0|C x) (select (cmp x 0) (neg x) x)
+(select (cmp x 0) x (neg x)) (select (cmp x x) x y|0) (select c (op x y) x) (sqrt (fmul x x))
+(fmul (sqrt x) (sqrt x|y)) (rounded (rounded|neg x)) (rounded (fadd x 0.5)) (copysign x C|x) (extreme x x|y|C)
+(extreme (extreme x C) D) (neg (extreme (neg x) (neg y))) (fma x 0|1|-1|y z|0|-0) (ext (trunc x))
+(trunc (ext x)) (trunc (trunc x)) (trunc (op (ext x) (ext y))) (trunc (op (ext x) C)) (ext (op x y))
+(op (ext x) (ext y)) (real (whole x)) (op (real x) (real y)) (op (real x) 0|C) (neg|fabs (real x))
+"""
+
+FLOAT_TESTS = """
+(cmp x x) (cmp x 0|-0|C) (cmp (fsub x y) 0) (cmp (op x C) 0|D) (cmp (op x z) (op y z)) (cmp (op x y|x) x|0)
+(cmp (neg x) (neg y)) (cmp (neg x) C|x) (cmp (fabs|sqrt x) 0|C) (cmp (ext x) (ext y)) (cmp (ext|trunc x) C)
+(cmp (real x) C|0) (cmp (real x) (real y)) (not (cmp x y|C)) (both (cmp x y) (cmp x y))
+(both (cmp x y) (cmp y x)) (both (cmp x C) (cmp x D)) (both (ord|uno x 0) (cmp x|y y|0))
+"""

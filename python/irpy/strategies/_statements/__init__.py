@@ -1,0 +1,1 @@
+"""The statements that programs are made of, each with the guards that keep it defined."""
