@@ -25,6 +25,7 @@ LEVELS = ("O1", "O2")
 _DISCARDABLE = ("linkonce", "linkonce_odr", "available_externally")
 # A campaign makes a judge for each program.
 _PROCESS_BUDGET = SolverSample()
+_check_alone = SolverBudget(0).check
 
 
 class _TimeIsUp(BaseException):
@@ -140,7 +141,7 @@ class Judge:
                 self.obstacle = f"@{before.name}: {verdict.reason}"
                 continue
             self.changed_count += 1
-            if verdict.counterexample:
+            if verdict.counterexample and _agrees_with_itself(before, tries):
                 return Miscompile(module, output, before.name, verdict.counterexample)
         return None
 
@@ -171,6 +172,11 @@ class Judge:
                 "crash", f"the command ended with status {done.returncode}: {complaint}", module
             )
         return irpy.parse(done.stdout)
+
+
+def _agrees_with_itself(function: irpy.Function, tries: int) -> bool:
+    """The control: among very many functions, a pass is not blamed for one that the search misjudges."""
+    return _check_alone(function, function, max(tries, TRIES)).counterexample is None
 
 
 def _gist(errors: str) -> str:

@@ -161,7 +161,7 @@ def _declare(w: Writer) -> Callee:
     if "attributes" in w.rates and w.byte() < 200:
         promises = [w.pick(UNKNOWN_EFFECTS), *w.pick(_ENDINGS), "nofree" * (w.byte() < 60)]
         # LLVM merges two calls that only write, so such a function must do nothing else.
-        if w.byte() < 24:
+        if w.byte() < 56 and result is VOID:
             promises = [
                 w.pick(("memory(write)", "memory(argmem: write)")),
                 "nounwind",

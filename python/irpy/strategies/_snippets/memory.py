@@ -14,7 +14,7 @@ _GEP_FLAGS = (" inbounds", " inbounds", " inbounds nuw", " nusw", " nuw")
 _VARIABLES = (
     *["global"] * 4,
     *["internal global"] * 5,
-    *("constant", "internal constant", "private unnamed_addr constant", "weak constant", "weak global"),
+    *("constant", "internal constant", "private constant", "weak constant", "weak global"),
     "external global",
 )
 _FROM_ANYWHERE, _ON_STACK, _IN_VARIABLE = (frozenset([root]) for root in (ANYTHING, LOCAL, GLOBAL))
