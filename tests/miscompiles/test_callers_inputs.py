@@ -102,3 +102,36 @@ def test_a_caller_can_tell_the_difference(name):
 @pytest.mark.parametrize("name", RIGHT)
 def test_no_caller_can_tell_the_difference(name):
     assert search(*RIGHT[name]) is None
+
+
+TWO_CALLS = """
+declare i8 @u(i8) memory({effects})
+define i8 @f(ptr %p) {{
+  store i8 0, ptr %p
+  %a = call i8 @u(i8 0)
+  %x = load i8, ptr %p, !range !{{i8 1, i8 5}}
+  store i8 {value}, ptr %p
+  %b = call i8 @u(i8 {argument})
+  ret i8 %b
+}}"""
+
+
+@pytest.mark.parametrize(("effects", "argument"), [("none", "%x"), ("read", "0")])
+def test_a_call_on_poison_may_do_as_an_earlier_call_did(effects, argument):
+    source, target = (
+        irpy.parse(TWO_CALLS.format(effects=effects, value=x, argument=argument.replace("%x", x))).function(
+            "f"
+        )
+        for x in ("%x", "0")
+    )
+    assert testing.check_refinement(source, target, 2, tries=300).outcome != "refuted"
+
+
+def test_a_function_that_repeats_a_call_which_only_writes_refines_itself():
+    f = irpy.parse("""
+        @g = internal global i32 0
+        declare i32 @u(i32) memory(write) nounwind willreturn nofree
+        define i32 @f(i32 %x) { %l = load i32, ptr @g  %a = call i32 @u(i32 %x)  ret i32 %a }""").function(
+        "f"
+    )
+    assert testing.check_refinement(f, f, 2, tries=300).outcome != "refuted"

@@ -84,7 +84,7 @@ SIGNS = {
     "loops": r"^loop\d*:",
     "branches": r"^(then|divide)\d*:",
     "early_exits": r"^stay\d*:",
-    "attributes": r"^(?!declare).*(noundef|byval|sret)|^define.*#\d",
+    "attributes": r"^(?!declare).*( noundef|byval|sret)|^define.*#\d",
     "metadata": r", ![a-z]",
 }
 

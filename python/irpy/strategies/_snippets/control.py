@@ -217,6 +217,7 @@ def loop(w: Writer) -> None:
     shape = next((it for it in shapes if it.kind == "integer" and it.bits > 3), BOOLEAN)
     w.require(shape is not BOOLEAN and len(w.loops) < 2)
     start, predicate, bound, opcode, step, ends = _count(w, shape)
+    w.has_loop = True
     w.may_not_end |= not ends
     form = w.pick(("top", "top", "bottom", "bottom", "guarded"))
     state = OpenLoop(w.fresh("%i"), shape, w.fresh("loop"), w.fresh("exit"), form == "top" and ends)
@@ -329,7 +330,7 @@ def leave_early(w: Writer) -> None:
 def spin(w: Writer) -> None:
     """A loop with no counter. It waits for a condition that may never change."""
     header, out = w.fresh("loop"), w.fresh("exit")
-    w.may_not_end = True
+    w.has_loop = w.may_not_end = True
     w.lines.append(f"br label %{header}")
     w.enter(header)
     w.statements(w.byte() < 128)

@@ -92,6 +92,9 @@ def _parameter(w: Writer, name: str, shape: Shape) -> tuple[str, str]:
 
 def finish(w: Writer, linkage: str = "", result: tuple[Shape, str] | None = None) -> Callee:
     shape, value = result or _result(w)
+    if w.has_loop:
+        # To keep what a loop stores in a register, a pass may load it first.
+        w.read |= w.written
     returned = [(len(w.lines), value)]
     w.lines.append("")
     for line, scope in w.returns:

@@ -103,7 +103,7 @@ class Writer:
         self.written: set[str] = set()
         self.captured: set[str] = set()
         self.is_opaque = False
-        self.may_not_end = False
+        self.has_loop = self.may_not_end = False
 
     def pick(self, choices: Sequence[T]) -> T:
         return choices[self.byte() * len(choices) >> 8]

@@ -118,6 +118,9 @@ class Promises:
                 effects.add(node, self._effects)
                 if node.method == "call":
                     self._calls.setdefault(node.operands[0], []).append((sketch, node.operands[1]))
+            if any(block.name == "loop" for block in sketch.blocks):
+                # To keep what a loop stores in a register, a pass may load it first.
+                effects.read |= effects.written
             self._effects[sketch] = effects
 
     def add(self) -> None:

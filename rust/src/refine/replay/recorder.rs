@@ -149,13 +149,24 @@ impl<'a> Recorder<'a> {
             self.plan_keeping_and_freeing(&answer, &scene, &mut deeds, moment);
         }
         deeds.result = self.plan_result(&answer, &scene, call, is_ordered, moment);
-        // An earlier call may have had values that refine these, and then the answers must agree.
-        let is_vague = |(_, cells): &(Lane, crate::interp::execute::lanes::LaneCells)| {
-            cells.iter().any(|it| !it.is_plain())
+        // An earlier call may have had values and memory that refine these, and then the two must do the same.
+        let may_be_a_repeat = match is_ordered {
+            true => self
+                .records
+                .iter()
+                .rfind(|it| it.is_ordered)
+                .is_some_and(|it| it.party == party && it.is_repeatable()),
+            false => self.records.iter().any(|it| it.party == party),
         };
-        deeds.is_loose = !is_ordered
-            && scene.values.iter().any(is_vague)
-            && self.records.iter().any(|it| it.party == party);
+        if may_be_a_repeat && scene.is_vague() {
+            deeds.is_loose = true;
+            let has_written = self.records.iter().any(|it| it.party == party && !it.deeds.writes.is_empty());
+            if is_ordered || has_written || deeds.hangs || deeds.unwinds || !deeds.writes.is_empty() {
+                self.witness
+                    .approximations
+                    .insert("an unknown call on poison or undef that may repeat another".into());
+            }
+        }
         let pointers: Vec<_> = scene.sights.iter().map(|sight| sight.pointer).collect();
         let (printed, changes_epoch) = (moment.world.printed(), inaccessible & 2 != 0);
         self.push(Record { party, scene, is_ordered, epoch, changes_epoch, printed, deeds })?;

@@ -103,6 +103,15 @@ impl Scene {
         self.sights.iter().map(|sight| 64 + sight.bytes.len() as u64).sum()
     }
 
+    /// Whether other values or bytes than these would refine it.
+    pub(super) fn is_vague(&self) -> bool {
+        let has_vague_byte = |Sight { bytes, .. }: &Sight| {
+            (0..bytes.len()).any(|at| !bytes.is_part_of_a_pointer(at) && !bytes.byte(at).is_plain())
+        };
+        self.values.iter().flat_map(|it| &it.1).any(|it| !it.is_plain())
+            || self.sights.iter().any(has_vague_byte)
+    }
+
     /// Returns the other side's pointer for each sight.
     pub(super) fn compare(
         &self,
