@@ -295,6 +295,8 @@ def test_printing_half_way_changes_nothing():
     node.set_body(s.i8)
     assert [str(slot), str(total)] == ["%slot = alloca %Node\n  ; a remark", "%total = add i32 %.1, 2"]
     s.b.ret(total)
+    s.f.attributes.add("noinline")
+    assert str(s.f).startswith("define i32 @f(i32 %.1, ptr %.2) noinline {")
     assert "%slot = alloca %Node, align 8" in llvm_text(s.m)
 
 

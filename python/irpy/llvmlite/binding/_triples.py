@@ -1,6 +1,7 @@
 """The parts of a target triple, and the code generator that each architecture has in LLVM."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -43,6 +44,7 @@ _USUAL_SPELLINGS = {"macos": "macosx", "win32": "windows"}
 _FORMATS = {"elf": "ELF", "macho": "MachO", "coff": "COFF"}
 
 
+@lru_cache
 def get_triple_parts(triple: str) -> Triple:
     first, *words = triple.split("-")
 

@@ -93,7 +93,12 @@ Definition: TypeAlias = Unit | int
 
 
 def address_of(name: str, definition: Definition) -> int:
-    return definition if isinstance(definition, int) else definition.address(name) or 0
+    address = definition if isinstance(definition, int) else definition.address(name)
+    if address is None:
+        raise Lacking(
+            f"irpy.llvmlite has no address for @{name}: it is thread-local, or an alias of an expression"
+        )
+    return address
 
 
 class ObjectUnit(Unit):

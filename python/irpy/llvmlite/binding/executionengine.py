@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import dylib
-from ._units import STRUCTORS, CachedUnit, Definition, ModuleUnit, ObjectUnit, Unit, in_load_order
+from ._units import STRUCTORS, CachedUnit, Definition, ModuleUnit, ObjectUnit, Unit, address_of, in_load_order
 from .ffi import ObjectRef, as_runtime_errors
 from .module import ModuleRef
 from .object_file import ObjectFileRef
@@ -135,8 +135,9 @@ class ExecutionEngine(ObjectRef):
                 return self._mappings[name]
             if name not in self._exporters and (self._new_modules or self._new_objects):
                 self.finalize_object()
-            units = [self._exporters[name]] if name in self._exporters else reversed(self._units)
-            return next(filter(None, (it.address(name) for it in units)), 0)
+            if name in self._exporters:
+                return address_of(name, self._exporters[name])
+            return next(filter(None, (it.address(name) for it in reversed(self._units))), 0)
 
     get_function_address = get_global_value_address
 

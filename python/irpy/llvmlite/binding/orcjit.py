@@ -2,6 +2,7 @@
 
 import os
 import weakref
+from collections.abc import Mapping
 from typing import Any, Self
 
 import irpy
@@ -126,7 +127,10 @@ class JITLibraryBuilder:
         units += [ObjectUnit(ObjectFileRef(it)) for it in objects]
         library = _Library(dict(self._imports), needed)
         for unit in in_load_order(units, unit_of):
-            scopes = [dylib.added, *(it.definitions for it in (*reversed(needed), library))]
+            scopes: list[Mapping[str, Definition]] = [
+                dylib.added,
+                *(it.definitions for it in (*reversed(needed), library)),
+            ]
             given = {name: scope[name] for scope in scopes for name in unit.imports if name in scope}
             for name in sorted(unit.exports & library.definitions.keys() - unit.weak):
                 raise Unresolved(f"Duplicate definition of symbol '{name}'")

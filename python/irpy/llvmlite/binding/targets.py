@@ -185,21 +185,31 @@ class TargetMachine(ObjectRef):
 
     def emit_object(self, module: ModuleRef) -> bytes:
         level = module._level_for(self._level)
-        # Cranelift's objects keep to x86-64-v2, which is no more than these ask for.
-        is_usual = self._cpu in ("", "generic", "x86-64-v2", "x86-64-v3", "x86-64-v4") and not (
-            self._abi
-            or any(it in self._features.split(",") for it in ("+soft-float", "-sse", "-sse2", "-neon"))
-        )
 
         def emit(backend: str) -> bytes:
             if backend == "llvm":
                 return self._by_llvm(core, level, is_object=True)
-            if not is_usual:
-                raise irpy.UnsupportedError("Cranelift writes objects for no other cpu, features or abiname")
+            if self._changes_convention(core):
+                raise irpy.UnsupportedError(
+                    "Cranelift can't pass values as this cpu, features or abiname ask"
+                )
             return object_code(core, backend, self.triple, None, None, level, ())
 
         with as_runtime_errors(), prepared(module._core, self.triple) as core:
             return on_either_backend(emit)
+
+    def _changes_convention(self, core: irpy.Module) -> bool:
+        """Otherwise the processor decides only how fast the code is."""
+        if self._abi or {"+soft-float", "-sse", "-sse2", "-fp-armv8"} & {*self._features.split(",")}:
+            return True
+        passed = (
+            ty
+            for it in core.functions
+            if not it.is_intrinsic
+            for ty in (it.return_type, *it.function_type.params)
+        )
+        has_wide_vectors = any(it.is_vector and it.primitive_size_in_bits > 128 for it in passed)
+        return has_wide_vectors and bool(self._features or self._cpu not in ("", "generic"))
 
     def _by_llvm(self, core: irpy.Module, level: int, is_object: bool) -> bytes:
         core.verify()

@@ -6,10 +6,11 @@ from typing import Any
 
 import irpy
 
-from .. import ir
+from ..ir.context import Context
+from ..ir.types import Type
 from .ffi import Lacking, ObjectRef
 
-TypeKind = enum.IntEnum(  # type: ignore[misc]
+TypeKind = enum.IntEnum(
     "TypeKind",
     "void half float double x86_fp80 fp128 ppc_fp128 label integer function struct array pointer vector"
     " metadata x86_mmx token scalable_vector bfloat x86_amx",
@@ -108,5 +109,5 @@ class TypeRef(ObjectRef):
     def get_function_return(self) -> "TypeRef":
         return TypeRef(self._expect(self.is_function, "is not a function").return_type)
 
-    def as_ir(self, ir_ctx: ir.Context) -> ir.Type:
-        return ir.Type.from_llvm(self, ir_ctx)
+    def as_ir(self, ir_ctx: Context) -> Type:
+        return Type.from_llvm(self, ir_ctx)

@@ -5,12 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from ._blocks import Block
+from ._globals import Function
 
 # Nested forms would otherwise have ever longer labels.
 _LONGEST_STEM = 50
 
 
 class _Form:
+    _end: Block
+
     def __init__(self, builder: Any, condition: Any, likely: bool | None) -> None:
         self._builder, self._condition, self._likely = builder, condition, likely
 
@@ -26,9 +29,10 @@ class _Form:
 
 class _IfThen(_Form):
     def __enter__(self) -> Block:
-        stem, function = self._stem(), self._builder._block.parent
+        stem = self._stem()
+        function: Function = self._builder._block.parent
         then = function.append_basic_block(f"{stem}.if")
-        self._end: Block = function.append_basic_block(f"{stem}.endif")
+        self._end = function.append_basic_block(f"{stem}.endif")
         self._branch(then, self._end)
         self._builder.position_at_end(then)
         return self._end
@@ -47,7 +51,7 @@ class _IfElse(_Form):
             function.append_basic_block(f"{stem}.if"),
             function.append_basic_block(f"{stem}.else"),
         )
-        self._end: Block = function.append_basic_block(f"{stem}.endif")
+        self._end = function.append_basic_block(f"{stem}.endif")
         self._branch(then, otherwise)
         return _Arm(self._builder, then, self._end), _Arm(self._builder, otherwise, self._end)
 

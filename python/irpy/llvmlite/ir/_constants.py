@@ -176,6 +176,8 @@ class Constant(_ConstOpMixin):
         ):
             return known
         value = self._value
+        if type(self._handle) is float:
+            return self.type._in(module).const(value)
         if value is None:
             return self.type._in(module).zero
         if value is Undefined:

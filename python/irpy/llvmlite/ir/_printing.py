@@ -55,14 +55,24 @@ def module_text(module: Module) -> str:
 
 def global_text(value: GlobalValue) -> str:
     with _settled(value.parent, [value]) as faults:
-        text = str(value._handle)
+        text = _with_attributes(str(value._handle), value._handle)
     return "\n".join([value.parent._verbatim.restored(text), *faults.lines])
 
 
 def local_text(function: Function, value: Block | Instruction) -> str:
     with _settled(function.parent, [function]) as faults:
-        text = "\n".join(faults.lines) if value._handle is None else str(value._handle)
+        text = (
+            "\n".join(faults.lines)
+            if value._handle is None
+            else _with_attributes(str(value._handle), value._handle)
+        )
     return function.module._verbatim.restored(f"{text}\n").strip()
+
+
+def _with_attributes(text: str, handle: irpy.Value) -> str:
+    """A part of a module comes without the groups that it refers to."""
+    own = " ".join(handle.attributes) if isinstance(handle, irpy.Function | irpy.CallBase) else ""
+    return re.sub(r"(?<=\) )#\d+", own, text, count=1) if own else text
 
 
 class _Faults:

@@ -6,6 +6,7 @@ import ctypes
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import irpy
@@ -271,6 +272,10 @@ def _check_index(index: Any) -> None:
 
 
 class FunctionType(Type):
+    return_type: Any
+    args: tuple[Any, ...]
+    var_arg: bool
+
     def __init__(self, return_type: Any, args: Iterable[Any], var_arg: bool = False) -> None:
         vars(self).update(return_type=return_type, args=tuple(args), var_arg=var_arg)
 
@@ -317,8 +322,6 @@ class _Composite(Type):
         return ", ".join(f"{it.type} {it.get_reference()}" for it in values)
 
     def _constant(self, module: Module, value: Any) -> Any:
-        if isinstance(value, bytes | bytearray):
-            return self._in(module).const(bytes(value))
         return self._in(module).const([it._in(module) for it in value])
 
 
@@ -335,6 +338,9 @@ class _Repeated(Sequence[Any]):
 
     def __len__(self) -> int:
         return self._count
+
+    def __iter__(self) -> Iterator[Any]:
+        return repeat(self._item, self._count)
 
     def __getitem__(self, index: Any) -> Any:
         if not 0 <= index < self._count:
@@ -371,6 +377,16 @@ class _Sequential(_Composite):
 
     def format_constant(self, value: Any) -> str:
         return f"{self._brackets[0]}{self._listed(value)}{self._brackets[1]}"
+
+    def _constant(self, module: Module, value: Any) -> Any:
+        if isinstance(value, (bytes, bytearray)):
+            return self._in(module).const(bytes(value))
+        element = self.element
+        items = [
+            it._handle if it.type is element and type(it._handle) in (int, float) else it._in(module)
+            for it in value
+        ]
+        return self._in(module).const(items)
 
     def gep(self, i: Any) -> Any:
         _check_index(i)
@@ -426,7 +442,7 @@ class BaseStructType(Aggregate):
 
     def __iter__(self) -> Iterator[Any]:
         assert self.elements is not None, f"{self} has no body yet"
-        return iter(self.elements)
+        return iter(tuple(self.elements))
 
     def _braced(self, text: str) -> str:
         return f"<{{{text}}}>" if self._packed else f"{{{text}}}"
