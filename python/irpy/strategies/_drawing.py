@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.internal.conjecture.data import ConjectureData
 
 import irpy
+from irpy.strategies._array_loops import MOST_STATEMENTS, PLAN_SIZE, STATEMENT_SIZE, array_loop
 from irpy.strategies._drafts.palette import PALETTE_SIZE
 from irpy.strategies._options import Feature, Options, checked_options
 from irpy.strategies._programs import decode
@@ -103,6 +104,29 @@ def modules(
     return _Modules(options, context)
 
 
+def array_loops(*, context: irpy.Context | None = None) -> st.SearchStrategy[irpy.Function]:
+    """Functions named `f` that run one loop over three arrays, of the kinds that vectorisers take.
+
+    A loop has element-wise stores, stencils, conditions, conversions and reductions. The arrays are cut out
+    of the buffer that is the first argument, as the others say: they may overlap, be misaligned, or be
+    short or empty. A function is defined for every argument list that `arguments` draws.
+    """
+    _check_context(context)
+
+    def build(plan: bytes, statements: list[bytes]) -> irpy.Function:
+        module = array_loop(plan, statements, context)
+        note(_Source(module, '.function("f")'))
+        return module.function("f")
+
+    plan, statement = (st.binary(min_size=size, max_size=size) for size in (PLAN_SIZE, STATEMENT_SIZE))
+    return st.builds(build, plan, st.lists(statement, min_size=1, max_size=MOST_STATEMENTS))
+
+
+def _check_context(context: object) -> None:
+    if not isinstance(context, irpy.Context | None):
+        raise irpy.IRTypeError(f"context: expected a Context, given {context!r}")
+
+
 class _Programs(st.SearchStrategy[_Drawn]):
     """Takes each record in a span with a label of its own.
 
@@ -112,8 +136,7 @@ class _Programs(st.SearchStrategy[_Drawn]):
 
     def __init__(self, options: Options, context: irpy.Context | None) -> None:
         super().__init__()
-        if not isinstance(context, irpy.Context | None):
-            raise irpy.IRTypeError(f"context: expected a Context, given {context!r}")
+        _check_context(context)
         self._options = options
         self._context = context
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import irpy
@@ -65,6 +66,12 @@ class FunctionSketch:
     work: int = 0  # a bound on the instructions that one call runs
     may_not_end: bool = False
     attributes: Sequence[str] = ()  # of a declaration
+
+
+@cache
+def host_heading() -> str:
+    """For a module that is drawn as text: the target lines that a new module has."""
+    return "\n".join(line for line in str(irpy.Module("drawn")).splitlines() if line.startswith("target "))
 
 
 def build_module(

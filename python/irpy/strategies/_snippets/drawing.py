@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from itertools import cycle
 from random import Random
 from typing import NamedTuple
 
 import irpy
 from irpy.strategies._drafts.body import Unavailable
+from irpy.strategies._drafts.sketch import host_heading
 from irpy.strategies._options import OPCODES, Options
 from irpy.strategies._shapes import BOOLEAN, Shape, vector
 from irpy.strategies._snippets import control, expressions, functions, identities, memory
@@ -240,17 +240,12 @@ class Snippets:
         return rest[roll * len(rest) >> 8]
 
 
-@cache
-def _heading() -> str:
-    return "\n".join(line for line in str(irpy.Module("snippets")).splitlines() if line.startswith("target "))
-
-
 def module_of(texts: Sequence[str]) -> irpy.Module:
     """A module in which the function of each snippet is `@f` and its index."""
     renamed = (text.replace("@f(", f"@f{n}(").replace("@f.", f"@f{n}.") for n, text in enumerate(texts))
     body = "\n".join(renamed)
     return irpy.parse(
-        "\n".join([_heading(), body, *(it for sign, it in _DECLARATIONS.items() if sign in body)])
+        "\n".join([host_heading(), body, *(it for sign, it in _DECLARATIONS.items() if sign in body)])
     )
 
 
