@@ -1,6 +1,7 @@
 """Arrays as parameters and results, and `raise_`, on every engine. NumPy is the judge."""
 
 import array
+import contextlib
 import ctypes
 import gc
 import pickle
@@ -239,6 +240,31 @@ def test_a_loop_traps_at_the_turn_of_its_bad_index(program):
         with pytest.raises(irpy.Trap, match="index -1 "):
             program["fill"](a, -1, 50)
         assert a.base.sum() == 60
+
+
+def test_a_loop_is_checked_however_its_indices_move_and_its_array_was_made(build, m):
+    ctx = m.context
+    numbers, counts = ctx.ndarray_type(ctx.double, 1), ctx.ndarray_type(ctx.i32, 2)
+    b, values, table, rows, stride = define(m, "count", ctx.void, [numbers, counts, ctx.i64, ctx.i64])
+    table = b.insertvalue(b.insertvalue(table, rows, [1, 0]), stride, [2, 0])
+    with b.for_range(0, b.shape(values)[0]) as i:
+        at = [b.fptosi(b.load_item(values, [i]), ctx.i64), 1]
+        b.store_item(b.add(b.load_item(table, at), 1), table, at)
+    b.ret()
+    count = build(m)["count"]
+    for last, rows, stride, words in [
+        (3, 4, 8, None),
+        (3, 1000, 8, None),
+        (4, 4, 8, "index 4 is out of bounds for axis 0"),
+        (4, 5, 8, "out of bounds|outside"),
+        (1, 4, -8, "out of bounds|outside|poison"),
+        (1, 5, 2**62, "out of bounds|outside|poison"),
+        (1, -1, 64, "out of bounds|outside|poison"),
+    ]:
+        table = np.zeros((4, 2), "int32")
+        with pytest.raises(irpy.Trap, match=words) if words else contextlib.nullcontext():
+            count(np.array([0.5] * 20 + [last]), table, rows, stride)
+        assert table.tolist() == [[0, 20], [0, 0], [0, 0], [0, 0 if words else 1]]
 
 
 def test_a_trap_tells_where_its_access_was_built(backend):

@@ -24,8 +24,6 @@ use crate::transform::ssa::{Temporaries, uses_outside};
 
 const LARGEST_COPIED: usize = 400;
 const MOST_RANGES: usize = 12;
-/// With strides that are not known, each point of a stencil has a range of its own.
-const MOST_RANGES_OF_ARRAYS: usize = 48;
 /// A loop with fewer turns gains nothing by a test.
 const FEWEST_TURNS: u64 = 4;
 /// Turns and steps below this can't overflow when multiplied, and offsets not when added.
@@ -202,11 +200,16 @@ impl Checker {
         // Each degree of a recurrence would cost every turn of an outer loop a phi.
         let is_costly =
             |e: Scev| se.any_part(e, &mut |it| se.recurrence_loop(it).is_some() && se.operands(it).len() > 2);
-        strides.retain(|it, _| !is_costly(it.first));
+        let arrays = indices::arrays_of(ctx, &self.layout, &se.loops, l);
+        let in_arrays: FxHashSet<Inst> = arrays.values().flatten().map(|it| it.0).collect();
+        strides.retain(|it, accesses| {
+            accesses.retain(|it| !in_arrays.contains(&it.0));
+            !accesses.is_empty() && !is_costly(it.first)
+        });
         if is_short
             || is_costly(exit.count)
             || ctx[end].opcode != Opcode::Br
-            || strides.keys().all(|it| se.is_zero(it.step))
+            || arrays.is_empty() && strides.keys().all(|it| se.is_zero(it.step))
         {
             return None;
         }
@@ -227,13 +230,20 @@ impl Checker {
             test.is_sound = Emit::at(ctx, self.module, Position::Before(end)).and(test.is_sound, are_inside);
             test.index_checks.extend(checks);
         }
-        let most_ranges = if test.index_checks.is_empty() { MOST_RANGES } else { MOST_RANGES_OF_ARRAYS };
-        for (stride, accesses) in strides.into_iter().take(most_ranges) {
+        let mut reaches = Vec::new();
+        for (array, accesses) in arrays {
+            reaches.push((array.reach(&mut Emit::at(ctx, self.module, Position::Before(end))), accesses));
+        }
+        for (stride, accesses) in strides.into_iter().take(MOST_RANGES) {
             let first =
                 expander.try_expand(ctx, stride.first, end).filter(|&it| ctx.type_of(it) == Type::PTR);
             let Some((first, step)) = first.zip(expander.try_expand(ctx, stride.step, end)) else { continue };
             let mut e = Emit::at(ctx, self.module, Position::Before(end));
-            let (mut span, cannot_overflow) = span(&mut e, count, step, stride.is_after_exit);
+            let (span, cannot_overflow) = span(&mut e, count, step, stride.is_after_exit);
+            reaches.push(([first, span, cannot_overflow], accesses));
+        }
+        for ([first, mut span, cannot_overflow], accesses) in reaches {
+            let mut e = Emit::at(ctx, self.module, Position::Before(end));
             // A known span just makes the range longer.
             let known =
                 e.ctx.as_int(span).and_then(|it| it.to_i64()).filter(|it| it.unsigned_abs() < SMALL as u64);

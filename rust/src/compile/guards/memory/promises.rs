@@ -91,8 +91,13 @@ fn settle_address(ctx: &mut Context, inst: Inst, plans: &LoopPlans) {
             if matches!(opcode, Opcode::FpToSi | Opcode::FpToUi)
                 || opcode.is_shift() && !is_in_range(ctx.operand(source, 1))
             {
-                let frozen = Unchecked::before(ctx, user).unary(Opcode::Freeze, value);
-                ctx.set_operand(user, index, frozen);
+                // All uses get it, so that an access has the very index that was checked.
+                let (frozen, none) = (Position::After(source), Detail::None);
+                let ty = ctx[source].ty;
+                let frozen =
+                    Unchecked::new(ctx, frozen).inst(Opcode::Freeze, ty, &[value], Flags::NONE, none);
+                ctx.replace_uses(value, frozen);
+                ctx.set_operand(frozen, 0, value);
             } else if opcode == Opcode::GetElementPtr || opcode.is_cast() || opcode.is_binary() {
                 let operands = ctx.operands(source).iter().enumerate();
                 pending.extend(
