@@ -83,7 +83,10 @@ def _parameter(w: Writer, name: str, shape: Shape) -> tuple[str, str]:
         return "", _listed(w, [_condition_on(w, shape) if shape is not POINTER else ""])
     if w.wants("attributes") and w.detail() < (30 if w.name == "@f" else 110):
         return f" byval({w.main.text}) align {min(memory.size_of(w.main), 16)}", ""
-    attributes = [_condition_on(w, shape), "noalias" * (w.wants("attributes") and w.detail() < 128)]
+    # The interpreter does not count a `byval` copy as an access, so it would miss a broken `noalias`.
+    copies = any("byval" in passing for callee in w.snippet.callees for _, passing in callee.parameters)
+    is_alone = w.wants("attributes") and w.detail() < 128 and not copies
+    attributes = [_condition_on(w, shape), "noalias" * is_alone]
     if name not in w.captured and w.wants("attributes"):
         attributes.append(access_attribute(name in w.read, name in w.written) * (w.detail() < 190))
         attributes.append("captures(none)" * (w.detail() < 150))

@@ -170,6 +170,11 @@ class Promises:
                 roots.isdisjoint(it) for it in (self._effects[caller].captured, *others)
             )
 
+        # The interpreter does not count a `byval` copy as an access, so it would miss a broken `noalias`.
+        if not sketch.is_internal and any(
+            _is_copied(it) for callee in self._calls for it in callee.arguments
+        ):
+            return attributes
         return attributes + ["noalias"] * all(is_alone(*call) for call in self._calls.get(sketch, ()))
 
     def _of_function(self, sketch: FunctionSketch) -> list[str]:
