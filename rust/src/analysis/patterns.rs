@@ -79,6 +79,30 @@ impl Context {
         self.match_binary(value, Opcode::Sub).filter(|&(lhs, _)| self.is_zero(lhs)).map(|(_, x)| x)
     }
 
+    /// What `smin`, `smax` or both hold to the ends of the range of so many bits.
+    pub fn match_clamp(&self, clamped: Value, bits: u32, is_signed: bool) -> Option<Value> {
+        let (least, greatest) =
+            if is_signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) };
+        let inner = |value: Value| {
+            let call = value.as_inst()?;
+            let end: i64 = match self.called_intrinsic(call)? {
+                Intrinsic::Smin => greatest,
+                Intrinsic::Smax => least,
+                _ => return None,
+            };
+            let &[inner, limit] = self.call_args(call) else { return None };
+            (self.as_uniform_int(limit)?.to_i64()? == end).then_some(inner)
+        };
+        inner(clamped).map(|it| inner(it).unwrap_or(it))
+    }
+
+    /// The scalar that a `shufflevector` puts in every lane.
+    pub fn match_splat(&self, value: Value) -> Option<Value> {
+        let shuffle = self.match_inst(value, Opcode::ShuffleVector)?;
+        let InsertElement { element, index, .. } = self.as_insert_element(self.operand(shuffle, 0))?;
+        (self.is_zero(index) && self.indices_of(shuffle).iter().all(|&lane| lane == 0)).then_some(element)
+    }
+
     /// Of an instruction; any other value has none.
     #[inline]
     pub fn flags_of(&self, value: Value) -> Flags {

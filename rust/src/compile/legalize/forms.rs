@@ -157,6 +157,9 @@ impl Legalizer {
         if self.form(whole.ty) == Form::Legal {
             return Rc::new([whole.value]);
         }
+        if whole.holder().is_some() {
+            return whole.lanes().iter().map(|lane| lane.value).collect();
+        }
         if !whole.value.is_constant() {
             return self.parts.borrow()[&whole.value].clone();
         }

@@ -66,7 +66,9 @@ impl Legalizer {
             VaEnd => self.zero(ty),
             VaCopy => self.copy(operands[0], operands[1], self.convention.va_list_size(), false),
             Objectsize => self.int(ty, if operands[1].constant()?.is_one() { 0 } else { -1 }),
-            Fmuladd => operands[0] * operands[1] + operands[2],
+            Fmuladd if !matches!(self.lane_type(ty), Type::FLOAT | Type::DOUBLE) => {
+                operands[0] * operands[1] + operands[2]
+            }
             LoadRelative => {
                 let entry = operands[0].offset(operands[1].resize(Type::I64, true));
                 operands[0].offset(self.load(Type::I32, entry, Access::default()).resize(Type::I64, true))

@@ -151,8 +151,12 @@ fn is_legal_on_vectors(ctx: &Context, opcode: Opcode, source: Type, ty: Type, op
         // x86 multiplies no bytes.
         Mul => ctx.scalar_bits(ty) > 8,
         Freeze | Phi | Select | Load | Store | Call | Ret => true,
-        Shl | LShr | AShr => is_below(ctx.as_uniform_int(operands[1]), ctx.scalar_bits(ty).into()),
-        SiToFp | UiToFp | FpToSi => ctx.scalar_bits(ty) == 32,
+        Shl | LShr | AShr => {
+            is_below(ctx.as_uniform_int(operands[1]), ctx.scalar_bits(ty).into())
+                || ctx.match_splat(operands[1]).is_some()
+        }
+        SiToFp | UiToFp => true,
+        FpToSi | FpToUi => ctx.scalar_bits(ty) == 32,
         BitCast => source != Type::I128 && ty != Type::I128,
         ShuffleVector => true,
         ExtractElement | InsertElement => {
@@ -170,6 +174,7 @@ fn is_legal_intrinsic(ctx: &Context, intrinsic: Intrinsic, source: Type, operand
             is_machine_integer(source)
         }
         Fshl | Fshr => is_machine_integer(source) && operands[0] == operands[1],
+        Fmuladd => matches!(source, Type::FLOAT | Type::DOUBLE),
         Ldexp => ctx.type_of(operands[1]) == Type::I32,
         Sqrt | Fabs | Copysign | Floor | Ceil | Trunc | Rint | Nearbyint | Roundeven | Minimum | Maximum => {
             true
@@ -187,7 +192,9 @@ fn is_legal_intrinsic(ctx: &Context, intrinsic: Intrinsic, source: Type, operand
 fn is_legal_vector_intrinsic(intrinsic: Intrinsic, lane: Type) -> bool {
     use Intrinsic::*;
     match intrinsic {
-        Abs | Smin | Smax | Umin | Umax => lane != Type::I64,
+        Smin | Smax | Umin | Umax => lane != Type::I64,
+        Ctpop => lane == Type::I8,
+        Abs | Fmuladd => true,
         UaddSat | SaddSat | UsubSat | SsubSat => matches!(lane, Type::I8 | Type::I16),
         Sqrt | Fabs | Floor | Ceil | Trunc | Rint | Nearbyint | Roundeven | Minimum | Maximum | Fma => true,
         _ => false,

@@ -8,6 +8,7 @@ mod addresses;
 mod barriers;
 mod builder;
 mod calls;
+mod contraction;
 mod floats;
 mod forms;
 mod integers;
@@ -53,7 +54,7 @@ struct Legalizer {
     convention: Convention,
     /// LLVM passes all but unusual vectors itself, so most arguments and results stay whole for it.
     is_for_llvm: bool,
-    /// The instructions that join and split those.
+    /// What the walk is to pass over: the instructions that join and split those, and that receive arguments.
     kept: RefCell<FxHashSet<Inst>>,
     private_functions: FxHashSet<Global>,
     position: Cell<Position>,
@@ -65,8 +66,8 @@ struct Legalizer {
     spent: RefCell<FxHashSet<Value>>,
     /// Keyed by the placeholder that stands for the whole.
     parts: RefCell<FxHashMap<Value, Rc<[Value]>>>,
-    /// For a vector of `i1` that SIMD made: the same lanes as wide integers of all ones or all zeros.
-    masks: RefCell<FxHashMap<Value, Value>>,
+    /// What holds each mask and short vector that has no parts yet; see `vectors/registers.rs`.
+    held: RefCell<FxHashMap<Value, Value>>,
     /// The first thing that went wrong. The walk goes on with zeros.
     failure: RefCell<Option<Error>>,
 }
@@ -75,6 +76,7 @@ struct Legalizer {
 /// to fill in the parts of initializers that no relocation can express.
 pub fn legalize(ctx: &mut Context, module: Module, convention: Convention) -> Result<Option<Global>> {
     barriers::replace(ctx, module)?;
+    contraction::contract(ctx, module)?;
     addresses::resolve(ctx, module)?;
     let initializer = data::initialize_at_run_time(ctx, module)?;
     legalize_code(ctx, module, convention, false).map(|()| initializer)
@@ -100,7 +102,7 @@ fn legalize_code(ctx: &mut Context, module: Module, convention: Convention, is_f
         module,
         position: Cell::new(Position::End(first)),
         parts: RefCell::default(),
-        masks: RefCell::default(),
+        held: RefCell::default(),
         failure: RefCell::default(),
     };
     let outcome = legalizer.run();
@@ -178,7 +180,7 @@ impl Legalizer {
         self.kept.borrow_mut().clear();
         self.spent.borrow_mut().clear();
         self.parts.borrow_mut().clear();
-        self.masks.borrow_mut().clear();
+        self.held.borrow_mut().clear();
         Ok(())
     }
 
@@ -188,10 +190,16 @@ impl Legalizer {
             let (action, operands) = legal::action_of(&ctx, inst);
             (action, ctx[inst].ty, operands.to_vec())
         };
-        let earlier = self.ctx()[inst].previous;
+        let (earlier, flags) = (self.ctx()[inst].previous, self.ctx()[inst].flags);
         let operands: Vec<Term> = operands.into_iter().map(|value| self.operand(value)).collect();
         let result = match action {
             Action::Inst(Opcode::Call, _) => self.rewrite_call(inst, &operands),
+            // The flags spare narrowing a step.
+            Action::Inst(Opcode::Trunc, _)
+                if let Some(narrow) = self.convert_in_registers(Opcode::Trunc, operands[0], ty, flags) =>
+            {
+                narrow
+            }
             _ => self.emit(action, ty, &operands),
         };
         if self.form(ty) == Form::Stored {
@@ -295,7 +303,9 @@ impl Legalizer {
             Action::Inst(opcode, detail) => (opcode, detail),
         };
         match (opcode, operands) {
-            (Opcode::Freeze, &[value]) => self.join(ty, value.parts().map(Term::freeze)),
+            (Opcode::Freeze, &[value]) => {
+                self.freeze_held(value).unwrap_or_else(|| self.join(ty, value.parts().map(Term::freeze)))
+            }
             (Opcode::Select, &[condition, then, otherwise]) if condition.ty == Type::I1 => {
                 self.join(ty, then.parts().zip(otherwise.parts()).map(|(a, b)| condition.select(a, b)))
             }

@@ -30,18 +30,17 @@ impl Lowering<'_> {
                 let [vector, element] = [vector, element].map(|it| self.value(it));
                 self.builder.ins().insertlane(vector, element, lane(index))
             }
-            (Opcode::ShuffleVector, Detail::Indices(mask), &[a, b]) => {
-                let [a, b] = [a, b].map(|it| self.value(it));
-                self.shuffle(a, b, &ctx[mask], self.type_of(inst))
-            }
             (Opcode::Select, _, &[condition, then, otherwise]) => {
-                let is_mask = ctx.type_of(condition) != Type::I1;
-                let [condition, then, otherwise] = [condition, then, otherwise].map(|it| self.value(it));
-                if !is_mask {
-                    return self.select(condition, then, otherwise);
+                if ctx.type_of(condition) != Type::I1 {
+                    return self.blend(Select { condition, then, otherwise });
                 }
-                let mask = self.reinterpret(condition, self.type_of(inst));
-                self.builder.ins().bitselect(mask, then, otherwise)
+                let [condition, then, otherwise] = [condition, then, otherwise].map(|it| self.value(it));
+                self.select(condition, then, otherwise)
+            }
+            (_, Detail::ICmp(predicate), &[lhs, rhs])
+                if let Some(mask) = self.compare_biased(predicate, lhs, rhs) =>
+            {
+                mask
             }
             (_, Detail::ICmp(predicate), &[lhs, rhs]) => {
                 let [lhs, rhs] = [lhs, rhs].map(|it| self.value(it));
@@ -67,11 +66,15 @@ impl Lowering<'_> {
     }
 
     fn binary(&mut self, opcode: Opcode, lhs: Value, rhs: Value) -> clif::Value {
+        if let Some(result) = self.fused_operation(opcode, lhs, rhs) {
+            return result;
+        }
         let (ty, a) = (self.type_of(lhs), self.value(lhs));
         // All lanes of a vector are shifted by one number.
         let is_uniform = ty.is_vector() && opcode.is_shift();
         let b = match self.ctx.as_uniform_int(rhs).map(|amount| amount.low_u128()) {
             Some(amount) if is_uniform => self.with_bits(types::I32, amount),
+            None if is_uniform => self.value(self.ctx.match_splat(rhs).expect("one amount")),
             Some(64) if ty == types::I128 && matches!(opcode, Opcode::Shl | Opcode::LShr) => {
                 let ((low, high), zero) = (self.builder.ins().isplit(a), self.with_bits(types::I64, 0));
                 let (low, high) = if opcode == Opcode::Shl { (zero, low) } else { (high, zero) };
@@ -115,11 +118,10 @@ impl Lowering<'_> {
     }
 
     fn cast(&mut self, inst: Inst, source: Value) -> clif::Value {
-        let (data, a) = (&self.ctx[inst], self.value(source));
-        // Between a vector of `i1` and its mask, nothing changes.
-        if matches!(data.opcode, Opcode::Trunc | Opcode::SExt) && self.ctx.vector_shape(data.ty).is_some() {
-            return a;
+        if let Some(result) = self.cast_vector(inst, source) {
+            return result;
         }
+        let (data, a) = (&self.ctx[inst], self.value(source));
         let ty = self.type_of(inst);
         match data.opcode {
             Opcode::Trunc if data.ty == Type::I1 => {
@@ -155,21 +157,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn shuffle(&mut self, a: clif::Value, b: clif::Value, mask: &[u32], ty: clif::Type) -> clif::Value {
-        let size = ty.lane_type().bytes();
-        let first_bytes = mask.iter().map(|&lane| if lane == POISON_LANE { 0 } else { lane * size });
-        let bytes: Vec<u8> = first_bytes.flat_map(|first| first as u8..(first + size) as u8).collect();
-        let mask = self.builder.func.dfg.immediates.push(bytes.into());
-        let [a, b] = [a, b].map(|vector| self.reinterpret(vector, types::I8X16));
-        let shuffled = self.builder.ins().shuffle(a, b, mask);
-        self.reinterpret(shuffled, ty)
-    }
-
     fn compare_floats(&mut self, predicate: FloatPredicate, a: clif::Value, b: clif::Value) -> clif::Value {
         use FloatPredicate::*;
         let is_vector = self.builder.func.dfg.value_type(a).is_vector();
         let has_all = self.is_x86() && !is_vector;
         let condition = match predicate {
+            // Only in this form does Cranelift see a minimum or a maximum.
+            Ogt if is_vector => return self.compare_floats(Olt, b, a),
             Oeq => FloatCC::Equal,
             Ogt => FloatCC::GreaterThan,
             Oge => FloatCC::GreaterThanOrEqual,
@@ -236,6 +230,13 @@ impl Lowering<'_> {
             Minimum => ins.fmin(a, b),
             Maximum => ins.fmax(a, b),
             Fma => ins.fma(a, b, c),
+            Fmuladd if self.env.isa.has_native_fma() => ins.fma(a, b, c),
+            Fmuladd => {
+                let product = ins.fmul(a, b);
+                self.builder.ins().fadd(product, c)
+            }
+            VectorReduceOr => ins.vany_true(a),
+            VectorReduceAnd => ins.vall_true(a),
             // These are named after functions of the maths library.
             Round | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Exp | Exp2
             | Exp10 | Log | Log2 | Log10 | Pow | Ldexp => {

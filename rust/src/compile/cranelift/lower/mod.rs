@@ -11,6 +11,7 @@ mod second_returns;
 mod stack_protector;
 mod stubs;
 mod tail_calls;
+mod vectors;
 mod wide_floats;
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
@@ -153,7 +154,10 @@ fn machine_type(ctx: &Context, ty: Type) -> clif::Type {
         TypeKind::Float(_) if ty == Type::FLOAT => types::F32,
         TypeKind::Float(_) if ty == Type::DOUBLE => types::F64,
         TypeKind::Float(_) if is_wide(ty) => wide_floats::WIDE,
-        TypeKind::Vector { element, len, .. } => machine_type(ctx, element).by(len).expect("a legal vector"),
+        TypeKind::Vector { element, .. } => {
+            let lane = machine_type(ctx, element);
+            lane.by(128 / lane.bits()).expect("a legal vector")
+        }
         ref kind => unreachable!("{kind:?} was not legalised"),
     }
 }
@@ -181,9 +185,10 @@ impl Lowering<'_> {
             Opcode::Alloca if self.canary.is_some() => None,
             Opcode::Alloca => Some(self.alloca(inst)),
             Opcode::Load | Opcode::Store | Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw => {
-                self.access(inst)
+                self.access_short(inst).unwrap_or_else(|| self.access(inst))
             }
             Opcode::GetElementPtr => Some(Lowered::Value(self.element_address(inst))),
+            Opcode::ShuffleVector => Some(self.shuffle(inst)),
             Opcode::ExtractValue => Some(Lowered::Value(self.result_of_call(inst))),
             _ => Some(Lowered::Value(self.compute(inst))),
         };

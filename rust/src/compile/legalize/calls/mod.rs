@@ -158,9 +158,10 @@ impl Legalizer {
             while let Some(block) = ctx[old].first {
                 ctx.place_block(block, new, None);
             }
-            self.position.set(Position::Before(ctx.function_insts(new).next().expect("a body")));
             (new, ctx[old].arguments.clone(), ctx[new].arguments.clone())
         };
+        let first = self.ctx().function_insts(new).next().expect("a body");
+        self.position.set(Position::Before(first));
         let mut carriers = news.iter().map(|&argument| self.term(argument.into()));
         if flat.returns_in_memory {
             self.result_address.set(carriers.next().map(|it| it.value));
@@ -169,6 +170,7 @@ impl Legalizer {
             let value = self.receive(ty, Role::Argument, &mut carriers).value;
             self.edit().replace_uses(argument, value);
         }
+        self.kept.borrow_mut().extend(self.ctx().function_insts(new).take_while(|&it| it != first));
         new
     }
 

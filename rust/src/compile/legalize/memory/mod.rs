@@ -35,6 +35,9 @@ impl Legalizer {
         operands: &[Term<'a>],
     ) -> Term<'a> {
         let access = detail.access().expect("an access");
+        if let Some(result) = self.access_short(access, ty, operands) {
+            return result;
+        }
         let is_double_word = |ty: Type| access.ordering.is_some() && self.bits(ty) == 128;
         match (detail, operands) {
             (_, &[address]) if self.form(ty) == Form::Stored => {

@@ -17,7 +17,7 @@ impl Legalizer {
             return Some(self.lane_by_lane(Action::Intrinsic(intrinsic), ty, operands));
         }
         if let Some(step) = reduction_step(intrinsic) {
-            return Some(self.reduce(step, operands));
+            return self.reduce_mask(intrinsic, operands[0]).or_else(|| Some(self.reduce(step, operands)));
         }
         let count = self.lane_count(ty);
         let number = |index: usize| Some(operands[index].constant()?.low_u64() as usize);

@@ -1,8 +1,11 @@
 //! Vectors: register by register where SIMD has the operation, and otherwise lane by lane.
 
+mod arithmetic;
+mod conversions;
 mod intrinsics;
+mod masks;
+mod registers;
 
-use super::forms::SIMD_BITS;
 use super::{Action, Form, Legalizer, Term};
 use crate::compile::passing::is_wide;
 use crate::ir::*;
@@ -11,7 +14,7 @@ impl<'a> Term<'a> {
     pub(super) fn lanes(self) -> Vec<Self> {
         let legalizer = self.legalizer;
         match legalizer.form(self.ty) {
-            Form::Lanes => self.parts().collect(),
+            Form::Lanes if self.holder().is_none() => self.parts().collect(),
             Form::Chunks(_) => self.parts().flat_map(Term::lanes).collect(),
             _ => (0..legalizer.lane_count(self.ty)).map(|index| self.lane(index)).collect(),
         }
@@ -21,7 +24,7 @@ impl<'a> Term<'a> {
         let legalizer = self.legalizer;
         let per_register = legalizer.lane_count(self.ty) / legalizer.register_count(self.ty).max(1);
         match legalizer.form(self.ty) {
-            Form::Lanes => self.part(index),
+            Form::Lanes => legalizer.held_lane(self, index).unwrap_or_else(|| self.part(index)),
             Form::Chunks(_) => self.part(index / per_register).lane(index % per_register),
             _ if self.value.is_constant() => {
                 let lane = legalizer.edit().constant_element(self.value, index as u64);
@@ -65,7 +68,7 @@ impl Legalizer {
 
     /// An operation in which each lane of the result rests on the same lane of the operands alone.
     pub(super) fn lane_by_lane<'a>(&'a self, action: Action, ty: Type, operands: &[Term<'a>]) -> Term<'a> {
-        if let Some(result) = self.with_masks(action, ty, operands) {
+        if let Some(result) = self.in_registers(action, ty, operands) {
             return result;
         }
         let form = self.form(ty);
@@ -98,50 +101,22 @@ impl Legalizer {
         self.join(ty, fields.into_iter().zip(0..).map(field))
     }
 
-    /// Keeps comparisons, and the logic and selections on them, in SIMD registers.
-    fn with_masks<'a>(&'a self, action: Action, ty: Type, operands: &[Term<'a>]) -> Option<Term<'a>> {
-        use Opcode::*;
-        let Action::Inst(opcode, detail) = action else { return None };
-        let mask_of = |term: Term| self.masks.borrow().get(&term.value).map(|&mask| self.term(mask));
-        let a = operands[0];
-        let mask = match opcode {
-            ICmp | FCmp if self.register_count(a.ty) > 0 => {
-                let lane = self.int_type(self.bits(self.lane_type(a.ty)));
-                let count = (SIMD_BITS / self.bits(lane)) as usize;
-                let chunks = a.parts().zip(operands[1].parts()).map(|(x, y)| {
-                    let bits = self.insert(opcode, self.vector_type(Type::I1, count), &[x, y], detail);
-                    let wide = self.vector_type(lane, count);
-                    self.verbatim(|builder| builder.cast(SExt, bits.value, wide))
-                });
-                self.join(self.vector_type(lane, self.lane_count(ty)), chunks)
+    /// The rules that take no lane out of a register.
+    fn in_registers<'a>(&'a self, action: Action, ty: Type, operands: &[Term<'a>]) -> Option<Term<'a>> {
+        let converted = || match action {
+            Action::Inst(opcode, _) if opcode.is_cast() => {
+                self.convert_in_registers(opcode, operands[0], ty, Flags::NONE)
             }
-            And | Or | Xor => {
-                let mask = mask_of(a)?;
-                let constant = self.ctx().as_uniform_int(operands[1].value);
-                let other = constant.map(|bit| self.int(mask.ty, -(bit.low_u64() as i64)));
-                mask.binary(opcode, other.or(mask_of(operands[1])).filter(|other| other.ty == mask.ty)?)
-            }
-            SExt => return mask_of(a).filter(|mask| mask.ty == ty),
-            ZExt => return mask_of(a).filter(|mask| mask.ty == ty).map(|mask| mask & 1),
-            Select => {
-                let mask =
-                    mask_of(a).filter(|mask| self.register_count(mask.ty) == self.register_count(ty))?;
-                let chunks =
-                    mask.parts().zip(operands[1].parts().zip(operands[2].parts())).map(|(mask, (x, y))| {
-                        let narrow = self.vector_type(Type::I1, self.lane_count(x.ty));
-                        self.verbatim(|builder| {
-                            let bits = builder.cast(Trunc, mask.value, narrow);
-                            builder.select(bits, x.value, y.value)
-                        })
-                    });
-                return Some(self.join(ty, chunks));
-            }
-            _ => return None,
+            _ => None,
         };
-        // Cranelift drops these lanes if only the mask is used.
-        let bits = self.join(ty, mask.lanes().into_iter().map(|lane| lane.resize_unsigned(Type::I1)));
-        self.masks.borrow_mut().insert(bits.value, mask.value);
-        Some(bits)
+        let is_one_register = operands[0].ty == ty && self.register_count(ty) == 1;
+        if self.lane_count(ty) == 0 {
+            return None;
+        }
+        self.with_masks(action, ty, operands)
+            .or_else(converted)
+            .or_else(|| self.on_short_vectors(action, ty, operands))
+            .or_else(|| is_one_register.then(|| self.in_one_register(action, operands))?)
     }
 
     pub(super) fn extract_lane<'a>(&'a self, vector: Term<'a>, index: Term<'a>) -> Term<'a> {
@@ -180,23 +155,44 @@ impl Legalizer {
             POISON_LANE => self.zero(self.lane_type(ty)),
             _ => [a, b][at as usize / count].lane(at as usize % count),
         };
-        if self.register_count(ty) == 0 || self.register_count(a.ty) == 0 {
+        if !self.fits_registers(ty) || !(a.is_in_registers() || b.is_in_registers()) {
             return self.vector(ty, mask.iter().map(lane).collect());
         }
-        let sources: Vec<_> = a.parts().chain(b.parts()).collect();
-        let size = self.lane_count(sources[0].ty) as u32;
-        let chunks = mask.chunks(size as usize).map(|mask| {
-            let used = || mask.iter().filter(|&&at| at != POISON_LANE).map(|at| at / size);
-            let (first, last) = (used().min().unwrap_or(0), used().max().unwrap_or(0));
-            if used().any(|source| source != first && source != last) {
-                return self.vector(sources[0].ty, mask.iter().map(lane).collect());
-            }
-            let local = |&at: &u32| if at / size == first { at % size } else { size + at % size };
-            let indices = self.edit().indices(&mask.iter().map(local).collect::<Vec<_>>());
-            let operands = [sources[first as usize], sources[last as usize]];
-            self.insert(Opcode::ShuffleVector, operands[0].ty, &operands, Detail::Indices(indices))
+        let sources = [a.registers(), b.registers()].concat();
+        let size = self.lane_count(sources[0].ty);
+        // The register that a lane comes from, and its place there.
+        let place =
+            |at: usize| (at / count * sources.len() / 2 + at % count / size, (at % count % size) as u32);
+        let registers = mask.chunks(size).map(|mask| {
+            let places: Vec<_> = (0..size)
+                .map(|at| mask.get(at).filter(|&&it| it != POISON_LANE).map(|&it| place(it as usize)))
+                .collect();
+            self.gather_from(&sources, &places)
         });
-        self.join(ty, chunks)
+        self.join_registers(ty, registers.collect())
+    }
+
+    /// One register from lanes of `sources`, which it takes in one at a time.
+    fn gather_from<'a>(&'a self, sources: &[Term<'a>], places: &[Option<(usize, u32)>]) -> Term<'a> {
+        let mut used: Vec<usize> = places.iter().flatten().map(|it| it.0).collect();
+        used.sort_unstable();
+        used.dedup();
+        let Some((&first, others)) = used.split_first() else { return self.zero(sources[0].ty) };
+        let own = |place: &Option<(usize, u32)>, source| place.filter(|it| it.0 == source).map(|it| it.1);
+        let mut taken: Vec<u32> = places.iter().map(|it| own(it, first).unwrap_or(POISON_LANE)).collect();
+        let mut result = sources[first];
+        if others.is_empty() && taken.iter().zip(0..).any(|(&lane, at)| lane != at && lane != POISON_LANE) {
+            return self.pick(result, result, taken.into_iter());
+        }
+        for &source in others {
+            let mask = places
+                .iter()
+                .zip(&taken)
+                .map(|(it, &old)| own(it, source).map_or(old, |it| places.len() as u32 + it));
+            result = self.pick(result, sources[source], mask.clone());
+            taken = mask.zip(0..).map(|(lane, at)| if lane == POISON_LANE { lane } else { at }).collect();
+        }
+        result
     }
 
     pub(super) fn bitcast<'a>(&'a self, value: Term<'a>, ty: Type) -> Term<'a> {

@@ -1,0 +1,120 @@
+//! Operations on one register that SIMD lacks, spelled in those that it has.
+
+use crate::analysis::known_bits::bits_of;
+use crate::compile::legalize::{Action, Legalizer, Term};
+use crate::ir::FloatPredicate::Olt;
+use crate::ir::Intrinsic::*;
+use crate::ir::*;
+use crate::num::Int;
+
+impl<'a> Term<'a> {
+    fn uniform(self) -> Option<Int> {
+        self.legalizer.ctx().as_uniform_int(self.value)
+    }
+
+    /// The type with as many lanes, which are integers of this width.
+    fn integers(self, width: u32) -> Type {
+        self.legalizer.vector_type(self.legalizer.int_type(width), self.legalizer.lane_count(self.ty))
+    }
+
+    fn as_integers(self) -> Self {
+        self.bitcast(self.integers(self.lane_bits()))
+    }
+
+    fn as_bytes(self) -> Self {
+        self.bitcast(self.legalizer.register_type(Type::I8))
+    }
+
+    /// Of unsigned lanes, in twice their width.
+    fn whole_product(self, other: Self) -> Self {
+        let wide = self.integers(2 * self.lane_bits());
+        self.resize_unsigned(wide) * other.resize_unsigned(wide)
+    }
+}
+
+impl Legalizer {
+    /// `None` for what goes lane by lane.
+    pub(super) fn in_one_register<'a>(&'a self, action: Action, operands: &[Term<'a>]) -> Option<Term<'a>> {
+        let (a, width) = (operands[0], operands[0].lane_bits());
+        let top = i64::from(width) - 1;
+        Some(match (action, operands) {
+            (Action::Inst(Opcode::Mul, _), &[_, b]) => a.whole_product(b).resize_unsigned(a.ty),
+            (Action::Inst(opcode, _), &[_, b]) if opcode.is_division() && width <= 32 => {
+                let divisor = b.uniform().filter(|it| !it.is_zero())?;
+                let quotient = match opcode {
+                    Opcode::UDiv | Opcode::URem => {
+                        let is_small = bits_of(&self.ctx(), a.value).is_non_negative();
+                        self.divide(a, divisor.low_u64(), is_small)
+                    }
+                    _ => {
+                        let size = self.divide(a.call_without_poison(Abs), divisor.abs().low_u64(), true);
+                        let sign = if divisor.is_negative() { !a.ashr(top) } else { a.ashr(top) };
+                        (size ^ sign) - sign
+                    }
+                };
+                if matches!(opcode, Opcode::UDiv | Opcode::SDiv) { quotient } else { a - quotient * b }
+            }
+            (Action::Intrinsic(Smin), &[_, b]) => a.icmp(IntPredicate::Slt, b).select(a, b),
+            (Action::Intrinsic(Smax), &[_, b]) => a.icmp(IntPredicate::Sgt, b).select(a, b),
+            (Action::Intrinsic(Umin), &[_, b]) => a.icmp(IntPredicate::Ult, b).select(a, b),
+            (Action::Intrinsic(Umax), &[_, b]) => a.icmp(IntPredicate::Ugt, b).select(a, b),
+            (Action::Intrinsic(it @ (Fshl | Fshr)), &[_, b, amount]) => {
+                let amount = (amount.uniform()?.low_u64() % u64::from(width)) as i64;
+                match (amount, if it == Fshl { amount } else { top + 1 - amount }) {
+                    (0, _) if it == Fshl => a,
+                    (0, _) => b,
+                    (_, left) => (a << left) | (b >> (top + 1 - left)),
+                }
+            }
+            (Action::Intrinsic(Ctpop), _) => {
+                let counts = a.as_bytes().call(Ctpop, &[]).bitcast(a.ty);
+                (3..width.ilog2()).fold(counts, |sums, step| sums + (sums >> (1i64 << step))) & 0xff
+            }
+            (Action::Intrinsic(Bswap), _) => {
+                self.pick(a.as_bytes(), a.as_bytes(), (0..16).map(|at| at ^ (width / 8 - 1))).bitcast(a.ty)
+            }
+            (Action::Intrinsic(Copysign), &[_, sign]) => ((a.as_integers() & Int::signed_max(width))
+                | (sign.as_integers() & Int::signed_min(width)))
+            .bitcast(a.ty),
+            (Action::Intrinsic(Minnum | Minimumnum), &[_, b]) => self.extreme_number(a, b, false),
+            (Action::Intrinsic(Maxnum | Maximumnum), &[_, b]) => self.extreme_number(a, b, true),
+            _ => return None,
+        })
+    }
+
+    /// After Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994). A dividend that
+    /// `is_small` is at most half of the type's range.
+    fn divide<'a>(&'a self, dividend: Term<'a>, divisor: u64, is_small: bool) -> Term<'a> {
+        let (width, shift) = (dividend.lane_bits(), divisor.next_power_of_two().ilog2());
+        if divisor.is_power_of_two() {
+            return dividend >> i64::from(shift);
+        }
+        let factor = (1u128 << (width + shift - u32::from(is_small))) / u128::from(divisor) + 1;
+        let factor = self.wide_int(dividend.ty, Int::from_u128(128, factor).resize_unsigned(width));
+        let high = (dividend.whole_product(factor) >> i64::from(width)).resize_unsigned(dividend.ty);
+        // The factor of a large dividend has one more bit, which is added here.
+        (if is_small { high } else { high + ((dividend - high) >> 1) }) >> i64::from(shift - 1)
+    }
+
+    /// As for scalars, a NaN is passed over and `-0.0` is less than `0.0`.
+    fn extreme_number<'a>(&'a self, a: Term<'a>, b: Term<'a>, is_greatest: bool) -> Term<'a> {
+        // One instruction on x86. It gives `y` for a NaN or a tie.
+        let pick =
+            |x: Term<'a>, y: Term<'a>| if is_greatest { y.fcmp(Olt, x) } else { x.fcmp(Olt, y) }.select(x, y);
+        let wins_ties = |it: Term| {
+            let lane = self.edit().splat_value(it.value);
+            let number = lane.and_then(|it| self.ctx().as_float(it));
+            number.is_some_and(|it| !it.is_nan() && (!it.is_zero() || it.is_negative() != is_greatest))
+        };
+        if let Some((x, y)) =
+            [(a, b), (b, a)].into_iter().find(|it| it.1.value.is_constant() && wins_ties(it.1))
+        {
+            return pick(x, y);
+        }
+        let (a, b) = (a.is_nan().select(b, a), b.is_nan().select(a, b));
+        let (first, second) = (pick(a, b).as_integers(), pick(b, a).as_integers());
+        let extreme = if is_greatest { first & second } else { first | second }.bitcast(a.ty);
+        // Of two NaNs, their sum is a quiet one.
+        a.is_nan().select(a + b, extreme)
+    }
+}
