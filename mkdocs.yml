@@ -12,6 +12,7 @@ nav:
   - Editing: editing.md
   - Analyses and passes: passes.md
   - Tools for pass authors: transforms.md
+  - Vector loops: vectoriser.md
   - Running: running.md
   - Checked memory: memory.md
   - Traps and Ctrl-C: traps.md

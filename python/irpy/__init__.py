@@ -152,6 +152,7 @@ if TYPE_CHECKING:
     from ._optimize import ModulePass, default_passes, optimize
     from ._pictures import Drawing
     from ._running import Globals, Run
+    from ._vectorization import LoopRemark, explain_vectorization
     from ._words import (
         AtomicOperation,
         Backend,
@@ -176,7 +177,7 @@ else:
         if name in __all__:
             homes = (
                 "_words _files _compiling _running _optimize _diagnostic _known_bits _debug_info _pictures"
-                " _location"
+                " _location _vectorization"
             )
             for home in homes.split():
                 members = vars(__import__(home, globals(), level=1))
@@ -271,6 +272,7 @@ __all__ = [
     "LandingPad",
     "LinkError",
     "Location",
+    "LoopRemark",
     "Linkage",
     "Load",
     "Loop",
@@ -345,6 +347,7 @@ __all__ = [
     "compile",
     "default_passes",
     "emit_object",
+    "explain_vectorization",
     "known_bits",
     "load",
     "load_program",

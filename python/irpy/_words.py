@@ -70,6 +70,7 @@ Pass = Literal[
     "indvars",
     "loop-deletion",
     "loop-unroll",
+    "loop-vectorize",
     "loop-reduce",
     "globaldce",
 ]

@@ -248,6 +248,10 @@ impl LoopInfo {
     }
 }
 
+/// The property of a vector loop, and of the scalar loop that does its remainder.
+pub const VECTORIZED: &[u8] = b"llvm.loop.isvectorized";
+/// The property of the copy of a loop that checks each access, and runs only if one may trap.
+pub const CHECKED_COPY: &[u8] = b"irpy.loop.checked_copy";
 pub const LOOP_HINTS: MdKind = MdKind::fixed("llvm.loop");
 
 /// The one item that is there, however often it is repeated.

@@ -4,6 +4,7 @@ mod loops;
 mod module;
 mod scalar;
 
+pub use self::loops::loop_vectorize::run_with_remarks as vectorize_loops;
 use self::loops::*;
 use self::module::*;
 use self::scalar::*;
@@ -16,6 +17,7 @@ crate::keywords! {
         SimplifyCfg "simplifycfg", Gvn "gvn", Dse "dse", Inline "inline", LoopSimplify "loop-simplify",
         LoopRotate "loop-rotate", Licm "licm", IndVars "indvars", LoopDeletion "loop-deletion",
         LoopUnroll "loop-unroll", LoopReduce "loop-reduce", GlobalDce "globaldce",
+        LoopVectorize "loop-vectorize",
     }
 }
 
@@ -28,7 +30,7 @@ pub fn level(opt_level: u8) -> &'static [Pass] {
         _ => &[
             Sroa, InstCombine, SimplifyCfg, Inline, GlobalDce, Sroa, InstSimplify, Sccp, SimplifyCfg, Sroa, Gvn,
             LoopRotate, Licm, IndVars, LoopDeletion, LoopUnroll,
-            Sroa, InstCombine, SimplifyCfg, Gvn, Dse, LoopReduce, Dce, SimplifyCfg, GlobalDce,
+            Sroa, InstCombine, SimplifyCfg, Gvn, Dse, LoopVectorize, LoopReduce, Dce, SimplifyCfg, GlobalDce,
         ],
     }
 }
@@ -83,6 +85,7 @@ fn on_function(pass: Pass) -> Option<fn(&mut Context, &DataLayout, Global)> {
         Pass::IndVars => indvars::run,
         Pass::LoopDeletion => loop_deletion::run,
         Pass::LoopUnroll => loop_unroll::run,
+        Pass::LoopVectorize => loop_vectorize::run,
         Pass::LoopReduce => loop_reduce::run,
         Pass::Inline | Pass::GlobalDce => return None,
     })

@@ -1,6 +1,7 @@
 //! The machine that code is made for.
 
 pub mod abi;
+pub mod costs;
 pub mod cpu;
 mod layout;
 

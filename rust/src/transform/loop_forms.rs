@@ -56,6 +56,21 @@ pub fn preheader_and_latch(ctx: &Context, loops: &LoopInfo, l: Loop) -> Option<(
     loops.preheader(ctx, l).zip(loops.latch(ctx, l))
 }
 
+/// Adds a property with the value 1 to those of the loop that `backedge` closes.
+pub fn set_loop_property(ctx: &mut Context, backedge: Inst, name: &[u8]) {
+    let tuple =
+        |fields: Vec<Field>, distinct| Node { kind: NodeKind::Tuple, distinct, fields: fields.into() };
+    let one = ctx.const_i64(Type::I32, 1);
+    let property = tuple(vec![Field::Md(ctx.md_string(name)), Field::Md(ctx.md_value(one))], false);
+    // A loop's node starts with itself.
+    let own = ctx.reserve_metadata();
+    let mut fields = vec![Field::Md(own), Field::Md(ctx.md_node(property))];
+    let earlier = ctx.attachment(backedge, LOOP_HINTS).and_then(|it| ctx.node(it));
+    fields.splice(1..1, earlier.iter().flat_map(|it| it.fields.iter().skip(1).copied()));
+    ctx.define_metadata(own, Metadata::Node(tuple(fields, true)));
+    ctx.set_attachment(backedge, LOOP_HINTS, Some(own));
+}
+
 /// For a backedge that is never taken.
 pub fn remove_backedge(ctx: &mut Context, latch: Block, header: Block) {
     let Some(end) = ctx.terminator(latch).filter(|&it| ctx[it].opcode == Opcode::Br) else { return };

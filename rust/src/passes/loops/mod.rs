@@ -7,3 +7,4 @@ pub mod loop_reduce;
 pub mod loop_rotate;
 pub mod loop_simplify;
 pub mod loop_unroll;
+pub mod loop_vectorize;

@@ -9,6 +9,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(_level_passes, module)?)?;
     module.add_function(wrap_pyfunction!(_assume_host_layout, module)?)?;
     module.add_function(wrap_pyfunction!(_is_optimizable, module)?)?;
+    module.add_function(wrap_pyfunction!(_vectorize_loops, module)?)?;
     module.add_function(wrap_pyfunction!(_run_passes, module)?)
 }
 
@@ -28,6 +29,22 @@ fn _assume_host_layout(module: &Bound<'_, PyIrModule>) -> PyResult<()> {
 #[pyfunction]
 fn _is_optimizable(function: &Bound<'_, PyFunction>) -> PyResult<bool> {
     function.with(Mode::Read, |ctx, function| Ok(passes::is_optimizable(ctx, function)))
+}
+
+/// Runs `loop-vectorize`. Gives each loop's header and turns at once, and why it was left alone.
+#[pyfunction]
+fn _vectorize_loops<'py>(module: &Bound<'py, PyIrModule>) -> Reply<'py> {
+    module.reply(Mode::Edit, |ctx, module| {
+        let layout = ctx[module].props.data_layout.clone();
+        let functions: Vec<Global> =
+            ctx.functions(module).filter(|&it| passes::is_optimizable(ctx, it)).collect();
+        let remarks = functions.into_iter().flat_map(|it| passes::vectorize_loops(ctx, &layout, it));
+        let rows = remarks.map(|it| match it.outcome {
+            Ok(turns) => ((it.header, turns), (None, None)),
+            Err(refusal) => ((it.header, 1), (Some(refusal.reason), refusal.cause)),
+        });
+        Ok(rows.collect::<Vec<_>>())
+    })
 }
 
 #[pyfunction]

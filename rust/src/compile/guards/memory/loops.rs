@@ -12,13 +12,14 @@ use super::indices;
 use super::turns::CountedExit;
 use super::uses::disguise;
 use crate::analysis::Loop;
+use crate::analysis::loops::CHECKED_COPY;
 use crate::analysis::pointers::fixed_size;
 use crate::analysis::scev::{Kind, ScalarEvolution, Scev, Sign};
 use crate::compile::guards::places::Places;
 use crate::ir::*;
 use crate::transform::cloning::{clone_blocks, is_copyable};
 use crate::transform::expander::Expander;
-use crate::transform::loop_forms::{preheader_and_latch, simplify_loops_for_evolution};
+use crate::transform::loop_forms::{preheader_and_latch, set_loop_property, simplify_loops_for_evolution};
 use crate::transform::phis::incoming_value;
 use crate::transform::ssa::{Temporaries, uses_outside};
 
@@ -103,6 +104,11 @@ impl Checker {
                 }
             }
             index_checks.into_iter().for_each(|check| ctx.delete_inst(check));
+            if let Some(backedge) =
+                se.loops.latch(ctx, l).and_then(|it| copies[&ctx.terminator(it)?.into()].as_inst())
+            {
+                set_loop_property(ctx, backedge, CHECKED_COPY);
+            }
             plans.without_tables.extend(&accesses);
             plans.proved.extend(accesses);
             plans.tests.insert(branch, ranges);

@@ -1,0 +1,92 @@
+//! Values that move evenly from turn to turn, given what a test before the loop can make sure of.
+
+use super::body::Body;
+use crate::analysis::scev::{Kind, Operands, Scev, Sign, Solver};
+use crate::ir::*;
+
+/// `start + turn * step`
+#[derive(Clone, Copy, PartialEq)]
+pub struct Affine {
+    pub start: Scev,
+    pub step: Scev,
+}
+
+/// `start + turn * step predicate limit`
+#[derive(Clone, Copy, PartialEq)]
+pub struct Bound {
+    pub predicate: IntPredicate,
+    pub start: Scev,
+    pub step: i64,
+    pub limit: Scev,
+}
+
+#[derive(Default)]
+pub struct Assumptions {
+    /// Strides that are only known at run time, each with the constant that it is taken to be.
+    pub strides: Vec<(Scev, Scev)>,
+    /// They say that narrow counters do not wrap round.
+    pub bounds: Vec<Bound>,
+}
+
+impl Assumptions {
+    pub fn affine(&mut self, solver: Solver, body: &Body, e: Scev) -> Option<Affine> {
+        let e = self.with_strides(solver, e).computed()?;
+        self.split(solver, body, e)
+    }
+
+    fn with_strides(&self, solver: Solver, e: Scev) -> Scev {
+        let known = |part: Scev| self.strides.iter().find(|it| it.0 == part).map(|it| it.1);
+        if self.strides.is_empty() || !solver.any_part(e, &mut |it| known(it).is_some()) {
+            return e;
+        }
+        known(e).unwrap_or_else(|| {
+            let operands: Operands =
+                solver.operands(e).iter().map(|&it| self.with_strides(solver, it)).collect();
+            solver.rebuild(solver.kind(e), solver.bits(e), &operands)
+        })
+    }
+
+    fn split(&mut self, solver: Solver, body: &Body, e: Scev) -> Option<Affine> {
+        if solver.is_invariant(e, body.l) {
+            return Some(Affine { start: e, step: solver.number(e, 0) });
+        }
+        if let Some((start, step)) = solver.as_affine(e, body.l) {
+            return Some(Affine { start, step });
+        }
+        let kind = solver.kind(e);
+        if !matches!(kind, Kind::Add | Kind::Mul | Kind::Extend(_)) {
+            return None;
+        }
+        let parts: Vec<Affine> =
+            solver.operands(e).iter().map(|&it| self.split(solver, body, it)).collect::<Option<_>>()?;
+        let starts: Operands = parts.iter().map(|it| it.start).collect();
+        let is_fixed = |it: &Affine| solver.is_zero(it.step);
+        let step = match kind {
+            Kind::Add => solver.sum(&parts.iter().map(|it| it.step).collect::<Operands>()),
+            Kind::Mul if parts.iter().filter(|it| !is_fixed(it)).count() == 1 => {
+                let factors = parts.iter().map(|it| if is_fixed(it) { it.start } else { it.step });
+                solver.product(&factors.collect::<Operands>())
+            }
+            Kind::Extend(sign) => {
+                self.assume_no_wrap(solver, parts[0], sign)?;
+                solver.resize(parts[0].step, Sign::Signed, solver.bits(e))
+            }
+            _ => return None,
+        };
+        Some(Affine {
+            start: solver.rebuild(kind, solver.bits(e), &starts).computed()?,
+            step: step.computed()?,
+        })
+    }
+
+    fn assume_no_wrap(&mut self, solver: Solver, Affine { start, step }: Affine, sign: Sign) -> Option<()> {
+        let bits = Some(solver.bits(start)).filter(|it| (32..=64).contains(it))?;
+        let step = solver.as_constant(step)?.to_i64()?;
+        let at_most = if sign == Sign::Signed { IntPredicate::Sle } else { IntPredicate::Ule };
+        let bound = Bound { predicate: at_most, start, step, limit: solver.constant(sign.greatest(bits)) };
+        if !self.bounds.contains(&bound) {
+            self.bounds.push(bound);
+        }
+        Some(())
+    }
+}
