@@ -14,12 +14,15 @@ import timeit
 from pathlib import Path
 
 import numpy as np
+import vectors_arrays
 
 import irpy
 
 SOURCE = Path(__file__).with_name("vectors.c")
 PLOT = Path(__file__).parent.parent / "docs" / "array-kernels.svg"
 PEER = ["-O2", "-march=native", "-fno-math-errno", "-fveclib=libmvec"]
+# irpy gets such a kernel from the builder, and the peers the same source as before.
+ON_ARRAYS = " (ndarray)"
 BYTES = 128 * 1024
 RANDOM = np.random.default_rng(0)
 
@@ -52,7 +55,7 @@ def workloads():
         np.float32,
         np.float64,
     )
-    return {
+    kernels = {
         "brighten": over(u8, u8, scalars=[i32(40)]),
         "blend": over(u8, u8, u8, scalars=[u8(77)]),
         "upper_case": over(u8),
@@ -76,6 +79,9 @@ def workloads():
         "heat": [array(f64, 100 * 200), array(f64, 100 * 200), i32(100), i32(200)],
         "matrix_product": [*(array(f64, 100 * 100) for _ in range(3)), i64(100)],
     }
+    grids = [it.reshape(100, 200) for it in kernels["heat"][:2]]
+    on_arrays = {"blend": kernels["blend"], "saxpy": kernels["saxpy"], "heat": [*grids, i32(100), i32(200)]}
+    return kernels | {name + ON_ARRAYS: arguments for name, arguments in on_arrays.items()}
 
 
 def clang(*options):
@@ -94,8 +100,13 @@ def unoptimised_module():
 
 
 def with_irpy(m, backend):
-    program = irpy.compile(m, backend=backend)
-    return lambda name, arguments: (program[name], [it.item() if it.ndim == 0 else it for it in arguments])
+    from_c, from_builder = (irpy.compile(it, backend=backend) for it in (m, vectors_arrays.build()))
+
+    def prepare(name, arguments):
+        program = from_builder if name.endswith(ON_ARRAYS) else from_c
+        return program[name.removesuffix(ON_ARRAYS)], [it if it.ndim else it.item() for it in arguments]
+
+    return prepare
 
 
 def with_clang(m, path, *options):
@@ -111,6 +122,7 @@ def with_clang(m, path, *options):
         )
 
     def prepare(name, arguments):
+        name = name.removesuffix(ON_ARRAYS)
         function = library[name]
         function.restype = results[str(m.function(name).function_type.return_type)]
         return function, [convert(it) for it in arguments]
@@ -121,7 +133,10 @@ def with_clang(m, path, *options):
 def with_numba():
     import vectors_numba
 
-    return lambda name, arguments: (getattr(vectors_numba, name), arguments)
+    return lambda name, arguments: (
+        getattr(vectors_numba, name.removesuffix(ON_ARRAYS)),
+        [it.ravel() if it.ndim else it for it in arguments],
+    )
 
 
 def check(name, arguments, ways):
@@ -195,8 +210,9 @@ def draw(times):
 def main():
     kernels = workloads()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=kernels, help="these kernels, with no Numba and no plot")
+    parser.add_argument("--only", nargs="+", choices=kernels, help="these kernels, and no plot")
     parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--no-numba", action="store_true", help="also leaves out the plot")
     options = parser.parse_args()
     m = unoptimised_module()
     with tempfile.TemporaryDirectory() as folder:
@@ -206,19 +222,20 @@ def main():
             "Cranelift": with_irpy(m, "cranelift"),
             "LLVM tier": with_irpy(m, "llvm"),
         }
-    if not options.only:
+    if not options.no_numba:
         ways["Numba"] = with_numba()
-    print(f"{'microseconds':16}" + "".join(f"{way:>17}" for way in ways))
+    print(f"{'microseconds':18}" + "".join(f"{way:>17}" for way in ways))
     times = {}
     for name in options.only or kernels:
         check(name, kernels[name], ways)
         times[name] = microseconds(name, kernels[name], ways, options.rounds)
-        print(f"{name:16}" + "".join(f"{it:17.2f}" for it in times[name].values()))
+        print(f"{name:18}" + "".join(f"{it:17.2f}" for it in times[name].values()))
     for way, peer in [("Cranelift", "clang, 128 bits"), ("Cranelift", "clang"), ("LLVM tier", "clang")]:
         summarise(times, way, peer)
-    if not options.only:
+    if not options.no_numba:
         summarise(times, "Numba", "clang")
-        draw(times)
+        if not options.only:
+            draw(times)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from ._words import Stage
 
 
 class LoopRemark(NamedTuple):
-    """One loop, whose `header` and `cause` belong to an optimised copy of the module.
+    """A loop of the named `function`. Its `header` and `cause` belong to an optimised copy of the module.
 
     `turns` is how many of its turns are done at once. If that is 1, `reason` says why, and `cause` is the
     instruction at fault, if any one is.
@@ -43,7 +43,12 @@ def explain_vectorization(module: Module, *, checked: bool = True) -> tuple[Loop
     if not isinstance(checked, bool):
         raise IRTypeError(f"expected a bool as checked, got {type(checked).__name__}")
     stages, passes = get_args(Stage), default_passes(2)
-    left_out = {"debug", "entries", *(() if checked else ("promote", "memory", "traps", "stack", "calls"))}
+    left_out = {
+        "debug",
+        "strides",
+        "entries",
+        *(() if checked else ("promote", "memory", "traps", "stack", "calls")),
+    }
     copy = lower(module, [stage for stage in stages[: stages.index("optimize")] if stage not in left_out])
     optimize(copy, passes=passes[: passes.index("loop-vectorize")])
     return tuple(
