@@ -111,6 +111,7 @@ impl<'a> Reader<'a, '_> {
             |&it: &Global| self.ctx.name(it).starts_with(b"llvm.") && self.ctx.is_declaration(it);
         let intrinsics: Vec<_> = self.ctx.functions(self.module).filter(is_intrinsic).collect();
         let outdated: Vec<_> = intrinsics.into_iter().filter_map(|it| Outdated::of(self.ctx, it)).collect();
+        outdated.iter().try_for_each(|function| function.declare(self.ctx))?;
         outdated.into_iter().try_for_each(|function| function.replace(self.ctx))
     }
 

@@ -5,7 +5,6 @@ use num_bigint::BigInt;
 use super::Reader;
 use super::container::too_old;
 use super::operands::{Operands, too_short, wide_integer};
-use crate::bitcode::format::decode_signed;
 use crate::bitcode::format::nodes::*;
 use crate::ir::NodeKind::*;
 use crate::ir::*;
@@ -44,6 +43,11 @@ fn reshape(kind: NodeKind, record: &mut Vec<u64>) -> Result<()> {
     Ok(())
 }
 
+/// How bounds and enumerators were held before LLVM 11. The lowest bit says that the others are inverted.
+fn old_signed(number: u64) -> i64 {
+    (if number & 1 == 1 { !(number >> 1) } else { number >> 1 }) as i64
+}
+
 fn move_main_flag(record: &mut [u64]) {
     let (old, new) = MAIN_SUBPROGRAM;
     if record[11] & old != 0 {
@@ -73,7 +77,7 @@ impl Reader<'_, '_> {
             node.fields[index] = match specs[index].syntax {
                 FieldSyntax::UnsignedOrNode if has_plain_sizes => Field::Int(number),
                 FieldSyntax::SignedOrNode if has_plain_bound && index == 1 => {
-                    Field::Int(decode_signed(number) as u64)
+                    Field::Int(old_signed(number) as u64)
                 }
                 _ => self.node_field(kind, &specs[index], number)?,
             };
@@ -150,7 +154,7 @@ impl Reader<'_, '_> {
             DIEnumerator => {
                 let first = at(1).ok_or_else(too_short)?;
                 let value = match header & 4 {
-                    0 => Int::from_i64(64, decode_signed(first)),
+                    0 => Int::from_i64(64, old_signed(first)),
                     _ => wide_integer(self.integer_width(first)?, rest.rest()),
                 };
                 self.set_wide_field(node, "value", &value, header & 2 != 0)?;

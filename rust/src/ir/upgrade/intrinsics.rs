@@ -68,12 +68,16 @@ impl Outdated {
         Some(Self { function, plan })
     }
 
+    /// Declares what takes its place. `replace` does so too: this only settles the order of declarations.
+    pub fn declare(&self, ctx: &mut Context) -> Result<()> {
+        let Plan::Call(modern) = &self.plan else { return Ok(()) };
+        modern.declare_for(ctx, ctx[self.function].module, ctx[self.function].props.value_type).map(drop)
+    }
+
     pub fn replace(self, ctx: &mut Context) -> Result<()> {
+        self.declare(ctx)?;
         let Self { function, plan } = self;
         let module = ctx[function].module;
-        if let Plan::Call(modern) = &plan {
-            modern.declare_for(ctx, module, ctx[function].props.value_type)?;
-        }
         for (call, _) in only_calls(ctx, function).unwrap_or_default() {
             plan.apply(ctx, module, call)?;
         }

@@ -42,7 +42,8 @@ pub fn label_constraints(constraints: &[u8], first_label: usize) -> Option<Text>
             return None;
         }
         count += usize::from(takes_argument(constraint));
-        modern.push(if takes_argument(constraint) && count > first_label { b"!i" } else { constraint });
+        let is_label = takes_argument(constraint) && count > first_label;
+        modern.push([&b"!"[..is_label.into()], constraint].concat());
     }
     Some(modern.join(&b',').into())
 }
