@@ -9,6 +9,7 @@ nav:
   - Start: index.md
   - Building: building.md
   - Text: text.md
+  - Bitcode: bitcode.md
   - Editing: editing.md
   - Analyses and passes: passes.md
   - Tools for pass authors: transforms.md

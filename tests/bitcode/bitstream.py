@@ -116,6 +116,18 @@ def _variable(number, width):
 _SMALL = [_variable(number, 6) for number in range(1024)]
 
 
+# The bits that define an abbreviation, to stand among a block's entries.
+EMPTY_ARRAY = (
+    _fixed(2, 8)
+    + _variable(3, 5)
+    + "1"
+    + _variable(1, 8)
+    + _fixed(ARRAY << 1, 4)
+    + _fixed(FIXED << 1, 4)
+    + _variable(0, 5)
+)
+
+
 def _numbers(numbers):
     return "".join([_SMALL[number] if number < 1024 else _variable(number, 6) for number in numbers])
 
@@ -128,7 +140,9 @@ def _block_bits(before, block, outer_width):
     """Bits are a string of digits, and `before` starts at a multiple of 32 of them."""
     bits, blobs = "", 0
     for entry in block.entries:
-        if isinstance(entry, Block):
+        if isinstance(entry, str):
+            bits += entry
+        elif isinstance(entry, Block):
             bits = _block_bits(bits, entry, 8)
         elif entry.blob is None:
             bits += _fixed(3, 8) + _numbers([entry.code, len(entry.operands), *entry.operands])

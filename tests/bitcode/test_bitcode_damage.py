@@ -83,7 +83,7 @@ def test_an_error_names_the_producer_and_has_no_line():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (set_producer(b"LLVM6.0.1"), r"too old.* LLVM 7 to 22.*\(written by LLVM6\.0\.1\)"),
+        (lambda file: setattr(file, "entries", [file.block(MODULE)]), "too old.* LLVM 7 to 22"),
         (set_producer(b"LLVM23.0.0git"), r"too new.* LLVM 7 to 22.*\(written by LLVM23\.0\.0git\)"),
         (set_operand(IDENTIFICATION, 2, 0, 1), "too new"),
         (set_operand(MODULE, 1, 0, 1), "too old"),
@@ -107,6 +107,13 @@ def test_an_error_names_its_cause_and_leaves_the_context(ctx, change, cause):
     with pytest.raises(irpy.ParseError, match=cause):
         irpy.parse(changed(change), context=ctx)
     assert ctx.stats() == before
+
+
+def test_debug_information_from_before_llvm_7_is_too_old():
+    file = take_apart((HERE / "samples/llvm7.bc").read_bytes())
+    set_producer(b"LLVM6.0.1")(file)
+    with pytest.raises(irpy.ParseError, match=r"too old.* LLVM 7 to 22.*\(written by LLVM6\.0\.1\)"):
+        irpy.parse(put_together(file))
 
 
 def test_a_vendors_own_version_and_a_wrong_count_of_types_do_no_harm():

@@ -6,6 +6,7 @@ import sys
 import weakref
 from pathlib import Path
 
+import bitstream
 import llvmlite.binding as llvm
 import pytest
 from hypothesis import given, settings
@@ -86,6 +87,34 @@ def test_old_bitcode_computes_what_its_source_says(name):
     n, table = 6, [1, 2, 3, 4]
     expected = 2 * n + 6 + 5 + 7 + (n & 3) * table[n & 3] + table[2] + ord("e")
     assert irpy.compile(m, backend="interpreter")["checksum"](n) == expected
+
+
+def test_names_from_before_the_table_of_strings_read_as_in_llvm():
+    """LLVM 3.8 wrote CUDA's libdevice so. This makes such a file from one of today's."""
+    file = bitstream.take_apart(
+        irpy.parse("$group = comdat any\n@g = global i8 1, comdat($group)\n" + ADD).bitcode()
+    )
+    identification, module, table = file.entries
+    identification.record(1).operands = list(b"LLVM3.8.0")
+    module.record(1).operands = [1]
+    names = bitstream.Block(14)
+    for record in map(module.record, (12, 7, 8)):
+        offset, length, *rest = record.operands
+        name = table.entries[0].blob[offset:][:length]
+        record.operands = [*rest, length, *name] if record.code == 12 else rest[:12]
+        if record.code != 12:
+            names.entries.append(bitstream.Record(1, [len(names.entries), *name]))
+    module.entries.insert(-1, names)
+    old = bitstream.put_together(bitstream.Block(-1, [identification, module]))
+    assert normalize(irpy.parse(old)) == llvm_reading(old)
+    assert "@g = global i8 1, comdat($group)" in llvm_reading(old)
+
+
+def test_an_abbreviation_that_no_record_could_use_does_no_harm():
+    """Zig defines arrays of numbers of no bits."""
+    file = bitstream.take_apart(irpy.parse(ADD).bitcode())
+    file.block(bitstream.FUNCTION).entries.append(bitstream.EMPTY_ARRAY)
+    assert normalize(irpy.parse(bitstream.put_together(file))) == normalize(irpy.parse(ADD))
 
 
 def test_an_old_data_layout_is_upgraded_unless_irpy_saved_it():

@@ -41,6 +41,7 @@ pub mod record {
     pub const ATTRIBUTE_GROUP: u64 = 3;
     pub const VALUE_NAME: u64 = 1;
     pub const BLOCK_NAME: u64 = 2;
+    pub const FUNCTION_NAME: u64 = 3;
     pub const BLOCK_USE_LIST: u64 = 2;
     pub const BUNDLE_TAG: u64 = 1;
     pub const SYNC_SCOPE: u64 = 1;
@@ -60,6 +61,7 @@ pub mod module {
     pub const COMDAT: u64 = 12;
     pub const NAMES_OFFSET: u64 = 13;
     pub const ALIAS: u64 = 14;
+    pub const OLD_METADATA_COUNT: u64 = 15;
     pub const SOURCE_FILENAME: u64 = 16;
     pub const HASH: u64 = 17;
     pub const IFUNC: u64 = 18;

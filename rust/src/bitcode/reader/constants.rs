@@ -304,6 +304,14 @@ impl<'a> Reader<'a, '_> {
                 if expr.opcode == Opcode::ShuffleVector {
                     self.check_mask(parts[0], parts[2])?;
                 }
+                // Folding may make a new number for each lane.
+                for ty in [recipe.ty, self.ctx.type_of(parts[0])] {
+                    let lanes = self
+                        .ctx
+                        .vector_shape(ty)
+                        .map_or(1, |(len, _)| u64::from(len).min(fold::MAX_ELEMENTS));
+                    self.allowance.spend(lanes as usize * (32 + self.ctx.scalar_bits(ty) as usize / 8))?;
+                }
                 self.ctx.const_expr(expr, recipe.ty, &parts)?
             }
             Making::BlockAddress(index) => {
@@ -315,6 +323,11 @@ impl<'a> Reader<'a, '_> {
                     parts.resize_with(5, || self.ctx.zero(Type::PTR));
                     self.ctx.check_signed_pointer(&parts)?;
                 }
+                let is_function =
+                    |global: Global| self.ctx.signature(self.ctx[global].props.value_type).is_some();
+                let suits =
+                    kind != ConstantKind::DsoLocalEquivalent || parts[0].as_global().is_some_and(is_function);
+                ensure!(suits, Value, "dso_local_equivalent: expected a function, got ", parts[0]);
                 self.ctx.const_wrapper(kind, &parts)?
             }
         };

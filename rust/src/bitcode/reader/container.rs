@@ -7,6 +7,7 @@ use crate::bitcode::format::{MAGIC, OWN_PRODUCER, WRAPPER_MAGIC};
 use crate::ir::{Result, Text};
 use crate::{ensure, error};
 
+/// Files from 3.8 on, such as CUDA's libdevice, are read too, unless they have debug information.
 pub const OLDEST_LLVM: u32 = 7;
 pub const NEWEST_LLVM: u32 = 22;
 
@@ -25,12 +26,9 @@ impl Producer {
         self.0.starts_with(OWN_PRODUCER.as_bytes())
     }
 
-    fn check_version(&self) -> Result<()> {
-        match self.llvm_version() {
-            Some(..OLDEST_LLVM) => Err(too_old()),
-            Some(version) if version > NEWEST_LLVM => Err(too_new()),
-            _ => Ok(()),
-        }
+    /// A vendor's own number is taken to be recent.
+    pub fn is_before(&self, version: u32) -> bool {
+        self.llvm_version().is_some_and(|own| own < version)
     }
 }
 
@@ -63,7 +61,7 @@ fn cut_short(has: usize, needs: usize) -> crate::ir::Error {
 pub struct Container<'a> {
     /// At the header of the module's block.
     pub module: Stream<'a>,
-    pub strings: &'a [u8],
+    pub strings: Option<&'a [u8]>,
     /// Where the stream starts in the file.
     pub offset: usize,
 }
@@ -125,9 +123,10 @@ pub fn open<'a>(file: &'a [u8], producer: &mut Producer) -> Result<Container<'a>
     ensure!(count == 1, Unsupported, "this bitcode is cut short: it ends before its module");
     let module = Stream::new(bytes, modules[0]);
     match strings {
-        Some(strings) => Ok(Container { module, strings, offset }),
+        Some(_) => Ok(Container { module, strings, offset }),
         // LLVM 3.8 brought the producer's name, and LLVM 5 the table.
         None if producer.0.is_empty() => Err(too_old()),
+        None if producer.is_before(5) => Ok(Container { module, strings: None, offset }),
         None => Err(error!(Unsupported, "this bitcode is cut short: it ends before its table of names")),
     }
 }
@@ -142,5 +141,5 @@ fn identify(stream: &mut Stream, producer: &mut Producer) -> Result<()> {
             _ => {}
         }
     }
-    producer.check_version()
+    if producer.llvm_version() > Some(NEWEST_LLVM) { Err(too_new()) } else { Ok(()) }
 }

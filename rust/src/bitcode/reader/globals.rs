@@ -6,7 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::Reader;
 use super::constants::Slot;
-use super::operands::Operands;
+use super::operands::{Operands, text};
+use super::stream::Record;
+use crate::bitcode::format::codes::{block, record};
 use crate::bitcode::format::properties::*;
 use crate::ir::*;
 use crate::{ensure, error};
@@ -36,6 +38,9 @@ fn numbered<'t, T>(items: &'t [T], number: u64, noun: &'static str) -> Result<Op
 
 impl<'a> Reader<'a, '_> {
     fn name_operand(&mut self, operands: &mut Operands) -> Result<&'a [u8]> {
+        if self.strings.is_none() {
+            return Ok(b"");
+        }
         let name = self.table_string(operands.take()?, operands.take()?)?;
         Context::check_name(name).map(|()| name)
     }
@@ -54,9 +59,14 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub(super) fn comdat_record(&mut self, mut operands: Operands) -> Result<()> {
-        let name: Text = self.name_operand(&mut operands)?.into();
+        let mut name: Text = self.name_operand(&mut operands)?.into();
+        let selection = COMDAT_SELECTIONS.member(operands.take()?)?;
+        if self.strings.is_none() {
+            name = operands.counted_text()?;
+            Context::check_name(&name)?;
+        }
         ensure!(self.globals.comdat_names.insert(name.clone()), Value, "two comdats are called ", &*name);
-        self.globals.comdats.push(Comdat { name, selection: COMDAT_SELECTIONS.member(operands.take()?)? });
+        self.globals.comdats.push(Comdat { name, selection });
         Ok(())
     }
 
@@ -75,6 +85,11 @@ impl<'a> Reader<'a, '_> {
         let mut props = GlobalProps::new(GlobalKind::Variable, ty);
         props.constant = bits & 1 != 0;
         props.linkage = linkage(operands.take()?)?;
+        ensure!(
+            props.linkage != Linkage::ExternWeak || initializer == 0,
+            Value,
+            "an extern_weak variable has an initializer"
+        );
         props.align = alignment(operands.take()?)?;
         props.section = self.section(operands.take()?)?;
         props.visibility = VISIBILITIES.member(operands.or_zero())?;
@@ -175,10 +190,30 @@ impl<'a> Reader<'a, '_> {
         let (pointer, pointee) = (self.ctx.pointer_type(address_space)?, Some(props.value_type));
         let global = self.ctx.create_global(self.module, pointer, props);
         self.ctx.place_global(global, None);
-        self.ctx.set_name(global, name);
-        ensure!(self.ctx.name(global) == name, Value, "two globals are called ", name);
+        self.name_global(global, name)?;
         self.values.push(Slot::known(global.into(), pointee));
         Ok(global)
+    }
+
+    fn name_global(&mut self, global: Global, name: &[u8]) -> Result<()> {
+        self.ctx.set_name(global, name);
+        ensure!(self.ctx.name(global) == name, Value, "two globals are called ", name);
+        Ok(())
+    }
+
+    /// In a file from before the table of strings.
+    pub(super) fn read_global_names(&mut self, record: &mut Record<'a>) -> Result<()> {
+        self.stream.enter(block::NAMES)?;
+        while self.stream.next_record(record)? {
+            let mut operands = Operands(&record.operands);
+            let global = self.constant(operands.take()?)?.and_then(Value::as_global);
+            // Where the body is.
+            operands.several((record.code == record::FUNCTION_NAME).into())?;
+            let name = text(operands.0);
+            Context::check_name(&name)?;
+            self.name_global(global.ok_or_else(|| error!(Value, "a name is for no global"))?, &name)?;
+        }
+        Ok(())
     }
 
     pub(super) fn finish_globals(&mut self) -> Result<()> {

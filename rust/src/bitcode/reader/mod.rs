@@ -30,8 +30,8 @@ struct Reader<'a, 'c> {
     ctx: &'c mut Context,
     stream: Stream<'a>,
     producer: &'c Producer,
-    /// The names of globals and comdats are slices of this.
-    strings: &'a [u8],
+    /// The names of globals and comdats are slices of this, since LLVM 5.
+    strings: Option<&'a [u8]>,
     allowance: Allowance,
     module: Module,
     /// The module gets them at the end.

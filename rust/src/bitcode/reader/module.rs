@@ -9,9 +9,6 @@ use crate::ir::upgrade::{self, Outdated};
 use crate::ir::*;
 use crate::{ensure, error};
 
-/// Since LLVM 5: values are named by their distance, and the names of globals are in a table.
-const VERSION: u64 = 2;
-
 impl<'a> Reader<'a, '_> {
     pub(super) fn whole_module(&mut self) -> Result<()> {
         let mut record = Record::default();
@@ -37,6 +34,7 @@ impl<'a> Reader<'a, '_> {
             block::SYNC_SCOPES => {
                 self.read_texts(kind, record).map(|names| self.bodies.sync_scopes = Some(names))
             }
+            block::NAMES if self.strings.is_none() => self.read_global_names(record),
             block::FUNCTION => self.read_body(record),
             // Where the bodies are, the order of uses, and what linkers want to know: all follow from the module.
             block::NAMES
@@ -60,9 +58,12 @@ impl<'a> Reader<'a, '_> {
     fn module_record(&mut self, record: &Record) -> Result<()> {
         let mut operands = Operands(&record.operands);
         match record.code {
-            module::VERSION => match operands.take()? {
-                VERSION => {}
-                version => return Err(if version < VERSION { too_old() } else { too_new() }),
+            // Version 2 brought the table of strings.
+            module::VERSION => match (operands.take()?, self.strings) {
+                (1, None) | (2, Some(_)) => {}
+                (..2, _) => return Err(too_old()),
+                (2, None) => return Err(error!(Value, "it lacks its table of names")),
+                _ => return Err(too_new()),
             },
             module::TRIPLE => self.props.triple = text(operands.0),
             module::DATA_LAYOUT => self.set_layout(&text(operands.0))?,
@@ -79,7 +80,7 @@ impl<'a> Reader<'a, '_> {
             module::FUNCTION => self.function_record(operands)?,
             module::ALIAS => self.alias_record(GlobalKind::Alias, operands)?,
             module::IFUNC => self.alias_record(GlobalKind::IFunc, operands)?,
-            module::NAMES_OFFSET | module::HASH => {}
+            module::NAMES_OFFSET | module::OLD_METADATA_COUNT | module::HASH => {}
             code => return Err(unknown_record(code, "a module")),
         }
         Ok(())
@@ -128,7 +129,11 @@ impl<'a> Reader<'a, '_> {
 
     /// A slice of the table of strings, by its offset and its length.
     pub(super) fn table_string(&mut self, offset: u64, length: u64) -> Result<&'a [u8]> {
-        let string = self.strings.get(offset as usize..).and_then(|rest| rest.get(..length as usize));
+        let string = self
+            .strings
+            .unwrap_or_default()
+            .get(offset as usize..)
+            .and_then(|rest| rest.get(..length as usize));
         ensure!(string.is_some(), Value, "a name lies outside the table of names");
         self.allowance.spend(length as usize).map(|()| string.unwrap_or_default())
     }

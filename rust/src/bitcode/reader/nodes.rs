@@ -3,7 +3,7 @@
 use num_bigint::BigInt;
 
 use super::Reader;
-use super::container::too_old;
+use super::container::{OLDEST_LLVM, too_old};
 use super::operands::{Operands, too_short, wide_integer};
 use crate::bitcode::format::nodes::*;
 use crate::ir::NodeKind::*;
@@ -57,6 +57,9 @@ fn move_main_flag(record: &mut [u64]) {
 
 impl Reader<'_, '_> {
     pub(super) fn debug_node(&mut self, layout: &NodeLayout, record: &mut Vec<u64>) -> Result<Node> {
+        if self.producer.is_before(OLDEST_LLVM) {
+            return Err(too_old());
+        }
         let (kind, header) = (layout.kind, Operands(record).take()?);
         reshape(kind, record)?;
         let distinct = header & 1 == 1 || kind == DICompileUnit;
@@ -188,6 +191,10 @@ impl Reader<'_, '_> {
                 let language = at(1).ok_or_else(too_short)?;
                 let name = if language & NAMED_LANGUAGE == 0 { "language" } else { "sourceLanguageName" };
                 self.set_field(node, name, language & !NAMED_LANGUAGE)?;
+            }
+            DIGlobalVariableExpression if node.fields[1] == Field::Null => {
+                let empty = Node { kind: DIExpression, distinct: false, fields: Box::default() };
+                node.fields[1] = Field::Md(self.intern_node(empty));
             }
             DINamespace => self.set_field(node, "exportSymbols", header & 2)?,
             DILabel => {

@@ -73,7 +73,7 @@ impl<'r> Operands<'r> {
 
     /// Bytes before a zero.
     pub fn terminated_text(&mut self) -> Result<Text> {
-        let length = self.0.iter().position(|&byte| byte == 0).ok_or_else(too_short)?;
+        let length = self.0.iter().position(|&byte| byte as u8 == 0).ok_or_else(too_short)?;
         self.several(length as u64 + 1).map(|bytes| text(&bytes[..length]))
     }
 

@@ -58,11 +58,27 @@ impl<'a> Bits<'a> {
         number
     }
 
+    /// As `variable(6)`, which most numbers take. How many chunks one has is hard to predict, so this does not branch on it.
+    #[inline(always)]
+    fn usual(&mut self) -> u64 {
+        /// The highest bits of the first four chunks.
+        const MORE: u64 = 0b100000_100000_100000_100000;
+        let word = self.peek();
+        let lasts = !word & MORE;
+        if lasts == 0 {
+            return self.variable(6);
+        }
+        self.at += lasts.trailing_zeros() as usize + 1;
+        let chunks = word & (lasts ^ (lasts - 1));
+        chunks & 0x1f | chunks >> 1 & 0x3e0 | chunks >> 2 & 0x7c00 | chunks >> 3 & 0xf_8000
+    }
+
     #[inline(always)]
     fn scalar(&mut self, packing: Packing) -> u64 {
         match packing {
             Packing::Literal(number) => number,
             Packing::Fixed(width) => self.fixed(width),
+            Packing::Variable(6) => self.usual(),
             Packing::Variable(width) => self.variable(width),
             Packing::Char6 => CHAR6[self.fixed(6) as usize].into(),
             Packing::Array | Packing::Blob => {
@@ -242,7 +258,7 @@ impl<'a> Stream<'a> {
         // A copy stays in registers.
         let mut bits = self.bits;
         match element {
-            Packing::Variable(6) => operands.extend((0..count as usize).map(|_| bits.variable(6))),
+            Packing::Variable(6) => operands.extend((0..count as usize).map(|_| bits.usual())),
             Packing::Fixed(width) => operands.extend((0..count as usize).map(|_| bits.fixed(width))),
             _ => operands.extend((0..count as usize).map(|_| bits.scalar(element))),
         }
@@ -256,20 +272,24 @@ impl<'a> Stream<'a> {
             None => self.shared[self.scope.kind].get(index),
             Some(own) => self.own.get(self.scope.own_start + own),
         };
-        let Some(range) = abbreviation.cloned() else {
-            return Err(error!(Value, "a record names an abbreviation that is not defined"));
+        let Some(range) = abbreviation.filter(|range| !range.is_empty()).cloned() else {
+            return Err(error!(Value, "a record names an abbreviation that is malformed or not defined"));
         };
-        record.code = self.bits.scalar(self.packings[range.start]);
+        let (packings, mut bits) = (&self.packings[range], self.bits);
+        let (scalars, rest) = match *packings {
+            [ref scalars @ .., Packing::Array, element] => (scalars, Some(element)),
+            [ref scalars @ .., Packing::Blob] => (scalars, Some(Packing::Blob)),
+            _ => (packings, None),
+        };
+        record.code = bits.scalar(scalars[0]);
         record.operands.clear();
-        record.blob = &[];
-        for index in range.start + 1..range.end {
-            match self.packings[index] {
-                Packing::Array => return self.array(self.packings[index + 1], &mut record.operands),
-                Packing::Blob => record.blob = self.blob()?,
-                packing => record.operands.push(self.bits.scalar(packing)),
-            }
+        record.operands.extend(scalars[1..].iter().map(|&packing| bits.scalar(packing)));
+        (self.bits, record.blob) = (bits, &[]);
+        match rest {
+            None => Ok(()),
+            Some(Packing::Blob) => self.blob().map(|blob| record.blob = blob),
+            Some(element) => self.array(element, &mut record.operands),
         }
-        Ok(())
     }
 
     fn blob(&mut self) -> Result<&'a [u8]> {
@@ -298,7 +318,11 @@ impl<'a> Stream<'a> {
         };
         let is_valid =
             !scalars.is_empty() && !scalars.iter().any(|it| matches!(it, Packing::Array | Packing::Blob));
-        ensure!(is_valid && self.bits.at <= self.scope.end, Value, "an abbreviation is malformed");
+        ensure!(self.bits.at <= self.scope.end, Value, "an abbreviation runs past the end of its block");
+        // Zig defines some that are of no use, such as an array of numbers of no bits. They are left empty.
+        if !is_valid {
+            self.packings.truncate(start);
+        }
         self.described.map_or(&mut self.own, |kind| &mut self.shared[kind]).push(start..self.packings.len());
         Ok(())
     }

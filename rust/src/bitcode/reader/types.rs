@@ -1,5 +1,7 @@
 //! The table of types. A typed pointer becomes `ptr`, but what it pointed to is kept for old records that rely on it.
 
+use rustc_hash::FxHashSet;
+
 use super::Reader;
 use super::operands::{Operands, text, unknown_record};
 use super::stream::Record;
@@ -44,6 +46,22 @@ struct TypeRecord {
     name: Text,
 }
 
+/// A struct that another type holds before its own record must be searched for in its fields, at worst among all types.
+fn cost_of_early_uses(records: &[TypeRecord]) -> usize {
+    let (mut early, mut parts) = (FxHashSet::<u64>::default(), 0);
+    for (record, id) in records.iter().zip(0..) {
+        if let (
+            ty::ARRAY | ty::FUNCTION | ty::LITERAL_STRUCT | ty::NAMED_STRUCT | ty::TARGET,
+            [_, held @ ..],
+        ) = (record.code, &*record.operands)
+        {
+            early.extend(held.iter().copied().filter(|&part| part > id && part < records.len() as u64));
+            parts += held.len();
+        }
+    }
+    early.len().saturating_mul(parts)
+}
+
 impl<'a> Reader<'a, '_> {
     pub(super) fn read_types(&mut self, record: &mut Record<'a>) -> Result<()> {
         ensure!(self.types.types.is_empty(), Value, "the module has two tables of types");
@@ -66,6 +84,7 @@ impl<'a> Reader<'a, '_> {
                 }
             }
         }
+        self.allowance.spend(cost_of_early_uses(&records))?;
         for (id, record) in records.iter().enumerate() {
             checkpoint_at(id);
             self.types.types[id] = Some(self.type_record(id, record)?);

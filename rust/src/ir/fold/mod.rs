@@ -16,7 +16,7 @@ pub use self::scalar::{Operation, Scalar, ScalarType, Undefined, compare_floats,
 use super::*;
 
 /// Folding spells out no more elements than this, which keeps a run of insertions from being quadratic.
-const MAX_ELEMENTS: u64 = 1 << 12;
+pub const MAX_ELEMENTS: u64 = 1 << 12;
 
 /// The constant that a well-typed instruction of type `ty` gives, which may be a constant expression.
 /// All `operands` must be constants.

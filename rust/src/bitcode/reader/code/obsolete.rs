@@ -90,7 +90,9 @@ impl Reader<'_, '_> {
         made: &mut FxHashMap<u32, Value>,
         depth: u32,
     ) -> Result<Value> {
-        let index = match (self.values[id as usize].state, made.get(&id)) {
+        let slot =
+            self.values.get(id as usize).ok_or_else(|| error!(Value, "no constant has the number ", id))?;
+        let index = match (slot.state, made.get(&id)) {
             (State::Known(value), _) | (_, Some(&value)) => return Ok(value),
             (State::Recipe(index) | State::Obsolete(index), None) => index,
         };
