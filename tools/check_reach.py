@@ -6,7 +6,6 @@ turns a copy of them into the form that it makes of the rule. Rules with blocks 
 """
 
 import argparse
-import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -36,6 +35,9 @@ def form(value: irpy.Value) -> object:
         return value.opcode, *(sorted(operands, key=str) if value.is_commutative else operands)
     if isinstance(value, irpy.Argument):
         return value.index
+    if isinstance(value, irpy.Function):
+        # Without an intrinsic's types.
+        return ".".join(value.name.split(".")[:2])
     word = str(value).split()[-1]
     return word if word in ("undef", "poison") else "constant"
 
@@ -94,10 +96,10 @@ def fires(rule: Rule, bound: Binding, module: irpy.Module) -> bool:
     for pattern, inst in bound.items():
         if isinstance(pattern, irpy.Instruction) and isinstance(inst, irpy.Instruction):
             copy = copies[inst] = inst.clone()
-            copy.insert_at_end(block)
             for index, operand in enumerate(inst.operands):
                 if operand in copies:
                     copy.set_operand(index, copies[operand])
+            copy.insert_at_end(block)
     irpy.Builder(block).ret(copies[bound[rule.root]])
     result = outcome(function, rule.pass_)
     function.erase()
@@ -150,8 +152,11 @@ def main() -> None:
     meter.report(f"{options.programs} of functions()")
     meter = Meter(rules)
     # It complains that the meter changes nothing.
-    with contextlib.suppress(testing.PassFailure):
+    try:
         testing.check_pass(meter)
+    except testing.PassFailure as failure:
+        if failure.kind != "unchanged":
+            raise
     meter.report("check_pass with its defaults")
 
 
