@@ -26,7 +26,8 @@ def add_counters(module: irpy.Module) -> list[irpy.Block]:
         b.store(b.add(b.load(i64, counter), 1), counter)
     # Each function now writes memory, whatever it or a call of it had promised.
     for f in module.functions:
-        for owner in () if f.is_declaration else (f, *f.calls):
+        owners: list[irpy.Function | irpy.CallBase] = [] if f.is_declaration else [f, *f.calls]
+        for owner in owners:
             owner.attributes = {a for a in owner.attributes if not a.startswith(("memory(", "speculatable"))}
     return blocks
 
