@@ -49,17 +49,24 @@ fn split_edges_after(ctx: &mut Context, values: impl Iterator<Item = Value>) {
 
 /// Each list has the definitions of one variable, and no value is in two. Every reachable use of one of them gets
 /// the latest that ran, or poison. A failure leaves the function half edited.
-pub fn repair_ssa(ctx: &mut Context, function: Global, variables: &[Vec<Value>]) -> Result<()> {
-    let used: Vec<&Vec<Value>> =
-        variables.iter().filter(|all| all.iter().any(|&it| ctx.is_used(it))).collect();
-    split_edges_after(ctx, used.iter().copied().flatten().copied());
+///
+/// Uses in the blocks that `is_settled` accepts are known to be right, and are left alone.
+pub fn repair_ssa(
+    ctx: &mut Context,
+    function: Global,
+    variables: &[Vec<Value>],
+    is_settled: impl Fn(Block) -> bool,
+) -> Result<()> {
+    let is_in_doubt = |&value: &Value| !uses_outside(ctx, value, false, &is_settled).is_empty();
+    let doubtful: Vec<&Vec<Value>> = variables.iter().filter(|all| all.iter().any(is_in_doubt)).collect();
+    split_edges_after(ctx, doubtful.iter().copied().flatten().copied());
     let (cfg, mut temporaries) = (Cfg::new(ctx, function), Temporaries::default());
     let mut settings = Vec::new();
-    for definitions in used {
+    for definitions in doubtful {
         let slot = temporaries.add(ctx, function, ctx.type_of(definitions[0]));
         for &value in definitions {
-            let reachable = uses_outside(ctx, value, false, |it| !cfg.is_reachable(it));
-            Temporaries::reload(ctx, slot, &reachable);
+            let uses = uses_outside(ctx, value, false, |it| is_settled(it) || !cfg.is_reachable(it));
+            Temporaries::reload(ctx, slot, &uses);
             settings.push((slot, value));
         }
     }

@@ -38,7 +38,7 @@ pub fn repair_ssa(ctx: &mut Context, function: Global, mut variables: Vec<Vec<Va
     check_body(ctx, function, verify_all_but_dominance)?;
     variables.retain(|all| all.first().is_some_and(|it| it.as_block().is_none()));
     all_or_nothing(ctx, |ctx| {
-        definitions::repair_ssa(ctx, function, &variables)?;
+        definitions::repair_ssa(ctx, function, &variables, |_| false)?;
         super::first_fault(
             verify_all_but_dominance(ctx, function),
             [function.into(), " would not be valid: ".into()],

@@ -19,6 +19,8 @@ pub fn duplicate(
     region: &Region,
     entered_from: &Region,
 ) -> Result<Vec<(Value, Value)>> {
+    let is_entered = |&&block: &&Block| ctx[block].previous.is_none() || ctx.predecessors(block).any(|it| !region.contains(&it));
+    let has_one_way_in = region.iter().filter(is_entered).count() == 1 && region.is_disjoint(entered_from);
     let (blocks, mut map) = (Vec::from_iter(region.iter().copied()), FxHashMap::default());
     clone_blocks(ctx, &blocks, function, None, &mut map);
     let copy_of = |value: Value| map.get(&value).copied().unwrap_or(value);
@@ -57,7 +59,11 @@ pub fn duplicate(
     }
     if !entered_from.is_empty() {
         let insts = pairs.iter().filter(|(original, _)| original.as_inst().is_some());
-        repair_ssa(ctx, function, &insts.map(|&(original, copy)| vec![original, copy]).collect::<Vec<_>>())?;
+        let variables: Vec<_> = insts.map(|&(original, copy)| vec![original, copy]).collect();
+        // With one way in, a path from one version into the other starts afresh, so each keeps its own values.
+        let both = pairs.iter().flat_map(|&(original, copy)| [original, copy]).filter_map(Value::as_block);
+        let settled: Region = both.filter(|_| has_one_way_in).collect();
+        repair_ssa(ctx, function, &variables, |block| settled.contains(&block))?;
     }
     Ok(pairs)
 }
