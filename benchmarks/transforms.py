@@ -1,6 +1,6 @@
-"""How the larger edits grow: CPU time for each element at two sizes, of a function with wide phis and many blocks.
+"""How the larger edits grow, on a loop with many phis, blocks and exits.
 
-A linear edit has a ratio near 1.
+It prints the CPU time for each block at two sizes. A linear edit has a ratio near 1.
 """
 
 import argparse
@@ -14,7 +14,8 @@ def wide_loop(n: int) -> irpy.Function:
     """A loop with `n` phis, and a chain of `n` blocks that each call a function and may leave."""
     phis = "".join(f"%p{i} = phi i32 [ 0, %entry ], [ %v{i}, %b{n} ]\n" for i in range(n))
     chain = "".join(
-        f"b{i}: %v{i} = call i32 @g(i32 %p{i}, i32 %x)  br i1 %c, label %b{i + 1}, label %done\n" for i in range(n)
+        f"b{i}: %v{i} = call i32 @g(i32 %p{i}, i32 %x)  br i1 %c, label %b{i + 1}, label %done\n"
+        for i in range(n)
     )
     results = ", ".join(f"[ %v{i}, %b{i} ]" for i in range(n))
     return irpy.parse(f"""
@@ -47,8 +48,11 @@ EDITS: dict[str, Callable[[irpy.Function], object]] = {
     "inline each call": lambda f: [call.inline() for call in f.module.function("g").calls],
     "clone the loop": lambda f: irpy.LoopInfo(f).loops[0].clone(f.args[1]),
     "outline the loop": lambda f: f.outline(irpy.LoopInfo(f).loops[0].blocks),
+    "demote": lambda f: f.demote_values(values(f)),
     "demote and promote": lambda f: f.promote_slots(f.demote_values(values(f))),
-    "remove each exit": lambda f: [block.remove_edge(done) for done in f.blocks[-1:] for block in done.predecessors],
+    "remove each exit": lambda f: [
+        block.remove_edge(done) for done in f.blocks[-1:] for block in done.predecessors
+    ],
     "both frontiers": ask_every_block,
     "extract": lambda f: f.module.extract([f]),
 }
@@ -70,7 +74,11 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     for name, edit in EDITS.items():
-        small, large = (microseconds_each(edit, n, args.repeats) for n in (args.size, 8 * args.size))
+        try:
+            small, large = (microseconds_each(edit, n, args.repeats) for n in (args.size, 8 * args.size))
+        except irpy.IRValueError as error:
+            print(f"{name:20} refused: {error}")
+            continue
         print(f"{name:20} {small:8.2f} µs {large:8.2f} µs  ratio {large / small:.2f}", flush=True)
 
 

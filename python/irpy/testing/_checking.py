@@ -79,9 +79,9 @@ def check_pass(
     """Return quietly, or raise `Miscompile` or another `PassFailure` with a small program that shows it.
 
     Args:
-        pass_: A callable that edits a function; the name of a built-in pass, `"O1"` or `"O2"`; a list of
-            callables and names; or a command, as a string or a list of words, that filters LLVM text from
-            standard input to standard output.
+        pass_: A callable that edits a function; an `irpy.ModulePass`; the name of a built-in pass, `"O1"` or
+            `"O2"`; a list of passes; or a command, as a string or a list of words, that filters LLVM text
+            from standard input to standard output.
         seeds: Modules to mutate, in place of drawn programs.
         max_examples: How many programs to try; by default, 10 times as many as Hypothesis's settings say,
             or 30 times with `seeds`. Up to 200 times as many snippets follow the drawn programs, unless the

@@ -15,7 +15,7 @@ from irpy.testing._changes import unchanged_functions
 from irpy.testing._failures import Miscompile, PassFailure, code_in
 from irpy.testing._refinement import SolverBudget, SolverSample, Verdict, check_timeout
 
-_Step: TypeAlias = Callable[[irpy.Function], object] | str
+_Step: TypeAlias = Callable[[irpy.Function], object] | irpy.ModulePass | str
 AnyPass: TypeAlias = _Step | Sequence[_Step]
 _Tries: TypeAlias = Callable[[irpy.Function, irpy.Function], int]
 

@@ -19,7 +19,9 @@ pub fn duplicate(
     region: &Region,
     entered_from: &Region,
 ) -> Result<Vec<(Value, Value)>> {
-    let is_entered = |&&block: &&Block| ctx[block].previous.is_none() || ctx.predecessors(block).any(|it| !region.contains(&it));
+    let is_entered = |&&block: &&Block| {
+        ctx[block].previous.is_none() || ctx.predecessors(block).any(|it| !region.contains(&it))
+    };
     let has_one_way_in = region.iter().filter(is_entered).count() == 1 && region.is_disjoint(entered_from);
     let (blocks, mut map) = (Vec::from_iter(region.iter().copied()), FxHashMap::default());
     clone_blocks(ctx, &blocks, function, None, &mut map);
