@@ -103,6 +103,29 @@ def test_powers_that_fit_are_exact(ty):
     np.testing.assert_array_equal(TOOL["kernels"]("pow", ty, "cranelift")[0](x, y), expected)
 
 
+def test_a_constant_power_in_a_loop_that_is_inlined_later(native):
+    cubes = native("""
+define internal double @cube(double %x) { %y = call double @llvm.pow.f64(double %x, double 3.0)  ret double %y }
+define void @cubes(ptr %items) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  %at = getelementptr double, ptr %items, i64 %i
+  %x = load double, ptr %at
+  %y = call double @cube(double %x)
+  store double %y, ptr %at
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, 201
+  br i1 %more, label %loop, label %end
+end:
+  ret void
+}""")["cubes"]
+    items = np.arange(-100.0, 101.0)
+    cubes(items)
+    assert items.tolist() == [x**3 for x in range(-100, 101)]
+
+
 def test_a_long_formula_shares_one_copy(native, m):
     ctx = m.context
     f = m.add_function("f", ctx.function_type(ctx.double, [ctx.double, ctx.i64]))

@@ -18,6 +18,7 @@ use super::data::add_function;
 use super::guards::traps::branch_off;
 use super::hosting::names::KEPT_PREFIX;
 use super::{Generator, Plan};
+use crate::analysis::loops::CHECKED_COPY;
 use crate::analysis::maths::Routine;
 use crate::analysis::{DominatorTree, Loop, LoopInfo};
 use crate::ir::attributes::payload::MemoryEffects;
@@ -76,12 +77,13 @@ pub fn expand(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
         let (loops, mut are_plain) = (loops_of(ctx, function), FxHashMap::default());
         let mut describe = |(call, routine): (Inst, Routine)| {
             let l = ctx[call].block.and_then(|it| loops.innermost(it));
+            let l = l.filter(|&l| loops.property(ctx, l, CHECKED_COPY).is_none());
             let is_plain = |l| *are_plain.entry(l).or_insert_with(|| looks_vectorizable(ctx, &loops, l));
             (l.map_or(0, |l| loops.depth(l) + 1), may_vectorize && l.is_some_and(is_plain), call, routine)
         };
         let mut ranked: Vec<_> = calls.into_iter().map(&mut describe).collect();
-        // Backwards within a depth, so that splitting a block moves each instruction once.
-        ranked.sort_by_key(|it| it.0);
+        // Deep loops first, and there vectors; then backwards, so that splitting a block moves each instruction once.
+        ranked.sort_by_key(|&(depth, _, call, _)| (depth, ctx.vector_shape(ctx[call].ty).is_some()));
         for (rank, (depth, is_in_plain_loop, call, routine)) in ranked.into_iter().rev().enumerate() {
             checkpoint_at(call.index());
             let (arguments, ty) = (ctx.call_args(call).to_vec(), ctx[call].ty);
@@ -109,7 +111,7 @@ pub fn expand(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
     }
     let variants: Vec<Value> = expander.variants.iter().map(|&it| it.into()).collect();
     if !variants.is_empty() {
-        // Or LLVM would drop them before its vectoriser runs.
+        // Or LLVM would drop them, or their constant parameters, before its vectoriser runs.
         expander.add_array(ctx, "llvm.compiler.used", Linkage::Appending, &variants)?;
     }
     Ok(())
@@ -156,7 +158,7 @@ fn is_two(ctx: &mut Context, value: Value) -> bool {
 
 struct Expander {
     module: Module,
-    /// The vector functions that only LLVM's vectoriser will call.
+    /// The vector functions that only LLVM's vectoriser will call, and the scalar ones that they stand for.
     variants: IndexSet<Global, FxBuildHasher>,
     two_over_pi: Option<Global>,
 }
@@ -280,7 +282,7 @@ impl Expander {
             let lanes = if host_has("avx2") { 256 } else { 128 } / ctx.scalar_bits(ty);
             let vector = ctx.vector_type(ty, lanes.into(), false)?;
             let variant = self.shared(ctx, routine, vector)?;
-            self.variants.insert(variant);
+            self.variants.extend([function, variant]);
             let start = format!("_ZGV_LLVM_N{lanes}{}_", "v".repeat(arguments.len()));
             let value = [start.as_bytes(), ctx.name(function), b"(", ctx.name(variant), b")"].concat().into();
             let mapping = Attribute::String { key: b"vector-function-abi-variant"[..].into(), value };
