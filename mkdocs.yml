@@ -15,6 +15,7 @@ nav:
   - Tools for pass authors: transforms.md
   - Vector loops: vectoriser.md
   - Running: running.md
+  - Arrays and errors: arrays.md
   - Checked memory: memory.md
   - Traps and Ctrl-C: traps.md
   - Calling C: c.md
