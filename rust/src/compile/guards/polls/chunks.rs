@@ -65,7 +65,8 @@ impl Chunked {
         let after = ctx.add_block(function, b"", following);
         let ways = Ways { header, latch, outer, entry, after, again };
         match counter {
-            Some(counter) => ways.narrow_test(ctx, &counter, turns)?,
+            // The turn that fails the test is one more. A chunk of an odd length would misalign vectors.
+            Some(counter) => ways.narrow_test(ctx, &counter, turns - 1)?,
             None => ways.add_count(ctx, turns)?,
         }
         Builder::new(ctx, Position::End(again)).br(outer)
