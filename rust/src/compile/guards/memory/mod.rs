@@ -17,6 +17,7 @@ mod leaves;
 mod loops;
 mod origins;
 mod promises;
+mod short_loops;
 mod slots;
 mod tables;
 mod turns;
@@ -40,6 +41,7 @@ use crate::compile::interface::{Interface, Signature};
 use crate::compile::objects::{self, Manifest, Site};
 use crate::compile::{Import, ImportKind, Plan, Supply};
 use crate::ir::*;
+use crate::passes::is_optimizable;
 
 /// The whole module's side of the work. The thunks need it too, so it outlasts the stage.
 pub struct Checker {
@@ -85,6 +87,11 @@ pub fn insert(
     promises::define_posix_memalign(ctx, module)?;
     checker.add_stand_ins(ctx);
     let functions: Vec<Global> = ctx.functions(module).filter(|&it| is_checkable(ctx, it)).collect();
+    if plan.opt_level > 1 && !plan.is_for_debugger() {
+        for &function in functions.iter().filter(|&&it| is_optimizable(ctx, it)).collect::<Vec<_>>() {
+            short_loops::unroll(ctx, &checker.layout, function, places);
+        }
+    }
     checker.freeing = checker.find_freeing(ctx, &functions);
     checker.survey(ctx, &functions);
     let mut plans: Vec<LoopPlans> = Vec::new();
