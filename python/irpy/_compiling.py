@@ -119,7 +119,7 @@ def object_code(
 def lower(module: Module, stages: Iterable[Stage], *, opt_level: int = 2) -> Module:
     """A copy of `module` after these stages of `compile` alone, which must be named in their order."""
     _check_common(module, opt_level)
-    return _core._lower(module, _stages(stages, "stages"), opt_level)
+    return _core._lower(module, _stages(stages, "stages"), opt_level, True)
 
 
 def _check_common(module: object, opt_level: object) -> None:

@@ -3,7 +3,6 @@
 from typing import NamedTuple, get_args
 
 from . import _core
-from ._compiling import lower
 from ._core import Block, Instruction, Module
 from ._errors import IRTypeError
 from ._optimize import default_passes, optimize
@@ -40,6 +39,8 @@ def explain_vectorization(module: Module, *, checked: bool = True) -> tuple[Loop
 
     Loops come in the order that control reaches them. Those that earlier passes remove are not listed.
     """
+    if not isinstance(module, Module):
+        raise IRTypeError(f"expected a Module, got {type(module).__name__}")
     if not isinstance(checked, bool):
         raise IRTypeError(f"expected a bool as checked, got {type(checked).__name__}")
     stages, passes = get_args(Stage), default_passes(2)
@@ -49,7 +50,8 @@ def explain_vectorization(module: Module, *, checked: bool = True) -> tuple[Loop
         "entries",
         *(() if checked else ("promote", "memory", "traps", "stack", "calls")),
     }
-    copy = lower(module, [stage for stage in stages[: stages.index("optimize")] if stage not in left_out])
+    earlier = [stage for stage in stages[: stages.index("optimize")] if stage not in left_out]
+    copy = _core._lower(module, earlier, 2, checked)
     optimize(copy, passes=passes[: passes.index("loop-vectorize")])
     return tuple(
         LoopRemark(header.function.name, header, turns, reason, cause)

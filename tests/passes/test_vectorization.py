@@ -1,5 +1,9 @@
 """The vectoriser as users meet it: through `compile` with every check on, and through its remarks."""
 
+import ctypes
+import mmap
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -61,13 +65,52 @@ def test_a_trap_comes_after_the_same_stores(tripler, length):
     assert out.tolist() == [3] * length + [0] * (40 - length)
 
 
-@pytest.mark.parametrize(("element", "dtype"), [("i8", np.int8), ("i32", np.int32), ("i64", np.int64)])
-def test_an_access_under_a_condition_touches_only_its_own_turns(element, dtype):
-    a = np.random.default_rng(0).integers(-3, 4, 200).astype(dtype)
-    out = np.arange(200).astype(dtype)
-    expected = np.where(a > 0, out * a + 1, out)
-    irpy.compile(kernel(keep_positive, element))["f"](out, a, 200)
+def through_an_object_file(m, folder):
+    """Such code may not use AVX-512, so it stores under a mask in another way."""
+    irpy.emit_object(m, folder / "f.o")
+    subprocess.run(["cc", "-shared", "-o", folder / "f.so", folder / "f.o"], check=True)
+    f = ctypes.CDLL(str(folder / "f.so")).f
+    return lambda out, a, n: f(
+        ctypes.c_void_p(out.ctypes.data), ctypes.c_void_p(a.ctypes.data), ctypes.c_int64(n)
+    )
+
+
+@pytest.mark.parametrize("is_object", [False, True])
+@pytest.mark.parametrize(("element", "dtype"), [("i16", np.int16), ("i32", np.int32)])
+def test_an_access_under_a_condition_touches_only_its_own_turns(element, dtype, is_object, tmp_path):
+    """`out` ends in the middle of a vector, at a page that may not be touched."""
+    m = kernel(keep_positive, element)
+    assert irpy.explain_vectorization(m, checked=False)[0].turns > 1
+    f = through_an_object_file(m, tmp_path) if is_object else irpy.compile(m, checked=False)["f"]
+    pages = np.frombuffer(mmap.mmap(-1, 2 * mmap.PAGESIZE), np.uint8)
+    out = pages[: mmap.PAGESIZE].view(dtype)[-101:]
+    last_page = ctypes.c_void_p(pages.ctypes.data + mmap.PAGESIZE)
+    assert ctypes.CDLL(None).mprotect(last_page, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    a = np.random.default_rng(0).integers(-3, 4, 160).astype(dtype)
+    a[100], a[101:], out[:] = 2, 0, np.arange(101)
+    expected = np.where(a[:101] > 0, out * a[:101] + 1, out)
+    f(out, a, 160)
     assert out.tolist() == expected.tolist()
+
+
+def three_taps(b, item, out, a, i):
+    total = b.variable(item, 0)
+    with b.for_range(b.context.i64.const(0), 3) as k:
+        total.set(b.add(total.get(), b.load(item, b.gep(item, a, [b.add(i, k)]))))
+    b.store(total.get(), b.gep(item, out, [i]))
+
+
+def test_a_loop_around_a_short_one_is_vectorised_and_still_traps():
+    m = kernel(three_taps)
+    assert [it.turns > 1 for it in irpy.explain_vectorization(m)] == [True]
+    f, a = irpy.compile(m)["f"], np.arange(42, dtype=np.int32)
+    out = np.zeros(40, np.int32)
+    f(out, a, 40)
+    assert out.tolist() == [3 * i + 3 for i in range(40)]
+    out[:] = 0
+    with pytest.raises(irpy.Trap, match="load i32"):
+        f(out, a[:41], 40)
+    assert out.tolist() == [3 * i + 3 for i in range(39)] + [0]
 
 
 def test_a_remark_names_the_instruction_at_fault_and_changes_nothing():

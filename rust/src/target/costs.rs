@@ -87,6 +87,8 @@ fn intrinsic_cost(ctx: &Context, call: Inst, bits: u32) -> Option<u32> {
         Fabs | Floor | Ceil | Trunc | Rint | Nearbyint | Roundeven | Fma | Fmuladd => 1,
         Fshl | Fshr if ctx.as_uniform_int(arguments[2]).is_some() => 3,
         Copysign => 3,
+        MaskedLoad => 7,
+        MaskedStore => 2 * VECTOR_BITS / ctx.scalar_bits(ctx.type_of(arguments[0])),
         Bswap => 1,
         Ctpop => bits.ilog2() * 2 - 3,
         Sqrt | Minnum | Maxnum | Minimumnum | Maximumnum | Minimum | Maximum => 7,

@@ -154,14 +154,19 @@ pub fn _object_code<'py>(
 
 /// A copy of the module after `layout` and the stages named, as they run for a checked program.
 #[pyfunction]
-pub fn _lower<'py>(module: &Bound<'py, PyIrModule>, names: Vec<String>, opt_level: u8) -> Reply<'py> {
+pub fn _lower<'py>(
+    module: &Bound<'py, PyIrModule>,
+    names: Vec<String>,
+    opt_level: u8,
+    checked: bool,
+) -> Reply<'py> {
     let (py, mut copy) = (module.py(), Private::verified_copy(module)?);
     copy.apart(py, |ctx, module| {
         let named = names.iter().map(|name| Stage::parse(name.as_bytes()));
         let stages = [Ok(Stage::Layout)].into_iter().chain(named).collect::<Result<Vec<_>>>()?;
         let is_in_order = stages[1..].is_sorted_by(|a, b| a < b);
         ensure!(is_in_order, Value, "expected each stage once, in this order: ", Stage::WORDS.join(", "));
-        let destination = Destination::Program { checked: true, debug: false, supplies: Vec::new() };
+        let destination = Destination::Program { checked, debug: false, supplies: Vec::new() };
         let plan = Plan { generator: Generator::Cranelift, opt_level, target: Target::host(), destination };
         compile::lower(ctx, module, &plan, &stages, &mut |_, _| {}).map(drop)
     })?;

@@ -92,6 +92,8 @@ impl Lowering<'_> {
                 let always = self.builder.ins().iconst(types::I8, 1);
                 self.builder.ins().trapnz(always, TRAP_CODE);
             }
+            MaskedLoad => return Some(Lowered::Value(self.load_masked(inst))),
+            MaskedStore => self.store_masked(inst),
             VaStart => {
                 let list = self.value(arguments[0]);
                 self.start_va_list(list);

@@ -5,6 +5,7 @@ mod calls;
 mod carriers;
 mod control;
 mod entry;
+mod masked;
 mod memory;
 mod phi_webs;
 mod second_returns;

@@ -41,6 +41,8 @@ pub enum Stub {
     SquareRoot,
     /// Of two `x86_fp80`: 0 if the first is less, 1 if greater, 2 if equal, 3 if they are unordered.
     Compare,
+    /// `void (ptr, value, mask)` with AVX-512. It changes no register but `k1`.
+    MaskedStore,
     /// `llvm.get.rounding` on x86-64.
     X86Rounding,
     ArmRounding,
@@ -114,6 +116,12 @@ impl Stub {
                 &[0x0f, 0x94, 0xc0], // sete al
                 &[0x0f, 0xb6, 0xc0], // movzx eax, al
                 &[0x11, 0xc0],       // adc eax, eax
+                &[RETURN],
+            ]
+            .concat(),
+            Stub::MaskedStore => [
+                &[0x62, 0xf2, 0x7e, 0x08, 0x29, 0xc9][..], // vpmovb2m k1, xmm1
+                &[0x62, 0xf1, 0x7f, 0x09, 0x7f, 0x07],     // vmovdqu8 [rdi]{k1}, xmm0
                 &[RETURN],
             ]
             .concat(),

@@ -95,6 +95,13 @@ impl Lowering<'_> {
         ctx.vector_shape(*ty)?;
         let (from, to) = (ctx.scalar_bits(ctx.type_of(source)), ctx.scalar_bits(*ty));
         if *opcode == Trunc && to > 1 {
+            if let Some((a, b)) = match_rounded_product(ctx, source).filter(|_| *flags == Flags::NSW) {
+                let (a, b) = (self.value(a), self.value(b));
+                return Some(match self.env.isa.has_x86_pmulhrsw_lowering() {
+                    true => self.builder.ins().x86_pmulhrsw(a, b),
+                    false => self.builder.ins().sqmul_round_sat(a, b),
+                });
+            }
             let sign = if flags.contains(Flags::NUW) { Sign::Unsigned } else { Sign::Signed };
             let Lowered::Pair(a, b) = self.values[&source] else { unreachable!("two registers") };
             let [a, b] = [(a, 0), (b, 1)].map(|(register, index)| {
@@ -113,6 +120,7 @@ impl Lowering<'_> {
         Some(match (opcode, from, to) {
             // Between a vector of `i1` and its mask, nothing changes.
             (Trunc | SExt, 1, _) | (Trunc, _, 1) => a,
+            (ZExt, 16, _) if let Some(words) = self.bytes_to_words(source) => words,
             (ZExt | SExt, ..) => {
                 let half =
                     source.as_inst().filter(|&it| ctx.indices_of(it).first().is_some_and(|&lane| lane > 0));
@@ -154,6 +162,23 @@ impl Lowering<'_> {
             (self.builder.func.dfg.immediates.push(mask.into()), self.with_bits(types::I8X16, 0));
         let pairs = self.builder.ins().shuffle(bytes, zeros, mask);
         self.reinterpret(pairs, types::I16X8)
+    }
+
+    /// Extends in one step a half of a register that was itself extended from bytes.
+    fn bytes_to_words(&mut self, half: Value) -> Option<clif::Value> {
+        let ctx = self.ctx;
+        let origin = |half: Value| {
+            let shuffle = ctx.match_inst(half, Opcode::ShuffleVector)?;
+            Some((ctx.operand(shuffle, 0), ctx.indices_of(shuffle)[0]))
+        };
+        let (shorts, first_short) = origin(half).filter(|_| self.env.isa.has_x86_pshufb_lowering())?;
+        let (bytes, first_byte) = origin(ctx.match_unary(shorts, Opcode::ZExt)?)?;
+        // A byte of the mask with its top bit set gives zero.
+        let lanes =
+            (0..4).map(|lane| u128::from(0x8080_8000 | (first_byte + first_short + lane)) << (32 * lane));
+        let (bytes, mask) = (self.value(bytes), self.with_bits(types::I8X16, lanes.sum()));
+        let words = self.builder.ins().x86_pshufb(bytes, mask);
+        Some(self.reinterpret(words, types::I32X4))
     }
 
     /// What does not fit is poison, so it need not saturate.
@@ -234,4 +259,21 @@ fn match_pairs(ctx: &Context, even: Value, odd: Value) -> Option<(Value, Sign)> 
     let (pairs, mask) = ctx.match_with_int(even, Opcode::And)?;
     (mask.to_u64() == Some((1 << half) - 1) && shifted(odd, Opcode::LShr)? == pairs)
         .then_some((pairs, Sign::Unsigned))
+}
+
+/// The 16-bit factors of two registers side by side that are `(a * b + 0x4000) >> 15` in 32 bits.
+fn match_rounded_product(ctx: &Context, both: Value) -> Option<(Value, Value)> {
+    let factors = |register: Value, first_lane: u32| {
+        let (sum, amount) = ctx.match_shift(register, Opcode::AShr)?;
+        let (product, half) = ctx.match_with_int(sum, Opcode::Add)?;
+        let (a, b) = ctx.match_binary(product, Opcode::Mul)?;
+        let whole = |factor: Value| {
+            let taken = ctx.match_inst(ctx.match_unary(factor, Opcode::SExt)?, Opcode::ShuffleVector)?;
+            (ctx.lane_width(taken.into()) == Some(16) && ctx.indices_of(taken)[0] == first_lane)
+                .then(|| ctx.operand(taken, 0))
+        };
+        whole(a).zip(whole(b)).filter(|_| amount == 15 && half.to_u64() == Some(0x4000))
+    };
+    let both = both.as_inst()?;
+    factors(ctx.operand(both, 0), 0).filter(|&it| factors(ctx.operand(both, 1), 4) == Some(it))
 }

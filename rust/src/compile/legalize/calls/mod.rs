@@ -110,7 +110,9 @@ impl Legalizer {
         let result = match carriers[..] {
             _ if returns_in_memory => {
                 params.push(Type::PTR);
-                list.params.push(set(vec![Attribute::Type(AttrKind::StructRet, result)]));
+                // The slot may be less aligned than a long vector's type.
+                let align = Attribute::Int(AttrKind::Alignment, 1);
+                list.params.push(set(vec![Attribute::Type(AttrKind::StructRet, result), align]));
                 Type::VOID
             }
             [] => Type::VOID,

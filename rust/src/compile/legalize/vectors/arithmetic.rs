@@ -43,8 +43,10 @@ impl Legalizer {
                 let divisor = b.uniform().filter(|it| !it.is_zero())?;
                 let quotient = match opcode {
                     Opcode::UDiv | Opcode::URem => {
-                        let is_small = bits_of(&self.ctx(), a.value).is_non_negative();
-                        self.divide(a, divisor.low_u64(), is_small)
+                        let zeros = bits_of(&self.ctx(), a.value).leading_zeros();
+                        let short =
+                            (width == 16 && zeros >= 2).then(|| self.divide_short(a, divisor.low_u64()));
+                        short.flatten().unwrap_or_else(|| self.divide(a, divisor.low_u64(), zeros > 0))
                     }
                     _ => {
                         let size = self.divide(a.call_without_poison(Abs), divisor.abs().low_u64(), true);
@@ -96,6 +98,16 @@ impl Legalizer {
         (if is_small { high } else { high + ((dividend - high) >> 1) }) >> i64::from(shift - 1)
     }
 
+    /// For 16-bit lanes below `2**14`, by a rounded fixed-point product, which is one instruction. The factor is
+    /// too low by less than the half that rounding adds, and each remainder is worth more than that half.
+    fn divide_short<'a>(&'a self, dividend: Term<'a>, divisor: u64) -> Option<Term<'a>> {
+        let shift = Some(divisor.ilog2()).filter(|&it| it < 15 && !divisor.is_power_of_two())?;
+        let factor = self.int(dividend.ty, ((1 << (15 + shift)) / divisor) as i64);
+        let wide = dividend.integers(32);
+        let rounded = (dividend.resize(wide, true) * factor.resize(wide, true) + 0x4000).ashr(15);
+        Some(self.convert_in_registers(Opcode::Trunc, rounded, dividend.ty, Flags::NSW)? >> i64::from(shift))
+    }
+
     /// As for scalars, a NaN is passed over and `-0.0` is less than `0.0`.
     fn extreme_number<'a>(&'a self, a: Term<'a>, b: Term<'a>, is_greatest: bool) -> Term<'a> {
         // One instruction on x86. It gives `y` for a NaN or a tie.
@@ -111,10 +123,9 @@ impl Legalizer {
         {
             return pick(x, y);
         }
-        let (a, b) = (a.is_nan().select(b, a), b.is_nan().select(a, b));
-        let (first, second) = (pick(a, b).as_integers(), pick(b, a).as_integers());
-        let extreme = if is_greatest { first & second } else { first | second }.bitcast(a.ty);
-        // Of two NaNs, their sum is a quiet one.
-        a.is_nan().select(a + b, extreme)
+        let (first, second) = (pick(a, b), pick(b, a).as_integers());
+        let (bits, lacks_b) = (first.as_integers(), b.is_nan().resize(second.ty, true));
+        let extreme = if is_greatest { second & (bits | lacks_b) } else { second | (bits & !lacks_b) };
+        a.is_nan().select(first, extreme.bitcast(a.ty))
     }
 }

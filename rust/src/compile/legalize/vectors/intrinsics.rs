@@ -19,6 +19,9 @@ impl Legalizer {
         if let Some(step) = reduction_step(intrinsic) {
             return self.reduce_mask(intrinsic, operands[0]).or_else(|| Some(self.reduce(step, operands)));
         }
+        if let Some(result) = self.access_masked(intrinsic, operands) {
+            return Some(result);
+        }
         let count = self.lane_count(ty);
         let number = |index: usize| Some(operands[index].constant()?.low_u64() as usize);
         let both = || [operands[0].lanes(), operands[1].lanes()].concat();

@@ -1,5 +1,6 @@
 //! Keeps comparisons, and the logic and selections on them, in SIMD registers.
 
+use crate::compile::legalize::forms::SIMD_BITS;
 use crate::compile::legalize::{Action, Legalizer, Term};
 use crate::ir::*;
 
@@ -110,6 +111,37 @@ impl Legalizer {
         let mask = bits.holder().filter(|it| self.is_mask(bits.ty) && self.register_count(it.ty) > 0)?;
         let register = mask.parts().reduce(|a, b| a.binary(opcode, b))?;
         Some(self.insert_action(Action::Intrinsic(intrinsic), Type::I1, &[self.as_bits(register)]))
+    }
+
+    /// `llvm.masked.load` or `llvm.masked.store` under a mask that is held, register by register.
+    pub(super) fn access_masked<'a>(
+        &'a self,
+        intrinsic: Intrinsic,
+        operands: &[Term<'a>],
+    ) -> Option<Term<'a>> {
+        let (address, bits, data) = match (intrinsic, operands) {
+            (Intrinsic::MaskedLoad, &[address, bits, data])
+            | (Intrinsic::MaskedStore, &[data, address, bits]) => (address, bits, data),
+            _ => return None,
+        };
+        if self.register_count(data.ty) == 0 || bits.holder().is_none() {
+            return None;
+        }
+        let (action, register) = (Action::Intrinsic(intrinsic), self.register_type(data.ty));
+        let addresses = (0i64..).step_by(SIMD_BITS as usize / 8).map(|it| address.offset(it));
+        let places = self.mask(bits, data.lane_bits())?.parts().map(|it| self.as_bits(it)).zip(addresses);
+        if intrinsic == Intrinsic::MaskedStore {
+            for ((bits, address), value) in places.zip(data.parts()) {
+                self.insert_action(action, Type::VOID, &[value, address, bits]);
+            }
+            return Some(self.zero(Type::VOID));
+        }
+        let poison = self.edit().poison(register);
+        let loads = places
+            .map(|(bits, address)| self.insert_action(action, register, &[address, bits, self.term(poison)]));
+        let loaded = self.join(data.ty, loads);
+        let is_rest_free = self.ctx().is_poison(data.value);
+        Some(if is_rest_free { loaded } else { bits.select(loaded, data) })
     }
 
     /// `None` unless the vector is held.

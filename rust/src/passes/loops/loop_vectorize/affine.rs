@@ -26,12 +26,33 @@ pub struct Assumptions {
     pub strides: Vec<(Scev, Scev)>,
     /// They say that narrow counters do not wrap round.
     pub bounds: Vec<Bound>,
+    /// The `i64`s that they keep within what an `i32` holds.
+    pub small: Vec<Value>,
 }
 
 impl Assumptions {
     pub fn affine(&mut self, solver: Solver, body: &Body, e: Scev) -> Option<Affine> {
         let e = self.with_strides(solver, e).computed()?;
         self.split(solver, body, e)
+    }
+
+    /// Takes a counter that starts small and is made a float to stay within 31 bits, since few machines convert wider lanes.
+    pub fn assume_small_counters(&mut self, ctx: &Context, body: &Body) {
+        let solver = body.se.with(ctx);
+        for Cast { opcode, source } in body.insts.iter().filter_map(|&it| ctx.as_cast(it)) {
+            if matches!(opcode, Opcode::SiToFp | Opcode::UiToFp)
+                && ctx.type_of(source) == Type::I64
+                && !self.small.contains(&source)
+                && let Some((start, step)) = solver.as_affine(solver.of(source), body.l)
+                && solver.as_constant(start).is_some_and(|it| it.unsigned_bits() < 31)
+                && let Some(step) =
+                    solver.as_constant(step).and_then(|it| it.to_i64()).filter(|it| it.unsigned_abs() < 256)
+            {
+                let limit = solver.number(start, i32::MAX.into());
+                self.bounds.push(Bound { predicate: IntPredicate::Ule, start, step, limit });
+                self.small.push(source);
+            }
+        }
     }
 
     fn with_strides(&self, solver: Solver, e: Scev) -> Scev {

@@ -62,14 +62,15 @@ impl<'a> Widener<'a, '_> {
             });
             self.add_accumulator(phi, first)
         });
+        let turns = (self.parts + 1) * lanes;
         let leap = self.in_setup(|e| {
             let step = e.with_width(step, bits, Opcode::ZExt);
-            let leap = e.apply_number(Opcode::Mul, step, lanes.into());
+            let leap = e.apply_number(Opcode::Mul, step, turns.into());
             e.splat(leap, lanes)
         });
-        let current = self.accumulators[index].next;
-        self.accumulators[index].next = self.e.apply(Opcode::Add, current, leap);
-        current
+        // From the phi each time, so that no part waits for another.
+        let next = self.e.apply(Opcode::Add, self.accumulators[index].phi.into(), leap);
+        std::mem::replace(&mut self.accumulators[index].next, next)
     }
 
     /// A phi of the header that is no counter. It is asked for once in each part.

@@ -89,7 +89,10 @@ impl Widener<'_, '_> {
             }
             Formula::ShiftRight(sign, a, amount) => self.shift_right(sign, a, amount, integer, bits)?,
             Formula::Divide(opcode, a, b) => {
+                let possible_bits = (self.integer(a).range.high as u64 + 1).next_power_of_two() - 1;
                 let (a, b) = self.pair(a, b, bits)?;
+                // The mask changes nothing, but shows the legaliser that a shorter formula will do.
+                let a = self.e.apply_number(Opcode::And, a, possible_bits as i64);
                 self.e.apply(opcode, a, b)
             }
             Formula::Extremum(intrinsic, a, b) => {
@@ -163,7 +166,7 @@ impl Widener<'_, '_> {
     pub(super) fn to_floats(&mut self, sign: Sign, value: Value, ty: Type) -> Attempt<Value> {
         let Integer { bits, range, .. } = self.integer(value);
         let keeps_value = range.fits(32, Sign::Signed) && (sign == Sign::Signed || range.low >= 0);
-        if bits < 32 || keeps_value {
+        if bits < 32 || keeps_value || self.plan.assumptions.small.contains(&value) {
             let vector = self.resized(value, 32, sign)?;
             return Ok(self.e.cast(Opcode::SiToFp, vector, ty));
         }
