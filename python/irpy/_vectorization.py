@@ -1,9 +1,9 @@
 """What the vectoriser makes of each loop, and why."""
 
-from typing import NamedTuple, get_args
+from typing import NamedTuple, cast, get_args
 
 from . import _core
-from ._core import Block, Instruction, Module
+from ._core import Block, Function, Instruction, Module
 from ._errors import IRTypeError
 from ._optimize import default_passes, optimize
 from ._words import Stage
@@ -54,6 +54,6 @@ def explain_vectorization(module: Module, *, checked: bool = True) -> tuple[Loop
     copy = _core._lower(module, earlier, 2, checked)
     optimize(copy, passes=passes[: passes.index("loop-vectorize")])
     return tuple(
-        LoopRemark(header.function.name, header, turns, reason, cause)
+        LoopRemark(cast(Function, header.function).name, header, turns, reason, cause)
         for (header, turns), (reason, cause) in _core._vectorize_loops(copy)
     )
