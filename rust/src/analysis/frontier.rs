@@ -17,16 +17,28 @@ pub(super) struct Frontiers {
     targets: Vec<u32>,
     /// For each node, the join edges that start in its subtree.
     ranges: Vec<Range<u32>>,
-    /// A complete binary tree over `targets`, rooted at 1: the least depth of a target below each entry.
+    /// A complete binary tree over `targets`, rooted at 1: the least depth of an edge below each entry.
+    /// An edge is as deep as its target, and deeper than any node whose range has an earlier edge to that, so a
+    /// range gives each target once.
     least_depths: Vec<u32>,
 }
 
 impl Frontiers {
     pub fn new(successors: &Edges, tree: &Dominance) -> Self {
         let (mut targets, mut ranges) = (Vec::new(), vec![0..0; successors.node_count()]);
+        // Where the ranges of the open nodes start, and the latest edge to each node.
+        let (mut starts, mut latest) = (Vec::new(), vec![None; successors.node_count()]);
+        let mut depths = Vec::new();
         for &node in tree.preorder() {
             let start = targets.len() as u32;
-            targets.extend(successors.of(node).iter().filter(|&&to| tree.parent(to) != Some(node)));
+            starts.truncate(tree.depth(node) as usize);
+            starts.push(start);
+            for &to in successors.of(node).iter().filter(|&&to| tree.parent(to) != Some(node)) {
+                let earlier = latest[to as usize].replace(targets.len() as u32);
+                let sharing = earlier.map_or(0, |edge| starts.partition_point(|&it| it <= edge));
+                depths.push(tree.depth(to).max(sharing as u32));
+                targets.push(to);
+            }
             ranges[node as usize] = start..targets.len() as u32;
         }
         for &node in tree.preorder().iter().rev() {
@@ -36,9 +48,7 @@ impl Frontiers {
         }
         let leaves = targets.len().next_power_of_two();
         let mut least_depths = vec![u32::MAX; 2 * leaves];
-        for (leaf, &target) in least_depths[leaves..].iter_mut().zip(&targets) {
-            *leaf = tree.depth(target);
-        }
+        least_depths[leaves..][..depths.len()].copy_from_slice(&depths);
         for entry in (1..leaves).rev() {
             least_depths[entry] = least_depths[2 * entry].min(least_depths[2 * entry + 1]);
         }
@@ -53,7 +63,6 @@ impl Frontiers {
             Some(())
         });
         found.sort_unstable();
-        found.dedup();
         found
     }
 
