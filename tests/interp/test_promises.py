@@ -216,3 +216,15 @@ def test_correct_c_keeps_what_clang_promises_for_it():
     expected = run("-O0")
     assert all(map(math.isfinite, expected))
     assert run("-O2") == run("-O2", "-Xclang", "-disable-llvm-passes") == run("-Os") == expected
+
+
+@pytest.mark.parametrize(("function", "parameter"), [("memory(argmem: write)", ""), ("", "writeonly")])
+def test_write_only_memory_gives_back_only_what_was_written(function, parameter):
+    module = irpy.parse(f"""
+    define i8 @pick(ptr {parameter} %p, i64 %i) {function} {{
+      store i8 7, ptr %p  %at = getelementptr i8, ptr %p, i64 %i  %r = load i8, ptr %at  ret i8 %r
+    }}
+    define i8 @f(i64 %i) {{ %s = alloca i16  store i16 0, ptr %s  %r = call i8 @pick(ptr %s, i64 %i)  ret i8 %r }}""")
+    pick = irpy.compile(module, backend="interpreter")["f"]
+    assert pick(0) == 7
+    assert pick(1) is irpy.POISON

@@ -109,6 +109,13 @@ pub(crate) fn execute<'a>(
             world.copy_argument(copy, regs[reg as usize], size)?;
             regs[reg as usize] = copy;
         }
+        Step::Load { to, pointer, ref lane_map, align, .. }
+            if !world.watches.is_empty()
+                && world.watches.hides(regs[pointer as usize], lane_map.size, world.memory) =>
+        {
+            world.memory.locate(regs[pointer as usize], lane_map.size, align, Access::Read, world.choices)?;
+            regs[lane_map.span(to)].fill(Cell::POISON);
+        }
         Step::Load { to, pointer, ref lane_map, align, tag } if lane_map.size > 0 => {
             let place = world.locate(regs[pointer as usize], lane_map.size, align, Access::Read)?;
             if tag != 0 && world.memory.has_other_type(place, lane_map.size, tag) {

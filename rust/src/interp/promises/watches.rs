@@ -82,6 +82,8 @@ pub(crate) struct Watches {
     unwatched: usize,
     /// How many watches restrict memory other than that of their arguments.
     restricting: usize,
+    /// By address over 64, a bit for each write-only byte that has been written, and so may be read.
+    written: FxHashMap<u64, u64>,
     pub scoped: ScopedAccesses,
 }
 
@@ -164,6 +166,9 @@ impl Watches {
         }
         let Some(watch) = self.watches.pop() else { return Ok(()) };
         memory.is_watched = !self.is_empty();
+        if self.is_empty() && !self.written.is_empty() {
+            self.written = FxHashMap::default();
+        }
         self.restricting -= usize::from(watch.promise.restricts_other_memory());
         watch.hidden.iter().for_each(|&slot| memory.bar_shortcuts(slot, false));
         let mut outcome = Ok(());
@@ -256,11 +261,33 @@ impl Watches {
         })
     }
 
+    fn is_write_only(&self, pointer: Cell, memory: &Memory) -> bool {
+        self.refusal(pointer, Access::Read, memory).is_some()
+            && self.refusal(pointer, Access::Write, memory).is_none()
+    }
+
+    /// Whether these bytes are write-only, and not all written yet. A load of them gives poison.
+    #[cold]
+    pub fn hides(&self, pointer: Cell, size: u64, memory: &Memory) -> bool {
+        let is_written = |at: u64| self.written.get(&(at / 64)).is_some_and(|it| it >> (at % 64) & 1 == 1);
+        self.is_write_only(pointer, memory) && !(0..size).all(|it| is_written(pointer.bits.wrapping_add(it)))
+    }
+
     /// Checks and records an access that is otherwise allowed.
     #[cold]
     pub fn access(&mut self, pointer: Cell, size: u64, access: Access, memory: &Memory) -> Outcome<()> {
-        if let Some(why) = self.refusal(pointer, access, memory) {
+        if let Some(why) = self.refusal(pointer, access, memory)
+            && (!self.is_write_only(pointer, memory) || self.hides(pointer, size, memory))
+        {
             return undefined(why);
+        }
+        if access == Access::Write && self.is_write_only(pointer, memory) {
+            let (mut at, end) = (pointer.bits, pointer.bits + size);
+            while at < end {
+                let count = (64 - at % 64).min(end - at);
+                *self.written.entry(at / 64).or_default() |= mask(count as u32) << (at % 64);
+                at += count;
+            }
         }
         for watch in self.watches.iter().filter(|_| size > 0) {
             let basis = self.basis(watch, pointer).map(|(label, _)| label);
