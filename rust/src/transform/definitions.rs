@@ -30,6 +30,8 @@ pub struct Places(FxHashMap<Block, Inst>);
 
 impl Places {
     pub fn after(&mut self, ctx: &mut Context, value: Value) -> Result<Inst> {
+        let is_callbr = value.as_inst().is_some_and(|it| ctx[it].opcode == Opcode::CallBr);
+        ensure!(!is_callbr, Unsupported, "the result of a callbr, ", value, ", is defined on several edges");
         let block = value.as_inst().filter(|&it| ctx[it].opcode == Opcode::Phi).and_then(|it| ctx[it].block);
         let known = block.and_then(|it| self.0.get(&it).copied());
         let place = known.or_else(|| place_after(ctx, value));

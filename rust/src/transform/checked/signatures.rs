@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::all_or_nothing;
+use super::{all_or_nothing, check_outcome};
 use crate::analysis::call_graph::{address_taker, direct_calls};
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
@@ -61,6 +61,19 @@ fn all_kept(ctx: &Context, function: Global) -> Vec<Parameter> {
     (0..ctx[function].arguments.len()).map(Parameter::Kept).collect()
 }
 
+/// Some conventions and attributes restrict the signature. A function that is still being built is not judged.
+fn keeping_valid(
+    ctx: &mut Context,
+    function: Global,
+    edit: impl FnOnce(&mut Context) -> Result<()>,
+) -> Result<()> {
+    let was_valid = ctx[function].placed && check_outcome(ctx, function).is_ok();
+    all_or_nothing(ctx, |ctx| {
+        edit(ctx)?;
+        if was_valid { check_outcome(ctx, function) } else { Ok(()) }
+    })
+}
+
 fn change(ctx: &mut Context, function: Global, parameters: &[Parameter]) -> Result<()> {
     check_changeable(ctx, function)?;
     let is_result = |it: &Parameter| matches!(*it, Parameter::Kept(index) if parameter_has(ctx, function, index, AttrKind::StructRet));
@@ -69,7 +82,7 @@ fn change(ctx: &mut Context, function: Global, parameters: &[Parameter]) -> Resu
         Value,
         "an sret parameter must stay the first or the second"
     );
-    all_or_nothing(ctx, |ctx| set_parameters(ctx, function, parameters))
+    keeping_valid(ctx, function, |ctx| set_parameters(ctx, function, parameters))
 }
 
 /// At `index`, or else at the end. Each call passes the constant.
@@ -194,5 +207,5 @@ pub fn retype_result(ctx: &mut Context, function: Global, ty: Type, signed: bool
     }
     let conversion =
         (ty != Type::VOID && old != Type::VOID).then(|| conversion(ctx, old, ty, signed)).transpose()?;
-    all_or_nothing(ctx, |ctx| set_result(ctx, function, ty, conversion))
+    keeping_valid(ctx, function, |ctx| set_result(ctx, function, ty, conversion))
 }

@@ -39,11 +39,20 @@ fn can_move(ctx: &Context, inst: Inst) -> bool {
 /// Whether what it does depends on which function's frame it runs in.
 pub fn sees_frame(ctx: &Context, inst: Inst) -> bool {
     use Intrinsic::{
-        Addressofreturnaddress, ExperimentalDeoptimize, Frameaddress, Localescape, Returnaddress,
+        Addressofreturnaddress, ExperimentalDeoptimize, Frameaddress, Localescape, Returnaddress, Sponentry,
+        Stackaddress,
     };
     matches!(
         ctx.called_intrinsic(inst),
-        Some(Frameaddress | Returnaddress | Addressofreturnaddress | Localescape | ExperimentalDeoptimize)
+        Some(
+            Frameaddress
+                | Returnaddress
+                | Addressofreturnaddress
+                | Localescape
+                | ExperimentalDeoptimize
+                | Sponentry
+                | Stackaddress
+        )
     )
 }
 
