@@ -58,3 +58,10 @@ def test_a_write_protected_file_is_kept(tmp_path, monkeypatch):
     finally:
         os.seteuid(user)
     assert (tmp_path / "kept").read_bytes() == before
+
+
+def test_bitcode_that_is_rewritten_in_place_stays_bitcode(tmp_path):
+    path = tmp_path / "lto.o"
+    path.write_bytes(irpy.parse("define i8 @f() { ret i8 0 }").bitcode())
+    assert run("opt", path, "-o", path).returncode == 0
+    assert path.read_bytes().startswith(b"BC")

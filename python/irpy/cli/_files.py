@@ -46,13 +46,15 @@ def refuse_to_replace_input(args: argparse.Namespace) -> None:
 
 def write_module(args: argparse.Namespace, module: irpy.Module, *, source: str) -> None:
     """For a command that may rewrite its input in place, unless that would lose comments."""
-    output = args.output
+    output, wants_bitcode = args.output, args.bitcode or names_bitcode(args.output)
     if output != "-" and _is_same_file(source, output):
         with open(output, "rb") as file:
             old = file.read()
         if not _core._is_bitcode(old) and _has_comments(old):
             raise BadInput(f"{output}: error: writing it in place would drop its comments; give another file")
-    write_output(output, module.bitcode() if args.bitcode or names_bitcode(output) else str(module))
+        # Such as an object from `-flto`, which a linker reads.
+        wants_bitcode |= _core._is_bitcode(old)
+    write_output(output, module.bitcode() if wants_bitcode else str(module))
 
 
 def _is_same_file(source: str, output: str) -> bool:

@@ -90,4 +90,7 @@ def _namesakes(
     ]
     if not names:
         raise BadInput(f"{source}: error: it exports no function; name one with --function")
+    # As when the command before it in a pipe has failed.
+    if not after:
+        raise BadInput(f"{target}: error: it defines no function")
     return [(before[name], after.get(name)) for name in names]
