@@ -3,8 +3,6 @@
 //! An array is `%irpy.ndarray.double.2d = type { ptr, [2 x i64], [2 x i64] }`: the address of its first item, its
 //! shape, and its strides in bytes. Only the name tells its items, so that is what survives printing and parsing.
 
-use serde::{Deserialize, Serialize};
-
 use super::*;
 use crate::{ensure, error};
 
@@ -27,7 +25,7 @@ const MOST_AXES: u64 = 64;
 const PREFIX: &str = "irpy.ndarray.";
 
 crate::keywords! {
-    #[derive(Serialize, Deserialize)]
+    #[cfg_attr(feature = "codegen", derive(serde::Serialize, serde::Deserialize))]
     Item "item" {
         Bool "i1", I8 "i8", I16 "i16", I32 "i32", I64 "i64", Half "half", Float "float", Double "double",
         ComplexFloat "complex_float", ComplexDouble "complex_double",
@@ -78,7 +76,8 @@ impl Item {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[cfg_attr(feature = "codegen", derive(serde::Serialize, serde::Deserialize))]
 pub struct Ndarray {
     pub item: Item,
     pub rank: u32,
