@@ -163,6 +163,31 @@ def test_a_branch_on_a_frozen_value_does_not_explain_undef():
     assert testing.check_refinement(*pair("void()", source, target), 120, tries=0).outcome != "proved"
 
 
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("%r = udiv i8 1, %x  ret i8 %r", "(i8 %x) speculatable { %r = udiv i8 1, %x  ret i8 %r"),
+        ("ret i8 %x", "(i8 zeroext %x) { ret i8 %x"),
+        ('(i8 %x) "no-builtins" { call ptr @malloc(i64 4)  ret i8 0', '(i8 %x) "no-builtins" { ret i8 0'),
+    ],
+)
+def test_equal_runs_do_not_prove_what_no_run_shows(source, target):
+    assert testing.check_refinement(*pair("i8(i8 %x)", source, target), 120, tries=300).outcome != "proved"
+
+
+def test_an_unseen_variable_confirms_no_other_difference():
+    source = "store i32 0, ptr @limit  %a = sext i2 %x to i16  %r = freeze i16 %a  ret i16 %r"
+    target = "%a = freeze i2 %x  %r = sext i2 %a to i16  ret i16 %r"
+    assert testing.check_refinement(*pair("i16(i2 %x)", source, target), 120, tries=300).outcome != "refuted"
+
+
+def test_checking_against_an_empty_module_is_bad_input(tmp_path, capsys):
+    (tmp_path / "a.ll").write_text("define i8 @f() { ret i8 0 }")
+    (tmp_path / "b.ll").write_text("")
+    assert main(["check", str(tmp_path / "a.ll"), str(tmp_path / "b.ll")]) == 1
+    assert "defines no function" in capsys.readouterr().err
+
+
 def test_a_function_needs_no_name():
     source, target = irpy.parse("define i8 @0() { ret i8 0 }  define i8 @1() { ret i8 1 }").functions
     assert testing.check_refinement(source, target).outcome == "refuted"

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 
+use crate::ir::{AttrKind, Attribute, Context, Global, Inst};
+
 /// What is known of one symbol.
 #[derive(Clone, Copy, Default)]
 struct Facts {
@@ -112,4 +114,16 @@ pub fn is_known_to_llvm(name: &[u8]) -> bool {
     static NAMES: LazyLock<FxHashSet<&[u8]>> =
         LazyLock::new(|| super::library_names::NAMES.split_whitespace().map(str::as_bytes).collect());
     NAMES.contains(name)
+}
+
+/// Whether the call and its function let the callee be taken for what its name says.
+pub fn may_be_builtin(ctx: &Context, call: Inst, callee: Global) -> bool {
+    let is_barred = |attribute: &Attribute| match attribute {
+        Attribute::String { key, .. } => {
+            **key == *b"no-builtins" || key.strip_prefix(b"no-builtin-") == Some(ctx.name(callee))
+        }
+        _ => false,
+    };
+    (ctx.call_has(call, AttrKind::Builtin) || !ctx.call_has(call, AttrKind::NoBuiltin))
+        && ctx.function_of(call).is_some_and(|it| !ctx[ctx.attributes_of(it).function].iter().any(is_barred))
 }

@@ -42,19 +42,11 @@ impl Routine {
     pub fn of_call(ctx: &Context, call: Inst) -> Option<Routine> {
         let callee = ctx.called_function(call).filter(|_| ctx[call].opcode == Opcode::Call)?;
         let routine = Routine::of_function(ctx, callee)?;
-        let is_barred = |attribute: &Attribute| match attribute {
-            Attribute::String { key, .. } => {
-                **key == *b"no-builtins" || key.strip_prefix(b"no-builtin-") == Some(ctx.name(callee))
-            }
-            _ => false,
-        };
         let is_pure_builtin = || {
             !ctx.may_write_memory(call)
-                && ![AttrKind::NoBuiltin, AttrKind::StrictFP].iter().any(|&it| ctx.call_has(call, it))
+                && !ctx.call_has(call, AttrKind::StrictFP)
                 && !matches!(ctx[call].detail, Detail::Call { tail: Some(TailKind::MustTail), .. })
-                && ctx
-                    .function_of(call)
-                    .is_some_and(|it| !ctx[ctx.attributes_of(it).function].iter().any(is_barred))
+                && super::libcalls::may_be_builtin(ctx, call, callee)
         };
         (ctx.called_intrinsic(call).is_some() || is_pure_builtin()).then_some(routine)
     }

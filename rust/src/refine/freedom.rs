@@ -12,6 +12,8 @@ pub(super) struct Freedom {
     pub is_linear: bool,
     /// It touches no memory, and calls only intrinsics.
     pub is_pure: bool,
+    /// No operand is the address of a global, which a linker may merge with another.
+    pub ignores_globals: bool,
     /// Its result is that of `memcmp` or its like, of which C fixes the sign.
     pub returns_a_sign: bool,
 }
@@ -37,11 +39,25 @@ impl Freedom {
         };
         let mut exits = ctx.function_insts(function).filter(|&it| ctx[it].opcode == Opcode::Ret);
         let returns_a_sign = exits.all(|it| ctx.operands(it).first().is_some_and(is_a_sign));
+        let ignores_globals = ctx.function_insts(function).all(|inst| {
+            let operands = if ctx.as_call(inst).is_some() { ctx.call_args(inst) } else { ctx.operands(inst) };
+            operands.iter().all(|&it| it.as_global().is_none() && !is_expression(ctx, it))
+        });
         let is_straight = ctx.blocks(function).nth(1).is_none();
         let is_linear =
             is_pure && is_straight && ctx.function_insts(function).all(|it| is_used_once(it) && !spreads(it));
-        Freedom { is_tame: is_straight && is_tame(ctx, function), is_linear, is_pure, returns_a_sign }
+        Freedom {
+            is_tame: is_straight && is_tame(ctx, function),
+            is_linear,
+            is_pure,
+            ignores_globals,
+            returns_a_sign,
+        }
     }
+}
+
+fn is_expression(ctx: &Context, value: Value) -> bool {
+    value.as_constant().is_some_and(|it| matches!(ctx[it].kind, ConstantKind::Expr(_)))
 }
 
 fn holds_undef(ctx: &Context, value: Value) -> bool {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::smt::{Proof, Session, Solver, prove};
+use super::smt::{Proof, Session, Solver, covers, prove};
 use super::{Counterexample, Findings, Pair};
 use crate::ir::{Context, Global, checkpoint};
 use crate::text::render;
@@ -60,7 +60,8 @@ pub fn check_refinement(source: (&Context, Global), target: (&Context, Global), 
             ..verdict(Outcome::Refuted, "the search found a difference".into())
         };
     }
-    if findings.is_exhaustive {
+    // The interpreter runs past promises and freedoms that it does not model, and the encoding refuses them.
+    if findings.is_exhaustive && covers(source, target) {
         return verdict(
             Outcome::Proved,
             format!("every input was tried{}", vacuity(findings.is_source_always_undefined())),

@@ -168,7 +168,7 @@ impl Lowering<'_, '_> {
         let mut arguments = SmallVec::<[Argument; 4]>::new();
         for (index, &value) in ctx.call_args(inst).iter().enumerate() {
             let (mut reg, lane_map) = (self.reg(value)?, self.lane_map(ctx.type_of(value))?);
-            let by_value = self.by_value(lists[0].param(index))?;
+            let by_value = self.by_value(lists[0].param(index))?.or(self.by_value(lists[1].param(index))?);
             for list in lists {
                 let promises = self.promised_by(list.param(index));
                 reg = self.checked(reg, &lane_map, promises, Role::Argument(index as u32))?;

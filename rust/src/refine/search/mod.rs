@@ -115,7 +115,8 @@ impl<'a> Search<'a> {
     /// Each lane is a digit of a number, whose last two values are poison and `undef`.
     fn count(&mut self, lanes: &[Lane], size: u64) {
         self.has_few_inputs = size < 8;
-        let mut is_proof = self.source.freedom.is_pure && self.target.freedom.is_pure;
+        let mut is_proof =
+            [self.source, self.target].iter().all(|it| it.freedom.is_pure && it.freedom.ignores_globals);
         let digits = |mut number: u64| {
             lanes.iter().map(move |&lane| {
                 let values = 1u64 << lane.width();

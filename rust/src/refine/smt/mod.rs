@@ -8,6 +8,8 @@ mod encode;
 mod inputs;
 mod logic;
 
+use std::time::{Duration, Instant};
+
 use self::claims::Claims;
 use self::encode::{ADDRESSES, Bounds, Encoding, encode};
 use self::logic::{Claim, Decision, Model, Term, Terms};
@@ -19,6 +21,7 @@ use crate::ir::{Context, Global};
 const TURNS: [u32; 5] = [1, 2, 4, 8, 16];
 /// Unrolling twice as far is taken to cost this many times as much.
 const GROWTH: u32 = 4;
+const TIME_TO_ENCODE: Duration = Duration::from_secs(2);
 
 pub enum Proof {
     /// With whether the source was seen to be undefined on every input.
@@ -53,6 +56,13 @@ struct Prover<'a, 's> {
     /// Whether the solver has found a difference, replayed or not.
     has_doubt: bool,
     cuts_loops: bool,
+}
+
+/// Whether a solver could be asked about the pair.
+pub fn covers(source: Function, target: Function) -> bool {
+    let deadline = Instant::now() + TIME_TO_ENCODE;
+    let (terms, bounds) = (Terms::new(deadline), Bounds { turns: 1, has_undef: false, deadline });
+    Terms::within_limits(|| encode(&terms, source, target, bounds).is_ok()).unwrap_or(false)
 }
 
 pub fn prove<'a>(

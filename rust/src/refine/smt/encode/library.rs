@@ -6,6 +6,7 @@ use super::objects::Request;
 use super::promises::{READ, Rights, Scope, WRITE};
 use super::world::{Kind, Origin};
 use super::{Encoded, Run};
+use crate::analysis::libcalls::may_be_builtin;
 use crate::ir::payload::MemoryEffects;
 use crate::ir::{AttrKind, Context, Inst, Type};
 use crate::refine::smt::logic::{Sort, Term};
@@ -56,7 +57,7 @@ impl Library {
             'i' => ty == Type::I32,
             _ => ty == Type::VOID,
         };
-        let is_barred = ctx.find_call_attr(call, |it| it.function, AttrKind::NoBuiltin).is_some();
+        let is_barred = !may_be_builtin(ctx, call, callee);
         (types.len() == signature.len() && signature.chars().zip(&types).all(fits) && !is_barred)
             .then_some(function)
     }

@@ -178,6 +178,10 @@ impl<'t> Run<'_, 't> {
         }
         let (is_private, is_written) = if is_exported { (false, true) } else { usage(ctx, global.into()) };
         let is_constant = is_function || props.constant || !is_written && !props.externally_initialized;
+        if !is_exported && !is_constant {
+            // The solver compares what it holds at the end, which a caller may have no way to see.
+            world.approximate("internal variables");
+        }
         let is_known =
             !ctx.is_interposable(global) && !props.externally_initialized && (is_constant || !is_exported);
         let initializer = ctx.global_operand(global, GlobalSlot::Initializer).filter(|_| is_known);
