@@ -13,7 +13,7 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-from measuring import best, resident_bytes, run_reports
+from measuring import best, resident_bytes, run_reports, seconds
 from workloads.llvmlite_kernel import GROUPS
 from workloads.llvmlite_kernel import first_result as first_result_with_llvmlite
 
@@ -33,6 +33,31 @@ SIZES = {
     "gcd": 800,
     "stencil": 1_000,
     "bytecode": 10_000_000,
+    "queens": 10,
+    "ackermann": 8,
+    "takeuchi": 9,
+    "search_tree": 10_000,
+    "heap": 100_000,
+    "merge_sort": 100_000,
+    "binary_search": 300_000,
+    "insertion_sort": 10_000,
+    "sha256": 50_000,
+    "stack_machine": 500_000,
+    "lexer": 3_000,
+    "substring": 2_000,
+    "base64": 8_000,
+    "collatz": 80_000,
+    "fannkuch": 9,
+    "life": 1_000,
+    "knapsack": 4_000,
+    "breadth_first": 100,
+    "factorial": 4_000,
+    "statistics": 2_000,
+    "monte_carlo": 2_000_000,
+    "fourier": 1_500,
+    "linked_list": 4_000,
+    "elimination": 350,
+    "primes": 150_000,
 }
 
 
@@ -108,7 +133,7 @@ def report_kernels():
     for function in m.functions:
         # clang's marks of an unoptimised build, which a DSL would not write.
         function.attributes = ()
-    peers = {"cranelift": ["-fno-vectorize", "-fno-slp-vectorize"], "llvm": ["-march=native"]}
+    peers = {"cranelift": [], "llvm": ["-march=native"]}
     with tempfile.TemporaryDirectory() as folder:
         for backend, options in peers.items():
             clang(
@@ -117,6 +142,7 @@ def report_kernels():
                 "-shared",
                 "-fPIC",
                 "-fno-semantic-interposition",
+                "-lm",
                 "-o",
                 f"{folder}/{backend}.so",
             )
@@ -126,9 +152,14 @@ def report_kernels():
                 ours, theirs = program[f"run_{name}"], library[f"run_{name}"]
                 theirs.restype = ctypes.c_int64
                 assert ours(size) == theirs(size), name
-                mine, other = (best(lambda f=f, size=size: f(size)) for f in (ours, theirs))
-                ratios[name] = mine / other
-            print(f"{backend}: {statistics.geometric_mean(ratios.values()):.2f} times clang's time")
+                # In turns, so that both meet the same load on the machine.
+                mine, other = zip(
+                    *((seconds(ours, size), seconds(theirs, size)) for _ in range(5)), strict=True
+                )
+                ratios[name] = min(mine) / min(other)
+            mean = statistics.geometric_mean(max(ratio, 1) for ratio in ratios.values())
+            worst = max(ratios, key=ratios.get)
+            print(f"{backend}: {mean:.2f} of clang's time (a win counts as 1); {worst} {ratios[worst]:.2f}")
             print("  " + ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()))
 
 
