@@ -159,3 +159,15 @@ def test_promoting_keeps_an_access_that_may_be_out_of_bounds(access):
     assert str(irpy.lower(module, ["promote"])) == str(irpy.lower(module, []))
     irpy.optimize(module, passes=["sroa"])
     assert "alloca" not in str(module)
+
+
+def test_the_stack_has_each_call_of_recursion_that_is_inlined_into_itself(build):
+    program = build("""define i32 @f(i32 %n) {
+      %q = udiv i32 1, %n
+      %less = sub i32 %n, 1
+      %r = call i32 @f(i32 %less)
+      %sum = add i32 %q, %r
+      ret i32 %sum
+    }""")
+    for depth in range(10):
+        assert trap_of(program["f"], depth).stack == ["f"] * (depth + 1)

@@ -72,6 +72,15 @@ impl Cfg {
         &self.reverse_postorder
     }
 
+    pub fn has_cycle(&self) -> bool {
+        let mut is_passed = vec![false; self.blocks().len()];
+        let place = |block| self.index(block).expect("a block of the function") as usize;
+        self.reverse_postorder().iter().any(|&block| {
+            is_passed[place(block)] = true;
+            self.successors(block).any(|it| is_passed[place(it)])
+        })
+    }
+
     pub fn is_reachable(&self, block: Block) -> bool {
         self.index(block).is_some_and(|index| self.reachable[index as usize])
     }

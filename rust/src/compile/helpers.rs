@@ -10,7 +10,6 @@ pub const TRAP: &str = "irpy.trap";
 pub const CHECK_STACK: &str = "irpy.check_stack";
 pub const STACK_WINDOW: usize = 1 << 19;
 /// `void (ptr guard)`, which lets the host handle its signals. To be called when the guard's `ALERT_WORD` is not 0.
-/// On x86-64 with System V's convention, it keeps the general registers and 16 bytes of each vector register.
 pub const POLL: &str = "irpy.poll";
 pub const ALERT_WORD: usize = 2;
 /// `ptr (ptr state, i64 size, i64 align)`. `state` is a `ptr` slot of the caller's, null at first.
@@ -45,6 +44,13 @@ pub const FORMAT: &str = "irpy.format";
 pub const NEW_MESSAGE: &str = "irpy.new_message";
 /// `void (ptr class, ptr message)`, which does not return.
 pub const RAISE_MESSAGE: &str = "irpy.raise_message";
+
+/// Whether, on x86-64 with System V's convention, the helper keeps the general registers and 16 bytes of each vector
+/// register. These are seldom called, from code that is run often.
+pub fn keeps_registers(name: &[u8]) -> bool {
+    use super::objects::{COPY_ENTRIES_ASIDE, NOTE_READ, NOTE_STORE};
+    [POLL, CHECK_STACK, NOTE_READ, NOTE_STORE, COPY_ENTRIES_ASIDE].iter().any(|it| it.as_bytes() == name)
+}
 
 /// What `TRAP` reports.
 #[derive(Clone, Copy)]

@@ -52,7 +52,7 @@ impl CodeMap {
         };
         names
             .into_iter()
-            .map(|name| name.strip_prefix(COPY_PREFIX).unwrap_or(name))
+            .map(|name| name.trim_start_matches(COPY_PREFIX))
             .filter(|name| !name.starts_with("irpy.") && !is_stub(name))
             .map(String::from)
             .collect()

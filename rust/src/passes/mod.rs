@@ -8,14 +8,18 @@ pub use self::loops::loop_vectorize::run_with_remarks as vectorize_loops;
 use self::loops::*;
 use self::module::*;
 use self::scalar::*;
+use crate::analysis::Cfg;
 use crate::ir::*;
 use crate::transform::demands::Demands;
+use crate::transform::loop_forms::has_edge_upwards;
 
 crate::keywords! {
     Pass "pass" {
         Sroa "sroa", InstSimplify "instsimplify", InstCombine "instcombine", Sccp "sccp", Dce "dce",
         SimplifyCfg "simplifycfg", Gvn "gvn", Dse "dse", Inline "inline", LoopSimplify "loop-simplify",
         LoopRotate "loop-rotate", Licm "licm", IndVars "indvars", LoopDeletion "loop-deletion",
+        LoopUnswitch "loop-unswitch", LoopUnrollPartial "loop-unroll-partial", TailCallElim "tailcallelim",
+        LoopIdiom "loop-idiom", LoopLoadElim "loop-load-elim",
         LoopUnroll "loop-unroll", LoopReduce "loop-reduce", GlobalDce "globaldce",
         LoopVectorize "loop-vectorize",
     }
@@ -28,9 +32,11 @@ pub fn level(opt_level: u8) -> &'static [Pass] {
         0 => &[],
         1 => &[Sroa, InstCombine, SimplifyCfg, Gvn, Dce, GlobalDce],
         _ => &[
-            Sroa, InstCombine, SimplifyCfg, Inline, GlobalDce, Sroa, InstSimplify, Sccp, SimplifyCfg, Sroa, Gvn,
-            LoopRotate, Licm, IndVars, LoopDeletion, LoopUnroll,
-            Sroa, InstCombine, SimplifyCfg, Gvn, Dse, LoopVectorize, LoopReduce, Dce, SimplifyCfg, GlobalDce,
+            Sroa, InstCombine, SimplifyCfg, TailCallElim, Inline, GlobalDce,
+            Sroa, InstSimplify, Sccp, SimplifyCfg, Sroa, Gvn,
+            LoopRotate, Licm, LoopUnswitch, IndVars, LoopIdiom, LoopDeletion, LoopUnroll,
+            Sroa, InstCombine, SimplifyCfg, Gvn, Dse,
+            LoopVectorize, LoopLoadElim, LoopReduce, Dce, LoopUnrollPartial, SimplifyCfg, GlobalDce,
         ],
     }
 }
@@ -38,6 +44,22 @@ pub fn level(opt_level: u8) -> &'static [Pass] {
 /// As `sroa`, but an access that may be out of bounds stays as it is.
 pub fn promote_faultless_slots(ctx: &mut Context, layout: &DataLayout, function: Global) {
     sroa::run_with(ctx, layout, function, sroa::Faults::Keep);
+}
+
+/// Leads the edges on which a condition is known past the block that tests it, as after C's `&&`. Unlike `simplifycfg`,
+/// it keeps all that may trap.
+pub fn thread_conditions(ctx: &mut Context, layout: &DataLayout, function: Global) {
+    simplifycfg::thread_conditions(ctx, layout, function);
+}
+
+impl Pass {
+    fn needs_loops(self) -> bool {
+        self.name().starts_with("loop-") || matches!(self, Pass::Licm | Pass::IndVars)
+    }
+}
+
+fn may_have_loops(ctx: &Context, function: Global) -> bool {
+    has_edge_upwards(ctx, function) && Cfg::new(ctx, function).has_cycle()
 }
 
 pub fn is_optimizable(ctx: &Context, function: Global) -> bool {
@@ -58,9 +80,16 @@ pub fn run(ctx: &mut Context, module: Module, only: Option<Global>, passes: &[Pa
             Pass::GlobalDce if only.is_none() => globaldce::run(ctx, module)?,
             _ => {
                 for function in functions {
-                    for pass in group.iter().filter_map(|&it| on_function(it)) {
+                    let mut may_loop = None;
+                    for (pass, run) in group.iter().filter_map(|&it| Some((it, on_function(it)?))) {
                         checkpoint();
-                        pass(ctx, &layout, function);
+                        if !pass.needs_loops()
+                            || *may_loop.get_or_insert_with(|| may_have_loops(ctx, function))
+                        {
+                            run(ctx, &layout, function);
+                        }
+                        // No other pass makes a loop where there was none.
+                        may_loop.take_if(|_| pass == Pass::TailCallElim);
                     }
                 }
             }
@@ -84,6 +113,11 @@ fn on_function(pass: Pass) -> Option<fn(&mut Context, &DataLayout, Global)> {
         Pass::Licm => licm::run,
         Pass::IndVars => indvars::run,
         Pass::LoopDeletion => loop_deletion::run,
+        Pass::LoopUnrollPartial => loop_unroll_partial::run,
+        Pass::TailCallElim => tailcallelim::run,
+        Pass::LoopIdiom => loop_idiom::run,
+        Pass::LoopLoadElim => loop_load_elim::run,
+        Pass::LoopUnswitch => loop_unswitch::run,
         Pass::LoopUnroll => loop_unroll::run,
         Pass::LoopVectorize => loop_vectorize::run,
         Pass::LoopReduce => loop_reduce::run,

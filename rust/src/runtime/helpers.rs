@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
+use super::keeping::keeping_registers;
 use super::{
     Stop, TrapKind, arrays, interrupts, process_exit, raising, scratch, stack, thread_locals, traps,
 };
@@ -22,8 +23,8 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         FORMAT => libc::snprintf as *const (),
         NEW_MESSAGE => raising::new_message as *const (),
         RAISE_MESSAGE => raising::raise_message as *const (),
-        CHECK_STACK => stack::check as *const (),
-        POLL => interrupts::poll_keeping_registers as *const (),
+        CHECK_STACK => keeping_registers!(stack::check),
+        POLL => keeping_registers!(interrupts::poll),
         RELEASE_BELOW => scratch::release_below as *const (),
         ALLOCA => scratch::allocate as *const (),
         RESTORE => scratch::restore as *const (),

@@ -81,38 +81,6 @@ pub(super) extern "C" fn poll(guard: &StackGuard) {
     }
 }
 
-/// `poll` for a caller that expects every register to be kept, as Cranelift's code does on x86-64.
-#[cfg(all(target_arch = "x86_64", not(windows)))]
-#[unsafe(naked)]
-pub(super) unsafe extern "C" fn poll_keeping_registers(guard: &StackGuard) {
-    macro_rules! framing {
-        ($directives:literal) => {
-            cfg_select! { target_os = "linux" => $directives, _ => "", }
-        };
-    }
-    std::arch::naked_asm!(
-        framing!(".cfi_startproc"),
-        "push rbp",
-        framing!(".cfi_def_cfa_offset 16; .cfi_offset rbp, -16"),
-        "mov rbp, rsp",
-        framing!(".cfi_def_cfa_register rbp"),
-        "push rax; push rcx; push rdx; push rsi; push rdi; push r8; push r9; push r10; push r11",
-        "sub rsp, 264",
-        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", r"movups [rsp + 16 * \n], xmm\n", ".endr",
-        "call {poll}",
-        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", r"movups xmm\n, [rsp + 16 * \n]", ".endr",
-        "add rsp, 264",
-        "pop r11; pop r10; pop r9; pop r8; pop rdi; pop rsi; pop rdx; pop rcx; pop rax; pop rbp",
-        framing!(".cfi_def_cfa rsp, 8"),
-        "ret",
-        framing!(".cfi_endproc"),
-        poll = sym poll,
-    )
-}
-
-#[cfg(not(all(target_arch = "x86_64", not(windows))))]
-pub(super) use self::poll as poll_keeping_registers;
-
 /// Puts irpy's handler in front of the one that the host has just installed for this signal.
 #[cfg(unix)]
 pub fn watch_signal(number: i32) {

@@ -14,6 +14,7 @@ mod hook;
 mod host;
 mod interrupts;
 mod jump;
+mod keeping;
 mod kept_pointers;
 mod libraries;
 mod loader;

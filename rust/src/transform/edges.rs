@@ -151,10 +151,12 @@ pub fn funnel_edges(ctx: &mut Context, block: Block, sources: &[Block]) -> Optio
 /// How many times as likely one edge must be for the other to count as unlikely.
 const LIKELY: u64 = 1000;
 
-/// Of a `br` with a condition.
-pub fn mark_first_edge_unlikely(ctx: &mut Context, branch: Inst) {
-    let [rare, usual] = [1, 2 * LIKELY as i64].map(|it| ctx.const_i64(Type::I32, it));
-    let fields = [ctx.md_string(b"branch_weights"), ctx.md_value(rare), ctx.md_value(usual)].map(Field::Md);
+/// The edge that a `br` takes if its condition has this `truth`.
+pub fn mark_edge_unlikely(ctx: &mut Context, branch: Inst, truth: bool) {
+    let weight = |it: bool| if it == truth { 1 } else { 2 * LIKELY as i64 };
+    let [then, otherwise] = [true, false].map(|it| ctx.const_i64(Type::I32, weight(it)));
+    let fields =
+        [ctx.md_string(b"branch_weights"), ctx.md_value(then), ctx.md_value(otherwise)].map(Field::Md);
     let weights = ctx.md_node(Node { kind: NodeKind::Tuple, distinct: false, fields: fields.into() });
     ctx.set_attachment(branch, PROFILE, Some(weights));
 }

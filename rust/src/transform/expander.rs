@@ -30,23 +30,34 @@ pub struct Expander<'a> {
     evolution: &'a ScalarEvolution,
     built: FxHashMap<(Scev, Inst), Value>,
     phis: FxHashMap<Scev, Value>,
+    works_after_loops: bool,
 }
 
 impl<'a> Expander<'a> {
     pub fn new(evolution: &'a ScalarEvolution) -> Self {
-        Self { evolution, built: FxHashMap::default(), phis: FxHashMap::default() }
+        Self { evolution, built: FxHashMap::default(), phis: FxHashMap::default(), works_after_loops: false }
+    }
+
+    /// Lets a recurrence be used after its loop, for its value in the last turn. That is what it means in the
+    /// expression of a value there.
+    pub fn also_after_loops(self) -> Self {
+        Self { works_after_loops: true, ..self }
     }
 
     pub fn try_expand(&mut self, ctx: &mut Context, e: Scev, before: Inst) -> Option<Value> {
         let (se, block) = (self.evolution, ctx[before].block?);
+        let has_ended =
+            |l, block| self.works_after_loops && se.dominators.strictly_dominates(se.loops.header(l), block);
         let is_missing = se.any_part(e, &mut |part| match se.kind(part) {
             Kind::Unknown(value) => !se.dominators.dominates_inst(ctx, value, before),
             Kind::AddRec(l) => {
-                !se.loops.contains(l, block)
+                !(se.loops.contains(l, block) || has_ended(l, block))
                     || se.loops.preheader(ctx, l).is_none()
                     || se.operands(part).iter().any(|&it| {
                         se.any_part(it, &mut |inner| {
-                            se.recurrence_loop(inner).is_some_and(|outer| !se.loops.encloses(outer, l))
+                            se.recurrence_loop(inner).is_some_and(|outer| {
+                                !se.loops.encloses(outer, l) && !has_ended(outer, se.loops.header(l))
+                            })
                         })
                     })
             }

@@ -1,7 +1,7 @@
 //! The form that loop passes rely on: a preheader, one latch, and exit blocks that only the loop leads to.
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::dead_code::{erase_if_dead, reachable_cfg};
 use super::edges::{funnel_edges, remove_edge};
@@ -31,6 +31,13 @@ pub fn simplify_loops(ctx: &mut Context, function: Global) -> Option<(DominatorT
         }
     }
     Some(analyses)
+}
+
+/// Every cycle has an edge that goes up the function's text.
+pub fn has_edge_upwards(ctx: &Context, function: Global) -> bool {
+    let mut passed = FxHashSet::default();
+    ctx.blocks(function)
+        .any(|block| passed.insert(block) && ctx.successors(block).any(|it| passed.contains(&it)))
 }
 
 fn has_several_blocks(ctx: &Context, function: Global) -> bool {

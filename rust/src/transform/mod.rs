@@ -12,6 +12,7 @@ pub mod expander;
 pub mod extracting;
 pub mod inlining;
 pub mod loop_forms;
+pub mod loop_versions;
 pub mod memory;
 mod phi_places;
 pub mod phis;

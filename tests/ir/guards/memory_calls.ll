@@ -68,6 +68,7 @@ define i32 @through_a_copied_word(i64 %i) {
 ; run: @through_a_copied_word(2) traps "out of bounds"
 
 declare ptr @malloc(i64)
+declare ptr @calloc(i64, i64)
 declare void @free(ptr)
 @allocator = global { ptr, ptr } { ptr @malloc, ptr @free }
 define i32 @through_an_allocator(i64 %i) {
@@ -83,3 +84,21 @@ define i32 @through_an_allocator(i64 %i) {
 }
 ; run: @through_an_allocator(1) == 3
 ; run: @through_an_allocator(2) traps "out of bounds"
+
+;; A long fill or copy goes in parts, with a poll between them.
+define i32 @long_copy(i64 %n, i64 %place) {
+  %size = add i64 %n, 1
+  %from = call ptr @calloc(i64 %size, i64 1)
+  %to = call ptr @calloc(i64 %size, i64 1)
+  %mark = getelementptr i8, ptr %from, i64 %place
+  call void @llvm.memset.p0.i64(ptr %from, i8 1, i64 %n, i1 false)
+  store i8 7, ptr %mark
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %n, i1 false)
+  %end = getelementptr i8, ptr %to, i64 %n
+  %near_end = getelementptr i8, ptr %end, i64 -3
+  %last = load i32, ptr %near_end, align 1
+  call void @free(ptr %from)
+  call void @free(ptr %to)
+  ret i32 %last
+}
+; run: @long_copy(n, n - 2) == 0x00010701 for n in [3, 2**24 + 2]

@@ -76,3 +76,24 @@ done:
 }
 ; unchanged
 ; run: @a_counter_that_wraps_stays_narrow(i64[0], 126, -126) leaves i64[-127]
+
+define void @a_dividend_that_is_never_negative(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %rest = srem i64 %i, 3
+  %less = add nsw i64 %i, -2
+  %third = sdiv i64 %less, 3
+  %sum = add i64 %rest, %third
+  store volatile i64 %sum, ptr %p
+  %next = add nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+; check: urem i64 %i, 3
+; check: sdiv i64 %less, 3
+; run: @a_dividend_that_is_never_negative(i64[9], 1) leaves i64[0]
+; run: @a_dividend_that_is_never_negative(i64[9], 6) leaves i64[3]

@@ -110,3 +110,25 @@ define double @float_sums_keep_their_order(double %x) {
 }
 ; unchanged
 ; run: @float_sums_keep_their_order(0.5) == 0.0
+
+define double @a_power_of_two_has_an_exact_inverse(double %x) {
+  %r = fdiv double %x, -8.0
+  ret double %r
+}
+; check: fmul double %x, -1.250000e-01
+; run: @a_power_of_two_has_an_exact_inverse(x) == x / -8 for x in [3.0, 0.0, 5e-324, 1e-307, nan]
+
+define float @other_divisors_have_none(float %x) {
+  %third = fdiv float %x, 3.0
+  %r = fdiv float %third, 0x47E0000000000000
+  ret float %r
+}
+; unchanged
+
+define double @a_number_without_its_top_bit(i64 %x) {
+  %half = lshr i64 %x, 1
+  %r = uitofp i64 %half to double
+  ret double %r
+}
+; check: uitofp nneg
+; run: @a_number_without_its_top_bit(-2) == 2.0**63

@@ -848,3 +848,10 @@ define i$N @unread_slot(i$N %x, i$N %y) {
   ret i$N %y
 }
 ; check-not: alloca
+
+define i1 @signed_remainder_is_zero(i$N %x) {
+  %a = srem i$N %x, 4
+  %r = icmp eq i$N %a, 0
+  ret i1 %r
+}
+; check: and i$N %x, 3

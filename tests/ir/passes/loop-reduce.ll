@@ -56,3 +56,25 @@ done:
 }
 ; unchanged
 ; run: @a_square_has_no_fixed_step(i32[1, 2, 3, 4, 5], 3) leaves i32[0, 0, 3, 4, 0]
+
+define void @a_row_is_added_before_the_loop(ptr %p, i64 %row, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %index = add i64 %row, %i
+  %right = add i64 %index, 1
+  %from = getelementptr inbounds i32, ptr %p, i64 %right
+  %item = load i32, ptr %from
+  %at = getelementptr inbounds i32, ptr %p, i64 %index
+  store i32 %item, ptr %at
+  %next = add nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+; check: getelementptr i32, ptr %p, i64 %row
+; check: loop:
+; check-not: add i64 %row, %i
+; run: @a_row_is_added_before_the_loop(i32[1, 2, 3, 4], 1, 2) leaves i32[1, 3, 4, 4]

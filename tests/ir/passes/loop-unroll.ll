@@ -35,7 +35,7 @@ done:
 ; check-not: [ %next, %loop ]
 ; run: @the_last_copy_gives_the_result(3) == 3**16
 
-define i32 @an_early_exit_hides_the_count(i32 %limit) {
+define i32 @each_copy_keeps_an_early_exit(i32 %limit) {
 entry:
   br label %loop
 loop:
@@ -50,9 +50,9 @@ latch:
 done:
   ret i32 %square
 }
-; unchanged
-; run: @an_early_exit_hides_the_count(2) == 4
-; run: @an_early_exit_hides_the_count(100) == 9
+; check-not: [ %next, %latch ]
+; run: @each_copy_keeps_an_early_exit(2) == 4
+; run: @each_copy_keeps_an_early_exit(100) == 9
 
 define void @too_many_turns(ptr %p) {
 entry:
@@ -83,3 +83,29 @@ done:
 }
 ; unchanged
 ; run: @an_unknown_count(i32[0], 3) leaves i32[2]
+
+define i32 @a_nest(i32 %x) {
+entry:
+  br label %outer
+outer:
+  %i = phi i32 [ 0, %entry ], [ %next_i, %latch ]
+  %before = phi i32 [ %x, %entry ], [ %grown, %latch ]
+  br label %inner
+inner:
+  %j = phi i32 [ 0, %outer ], [ %next_j, %inner ]
+  %value = phi i32 [ %before, %outer ], [ %grown, %inner ]
+  %twice = shl i32 %value, 1
+  %grown = add i32 %twice, %i
+  %next_j = add i32 %j, 1
+  %more = icmp ult i32 %next_j, 2
+  br i1 %more, label %inner, label %latch
+latch:
+  %next_i = add i32 %i, 1
+  %again = icmp ult i32 %next_i, 3
+  br i1 %again, label %outer, label %done
+done:
+  ret i32 %grown
+}
+; check-not: [ %next_j,
+; check-not: [ %next_i,
+; run: @a_nest(x) == 64 * x + 18 for x in integers(32)

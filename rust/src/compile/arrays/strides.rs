@@ -6,12 +6,12 @@ use rustc_hash::FxBuildHasher;
 
 use crate::analysis::Loop;
 use crate::analysis::scev::{Kind, ScalarEvolution};
-use crate::compile::guards::memory::{carry_results, copy_loop};
 use crate::ir::ndarray::STRIDES;
 use crate::ir::*;
 use crate::passes::is_optimizable;
 use crate::transform::cloning::is_copyable;
 use crate::transform::loop_forms::{preheader_and_latch, simplify_loops_for_evolution};
+use crate::transform::loop_versions::{carry_results, copy_loop};
 use crate::transform::ssa::Temporaries;
 
 const LARGEST_COPIED: usize = 1000;
@@ -29,8 +29,8 @@ pub fn specialize(ctx: &mut Context, module: Module) -> Result<()> {
         let Some(se) = simplify_loops_for_evolution(ctx, &layout, function) else { continue };
         let loops: Vec<_> = se.loops.loops().filter_map(|l| Some((l, strides_of(ctx, &se, l)?))).collect();
         let mut temporaries = Temporaries::default();
-        loops.iter().for_each(|&(l, _)| carry_results(ctx, &se, l, &mut temporaries));
-        loops.iter().try_for_each(|(l, strides)| assume_strides(ctx, module, &se, *l, strides))?;
+        loops.iter().for_each(|&(l, _)| carry_results(ctx, se.function, &se.loops, l, &mut temporaries));
+        loops.iter().try_for_each(|(l, strides)| assume_strides(ctx, &se, *l, strides))?;
         temporaries.promote(ctx, function);
     }
     Ok(())
@@ -62,15 +62,9 @@ fn strides_of(ctx: &Context, se: &ScalarEvolution, l: Loop) -> Option<Strides> {
     can_copy.then(|| insts().filter_map(stride).collect::<Strides>()).filter(|it| !it.is_empty())
 }
 
-fn assume_strides(
-    ctx: &mut Context,
-    module: Module,
-    se: &ScalarEvolution,
-    l: Loop,
-    strides: &Strides,
-) -> Result<()> {
+fn assume_strides(ctx: &mut Context, se: &ScalarEvolution, l: Loop, strides: &Strides) -> Result<()> {
     let undecided = ctx.const_bool(true);
-    let (branch, _) = copy_loop(ctx, module, se, l, undecided);
+    let (branch, _) = copy_loop(ctx, se.function, &se.loops, l, undecided);
     let (mut b, mut are_all_unit) = (Builder::before(ctx, branch), undecided);
     for (&stride, &size) in strides {
         let size = b.ctx.const_i64(Type::I64, size as i64);

@@ -1,9 +1,12 @@
 //! Runs Cranelift on each function of a legal module, on several threads if the module is large.
 
+mod block_order;
 mod isa;
+mod isolation;
 mod long_values;
 pub mod lower;
 pub mod options;
+mod placement;
 mod route;
 mod threads;
 

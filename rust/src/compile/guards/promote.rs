@@ -3,7 +3,7 @@
 use super::long_jumps;
 use crate::compile::attributes::returns_twice;
 use crate::ir::*;
-use crate::passes::{is_optimizable, promote_faultless_slots};
+use crate::passes::{is_optimizable, promote_faultless_slots, thread_conditions};
 
 pub fn run(ctx: &mut Context, module: Module) {
     long_jumps::mark_declarations(ctx, module);
@@ -19,5 +19,6 @@ pub fn promote_in(ctx: &mut Context, function: Global) {
         checkpoint();
         let layout = ctx.layout_of(function).clone();
         promote_faultless_slots(ctx, &layout, function);
+        thread_conditions(ctx, &layout, function);
     }
 }

@@ -23,6 +23,9 @@ pub fn prepare(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
     let is_traced =
         !plan.is_for_debugger() && callers.flat_map(|&it| ctx.function_insts(it)).any(may_be_inlined);
     if !is_for_llvm {
+        for &function in functions.iter().filter(|_| is_traced && plan.opt_level >= 2) {
+            recursion::unfold(ctx, function, &recursion::FOR_CRANELIFT)?;
+        }
         return ctx.set_named_metadata(module, INLINED_FROM, is_traced.then(Vec::new));
     }
     for &function in &functions {
@@ -34,7 +37,7 @@ pub fn prepare(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
         functions.iter().for_each(|&function| strip_debug_info(ctx, function));
         if plan.opt_level >= 2 {
             for function in functions.clone() {
-                functions.extend(recursion::unfold(ctx, function)?);
+                functions.extend(recursion::unfold(ctx, function, &recursion::FOR_LLVM)?);
             }
         }
         debugging::describe_calls(ctx, module, &functions)?;

@@ -1,5 +1,5 @@
-//! Induction variables: computes the values that leave a loop without it, settles comparisons, and widens a
-//! variable that is extended in every iteration.
+//! Induction variables: computes the values that leave a loop without it, settles comparisons and signs, and
+//! widens a variable that is extended in every iteration.
 
 use rustc_hash::FxHashMap;
 
@@ -41,6 +41,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
                 replace_exit_value(ctx, &se, &mut expander, l, preheader, inst, limit);
             }
             settle_comparison(ctx, &se, l, inst);
+            drop_sign(ctx, &se, l, inst);
         }
     }
     for &(l, (preheader, latch)) in &well_formed {
@@ -93,6 +94,27 @@ fn settle_comparison(ctx: &mut Context, se: &ScalarEvolution, l: Loop, inst: Ins
         .find(|&it| solver.holds_at((if it { predicate } else { predicate.inverse() }, a, b), block))?;
     let answer = ctx.const_bool(answer);
     ctx.replace_uses(inst, answer);
+    Some(())
+}
+
+/// A signed division by a constant takes several more instructions than one without a sign.
+fn drop_sign(ctx: &mut Context, se: &ScalarEvolution, l: Loop, inst: Inst) -> Option<()> {
+    let Binary { opcode, lhs, rhs } = ctx.as_binary(inst)?;
+    let unsigned = match opcode {
+        Opcode::SDiv => Opcode::UDiv,
+        Opcode::SRem => Opcode::URem,
+        _ => return None,
+    };
+    let (solver, block) = (se.with(ctx), ctx[inst].block.filter(|&it| se.loops.innermost(it) == Some(l))?);
+    let dividend = ctx.as_int(rhs).filter(|it| !it.is_negative() && !it.is_zero()).map(|_| solver.of(lhs))?;
+    if !solver.range(dividend).is_non_negative()
+        && !solver.holds_at((IntPredicate::Sge, dividend, solver.number(dividend, 0)), block)
+    {
+        return None;
+    }
+    let flags = ctx[inst].flags;
+    let plain = Unchecked::before(ctx, inst).binary(unsigned, lhs, rhs, flags);
+    ctx.replace_uses(inst, plain);
     Some(())
 }
 

@@ -25,6 +25,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         let is_fit = loops.contains(l, then) != loops.contains(l, otherwise)
             && ctx.successors(latch).all(|it| it == header)
             && body.len() <= MAX_HEADER
+            && ![then, otherwise].into_iter().any(|it| is_failure(ctx, it))
             && body.iter().all(|&it| is_copyable(ctx, it) && ctx[it].opcode != Opcode::Alloca)
             && ctx.match_jump(ctx.terminator(latch)?).is_some();
         is_fit.then_some((preheader, header, latch))
@@ -52,6 +53,15 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     if !candidates.is_empty() {
         simplify_loops(ctx, function);
     }
+}
+
+/// Whether the block only reports a failed check. Such a test is not what ends the loop.
+fn is_failure(ctx: &Context, block: Block) -> bool {
+    let ends = std::iter::successors(ctx.terminator(block), |&it| ctx.terminator(ctx.match_jump(it)?));
+    ends.take(3).any(|end| {
+        let call = ctx[end].previous.filter(|&it| ctx[it].opcode == Opcode::Call);
+        ctx[end].opcode == Opcode::Unreachable && call.is_some_and(|it| ctx.call_has(it, AttrKind::Cold))
+    })
 }
 
 /// Returns the branch that now enters the loop or skips it.

@@ -1,39 +1,56 @@
-//! Writes out small innermost loops whose count is a constant. Each copy keeps its exit tests, for the
+//! Writes out small loops whose count is a constant, innermost first. Each copy keeps its exit tests, for the
 //! passes that follow to fold.
 
 use rustc_hash::FxHashMap;
 
+use super::licm;
 use crate::analysis::loops::LOOP_HINTS;
 use crate::analysis::{Loop, LoopInfo};
 use crate::ir::*;
-use crate::transform::cloning::{clone_blocks, is_copyable};
-use crate::transform::dead_code::{is_address_taken, remove_unreachable_blocks};
+use crate::passes::scalar::{instsimplify, simplifycfg};
+use crate::transform::cloning::clone_blocks;
+use crate::transform::dead_code::remove_unreachable_blocks;
 use crate::transform::edges::redirect_edges;
 use crate::transform::loop_forms::{preheader_and_latch, remove_backedge, simplify_loops_for_evolution};
+use crate::transform::loop_versions::{carry_results, copyable_insts};
 use crate::transform::phis::{incoming_value, remove_incoming};
-use crate::transform::ssa::{Temporaries, uses_outside};
+use crate::transform::ssa::Temporaries;
 
 const MAX_COPIES: u64 = 16;
 const MAX_INSTRUCTIONS: u64 = 256;
 
+/// How many levels of a nest are written out.
+const MAX_LEVELS: usize = 3;
+
 pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
-    let Some(se) = simplify_loops_for_evolution(ctx, layout, function) else { return };
+    for _ in 0..MAX_LEVELS {
+        if !unroll_innermost(ctx, layout, function) {
+            return;
+        }
+        // The loop around is judged by what is left of the copies, and they may have much that it need not repeat.
+        for pass in [instsimplify::run, simplifycfg::run, licm::run] {
+            pass(ctx, layout, function);
+        }
+    }
+}
+
+/// Returns whether it wrote out a loop inside another.
+fn unroll_innermost(ctx: &mut Context, layout: &DataLayout, function: Global) -> bool {
+    let Some(se) = simplify_loops_for_evolution(ctx, layout, function) else { return false };
     let candidate = |l| {
         let (_, latch) = preheader_and_latch(ctx, &se.loops, l).filter(|_| se.loops.height(l) == 0)?;
-        let count =
-            se.as_constant(se.with(ctx).counts(l).total.exact)?.to_u64().filter(|&it| it < MAX_COPIES)?;
-        let mut insts = se.loops.blocks(l).iter().flat_map(|&it| ctx.insts(it));
-        let is_fit = insts.clone().count() as u64 * (count + 1) <= MAX_INSTRUCTIONS
-            && insts.all(|it| is_copyable(ctx, it) && ctx[it].opcode != Opcode::Alloca)
+        let counts = se.with(ctx).counts(l);
+        let constants = counts.exits.iter().filter_map(|it| se.as_constant(it.1.exact)?.to_u64());
+        let count = constants.min().filter(|&it| it < MAX_COPIES)?;
+        let is_fit = copyable_insts(ctx, &se.loops, l, (MAX_INSTRUCTIONS / (count + 1)) as usize).is_some()
             && ctx[ctx.terminator(latch)?].opcode == Opcode::Br
-            && !se.loops.blocks(l).iter().any(|&it| is_address_taken(ctx, it))
             && se.loops.property(ctx, l, b"llvm.loop.unroll.disable").is_none();
         is_fit.then_some((l, latch, count))
     };
     let candidates: Vec<_> = se.loops.loops().filter_map(candidate).collect();
     let mut temporaries = Temporaries::default();
     for &(l, ..) in &candidates {
-        send_out_through_memory(ctx, function, &se.loops, l, &mut temporaries);
+        carry_results(ctx, function, &se.loops, l, &mut temporaries);
     }
     for &(l, latch, count) in &candidates {
         unroll(ctx, function, &se.loops, l, latch, count);
@@ -42,26 +59,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     if !candidates.is_empty() {
         remove_unreachable_blocks(ctx, function);
     }
-}
-
-/// Each copy will then set what the code after the loop reads.
-fn send_out_through_memory(
-    ctx: &mut Context,
-    function: Global,
-    loops: &LoopInfo,
-    l: Loop,
-    temporaries: &mut Temporaries,
-) {
-    for &block in loops.blocks(l) {
-        for inst in ctx.insts(block).collect::<Vec<_>>() {
-            let outside = uses_outside(ctx, inst, false, |it| loops.contains(l, it));
-            if let Some(end) = ctx.terminator(block).filter(|_| !outside.is_empty()) {
-                let slot = temporaries.add(ctx, function, ctx[inst].ty);
-                Temporaries::reload(ctx, slot, &outside);
-                Temporaries::set(ctx, slot, inst.into(), end);
-            }
-        }
-    }
+    candidates.iter().any(|it| se.loops.parent(it.0).is_some())
 }
 
 fn unroll(

@@ -8,3 +8,4 @@ pub mod instsimplify;
 pub mod sccp;
 pub mod simplifycfg;
 pub mod sroa;
+pub mod tailcallelim;

@@ -20,15 +20,17 @@ pub use program::{Imported, Objects};
 pub use record::Known;
 pub(super) use slots::close_slots_left_behind;
 
+use super::keeping::keeping_registers;
 use crate::compile::objects::*;
 
 pub(super) fn helper(name: &str) -> Option<*const ()> {
     Some(match name {
         UNKNOWN => std::ptr::from_ref(record::unknown()).cast(),
         BAD_ACCESS => faults::bad_access as *const (),
-        NOTE_STORE => table::note_store as *const (),
-        COPY_ENTRIES | COPY_ENTRIES_ASIDE => table::copy_entries as *const (),
-        NOTE_READ => table::note_read as *const (),
+        NOTE_STORE => keeping_registers!(table::note_store),
+        COPY_ENTRIES => table::copy_entries as *const (),
+        COPY_ENTRIES_ASIDE => keeping_registers!(table::copy_entries),
+        NOTE_READ => keeping_registers!(table::note_read),
         EXPOSE => table::expose_pointer as *const (),
         ALLOCATE => heap::allocate as *const (),
         ALLOCATE_ARRAY => heap::allocate_array as *const (),

@@ -157,7 +157,12 @@ impl Lowering<'_> {
         }
     }
 
-    fn compare_floats(&mut self, predicate: FloatPredicate, a: clif::Value, b: clif::Value) -> clif::Value {
+    pub(super) fn compare_floats(
+        &mut self,
+        predicate: FloatPredicate,
+        a: clif::Value,
+        b: clif::Value,
+    ) -> clif::Value {
         use FloatPredicate::*;
         let is_vector = self.builder.func.dfg.value_type(a).is_vector();
         let has_all = self.is_x86() && !is_vector;

@@ -12,7 +12,7 @@ use super::wide_floats::x87_format;
 use super::{Lowered, Lowering, Referent, machine_type};
 use crate::compile::attributes::Attributes;
 use crate::compile::data::Address;
-use crate::compile::helpers::POLL;
+use crate::compile::helpers::keeps_registers;
 use crate::compile::passing::{Convention, Parameter, Placement, ResultPlace, is_wide};
 use crate::ir::*;
 
@@ -42,12 +42,14 @@ impl Lowering<'_> {
         }
         let Call { callee, args, function_type, .. } = ctx.as_call(inst).expect("a call");
         // An ordinary call would push the values of the loop around it out of their registers.
-        let is_poll = |it: &Global| ctx.is_declaration(*it) && ctx.name(*it) == POLL.as_bytes();
-        if let (Some(poll), &[guard], Convention::SystemV) =
-            (callee.as_global().filter(is_poll), args, self.convention())
+        if let Some(helper) =
+            callee.as_global().filter(|&it| ctx.is_declaration(it) && keeps_registers(ctx.name(it)))
+            && self.convention() == Convention::SystemV
+            && ctx[inst].ty == Type::VOID
+            && args.iter().all(|&it| matches!(ctx.type_of(it), Type::I64 | Type::PTR))
         {
-            let guard = self.value(guard);
-            self.call_plainly(Referent::Global(poll), CallConv::PreserveAll, &[guard], &[]);
+            let arguments: Values = args.iter().map(|&it| self.value(it)).collect();
+            self.call_plainly(Referent::Global(helper), CallConv::PreserveAll, &arguments, &[]);
             return None;
         }
         let stated = ctx.site_of(inst).calling_convention;

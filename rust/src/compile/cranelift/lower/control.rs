@@ -12,6 +12,9 @@ use crate::transform::edges::unlikely_target;
 
 pub(super) const TRAP_CODE: TrapCode = TrapCode::unwrap_user(1);
 
+/// How many `and`s and `or`s deep a condition is taken apart.
+const MOST_SPLITS: u32 = 8;
+
 type Arguments = SmallVec<[clif::BlockArg; 4]>;
 
 impl Lowering<'_> {
@@ -76,23 +79,7 @@ impl Lowering<'_> {
                 self.leave(&results);
             }
             (Opcode::Br, &[to]) => self.jump(from, to),
-            (Opcode::Br, &[condition, then, otherwise]) => {
-                // Arguments are computed before the branch, so those of a trap get a block of their own.
-                let relays =
-                    [then, otherwise].map(|to| self.is_shared_trap(to).then(|| self.builder.create_block()));
-                let [first, second] = [(then, relays[0]), (otherwise, relays[1])].map(|(to, relay)| {
-                    relay.map_or_else(|| self.edge(from, to), |it| (it, Arguments::new()))
-                });
-                let condition = self.value(condition);
-                self.builder.ins().brif(condition, first.0, &first.1, second.0, &second.1);
-                for (to, relay) in [then, otherwise].into_iter().zip(relays) {
-                    if let Some(relay) = relay {
-                        self.builder.set_cold_block(relay);
-                        self.builder.switch_to_block(relay);
-                        self.jump(from, to);
-                    }
-                }
-            }
+            (Opcode::Br, &[condition, then, otherwise]) => self.branch(from, condition, [then, otherwise]),
             (Opcode::Switch, [value, default, ..]) => {
                 let key = |case: Value| ctx.as_int(case).expect("a case").low_u128();
                 self.switch(from, *value, *default, ctx.cases(inst).map(|(case, to)| (key(case), to.into())));
@@ -100,6 +87,52 @@ impl Lowering<'_> {
             (Opcode::Unreachable, _) => drop(self.builder.ins().trap(TRAP_CODE)),
             (opcode, _) => unreachable!("{opcode:?} was not legalised"),
         }
+    }
+
+    fn branch(&mut self, from: Block, condition: Value, targets: [Value; 2]) {
+        // Arguments are computed before the branch, so those of a trap get a block of their own.
+        let relays = targets.map(|to| self.is_shared_trap(to).then(|| self.builder.create_block()));
+        let edges = [0, 1].map(|side| {
+            relays[side].map_or_else(|| self.edge(from, targets[side]), |it| (it, Arguments::new()))
+        });
+        self.test(from, condition, [&edges[0], &edges[1]], MOST_SPLITS);
+        for (to, relay) in targets.into_iter().zip(relays) {
+            if let Some(relay) = relay {
+                self.builder.set_cold_block(relay);
+                self.builder.switch_to_block(relay);
+                self.jump(from, to);
+            }
+        }
+    }
+
+    /// Each part of an `and` or an `or` gets a branch of its own, which takes no register and is one with its comparison.
+    fn test(
+        &mut self,
+        from: Block,
+        condition: Value,
+        [then, otherwise]: [&(clif::Block, Arguments); 2],
+        splits: u32,
+    ) {
+        let ctx = self.ctx;
+        let plain =
+            ctx.match_unary(condition, Opcode::Freeze).filter(|&it| ctx.has_one_use(it)).unwrap_or(condition);
+        let is_here = plain.as_inst().is_some_and(|it| ctx[it].block == Some(from));
+        let parts =
+            [true, false].into_iter().find_map(|is_and| Some((is_and, ctx.match_logical(plain, is_and)?)));
+        let Some((is_and, (first, second))) =
+            parts.filter(|_| splits > 0 && is_here && ctx.has_one_use(condition))
+        else {
+            let condition = self.value(condition);
+            self.builder.ins().brif(condition, then.0, &then.1, otherwise.0, &otherwise.1);
+            return;
+        };
+        let middle = (self.builder.create_block(), Arguments::new());
+        if self.builder.func.layout.is_cold(self.blocks[&from]) {
+            self.builder.set_cold_block(middle.0);
+        }
+        self.test(from, first, if is_and { [&middle, otherwise] } else { [then, &middle] }, splits - 1);
+        self.builder.switch_to_block(middle.0);
+        self.test(from, second, [then, otherwise], splits - 1);
     }
 
     /// Several results come as a struct that a chain of `insertvalue`s fills from first to last.

@@ -56,10 +56,16 @@ impl Lowering<'_> {
 
     pub(super) fn element_address(&mut self, inst: Inst) -> clif::Value {
         let gep = self.ctx.as_gep(inst).expect("a getelementptr");
-        let GepOffset { constant: offset, scaled } =
+        let GepOffset { constant: mut offset, scaled } =
             gep.offset(self.ctx, self.layout).expect("a type of fixed size");
         let mut address = self.value(gep.base);
         for (index, stride) in scaled {
+            // The machine adds a constant for nothing.
+            let sum =
+                self.ctx.match_with_int(index, Opcode::Add).filter(|_| self.ctx.type_of(index) == Type::I64);
+            let (index, addend) =
+                sum.and_then(|(it, addend)| Some((it, addend.to_i64()?))).unwrap_or((index, 0));
+            offset = offset.wrapping_add(addend.wrapping_mul(stride as i64));
             let index = self.value(index);
             let index = self.resize(index, types::I64, true);
             let scaled = match stride {

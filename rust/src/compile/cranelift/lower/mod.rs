@@ -3,8 +3,10 @@
 mod arithmetic;
 mod calls;
 mod carriers;
+mod constant_operands;
 mod control;
 mod entry;
+mod float_selects;
 mod masked;
 mod memory;
 mod phi_webs;
@@ -191,7 +193,10 @@ impl Lowering<'_> {
             Opcode::GetElementPtr => Some(Lowered::Value(self.element_address(inst))),
             Opcode::ShuffleVector => Some(self.shuffle(inst)),
             Opcode::ExtractValue => Some(Lowered::Value(self.result_of_call(inst))),
-            _ => Some(Lowered::Value(self.compute(inst))),
+            _ => {
+                let special = self.with_constant(inst).or_else(|| self.select_floats(inst));
+                Some(Lowered::Value(special.unwrap_or_else(|| self.compute(inst))))
+            }
         };
         if let Some(lowered) = lowered {
             self.define(inst.into(), lowered);

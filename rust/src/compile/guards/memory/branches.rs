@@ -8,7 +8,7 @@ use super::function::FunctionChecker;
 use crate::compile::guards::exits::MOST_EDGES;
 use crate::compile::objects::{self, ENTRY_BYTES, Site, WORD, field};
 use crate::ir::*;
-use crate::transform::edges::mark_first_edge_unlikely;
+use crate::transform::edges::mark_edge_unlikely;
 use crate::transform::phis::merge_values;
 
 /// A place in an object that may have a table.
@@ -258,7 +258,7 @@ impl FunctionChecker<'_> {
         let foreign = e.foreign_record(pointer);
         e.br(gap.rest);
         for from in self.ctx.predecessors(miss).collect::<SmallVec<[_; 3]>>() {
-            mark_first_edge_unlikely(self.ctx, self.ctx.terminator(from).expect("a branch"));
+            mark_edge_unlikely(self.ctx, self.ctx.terminator(from).expect("a branch"), true);
         }
         merge_values(self.ctx, gap.rest, Type::PTR, &[(record, gap.open), (foreign, miss)])
     }

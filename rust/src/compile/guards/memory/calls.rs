@@ -7,6 +7,7 @@ use super::bodies::{FIRST_SENT_RESULT, receive_result, send, take_apart, widened
 use super::callees::{Bulk, Callee, Heap, Lanes, Masked, is_forced_tail_call};
 use super::emit::Emit;
 use super::function::FunctionChecker;
+use super::uses::copy_of_numbers;
 use crate::analysis::libcalls::PointerRole;
 use crate::compile::attributes::{Attributes, returns_twice};
 use crate::compile::guards::places::Places;
@@ -279,7 +280,9 @@ impl FunctionChecker<'_> {
             }
         }
         self.flush_checks();
-        if let Some((source, index)) = source.zip(bulk.source) {
+        if let Some((source, length)) = source.zip(copy_of_numbers(self.ctx, call, bulk)) {
+            self.lose_pointers(call, source, length);
+        } else if let Some((source, index)) = source.zip(bulk.source) {
             let align = |index| {
                 Attributes::of_call(self.ctx, call)
                     .parameter(index, AttrKind::Alignment)

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::Checker;
 use super::branches::{Branching, Failure, Test};
+use super::callees::{Callee, Heap};
 use super::emit::Emit;
 use super::function::FunctionChecker;
 use super::loops::Range;
@@ -78,7 +79,7 @@ impl Fixed {
     }
 
     /// How many offsets an access of this length may have.
-    fn limit(self, length: u64, writes: bool) -> i64 {
+    pub fn limit(self, length: u64, writes: bool) -> i64 {
         (self.room(writes) as u64 + 1).saturating_sub(length) as i64
     }
 }
@@ -109,6 +110,18 @@ impl Anchor {
             (anchor.base, distance) = (gep.base, further);
         }
         (anchor, distance)
+    }
+
+    /// For the start of an object: whether the offset `low` past the anchor is `limit` or more, by a comparison of its
+    /// one index. That must be narrow, so that its product can't wrap round.
+    fn test_index(&self, e: &mut Emit<'_>, low: i64, limit: Value) -> Option<Value> {
+        let &[(Index(value, extension), stride @ 2..NEAR)] = &self.terms[..] else { return None };
+        if e.ctx.int_width(e.ctx.type_of(value))? > 32 || !(0..stride as i64).contains(&low) {
+            return None;
+        }
+        let (index, rounded) = (e.cast(extension, value, Type::I64), e.plus(limit, stride as i64 - 1 - low));
+        let count = e.with_number(Opcode::UDiv, rounded, stride as i64);
+        Some(e.icmp(IntPredicate::Uge, index, count))
     }
 
     fn sum(&self, e: &mut Emit<'_>) -> Value {
@@ -155,7 +168,7 @@ impl FunctionChecker<'_> {
         self.checks.epoch = Some(call.into());
     }
 
-    fn fixed_object(&mut self, pointer: Value) -> Option<Fixed> {
+    pub fn fixed_object(&mut self, pointer: Value) -> Option<Fixed> {
         let (origin, _) = self.origin((pointer, 0));
         self.module.fixed(self.ctx, origin)
     }
@@ -256,8 +269,12 @@ impl FunctionChecker<'_> {
         let (first, distance, ..) = group.members[0];
         let offset = self.offset_in_object(group.pointer, first);
         let mut e = self.before(first);
-        let lowest = e.plus(offset, low - distance);
-        let fails = e.compare(IntPredicate::Uge, lowest, fixed.limit((high - low) as u64, writes));
+        let limit = e.number(fixed.limit((high - low) as u64, writes));
+        let by_index = (group.anchor.base == fixed.base).then(|| group.anchor.test_index(&mut e, low, limit));
+        let fails = by_index.flatten().unwrap_or_else(|| {
+            let lowest = e.plus(offset, low - distance);
+            e.icmp(IntPredicate::Uge, lowest, limit)
+        });
         (Test::Fails(fails), Failure::Fixed { offset, size: fixed.size })
     }
 
@@ -280,7 +297,11 @@ impl FunctionChecker<'_> {
         let innermost =
             self.ctx[first].block.and_then(|it| self.loops.innermost(it)).expect("it is in a loop");
         let steps_by_index = !self.loops.defines(self.ctx, innermost, group.anchor.base);
+        let is_start = self.is_allocation(group.anchor.base);
         let mut e = self.before(first);
+        if let Some(fails) = is_start.then(|| group.anchor.test_index(&mut e, low, limit)).flatten() {
+            return fails;
+        }
         // The optimiser lifts all but the sum out of the loop.
         let (pointer, past) = if steps_by_index { (group.anchor.base, 0) } else { (group.pointer, distance) };
         let (address, origin) = (e.address(pointer), e.plus(start, past - low));
@@ -305,31 +326,64 @@ impl FunctionChecker<'_> {
     }
 
     fn bounds_before(&mut self, l: Loop, pointer: Value, length: u64, writes: bool) -> (Value, Value) {
+        (
+            self.field_before(l, pointer, field::START, 0),
+            self.field_before(l, pointer, end_field(writes), length),
+        )
+    }
+
+    /// The object's start, or with a length the limit that follows from the end in this field.
+    fn field_before(&mut self, l: Loop, pointer: Value, place: i64, length: u64) -> Value {
         let end =
             self.loops.preheader(self.ctx, l).and_then(|it| self.ctx.terminator(it)).expect("a preheader");
         let origin = self.origin((pointer, 0));
-        let [start, limit] = [(field::START, 0), (end_field(writes), length)].map(|(place, length)| {
-            if let Some(&known) = self.checks.lifted.get(&(l, origin, place, length)) {
-                return known;
-            }
+        if let Some(&known) = self.checks.lifted.get(&(l, origin, place, length)) {
+            return known;
+        }
+        let value = if length == 0 {
+            self.start_of(pointer, end)
+        } else {
             let record = self.record(origin, end);
-            let mut e = self.before(end);
-            let value = if length == 0 {
-                e.read(Type::I64, record, place)
-            } else {
-                read_limit(&mut e, record, place, length)
-            };
-            *self.checks.lifted.entry((l, origin, place, length)).or_insert(value)
-        });
-        (start, limit)
+            read_limit(&mut self.before(end), record, place, length)
+        };
+        *self.checks.lifted.entry((l, origin, place, length)).or_insert(value)
+    }
+
+    /// How many offsets a read of this length may have in the pointer's object, which has a record.
+    pub fn limit_at(&mut self, pointer: Value, length: u64, before: Inst) -> Value {
+        if let Some(l) = self.ctx[before].block.and_then(|it| self.quiet_loop_around(pointer, it)) {
+            return self.field_before(l, pointer, field::END, length);
+        }
+        let record = self.record((pointer, 0), before);
+        read_limit(&mut self.before(before), record, field::END, length)
+    }
+
+    fn is_allocation(&self, value: Value) -> bool {
+        self.ctx.match_inst(value, Opcode::Call).is_some_and(|call| {
+            matches!(self.module.callee(self.ctx, call), Callee::Heap(Heap::Allocate { .. }))
+        })
+    }
+
+    /// Where the pointer's object starts, unless it has ended. Then its limit is 0.
+    fn start_of(&mut self, pointer: Value, before: Inst) -> Value {
+        let origin = self.origin((pointer, 0));
+        if self.is_allocation(origin.0) {
+            return self.before(before).address(origin.0);
+        }
+        let record = self.record(origin, before);
+        self.before(before).read(Type::I64, record, field::START)
     }
 
     /// The pointer's distance from the start of its object.
     pub fn offset_in_object(&mut self, pointer: Value, before: Inst) -> Value {
         let Some(fixed) = self.fixed_object(pointer) else {
-            let record = self.record((pointer, 0), before);
+            let around = self.ctx[before].block.and_then(|it| self.quiet_loop_around(pointer, it));
+            let start = match around {
+                Some(l) => self.field_before(l, pointer, field::START, 0),
+                None => self.start_of(pointer, before),
+            };
             let mut e = self.before(before);
-            let (address, start) = (e.address(pointer), e.read(Type::I64, record, field::START));
+            let address = e.address(pointer);
             return e.sub(address, start);
         };
         let (anchor, distance) = Anchor::of(self.ctx, &self.module.layout, pointer);

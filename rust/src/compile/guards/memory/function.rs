@@ -205,6 +205,8 @@ impl FunctionChecker<'_> {
             self.test_callee(branch, call);
         } else if let Some(ranges) = self.plans.tests.remove(&branch) {
             self.test_ranges(branch, &ranges);
+        } else if let Some(premises) = self.plans.premises.remove(&branch) {
+            self.test_premises(branch, &premises);
         }
     }
 

@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::Checker;
 use super::emit::Emit;
 use super::indices;
+use super::premises::{Premise, Settled};
 use super::turns::CountedExit;
 use super::uses::disguise;
 use crate::analysis::Loop;
@@ -17,13 +18,16 @@ use crate::analysis::pointers::fixed_size;
 use crate::analysis::scev::{Kind, ScalarEvolution, Scev, Sign};
 use crate::compile::guards::places::Places;
 use crate::ir::*;
-use crate::transform::cloning::{clone_blocks, is_copyable};
+use crate::transform::cloning::is_copyable;
+use crate::transform::edges::mark_edge_unlikely;
 use crate::transform::expander::Expander;
 use crate::transform::loop_forms::{preheader_and_latch, set_loop_property, simplify_loops_for_evolution};
-use crate::transform::phis::incoming_value;
-use crate::transform::ssa::{Temporaries, uses_outside};
+use crate::transform::loop_versions::{carry_results, copy_loop};
+use crate::transform::ssa::Temporaries;
 
 const LARGEST_COPIED: usize = 400;
+/// One for an outer loop, and one for the loops inside it.
+const ROUNDS_OF_PREMISES: usize = 2;
 const MOST_RANGES: usize = 12;
 /// A loop with fewer turns gains nothing by a test.
 const FEWEST_TURNS: u64 = 4;
@@ -50,6 +54,8 @@ pub struct LoopPlans {
     pub without_tables: FxHashSet<Inst>,
     /// By the branch that chooses between a loop and its checked copy.
     pub tests: FxHashMap<Inst, Vec<Range>>,
+    /// By the branch that tests them.
+    pub premises: FxHashMap<Inst, Vec<Premise>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -75,34 +81,30 @@ impl Checker {
         if !ctx.function_insts(function).any(|it| matches!(ctx[it].opcode, Opcode::Load | Opcode::Store)) {
             return plans;
         }
-        let Some(se) = simplify_loops_for_evolution(ctx, &self.layout, function) else { return plans };
+        let Some(mut se) = simplify_loops_for_evolution(ctx, &self.layout, function) else { return plans };
+        let mut settled = Settled::default();
+        for _ in 0..ROUNDS_OF_PREMISES {
+            if !may_copy || !self.plan_premises(ctx, &se, (&mut plans, &mut settled), places) {
+                break;
+            }
+            se = simplify_loops_for_evolution(ctx, &self.layout, function).expect("it still has its loops");
+        }
         for block in ctx.blocks(function).filter(|&it| se.loops.innermost(it).is_some()) {
             signal_point_at(block.index());
             plans.proved.extend(ctx.insts(block).filter(|&it| self.is_always_inside(ctx, &se, it)));
         }
-        let (mut expander, mut copied) = (Expander::new(&se), Vec::new());
+        let (mut expander, mut copied) = (Expander::new(&se).also_after_loops(), Vec::new());
         for l in se.loops.loops().filter(|&l| may_copy && se.loops.height(l) == 0) {
             copied.extend(self.plan_test(ctx, (&se, &mut expander), l, &plans).map(|test| (l, test)));
         }
         let mut temporaries = Temporaries::default();
         for &(l, _) in &copied {
-            carry_results(ctx, &se, l, &mut temporaries);
+            carry_results(ctx, function, &se.loops, l, &mut temporaries);
         }
         for (l, Test { is_sound, ranges, accesses, index_checks }) in copied {
-            let (branch, copies) = copy_loop(ctx, self.module, &se, l, is_sound);
-            for &block in se.loops.blocks(l) {
-                for (inst, copy) in
-                    ctx.insts(block).filter_map(|it| Some((it, copies.get(&it.into())?.as_inst()?)))
-                {
-                    places.add_copy(ctx, copy, inst);
-                    if self.escaping_casts.contains(&inst) {
-                        self.escaping_casts.insert(copy);
-                    }
-                    if plans.proved.contains(&inst) {
-                        plans.proved.insert(copy);
-                    }
-                }
-            }
+            let (branch, copies) = copy_loop(ctx, function, &se.loops, l, is_sound);
+            mark_edge_unlikely(ctx, branch, false);
+            self.note_copies(ctx, se.loops.blocks(l), &copies, &mut plans, places);
             index_checks.into_iter().for_each(|check| ctx.delete_inst(check));
             if let Some(backedge) =
                 se.loops.latch(ctx, l).and_then(|it| copies[&ctx.terminator(it)?.into()].as_inst())
@@ -115,6 +117,26 @@ impl Checker {
         }
         temporaries.promote(ctx, function);
         plans
+    }
+
+    /// Gives the copies of the instructions in `blocks` what is known of their originals.
+    pub(super) fn note_copies(
+        &mut self,
+        ctx: &Context,
+        blocks: &[Block],
+        copies: &FxHashMap<Value, Value>,
+        plans: &mut LoopPlans,
+        places: &mut Places,
+    ) {
+        let insts = blocks.iter().flat_map(|&it| ctx.insts(it));
+        for (inst, copy) in insts.filter_map(|it| Some((it, copies.get(&it.into())?.as_inst()?))) {
+            places.add_copy(ctx, copy, inst);
+            for set in [&mut self.escaping_casts, &mut plans.proved, &mut plans.without_tables] {
+                if set.contains(&inst) {
+                    set.insert(copy);
+                }
+            }
+        }
     }
 
     fn can_copy(&self, ctx: &Context, se: &ScalarEvolution, l: Loop) -> bool {
@@ -145,6 +167,7 @@ impl Checker {
             };
             branch
                 .and_then(|it| ctx.as_icmp(it.condition))
+                .filter(|it| [it.lhs, it.rhs].iter().any(|&it| !solver.is_invariant(solver.of(it), l)))
                 .is_some_and(|it| !is_from_data(it.lhs) && !is_from_data(it.rhs))
         };
         let takes_conditional = !blocks.iter().any(depends_on_turn);
@@ -305,47 +328,4 @@ pub fn span(e: &mut Emit<'_>, count: Value, step: Value, is_after_exit: bool) ->
         }
     };
     (e.binary(Opcode::Mul, last, step, Flags::NONE), cannot_overflow)
-}
-
-/// Puts what the loop computes for later code in temporaries, which its copy then sets too.
-pub fn carry_results(ctx: &mut Context, se: &ScalarEvolution, l: Loop, temporaries: &mut Temporaries) {
-    for &block in se.loops.blocks(l) {
-        for inst in ctx.insts(block).collect::<Vec<_>>() {
-            let outside = uses_outside(ctx, inst, false, |it| se.loops.contains(l, it));
-            if let Some(end) = ctx.terminator(block).filter(|_| !outside.is_empty()) {
-                let slot = temporaries.add(ctx, se.function, ctx[inst].ty);
-                Temporaries::reload(ctx, slot, &outside);
-                Temporaries::set(ctx, slot, inst.into(), end);
-            }
-        }
-    }
-}
-
-/// Returns the branch that leads to the loop if `condition` holds and else to its copy, and what became of each value.
-pub fn copy_loop(
-    ctx: &mut Context,
-    module: Module,
-    se: &ScalarEvolution,
-    l: Loop,
-    condition: Value,
-) -> (Inst, FxHashMap<Value, Value>) {
-    let (header, exits) = (se.loops.header(l), se.loops.exit_edges(ctx, l));
-    let old = ctx.predecessors(header).find(|&it| !se.loops.contains(l, it)).expect("a preheader");
-    let (fast, checked) = (ctx.split_edge(old, header), ctx.add_block(se.function, b"", None));
-    let mut copies = FxHashMap::default();
-    clone_blocks(ctx, se.loops.blocks(l), se.function, None, &mut copies);
-    let copy_of = |value: Value| copies.get(&value).copied().unwrap_or(value);
-    let block_copy = |block: Block| copy_of(block.into()).as_block().expect("a block");
-    for phi in ctx.phis(block_copy(header)).collect::<Vec<_>>() {
-        ctx.operand_indices(phi, fast.into()).into_iter().for_each(|it| ctx.set_operand(phi, it, checked));
-    }
-    for (from, exit) in exits {
-        for phi in ctx.phis(exit).collect::<Vec<_>>() {
-            let value = incoming_value(ctx, phi, from).expect("an entry for each edge");
-            ctx.push_incoming(phi, copy_of(value), block_copy(from));
-        }
-    }
-    Emit::at(ctx, module, Position::End(checked)).br(block_copy(header));
-    ctx.delete_inst(ctx.terminator(old).expect("a branch"));
-    (Emit::at(ctx, module, Position::End(old)).cond_br(condition, fast, checked), copies)
 }

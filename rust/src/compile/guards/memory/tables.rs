@@ -60,12 +60,20 @@ impl FunctionChecker<'_> {
             Some(Disguise::Copied(store)) => _ = self.copies.insert(store, load),
             Some(Disguise::Lost) => {
                 self.flush_checks();
-                if let Some(mut container) = self.container(load, 0, load) {
-                    container.record = Some(self.record((self.ctx.operand(load, Load::POINTER), 0), load));
-                    self.add_branching(load, Branching::NoteRead { container, length });
-                }
+                self.lose_pointers(load, self.ctx.operand(load, Load::POINTER), length);
             }
             None => {}
+        }
+    }
+
+    /// So many bytes at `pointer` are read as numbers.
+    pub fn lose_pointers(&mut self, before: Inst, pointer: Value, length: u64) {
+        if self.module.tracks_memory
+            && length > 0
+            && let Some(mut container) = self.container_at(pointer, before)
+        {
+            container.record = Some(self.record((pointer, 0), before));
+            self.add_branching(before, Branching::NoteRead { container, length });
         }
     }
 

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Checker;
-use super::callees::Callee;
+use super::callees::{Bulk, Callee};
 use crate::analysis::libcalls::PointerRole;
 use crate::compile::attributes::Attributes;
 use crate::compile::objects::{LEAST_ADDRESS, WORD};
@@ -45,6 +45,28 @@ fn lets_address_out(ctx: &Context, cast: Inst) -> bool {
         _ => false,
     };
     !ctx.users(cast).all(|user| user.as_inst().is_none_or(is_harmless))
+}
+
+/// The length of a copy into a slot of floats and short integers. No entries follow it: like a load of those numbers, it
+/// loses any pointer that lay there.
+pub fn copy_of_numbers(ctx: &Context, call: Inst, bulk: Bulk) -> Option<u64> {
+    const MOST_TYPES: usize = 32;
+    let arguments = ctx.call_args(call);
+    let mut types =
+        vec![ctx.as_alloca(arguments[bulk.destination]).filter(|_| bulk.source.is_some())?.allocated];
+    for _ in 0..MOST_TYPES {
+        let Some(ty) = types.pop() else { return ctx.as_int(arguments[bulk.length])?.to_u64() };
+        match ctx[ty].kind {
+            TypeKind::Int(16 | 32) | TypeKind::Float(_) => {}
+            TypeKind::Array { element, .. } | TypeKind::Vector { element, .. } => types.push(element),
+            _ => {
+                let count =
+                    ctx.struct_body(ty).and(ctx.element_count(ty)).filter(|&it| it <= MOST_TYPES as u64)?;
+                types.extend((0..count).filter_map(|index| ctx.element_type(ty, index)));
+            }
+        }
+    }
+    None
 }
 
 pub fn disguise(ctx: &Context, layout: &DataLayout, load: Inst) -> Option<Disguise> {
@@ -126,6 +148,12 @@ impl Checker {
                     launders = launders
                         || opcode == Opcode::Load
                             && disguise(ctx, &self.layout, inst) == Some(Disguise::Lost);
+                }
+                if !launders
+                    && opcode.is_call()
+                    && let Callee::Bulk(bulk) = self.callee(ctx, inst)
+                {
+                    launders = copy_of_numbers(ctx, inst, bulk).is_some();
                 }
                 if opcode == Opcode::PtrToInt && lets_address_out(ctx, inst) {
                     self.escaping_casts.insert(inst);
@@ -223,7 +251,11 @@ impl Checker {
             opcode if opcode.is_call() => match self.callee(ctx, inst) {
                 Callee::Own(function)
                     if self.bodies.contains_key(&function) && !self.stubs.contains_key(&function) => {}
-                Callee::Bulk(bulk) if bulk.source.is_some() && self.tracks_memory => {
+                Callee::Bulk(bulk)
+                    if bulk.source.is_some()
+                        && self.tracks_memory
+                        && copy_of_numbers(ctx, inst, bulk).is_none() =>
+                {
                     found.push((operands[bulk.destination], Needs::HOLDS));
                 }
                 Callee::Masked(_) if self.moves_pointers_masked(ctx, inst) => {

@@ -7,7 +7,7 @@ use super::counters::{Counter, Step, step_of};
 use crate::analysis::loops::LOOP_HINTS;
 use crate::analysis::{Loop, LoopInfo};
 use crate::ir::*;
-use crate::transform::edges::{funnel_edges, redirect_edges};
+use crate::transform::edges::{funnel_edges, mark_edge_unlikely, redirect_edges};
 use crate::transform::phis::{
     add_incoming_like, incoming_index, incoming_value, insert_phi, remove_incoming,
 };
@@ -17,6 +17,7 @@ pub struct Chunked {
     latch: Block,
     /// Without one, the loop gets a count of its own.
     counter: Option<Counter>,
+    is_for_llvm: bool,
 }
 
 impl Chunked {
@@ -44,12 +45,13 @@ impl Chunked {
             header,
             latch,
             counter,
+            is_for_llvm: may_prove_counted,
         })
     }
 
     /// Returns the branch that starts the next chunk.
     pub fn cut(self, ctx: &mut Context, turns: u64) -> Result<Inst> {
-        let Chunked { header, latch, counter } = self;
+        let Chunked { header, latch, counter, is_for_llvm } = self;
         let (function, following) = (ctx[header].function.expect("a placed block"), ctx[latch].next);
         let preheader = ctx.predecessors(header).find(|&it| it != latch).expect("a way in");
         let entry = funnel_edges(ctx, header, &[preheader]).expect("a plain branch");
@@ -66,7 +68,7 @@ impl Chunked {
         let ways = Ways { header, latch, outer, entry, after, again };
         match counter {
             // The turn that fails the test is one more. A chunk of an odd length would misalign vectors.
-            Some(counter) => ways.narrow_test(ctx, &counter, turns - 1)?,
+            Some(counter) => ways.narrow_test(ctx, &counter, turns - 1, is_for_llvm)?,
             None => ways.add_count(ctx, turns)?,
         }
         Builder::new(ctx, Position::End(again)).br(outer)
@@ -85,7 +87,7 @@ struct Ways {
 }
 
 impl Ways {
-    fn narrow_test(&self, ctx: &mut Context, counter: &Counter, turns: u64) -> Result<()> {
+    fn narrow_test(&self, ctx: &mut Context, counter: &Counter, turns: u64, is_for_llvm: bool) -> Result<()> {
         use IntPredicate::*;
         let &Counter { tested, predicate, bound, .. } = counter;
         let resumed = incoming_value(ctx, counter.phi, self.outer).expect("an entry for each edge");
@@ -121,15 +123,25 @@ impl Ways {
         if let Some(unused) = condition.as_inst().filter(|&it| !ctx.is_used(it)) {
             ctx.delete_inst(unused);
         }
-        let retest = ctx.add_block(ctx[self.latch].function.expect("a placed block"), b"", Some(self.again));
+        let retest =
+            ctx.add_block(ctx[self.latch].function.expect("a placed block"), b"", ctx[self.after].next);
         redirect_edges(ctx, self.latch, exit, self.after);
-        add_incoming_like(ctx, exit, self.after, self.latch);
         add_incoming_like(ctx, exit, retest, self.latch);
+        // The loop's own test is enough, but with this one LLVM can drop the outer loop of a short one.
+        if is_for_llvm {
+            add_incoming_like(ctx, exit, self.after, self.latch);
+            Builder::new(ctx, Position::End(self.after)).cond_br(is_long, retest, exit)?;
+        } else {
+            Builder::new(ctx, Position::End(self.after)).br(retest)?;
+        }
         remove_incoming(ctx, exit, self.latch);
-        Builder::new(ctx, Position::End(self.after)).cond_br(is_long, retest, exit)?;
         let mut b = Builder::new(ctx, Position::End(retest));
         let goes_on = b.icmp(predicate, tested, bound)?;
-        b.cond_br(goes_on, self.again, exit).map(drop)
+        let branch = b.cond_br(goes_on, self.again, exit)?;
+        if !is_for_llvm {
+            mark_edge_unlikely(ctx, branch, true);
+        }
+        Ok(())
     }
 
     fn add_count(&self, ctx: &mut Context, turns: u64) -> Result<()> {

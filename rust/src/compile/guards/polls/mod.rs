@@ -4,6 +4,7 @@
 //! in instructions. A loop whose whole work is small gets no poll, a counted one gets a poll between chunks of its
 //! turns, and any other gets one at each turn.
 
+mod bulk;
 mod chunks;
 mod counters;
 mod work;
@@ -22,7 +23,7 @@ use crate::ir::attributes::payload::MemoryEffects;
 use crate::ir::*;
 use crate::num::Int;
 use crate::passes::{self, Pass, is_optimizable};
-use crate::transform::loop_forms::simplify_loops;
+use crate::transform::loop_forms::{has_edge_upwards, simplify_loops};
 
 /// With fewer turns in a chunk, a poll at each turn costs as little.
 const FEWEST_TURNS: u64 = 64;
@@ -35,6 +36,9 @@ pub fn insert(ctx: &mut Context, module: Module, guard: Global, plan: &Plan) -> 
     for function in callees_first(ctx, module) {
         checkpoint();
         let is_optimized = plan.opt_level > 0 && is_optimizable(ctx, function);
+        if is_optimized && plan.opt_level >= 2 && plan.generator == Generator::Cranelift {
+            bulk::cut_long_writes(ctx, function)?;
+        }
         let mut planner = Planner::new(is_optimized && plan.generator == Generator::Llvm);
         let total = planner.plan(ctx, function, &work, is_optimized)?;
         work.note(function, total);
@@ -145,13 +149,6 @@ impl Planner {
         }
         LONG
     }
-}
-
-/// Every cycle has an edge that goes up the function's text.
-fn has_edge_upwards(ctx: &Context, function: Global) -> bool {
-    let mut passed = FxHashSet::default();
-    ctx.blocks(function)
-        .any(|block| passed.insert(block) && ctx.successors(block).any(|it| passed.contains(&it)))
 }
 
 /// Whether an edge leads back to the block from one that it does not dominate.

@@ -105,6 +105,13 @@ fn against_constant(
     {
         return Some(builder.icmp(predicate, a, b));
     }
+    // x %s 2**A == 0 => x & (2**A - 1) == 0
+    if let Some((inner, divisor)) =
+        ctx.match_with_int(x, SRem).filter(|it| it.1.is_power_of_two() && ctx.has_one_use(x))
+    {
+        let low = builder.binary_int(And, inner, divisor.sub(&Int::one(width)), Flags::NONE);
+        return Some(builder.icmp_int(predicate, low, constant));
+    }
     // x * A == 0 => x == 0, if A is odd
     if let Some((inner, _)) = ctx.match_with_int(x, Mul).filter(|it| it.1.bit(0)) {
         return Some(builder.icmp_int(predicate, inner, constant));

@@ -11,6 +11,7 @@ mod bitwise;
 mod casts;
 mod choices;
 mod compare;
+mod floats;
 mod memory;
 
 use crate::analysis::alias::AliasAnalysis;
@@ -89,6 +90,7 @@ fn combine(builder: &mut Rewriter, aliases: &mut AliasAnalysis, inst: Inst) -> O
         And | Or | Xor => bitwise::logic(builder, inst),
         Shl | LShr | AShr => bitwise::shift(builder, inst),
         Trunc | ZExt | SExt => casts::combine(builder, inst),
+        FDiv | UiToFp => floats::combine(builder, inst),
         ICmp => compare::combine(builder, inst),
         Select => choices::select(builder, inst),
         Phi => choices::phi(builder, inst),

@@ -11,8 +11,10 @@ use crate::transform::phis::{add_incoming_like, incoming_index, incoming_value, 
 use crate::transform::rewriter::Rewriter;
 
 /// How many instructions may run where they did not before, and how many selects may take a branch's place.
-const MAX_SPECULATED: usize = 3;
-const MAX_SELECTS: usize = 2;
+const MAX_SPECULATED: usize = 4;
+const MAX_SELECTS: usize = 3;
+/// The same for a second test that joins a first.
+const MAX_JOINED: usize = 2;
 const MAX_PHIS: usize = 16;
 
 type Insts = SmallVec<[Inst; 4]>;
@@ -26,6 +28,9 @@ fn speculable(ctx: &Context, block: Block, from: Block) -> Option<Insts> {
         ctx.insts(block).take(MAX_SPECULATED + 1).filter(|&it| !ctx[it].opcode.is_terminator()).collect();
     let is_cheap = |&inst: &Inst| match ctx[inst].opcode {
         Opcode::FDiv | Opcode::FRem => false,
+        Opcode::SDiv => {
+            ctx.as_int(ctx.operand(inst, 1)).is_some_and(|it| it.is_power_of_two() && !it.is_negative())
+        }
         Opcode::Call => {
             ctx.called_intrinsic(inst).is_some()
                 && ctx.lane_width(inst.into()).is_some()
@@ -112,7 +117,7 @@ impl Simplifier<'_> {
                 if (second.then == common) == (second.otherwise == common) || inner == common {
                     return None;
                 }
-                let insts = speculable(ctx, inner, block).filter(|it| it.len() < MAX_SPECULATED)?;
+                let insts = speculable(ctx, inner, block).filter(|it| it.len() <= MAX_JOINED)?;
                 differences(ctx, common, block, inner)?.is_empty().then_some((
                     inner,
                     common,

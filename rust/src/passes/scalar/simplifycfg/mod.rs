@@ -6,7 +6,7 @@ mod forward;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::analysis::IdMap;
+use crate::analysis::{Cfg, IdMap};
 use crate::ir::*;
 use crate::transform::cloning::is_musttail;
 use crate::transform::dead_code::{is_address_taken, reachable_cfg, remove_unreachable_blocks, replace_inst};
@@ -36,12 +36,7 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
     for _ in 0..MAX_ROUNDS {
         let cfg = reachable_cfg(ctx, function);
         let order = cfg.reverse_postorder();
-        let ranks: IdMap<Block, u32> = order.iter().copied().zip(0..).collect();
-        let headers = order
-            .iter()
-            .flat_map(|from| cfg.successors(*from).filter(|&to| ranks[to] <= ranks[*from]))
-            .collect();
-        let mut simplifier = Simplifier { ctx, layout, function, headers };
+        let mut simplifier = Simplifier { ctx, layout, function, headers: headers(&cfg) };
         let (mut pending, mut changed): (Vec<Block>, _) = (order.iter().rev().copied().collect(), false);
         while let Some(block) = pending.pop() {
             let mut has_changed = false;
@@ -62,6 +57,33 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         }
         if !changed {
             return;
+        }
+    }
+    remove_unreachable_blocks(ctx, function);
+}
+
+fn headers(cfg: &Cfg) -> FxHashSet<Block> {
+    let order = cfg.reverse_postorder();
+    let ranks: IdMap<Block, u32> = order.iter().copied().zip(0..).collect();
+    order.iter().flat_map(|from| cfg.successors(*from).filter(|&to| ranks[to] <= ranks[*from])).collect()
+}
+
+pub fn thread_conditions(ctx: &mut Context, layout: &DataLayout, function: Global) {
+    let tested_phi = |ctx: &Context, block: Block| {
+        let phi = ctx.match_inst(ctx.as_branch(ctx.terminator(block)?)?.condition, Opcode::Phi)?;
+        (ctx[phi].block == Some(block)).then_some(phi)
+    };
+    let blocks: Vec<Block> = ctx.blocks(function).filter(|&it| tested_phi(ctx, it).is_some()).collect();
+    if blocks.is_empty() {
+        return;
+    }
+    let headers = headers(&Cfg::new(ctx, function));
+    let mut simplifier = Simplifier { ctx, layout, function, headers };
+    for block in blocks {
+        let (is_threaded, ctx) = (simplifier.thread(block).is_some(), &mut *simplifier.ctx);
+        let phi = tested_phi(ctx, block).filter(|&it| is_threaded && ctx.operands(it).len() == 2);
+        if let Some(phi) = phi.filter(|&it| ctx.operand(it, 0) != it.into()) {
+            replace_inst(ctx, phi, ctx.operand(phi, 0));
         }
     }
     remove_unreachable_blocks(ctx, function);
