@@ -56,11 +56,15 @@ build/corpus/.made: tools/make_corpus.py
 
 FUZZ_SECONDS ?= 1800
 
-fuzz:
+fuzz: build
 	cargo fuzz --version >/dev/null 2>&1 || cargo install --locked cargo-fuzz
-	mkdir -p fuzz/corpus/round_trip
+	mkdir -p fuzz/corpus/round_trip fuzz/corpus/bitcode
 	cargo fuzz run --sanitizer none round_trip fuzz/corpus/round_trip tests/text -- \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 -rss_limit_mb=1024
+	for text in tests/text/*.ll tests/editing/everything.ll tests/bitcode/rare_forms.ll; do \
+		$(BIN)/python -m irpy fmt $$text -o fuzz/corpus/bitcode/$$(basename $$text .ll).bc || exit; done
+	cargo fuzz run --sanitizer none bitcode fuzz/corpus/bitcode tests/bitcode/samples -- \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10 -rss_limit_mb=1024
 
 lint: build build/tools/bin/actionlint
 	cargo fmt --check
@@ -85,8 +89,9 @@ benchmarks: build build/corpus/.made
 	$(call debian,llvm-22-dev g++)
 	$(BIN)/python -m pip install --quiet matplotlib pyqir xdsl
 	$(BIN)/python benchmarks/building.py --chart docs/building-speed.svg
-	for name in scaling growth threads interpreter drawing backend checking programs stopping interrupts; do $(BIN)/python benchmarks/$$name.py || exit; done
-	for name in text editing optimizer; do $(BIN)/python benchmarks/$$name.py build/corpus || exit; done
+	for name in scaling growth threads interpreter drawing backend checking programs stopping interrupts \
+		vectors arrays transforms llvmlite_layer; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in text bitcode editing optimizer; do $(BIN)/python benchmarks/$$name.py build/corpus || exit; done
 	$(BIN)/python benchmarks/reducer.py $(REDUCED:%=build/corpus/%.ll)
 
 install-check: $(BIN)/maturin

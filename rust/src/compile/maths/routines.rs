@@ -203,7 +203,7 @@ pub fn sine_of_large<'a, 'c>(x: Term<'a, 'c>, is_cosine: bool, table: Global) ->
     let (words, within) = ([0, 1, 2, 3].map(|it| ((shift >> 6) + it).look_up(table)), shift & 63);
     let [low, middle, high] = [0, 1, 2].map(|it| words[it] >> within | words[it + 1] << 1 << (within ^ 63));
     let wide = |it: Term<'a, 'c>| it.cast(Opcode::ZExt, Type::I128);
-    let carried = wide(mantissa) * wide(middle) + (wide(mantissa) * wide(low) >> 64);
+    let carried = wide(mantissa) * wide(middle) + ((wide(mantissa) * wide(low)) >> 64);
     let [lower, carry] = [carried, carried >> 64].map(|it| it.cast(Opcode::Trunc, Type::I64));
     // The quarter turns plus a half: two bits before the point, and the rest after it, going on in `lower`.
     let upper = mantissa * high + carry + (1 << 61);

@@ -163,7 +163,7 @@ impl Widener<'_, '_> {
     }
 
     /// Only signed lanes of 32 bits convert in one step on every machine.
-    pub(super) fn to_floats(&mut self, sign: Sign, value: Value, ty: Type) -> Attempt<Value> {
+    pub(super) fn convert_to_floats(&mut self, sign: Sign, value: Value, ty: Type) -> Attempt<Value> {
         let Integer { bits, range, .. } = self.integer(value);
         let keeps_value = range.fits(32, Sign::Signed) && (sign == Sign::Signed || range.low >= 0);
         if bits < 32 || keeps_value || self.plan.assumptions.small.contains(&value) {

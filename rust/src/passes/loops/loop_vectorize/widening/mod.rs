@@ -163,7 +163,7 @@ impl<'a, 'c> Widener<'a, 'c> {
                 self.compare(predicate, a, b)
             }
             (Opcode::SiToFp | Opcode::UiToFp, _, &[source]) if self.plan.integers.get(source).is_some() => {
-                self.to_floats(
+                self.convert_to_floats(
                     if opcode == Opcode::SiToFp { Sign::Signed } else { Sign::Unsigned },
                     source,
                     ty,
