@@ -11,6 +11,7 @@ PRELUDE = """
 @count = internal global i32 0
 @word = private constant [3 x i8] c"hi\\00"
 declare void @event()
+declare half @llvm.maxnum.f16(half, half)
 declare void @copy(ptr byval(i32))
 declare void @show(ptr)
 declare void @look(ptr readonly captures(none))
@@ -65,6 +66,7 @@ WRONG = {
     "the rounding mode": ("float (float %x)", f"%r = {ROUNDED}  ret float %r", "%r = fadd float %x, 1.0  ret float %r", "returns"),
 }  # fmt: skip
 RIGHT = {
+    "a NaN that may stay signaling": ("half (half %x)", "%n = fsub half -0.0, %x  %r = call half @llvm.maxnum.f16(half %n, half 0.0)  ret half %r", "%n = fneg half %x  %r = call half @llvm.maxnum.f16(half %n, half 0.0)  ret half %r"),
     "byval on the declaration alone": ("void (ptr %p)", "call void @copy(ptr %p)  ret void", "call void @copy(ptr captures(none) %p)  ret void"),
     "a pure call of what may be undef": ("i32 ()", "%x = call i32 @hash(i32 0)  %a = mul i32 %x, 1  %r = call i32 @hash(i32 %a)  ret i32 %r", "%x = call i32 @hash(i32 0)  %r = call i32 @hash(i32 %x)  ret i32 %r"),
     "a copy beside an atomic": ("void (ptr %p, ptr %q)", "load atomic i8, ptr %q monotonic, align 1  call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %q, i64 1, i1 false)  ret void", "load atomic i8, ptr %q monotonic, align 1  %v = load i8, ptr %q  store i8 %v, ptr %p  ret void"),

@@ -119,3 +119,12 @@ def test_a_report_names_the_pointers_that_alias(parameters, start, names):
     source = irpy.parse(head + " %v = load i8, ptr %p  ret i8 %v }").function("f")
     found = testing.find_counterexample(source, irpy.parse(head + " ret i8 1 }").function("f"))
     assert f"{names} point to the same buffer" in str(pickle.loads(pickle.dumps(found)))
+
+
+def test_a_pure_call_on_a_constant_refines_itself():
+    text = """
+    @g = unnamed_addr constant i32 0
+    declare ptr @u(ptr) memory(none)
+    define void @f() { %a = call ptr @u(ptr @g)  call ptr @u(ptr %a)  ret void }"""
+    source, target = (irpy.parse(text).function("f") for _ in range(2))
+    assert testing.check_refinement(source, target, 120, tries=300).outcome != "refuted"

@@ -149,6 +149,13 @@ pub(super) fn compute_lane(
             Latitude::Any => is_open = true,
         }
     }
+    // Arithmetic may leave a NaN signaling, and these may then return a NaN.
+    if world.memory.is_examined
+        && matches!(operation, Operation::Intrinsic(LaneIntrinsic::LooseExtreme(_)))
+        && inputs.iter().any(|(cells, _)| cells[0].is_any_nan())
+    {
+        kinds |= Arbitrary::FAST_MATH;
+    }
     if flags.contains(Flags::NSZ) {
         let unflipped = result.clone();
         for index in 0..scalars.len() {

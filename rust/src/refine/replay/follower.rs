@@ -103,7 +103,8 @@ impl<'a> Follower<'a> {
         Ok((record, pointers))
     }
 
-    fn match_unordered(&self, outcall: &Outcall, memory: &mut Memory) -> Option<(&'a Record, Vec<Cell>)> {
+    /// The records that the call may stand for. There are two only if one is vague.
+    fn match_unordered(&self, outcall: &Outcall, memory: &mut Memory) -> Vec<(&'a Record, Vec<Cell>)> {
         let last =
             self.next.checked_sub(1).map(|at| &self.source.records[at]).filter(|it| it.is_repeatable());
         let is_alike = |it: &&Record| {
@@ -111,15 +112,20 @@ impl<'a> Follower<'a> {
                 && it.party == outcall.party
                 && it.epoch.is_none_or(|epoch| epoch == self.witness.epoch)
         };
-        let mut alike = self.source.records.iter().filter(is_alike);
-        alike.find_map(|record| Some((record, self.compare(&record.scene, &outcall.values, memory).ok()?)))
+        let matched =
+            |record: &'a Record| Some((record, self.compare(&record.scene, &outcall.values, memory).ok()?));
+        self.source.records.iter().filter(is_alike).filter_map(matched).take(2).collect()
     }
 
     fn play(&mut self, outcall: &Outcall, moment: &mut Moment) -> Outcome<()> {
         let mut alike = self.source.records.iter().filter(|it| it.party == outcall.party);
         let likely = self.awaited().map(|it| it.1).filter(|it| it.party == outcall.party).or(alike.next());
         Deeds::initialize(likely.map_or(0, |it| it.deeds.initial_byte), moment.world)?;
-        let unordered = self.match_unordered(outcall, moment.world.memory);
+        let candidates = self.match_unordered(outcall, moment.world.memory);
+        if candidates.len() > 1 {
+            self.witness.approximations.insert("an unknown call that may stand for either of two".into());
+        }
+        let unordered = candidates.into_iter().next();
         let matched = match unordered {
             Some(found) if !outcall.is_ordered => Ok(found),
             _ => self

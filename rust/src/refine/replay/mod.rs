@@ -206,7 +206,8 @@ impl<'a> Trial<'a> {
         };
         if first.performance.choices.course().is_empty() {
             let loose = self.tolerance(Arbitrary::empty(), decisions);
-            if let Some(certain) = self.run_target(first, decisions, &loose)?.difference {
+            let target = self.run_target(first, decisions, &loose)?;
+            if let Some(certain) = target.difference.filter(|_| target.approximations.is_empty()) {
                 return Ok(Replay::Refuted(counterexample(certain)));
             }
         }

@@ -37,6 +37,8 @@ pub(in crate::refine) struct Sight {
     /// Empty if it may not be read.
     bytes: RawBytes,
     pub is_writable: bool,
+    /// Any call may read it, whatever it has promised.
+    is_constant: bool,
 }
 
 #[derive(Default)]
@@ -94,7 +96,8 @@ impl Scene {
             let bytes = memory.raw_bytes(advanced(pointer, start), len);
             pending
                 .extend(bytes.pointers.iter().map(|&(at, inner)| (Route::Inside(sights.len(), at), inner)));
-            sights.push(Sight { route, pointer, start, size: size.min(VISIBLE_BYTES), bytes, is_writable });
+            let (size, is_constant) = (size.min(VISIBLE_BYTES), memory.is_constant(pointer));
+            sights.push(Sight { route, pointer, start, size, bytes, is_writable, is_constant });
         }
         Scene { values, sights }
     }
@@ -188,7 +191,7 @@ fn read_pointer(at: Cell, memory: &mut Memory) -> Option<Cell> {
 
 impl Sight {
     pub(super) fn is_read(&self) -> bool {
-        self.bytes.len() > 0 && !matches!(self.route, Route::Copy(..))
+        self.bytes.len() > 0 && !self.is_constant && !matches!(self.route, Route::Copy(..))
     }
 
     fn compare(
