@@ -1,5 +1,6 @@
 """Fixtures for every test. The helpers that ask LLVM are in `oracle`."""
 
+import locale
 import signal
 
 import pytest
@@ -17,11 +18,13 @@ settings.load_profile("irpy")
 
 
 @pytest.fixture(autouse=True)
-def usual_signals():
-    """`irpy run` gives these their default actions, with which a closed pipe would end a later test's process."""
+def usual_process():
+    """`irpy run` resets the locale and these signals, after which a closed pipe would end a later test's process."""
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGPIPE", "SIGXFSZ") if hasattr(signal, name)]
     handlers = {number: signal.getsignal(number) for number in numbers}
+    usual_locale = locale.setlocale(locale.LC_ALL)
     yield
+    locale.setlocale(locale.LC_ALL, usual_locale)
     for number, handler in handlers.items():
         if signal.getsignal(number) != handler:
             signal.signal(number, handler)

@@ -113,6 +113,8 @@ class Arguments:
                 return value
             case ast.Subscript(value=ast.Name("Callable")):
                 return self.callback()
+            case ast.Subscript(value=ast.Name("type")):
+                return choice([ValueError, ValueError, int])
             case ast.Subscript(value=ast.Name("Literal"), slice=words):
                 return self.make(choice(getattr(words, "elts", [words])))
             case ast.Subscript(
