@@ -247,8 +247,10 @@ impl Context {
     /// Returns what was created since the mark, latest first: dead, but not yet freed.
     fn undo_to_mark(&mut self) -> Vec<Entity> {
         self.note_undone();
-        let mut created = Vec::new();
-        let Some(mark) = self.tracker.marks.pop() else { return created };
+        let Some(mark) = self.tracker.marks.pop() else { return Vec::new() };
+        // In one step, since memory may just have run out.
+        let undone = self.tracker.log.iter().skip(mark.log_length);
+        let mut created = Vec::with_capacity(undone.filter(|it| matches!(it, Change::Created(_))).count());
         self.tracker.edits += 1;
         while self.tracker.log.len() > mark.log_length {
             let Some(change) = self.tracker.log.pop() else { break };

@@ -43,21 +43,18 @@ fn whole_pages(size: usize) -> usize {
     size.next_multiple_of(HUGE_PAGE)
 }
 
-/// Zeroed memory that starts on a huge page, or null.
+/// Zeroed memory, or null. It starts on a huge page if there is room to choose.
 fn map(size: usize) -> *mut u8 {
     let (length, access) = (whole_pages(size), libc::PROT_READ | libc::PROT_WRITE);
     // SAFETY: a new private mapping, from which the unaligned ends are cut.
     unsafe {
-        let mapped = libc::mmap(
-            null_mut(),
-            length + HUGE_PAGE,
-            access,
-            libc::MAP_PRIVATE | libc::MAP_ANONYMOUS,
-            -1,
-            0,
-        );
-        if mapped == libc::MAP_FAILED {
-            return null_mut();
+        let anywhere = |length| {
+            let mapped = libc::mmap(null_mut(), length, access, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0);
+            if mapped == libc::MAP_FAILED { null_mut() } else { mapped }
+        };
+        let mapped = anywhere(length + HUGE_PAGE);
+        if mapped.is_null() {
+            return anywhere(length).cast();
         }
         let lead = whole_pages(mapped.addr()) - mapped.addr();
         let start = mapped.byte_add(lead);
