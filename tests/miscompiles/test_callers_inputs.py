@@ -66,6 +66,7 @@ WRONG = {
     "the rounding mode": ("float (float %x)", f"%r = {ROUNDED}  ret float %r", "%r = fadd float %x, 1.0  ret float %r", "returns"),
 }  # fmt: skip
 RIGHT = {
+    "a load ahead beside noalias": ("i8 (ptr noalias %p, ptr dereferenceable(1) %q)", "store i8 1, ptr %p  ret i8 0", "store i8 1, ptr %p  load i8, ptr %q  ret i8 0"),
     "a NaN that may stay signaling": ("half (half %x)", "%n = fsub half -0.0, %x  %r = call half @llvm.maxnum.f16(half %n, half 0.0)  ret half %r", "%n = fneg half %x  %r = call half @llvm.maxnum.f16(half %n, half 0.0)  ret half %r"),
     "byval on the declaration alone": ("void (ptr %p)", "call void @copy(ptr %p)  ret void", "call void @copy(ptr captures(none) %p)  ret void"),
     "a pure call of what may be undef": ("i32 ()", "%x = call i32 @hash(i32 0)  %a = mul i32 %x, 1  %r = call i32 @hash(i32 %a)  ret i32 %r", "%x = call i32 @hash(i32 0)  %r = call i32 @hash(i32 %x)  ret i32 %r"),

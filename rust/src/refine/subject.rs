@@ -222,6 +222,26 @@ impl<'a> Subject<'a> {
         Some(&self.image.callees[*self.image.functions.get(&global)? as usize])
     }
 
+    /// The `noalias` parameters of the module's functions and calls, each by its function's name and its index.
+    pub fn unshared_parameters(&self) -> BTreeSet<(&'a [u8], usize)> {
+        let (ctx, mut found) = (self.ctx, BTreeSet::new());
+        for function in ctx.functions(ctx[self.function].module) {
+            let name = if function == self.function { &[] } else { ctx.name(function) };
+            let sites = ctx.function_insts(function).map(|it| {
+                (
+                    ctx.called_function(it).map_or(&b"*"[..], |it| ctx.name(it)),
+                    &ctx[ctx.site_of(it).attributes],
+                )
+            });
+            for (name, list) in sites.chain([(name, ctx.attributes_of(function))]) {
+                let marked =
+                    (0..list.params.len()).filter(|&at| ctx.has_attr(list.param(at), AttrKind::NoAlias));
+                found.extend(marked.map(|at| (name, at)));
+            }
+        }
+        found
+    }
+
     /// Each lane of the parameters, with its parameter's index.
     pub fn parameters(&self, name: Option<&[u8]>) -> Vec<(usize, Lane)> {
         let lane_maps = self.callee(name).into_iter().flat_map(|callee| callee.parameters.iter().enumerate());

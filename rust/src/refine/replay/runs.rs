@@ -216,6 +216,12 @@ impl<'a> SourceRun<'a> {
             follower.difference.as_ref().map_or(Ok(()), |_| crate::interp::stop::undefined(""))
         });
         let ending = performance.ending(outcome, &follower.witness);
+        // Optimisers load ahead from whatever is dereferenceable, with no regard to a `noalias` in some caller.
+        if matches!(&ending, Ending::Undefined(what) if what.contains("breaks the noalias"))
+            && target.unshared_parameters().is_subset(&self.performance.subject.unshared_parameters())
+        {
+            follower.witness.approximations.insert("a new access beside noalias".into());
+        }
         let unknown = match &ending {
             Ending::Unknown(why) if why == OUT_OF_FUEL => Some(TARGET_OUT_OF_FUEL.into()),
             Ending::Unknown(why) => Some(why.clone()),
