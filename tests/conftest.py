@@ -16,6 +16,9 @@ settings.register_profile(
 )
 settings.load_profile("irpy")
 
+# A run in the background inherits an order to ignore Ctrl-C, which some tests wait for.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 @pytest.fixture(autouse=True)
 def usual_process():

@@ -13,8 +13,6 @@ import pytest
 
 FUZZ = [sys.executable, "-m", "irpy", "fuzz"]
 WRONG = "--target=sed s/ashr/lshr/"
-# A test run in the background inherits an order to ignore Ctrl-C.
-HEAR_CTRL_C = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
 
@@ -74,9 +72,7 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path):
 def test_ctrl_c_does_not_wait_for_the_batch(tmp_path):
     os.mkfifo(started := tmp_path / "started")
     target = shlex.join(["sh", "-c", 'echo > "$0"; sleep 60', str(started)])
-    with subprocess.Popen(
-        [*FUZZ, tmp_path, "--target", target, "--timeout=1000", "-j1"], **PIPES, **HEAR_CTRL_C
-    ) as process:
+    with subprocess.Popen([*FUZZ, tmp_path, "--target", target, "--timeout=1000", "-j1"], **PIPES) as process:
         started.read_text()
         process.send_signal(signal.SIGINT)
         try:
