@@ -114,10 +114,10 @@ impl<'a> Recorder<'a> {
         self.calls += 1;
         Deeds::initialize(answer.flips, moment.world)?;
         let epoch = (inaccessible & 1 != 0).then_some(self.witness.epoch);
-        // Such a call needs a record of its own, since the target may pass any value in its place.
-        let rests_on_undef =
-            values.iter().flat_map(|it| &it.1).any(|it| it.arbitrary().contains(Arbitrary::UNDEF));
-        let earlier = if is_ordered && epoch.is_some() || !is_ordered && rests_on_undef {
+        // Such a call needs a record of its own, since the target may pass another value in its place.
+        let is_open = |it: &Cell| it.arbitrary().contains(Arbitrary::UNDEF) || it.is_any_nan();
+        let has_open_value = values.iter().flat_map(|it| &it.1).any(is_open);
+        let earlier = if is_ordered && epoch.is_some() || !is_ordered && has_open_value {
             None
         } else {
             self.find_earlier(&party, epoch, &values, moment.world.memory)

@@ -14,7 +14,7 @@ use crate::interp::promises::Watches;
 use crate::interp::stop::{Outcome, over_limit};
 use crate::interp::{Arbitrary, Choices, Event, INVARIANT_MEMORY, Memory, Run, Stop};
 use crate::ir::AttrKind;
-use crate::refine::input::{Given, Input};
+use crate::refine::input::{Base, Given, Input};
 use crate::refine::subject::Subject;
 
 pub(in crate::refine) const OUT_OF_FUEL: &str = "a run took too long";
@@ -160,6 +160,24 @@ fn freed(stage: &Stage, memory: &Memory) -> Vec<bool> {
     stage.objects.iter().map(|&object| memory.whole(object).is_none()).collect()
 }
 
+fn shares_a_noalias_argument(source: &Subject, input: &Input) -> bool {
+    let attributes = source.ctx.attributes_of(source.function);
+    let bases = || {
+        input.arguments.iter().map(|given| match given {
+            Given::Pointer(pointer) => Some(&pointer.base),
+            _ => None,
+        })
+    };
+    source.parameters(None).into_iter().zip(bases()).any(|((index, _), base)| {
+        source.ctx.has_attr(attributes.param(index), AttrKind::NoAlias)
+            && match base {
+                Some(Base::Global(_)) => true,
+                Some(Base::Object(_)) => bases().filter(|&other| other == base).count() > 1,
+                _ => false,
+            }
+    })
+}
+
 impl<'a> SourceRun<'a> {
     pub fn new(
         source: &'a Subject<'a>,
@@ -189,6 +207,10 @@ impl<'a> SourceRun<'a> {
         };
         if recorder.pinned.iter().any(is_freed) {
             approximations.insert("freeing what is marked dereferenceable".into());
+        }
+        // What such a call reads is compared, though it may be what the promise keeps from it.
+        if recorder.calls > 0 && shares_a_noalias_argument(source, input) {
+            approximations.insert("an unknown call beside a noalias argument that is shared".into());
         }
         if source.lacks_its_constructors {
             approximations.insert("constructors that could not be run".into());
