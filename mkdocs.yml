@@ -7,39 +7,51 @@ theme:
 
 nav:
   - Start: index.md
-  - Building: building.md
-  - Text: text.md
-  - Bitcode: bitcode.md
-  - Editing: editing.md
-  - Analyses and passes: passes.md
-  - Tools for pass authors: transforms.md
-  - Vector loops: vectoriser.md
-  - Running: running.md
-  - Arrays and errors: arrays.md
-  - Checked memory: memory.md
-  - Traps and Ctrl-C: traps.md
-  - Calling C: c.md
-  - Keeping and linking programs: programs.md
-  - C programs: c-programs.md
-  - C++ and Rust: cxx.md
-  - Object files: objects.md
-  - Debuggers and profilers: debugging.md
-  - Fuzzing: fuzzing.md
-  - Finding miscompiles: miscompiles.md
-  - Proving a rewrite: proofs.md
-  - What the search tries: search.md
-  - Pictures: pictures.md
-  - Command line: command-line.md
-  - Examples: examples.md
-  - Coming from llvmlite: llvmlite.md
+  - Build and read IR:
+      - Building: building.md
+      - Coming from llvmlite: llvmlite.md
+      - Text: text.md
+      - Bitcode: bitcode.md
+      - Pictures: pictures.md
+  - Compile and run:
+      - Running: running.md
+      - Arrays and errors: arrays.md
+      - Vector loops: vectoriser.md
+      - Keeping and linking programs: programs.md
+      - Lifetimes: lifetimes.md
+      - Object files: objects.md
+  - Find a mistake in compiled code:
+      - Traps and Ctrl-C: traps.md
+      - Checked memory: memory.md
+      - The interpreter: interpreter.md
+      - Debuggers and profilers: debugging.md
+      - Stages of compiling: stages.md
+  - Work with C, C++ and Rust:
+      - Calling C: c.md
+      - C programs: c-programs.md
+      - C++ and Rust: cxx.md
+  - Write a pass:
+      - Editing: editing.md
+      - Analyses and passes: passes.md
+      - Tools for pass authors: transforms.md
+  - Fuzz and prove:
+      - Finding miscompiles: miscompiles.md
+      - Proving a rewrite: proofs.md
+      - Fuzzing: fuzzing.md
+      - What the search tries: search.md
+  - Look up:
+      - Examples: examples.md
+      - Command line: command-line.md
+      - Limits: limits.md
+      - Benchmarks: benchmarks.md
+      - How irpy is checked: correctness.md
   - API reference:
       - irpy: reference/irpy.md
       - irpy.strategies: reference/strategies.md
       - irpy.testing: reference/testing.md
-  - Limits: limits.md
-  - Benchmarks: benchmarks.md
-  - Architecture: architecture.md
-  - Contributing: contributing.md
+  - Work on irpy:
+      - Architecture: architecture.md
+      - Contributing: contributing.md
 
 validation:
   anchors: warn
