@@ -1,5 +1,8 @@
 """A file that is wrong, or that could never fail, does fail."""
 
+import re
+from pathlib import Path
+
 import pytest
 from ir_file import BadFile, check_output, check_runs, read, variants
 
@@ -74,3 +77,11 @@ def test_a_wrong_expectation_fails(directives):
 def test_a_check_that_could_never_fail_is_refused(directives, complaint):
     with pytest.raises(BadFile, match=complaint):
         check(directives)
+
+
+def test_the_example_in_the_guide_for_contributors_passes():
+    guide = (Path(__file__).resolve().parents[2] / "docs/contributing.md").read_text()
+    (example,) = re.findall(r"(?s)```llvm\n(; passes: .*?)```", guide)
+    case = read(example)
+    check_runs(case, case.transformed(), "interpreter")
+    check_output(case)
