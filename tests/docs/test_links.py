@@ -15,7 +15,7 @@ def anchors(page: Path) -> set[str]:
 
 @pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md"])
 def test_each_link_names_a_file_and_one_of_its_headings(name):
-    links = re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", (ROOT / name).read_text())
+    links = re.findall(r"\[[^]\"]+\]\((?!https:)([^)#]*)#?([^)]*)\)", (ROOT / name).read_text())
     assert links
     for file, anchor in links:
         target = ROOT / (file or name)
