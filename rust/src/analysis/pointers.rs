@@ -206,3 +206,7 @@ pub fn is_lifetime_marker(ctx: &Context, inst: Inst) -> bool {
         && ctx.operands(inst).len() == 2
         && matches!(ctx.called_intrinsic(inst), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
 }
+
+pub fn is_lifetime_start(ctx: &Context, inst: Inst) -> bool {
+    is_lifetime_marker(ctx, inst) && ctx.called_intrinsic(inst) == Some(Intrinsic::LifetimeStart)
+}

@@ -11,6 +11,7 @@ use super::phis::{incoming_block, insert_phi};
 use super::simplify::simplify_phi;
 use super::worklist::Worklist;
 use crate::analysis::DominatorTree;
+use crate::analysis::pointers::is_lifetime_start;
 use crate::ir::*;
 
 /// Slots that hold values while the control flow changes. One that is never set holds poison.
@@ -72,6 +73,22 @@ impl Temporaries {
     pub fn promote_leaving_phis(self, ctx: &mut Context, function: Global) -> bool {
         promote_with(ctx, function, &self.slots, Context::poison, OldPhis::Leave)
     }
+}
+
+/// Stores `undef` before each of `starts`, which are `llvm.lifetime.start`s that are about to go. Otherwise a load
+/// after one would see what was there before, which may be poison.
+pub fn unset_before(ctx: &mut Context, starts: &[Inst], slot: Inst) {
+    let Alloca { allocated, align, .. } = ctx.as_alloca(slot).expect("a slot is an alloca");
+    for &start in starts {
+        let undef = ctx.undef(allocated);
+        Unchecked::before(ctx, start).store(undef, slot.into(), Access::plain(align));
+    }
+}
+
+/// The `llvm.lifetime.start`s of a slot.
+pub fn lifetime_starts(ctx: &Context, slot: Inst) -> Vec<Inst> {
+    let users = ctx.users(slot).filter_map(Value::as_inst);
+    users.filter(|&it| is_lifetime_start(ctx, it) && ctx[it].block.is_some()).collect()
 }
 
 /// Each slot may only be loaded and stored, as its own type. Returns whether all were promoted.

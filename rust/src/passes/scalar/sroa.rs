@@ -11,7 +11,7 @@ use crate::transform::memory::bytes::int_of_size;
 use crate::transform::memory::slots::remove_needless_slots;
 use crate::transform::rewriter::Rewriter;
 use crate::transform::simplify::stored::{filled, load_constant, number_size};
-use crate::transform::ssa::promote_slots;
+use crate::transform::ssa::{lifetime_starts, promote_slots, unset_before};
 
 /// Promoting a slot that held the address of another frees that one for the next round.
 const MAX_ROUNDS: usize = 6;
@@ -81,6 +81,8 @@ fn split(
     if faults == Faults::Keep && !touches.iter().all(|it| is_other_side_in_bounds(ctx, layout, it)) {
         return None;
     }
+    let has_markers = leftovers.iter().any(|&it| ctx[it].ty == Type::VOID);
+    let starts = if has_markers { lifetime_starts(ctx, slot) } else { Vec::new() };
     let is_whole = |it: &Touch| {
         ctx.as_memory_access(it.inst).is_some_and(|it| it.ty == allocated && it.pointer == slot.into())
     };
@@ -88,6 +90,7 @@ fn split(
         && !ctx.is_aggregate(allocated)
         && leftovers.iter().all(|&it| ctx[it].ty == Type::VOID)
     {
+        unset_before(ctx, &starts, slot);
         delete_together(ctx, &leftovers);
         ready.push(slot);
         return Some(());
@@ -99,6 +102,9 @@ fn split(
         (touches, leftovers) = survey(ctx, layout, slot)?;
     }
     let pieces = partition(ctx, &touches)?;
+    if starts.len() * pieces.len() > MAX_PIECES * (touches.len() + starts.len()) {
+        return None;
+    }
     let within = |bytes: &Range<u64>| {
         pieces.partition_point(|it| it.bytes.end <= bytes.start)
             ..pieces.partition_point(|it| it.bytes.start < bytes.end)
@@ -110,6 +116,7 @@ fn split(
     ready.extend(
         pieces.iter().map(|it| Unchecked::before(ctx, slot).stack_slot(pointer, it.ty, None, Align::ONE)),
     );
+    ready[first..].iter().for_each(|&piece| unset_before(ctx, &starts, piece));
     for touch in &touches {
         let parts: Vec<(&Piece, Value)> =
             within(&touch.bytes).map(|it| (&pieces[it], ready[first + it].into())).collect();

@@ -7,7 +7,7 @@ use super::{all_or_nothing, check_body, check_local, check_outcome};
 use crate::ir::*;
 use crate::transform::dead_code::delete_together;
 use crate::transform::definitions::{self, demote, markers_of_promotable};
-use crate::transform::ssa::promote_slots_leaving_phis;
+use crate::transform::ssa::{lifetime_starts, promote_slots_leaving_phis, unset_before};
 use crate::verify::{verify_all_but_dominance, verify_function};
 use crate::{ensure, error};
 
@@ -65,6 +65,10 @@ pub fn promote_slots(ctx: &mut Context, function: Global, slots: &[Inst]) -> Res
     }
     check_body(ctx, function, verify_function)?;
     all_or_nothing(ctx, |ctx| {
+        for &slot in &slots {
+            let starts = lifetime_starts(ctx, slot);
+            unset_before(ctx, &starts, slot);
+        }
         delete_together(ctx, &markers);
         let is_done = promote_slots_leaving_phis(ctx, function, &Vec::from_iter(slots));
         ensure!(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::pointers::object_size;
+use super::slots::{is_fixed_slot, stale_slots};
 use crate::ir::*;
 use crate::transform::cloning::drop_unique_metadata;
 use crate::transform::debug_info::{InlinedAt, append_records, copied_records};
@@ -23,6 +23,8 @@ pub struct Body {
     operands: Vec<u32>,
     late_operands: Vec<LateOperand>,
     grows_stack: bool,
+    /// The steps that are `stale_slots`.
+    stale: Vec<usize>,
 }
 
 struct Step {
@@ -50,6 +52,8 @@ pub struct Destination {
     pub block: Block,
     /// Only a body that `is_straight` may go before an instruction.
     pub before: Option<Inst>,
+    /// Where the call is or would be, which tells whether the copy may run again.
+    pub site: Block,
     pub location: Option<Md>,
     /// For the instructions that have none of their own.
     pub origin: Option<Origin>,
@@ -61,13 +65,6 @@ pub struct Exit {
     pub result: Option<Value>,
     /// The `ret` that it stands for.
     ret: Inst,
-}
-
-/// Whether an `alloca` can be made once, at the start of any function.
-pub fn is_fixed_slot(ctx: &Context, function: Global, inst: Inst) -> bool {
-    ctx[inst].opcode == Opcode::Alloca
-        && ctx[inst].block == ctx[function].first
-        && object_size(ctx, ctx.layout_of(function), inst.into()).is_some()
 }
 
 /// Where a stack slot of `function` goes.
@@ -84,12 +81,17 @@ impl Body {
         let values: Vec<Value> =
             arguments.chain(blocks).chain(ctx.function_insts(function).map(Value::from)).collect();
         let locals: FxHashMap<Value, usize> = values.iter().copied().zip(0..).collect();
-        let (blocks, steps, operands, late_operands) = Default::default();
-        let mut body = Body { function, blocks, steps, values, operands, late_operands, grows_stack: false };
+        let (blocks, steps, operands, late_operands, stale) = Default::default();
+        let mut body =
+            Body { function, blocks, steps, values, operands, late_operands, grows_stack: false, stale };
         for block in ctx.blocks(function) {
             let start = body.steps.len();
             ctx.insts(block).for_each(|inst| body.add_step(ctx, inst, &locals));
             body.blocks.push((block, start..body.steps.len()));
+        }
+        if body.steps.iter().any(|it| it.is_fixed_slot) {
+            let stale = stale_slots(ctx, function);
+            body.stale = (0..body.steps.len()).filter(|&at| stale.contains(&body.steps[at].inst)).collect();
         }
         body
     }
@@ -202,6 +204,23 @@ impl Body {
         self.grows_stack
     }
 
+    /// The steps whose slots get a `llvm.lifetime.start` in a copy at `block`. An entry block runs only once.
+    fn restarted(&self, ctx: &Context, block: Block) -> &[usize] {
+        let runs_once = || ctx[block].function.is_some_and(|it| ctx[it].first == Some(block));
+        if self.stale.is_empty() || runs_once() { &[] } else { &self.stale }
+    }
+
+    pub fn restarts_slots(&self, ctx: &Context, block: Block) -> bool {
+        !self.restarted(ctx, block).is_empty()
+    }
+
+    /// Declares what a copy at `block` needs for that, so that making it can't fail.
+    pub fn declare_restarts(&self, ctx: &mut Context, module: Module, block: Block) -> Result<()> {
+        self.restarted(ctx, block).iter().try_for_each(|&at| {
+            ctx.declare_intrinsic(module, Intrinsic::LifetimeStart, &[self.steps[at].ty]).map(drop)
+        })
+    }
+
     /// Copies the entry block to the destination, and the others to new blocks after that. Names stay behind.
     pub fn copy(&self, ctx: &mut Context, to: &Destination, args: &[Value]) -> SmallVec<[Exit; 2]> {
         let mut values = self.values.clone();
@@ -210,6 +229,7 @@ impl Body {
         values[args.len()] = to.block.into();
         values[args.len() + 1..first_inst].fill_with(|| ctx.add_block(to.function, b"", following).into());
         let (mut returns, mut block) = (SmallVec::<[(Block, &Step); 2]>::new(), to.block);
+        let mut restarted = self.restarted(ctx, to.site).iter().peekable();
         for (_, steps) in &self.blocks {
             let mut index = steps.start;
             while index < steps.end {
@@ -225,6 +245,9 @@ impl Body {
                     1
                 } else {
                     values[place] = self.copy_step(ctx, to, block, step, &values).into();
+                    if restarted.next_if_eq(&&index).is_some() {
+                        to.restart(ctx, block, values[place], step.inst);
+                    }
                     1
                 };
             }
@@ -324,6 +347,16 @@ impl Step {
 }
 
 impl Destination {
+    /// No `llvm.lifetime.end` answers it: the slot's room is kept, and no way out of the copy needs code.
+    fn restart(&self, ctx: &mut Context, block: Block, slot: Value, original: Inst) {
+        let mut builder = Builder::new(ctx, self.before.map_or(Position::End(block), Position::Before));
+        if let Some(marker) =
+            builder.intrinsic(Intrinsic::LifetimeStart, &[slot]).ok().and_then(Value::as_inst)
+        {
+            self.stamp(ctx, marker, original);
+        }
+    }
+
     fn annotate(&self, ctx: &mut Context, copy: Inst, original: Inst) {
         // A terminator's hints name source locations of the original.
         if !ctx.inst_attachments(original).is_empty() && !ctx[original].opcode.is_terminator() {

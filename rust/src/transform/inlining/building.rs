@@ -149,9 +149,9 @@ pub fn inline_at<A>(
         return Err(error!(Value, "cannot go before ", pad, ", which must stay at the start of its block"));
     }
     checkpoint_for(body.bytes());
-    let stack = prepare_frame(builder, body, callee, &mut args)?;
+    let stack = prepare_frame(builder, block, body, callee, &mut args)?;
     weaken_promises(ctx, function, callee, body);
-    let mut to = Destination { function, block, before, location, origin };
+    let mut to = Destination { function, block, before, site: block, location, origin };
     let result = if body.is_straight() {
         body.copy(ctx, &to, &args).first().and_then(|exit| exit.result)
     } else {
@@ -168,10 +168,18 @@ pub fn inline_at<A>(
 }
 
 /// Copies the `byval` arguments. If the body takes stack space as it runs, gives the mark to return that to.
-fn prepare_frame(builder: Builder, body: &Body, callee: Global, args: &mut [Value]) -> Result<Option<Value>> {
+fn prepare_frame(
+    builder: Builder,
+    block: Block,
+    body: &Body,
+    callee: Global,
+    args: &mut [Value],
+) -> Result<Option<Value>> {
     let Builder { ctx, position, fold, location } = builder;
     let grows_stack = body.grows_stack();
-    if !grows_stack && !ctx.attributes_of(callee).params.iter().any(|&set| ctx.has_attr(set, AttrKind::ByVal))
+    if !grows_stack
+        && !body.restarts_slots(ctx, block)
+        && !ctx.attributes_of(callee).params.iter().any(|&set| ctx.has_attr(set, AttrKind::ByVal))
     {
         return Ok(None);
     }
@@ -191,6 +199,8 @@ fn prepare_frame(builder: Builder, body: &Body, callee: Global, args: &mut [Valu
             }
         }
         // This declares all that is needed, so that nothing can fail once the copy is made.
+        let module = builder.module()?;
+        body.declare_restarts(builder.ctx, module, block)?;
         grows_stack.then(|| save_stack(&mut builder)).transpose()
     })
 }

@@ -2,10 +2,12 @@
 
 mod body;
 mod building;
+mod slots;
 mod unwinding;
 
-use self::body::{Body, Destination, is_fixed_slot, start_of};
+use self::body::{Body, Destination, start_of};
 pub use self::building::{CheckedBodies, check_inlining, inline_at};
+use self::slots::is_fixed_slot;
 use super::cloning::is_copyable;
 use super::dead_code::is_address_taken;
 use super::demands::Demands;
@@ -88,6 +90,7 @@ pub fn inline_call(ctx: &mut Context, caller: Global, call: Inst, callee: Global
         function: caller,
         block: head,
         before: None,
+        site: head,
         location: ctx.location(call),
         origin: None,
     };

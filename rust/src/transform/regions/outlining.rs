@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Region;
 use crate::analysis::DominatorTree;
 use crate::analysis::loops::LOOP_HINTS;
+use crate::analysis::pointers::object_size;
 use crate::error;
 use crate::ir::*;
 use crate::transform::debug_info::*;
@@ -16,7 +17,7 @@ use crate::transform::definitions::{Places, is_lifetime_marker, slot_for};
 use crate::transform::demands::Demands;
 use crate::transform::edges::funnel_edges;
 use crate::transform::phis::incoming_index;
-use crate::transform::ssa::uses_outside;
+use crate::transform::ssa::{lifetime_starts, unset_before, uses_outside};
 
 /// A value of the region that is used outside it.
 struct Output {
@@ -38,7 +39,7 @@ struct Isolated {
 
 /// The region is reachable, and entered only at its first block. A name that is taken gets a suffix.
 pub fn outline(ctx: &mut Context, function: Global, region: Region, name: &[u8]) -> Result<Global> {
-    erase_lifetimes(ctx, &region);
+    erase_lifetimes(ctx, function, &region)?;
     let mut region = Isolated::new(ctx, function, region)?;
     let outputs = region.outputs(ctx)?;
     let inputs = region.inputs(ctx, &outputs);
@@ -65,15 +66,33 @@ pub fn outline(ctx: &mut Context, function: Global, region: Region, name: &[u8])
     Ok(outlined)
 }
 
-/// A marker must name its `alloca` itself, so a slot that has one in the region loses all.
-fn erase_lifetimes(ctx: &mut Context, region: &Region) {
+/// A marker must name its `alloca` itself, so a slot that has one in the region loses all. Where its
+/// lifetime began, it is filled with `undef`.
+fn erase_lifetimes(ctx: &mut Context, function: Global, region: &Region) -> Result<()> {
     let markers = region.iter().flat_map(|&it| ctx.insts(it)).filter(|&it| is_lifetime_marker(ctx, it));
     let slots: IndexSet<Inst, FxBuildHasher> =
         markers.filter_map(|it| ctx.call_args(it)[0].as_inst()).collect();
+    for &slot in &slots {
+        let (layout, starts) = (ctx.layout_of(function), lifetime_starts(ctx, slot));
+        // With no data layout, only a type says how large it is.
+        let Some(size) = object_size(ctx, layout, slot.into()).filter(|_| !layout.as_bytes().is_empty())
+        else {
+            if ctx.as_alloca(slot).is_some_and(|it| ctx.is_one_value(it.count)) {
+                unset_before(ctx, &starts, slot);
+            }
+            continue;
+        };
+        let fill =
+            [slot.into(), ctx.undef(Type::I8), ctx.const_i64(Type::I64, size as i64), ctx.const_bool(false)];
+        for start in starts {
+            Builder::before(ctx, start).intrinsic(Intrinsic::Memset, &fill)?;
+        }
+    }
     let users = slots.into_iter().flat_map(|it| ctx.users(it)).filter_map(Value::as_inst);
     for marker in users.filter(|&it| is_lifetime_marker(ctx, it)).collect::<Vec<_>>() {
         ctx.delete_inst(marker);
     }
+    Ok(())
 }
 
 fn funnel(ctx: &mut Context, block: Block, sources: &[Block]) -> Result<Inst> {

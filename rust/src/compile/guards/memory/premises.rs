@@ -17,7 +17,7 @@ use super::turns::CountedExit;
 use super::uses::disguise;
 use crate::analysis::Loop;
 use crate::analysis::alias::{AliasAnalysis, AliasResult, Footprint, Location};
-use crate::analysis::pointers::underlying_object;
+use crate::analysis::pointers::{is_lifetime_marker, underlying_object};
 use crate::analysis::scev::ScalarEvolution;
 use crate::compile::guards::places::Places;
 use crate::compile::objects::field;
@@ -160,6 +160,7 @@ impl Checker {
             Opcode::Load | Opcode::Store => ctx
                 .as_memory_access(inst)
                 .is_some_and(|it| it.access.is_simple() && ctx.type_of(it.pointer) == Type::PTR),
+            Opcode::Call if is_lifetime_marker(ctx, inst) => true,
             Opcode::Call => match self.callee(ctx, inst) {
                 Callee::Own(function) => {
                     let only_reads = |it: Inst| !ctx[it].opcode.is_call() && !ctx.may_write_memory(it);

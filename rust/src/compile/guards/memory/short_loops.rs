@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::turns::CountedExit;
 use crate::analysis::Loop;
 use crate::analysis::loops::LOOP_HINTS;
+use crate::analysis::pointers::is_lifetime_marker;
 use crate::analysis::scev::ScalarEvolution;
 use crate::compile::guards::places::Places;
 use crate::ir::*;
@@ -58,7 +59,9 @@ impl ShortLoop {
         let insts = || blocks.iter().flat_map(|&it| ctx.insts(it));
         let is_plain = |it: Inst| match ctx[it].opcode {
             Opcode::Alloca | Opcode::Switch => false,
-            Opcode::Call => ctx.as_index_check(it).is_some() || !ctx.has_side_effects(it),
+            Opcode::Call => {
+                ctx.as_index_check(it).is_some() || is_lifetime_marker(ctx, it) || !ctx.has_side_effects(it)
+            }
             _ => true,
         };
         let is_fit = insts().nth(MOST_INSTRUCTIONS / count as usize).is_none()
