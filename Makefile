@@ -46,12 +46,12 @@ PUBLIC ?= ../shared/corpus
 LLVM_PACKAGES := llvm-22 clang-22 csmith libcsmith-dev libstdc++-12-dev zlib1g-dev libpng-dev liblzma-dev
 
 conformance: build build/corpus/.made
-	$(BIN)/python tools/conformance.py --generated build/corpus --public $(PUBLIC)
+	$(BIN)/python tools/corpus/conformance.py --generated build/corpus --public $(PUBLIC)
 
-build/corpus/.made: tools/make_corpus.py
+build/corpus/.made: tools/corpus/make_corpus.py
 	$(call debian,$(LLVM_PACKAGES))
 	rm -rf $(@D)
-	$(PYTHON) tools/make_corpus.py $(@D)
+	$(PYTHON) tools/corpus/make_corpus.py $(@D)
 	touch $@
 
 FUZZ_SECONDS ?= 1800

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from measuring import resident_bytes, run_reports, seconds
+from support.measuring import resident_bytes, run_reports, seconds
 
 import irpy
 

@@ -13,13 +13,13 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-from measuring import best, resident_bytes, run_reports, seconds
+from support.measuring import best, resident_bytes, run_reports, seconds
 from workloads.llvmlite_kernel import GROUPS
 from workloads.llvmlite_kernel import first_result as first_result_with_llvmlite
 
 import irpy
 
-KERNELS = Path(__file__).with_name("kernels.c")
+KERNELS = Path(__file__).parent / "kernels/kernels.c"
 SIZES = {
     "matmul": 250,
     "sieve": 5_000_000,

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time reading and writing bitcode beside LLVM (through llvmlite), and how the cost scales.
 
-Takes a folder of .ll files, such as the one that tools/make_corpus.py fills. Both read the bitcode that LLVM
-writes for each. Times are CPU time, and each is the best of several runs.
+Takes a folder of .ll files, such as the one that tools/corpus/make_corpus.py fills. Both read the
+bitcode that LLVM writes for each. Times are CPU time, and each is the best of several runs.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import resident_bytes, timed
+from support.measuring import resident_bytes, timed
 from workloads.as_text import function_texts
 
 import irpy

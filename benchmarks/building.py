@@ -147,7 +147,7 @@ def main():
             seconds = compare(*loops("mixed"), args.rounds, others=other_libraries(Path(folder)))
         compare(*loops("mixed"), args.rounds, prints=True)
         if args.chart:
-            from chart import draw_rates
+            from support.chart import draw_rates
 
             draw_rates({name: FUNCTIONS * FUNCTION_SIZE / it for name, it in seconds.items()}, args.chart)
     if "kinds" in wanted:

@@ -1,7 +1,7 @@
 """What `checked=True` costs: its time as a multiple of that with `checked=False`, on both native engines.
 
 The two take turns in one process, and each one's least processor time counts. Needs clang-22, llvmlite,
-Numba and scikit-learn. Lua is fetched as for tools/check_c_programs.py.
+Numba and scikit-learn. Lua is fetched as for tools/programs/check_c_programs.py.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 import irpy
 
 HERE = Path(__file__).resolve().parent
-sys.path += [str(HERE.parent / "tools"), str(HERE.parent / "examples")]
+sys.path += [str(HERE.parent / "tools/programs"), str(HERE.parent / "examples")]
 CHASING_SIZES = {"tree": 30_000, "chains": 100_000}
 
 
@@ -58,7 +58,7 @@ def as_a_front_end_would(source):
 
 
 def run_each(source, sizes, backend, options):
-    programs = both(as_a_front_end_would(HERE / source), backend)
+    programs = both(as_a_front_end_would(HERE / "kernels" / source), backend)
     return [
         show(backend, name, compare([partial(it[f"run_{name}"], size) for it in programs], options.runs))
         for name, size in sizes.items()
@@ -80,7 +80,7 @@ def chasing(backend, options):
 def lua(backend, options):
     from check_c_programs import translate
 
-    arguments = (ctypes.c_char_p * 3)(b"lua", bytes(HERE / "chasing.lua"), None)
+    arguments = (ctypes.c_char_p * 3)(b"lua", bytes(HERE / "kernels/chasing.lua"), None)
     mains = [program["main"] for program in both(irpy.load(translate("lua", "O2")[0]), backend)]
     assert mains[0](2, arguments) == 0
     show(backend, "lua", compare([partial(main, 2, arguments) for main in mains], options.runs))
@@ -109,7 +109,7 @@ def compiling(backend, options):
     def compile_kernels(checked):
         irpy.compile(module, backend=backend, checked=checked)
 
-    module = as_a_front_end_would(HERE / "kernels.c")
+    module = as_a_front_end_would(HERE / "kernels/kernels.c")
     for action, runs in ((first_result, 2 * options.runs), (compile_kernels, options.runs)):
         times = compare([partial(action, True), partial(action, False)], runs, time.perf_counter)
         show(backend, action.__name__.replace("_", " "), times)

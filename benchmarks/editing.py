@@ -7,7 +7,7 @@ Times are CPU time, and each is the best of several runs.
 import argparse
 from pathlib import Path
 
-from measuring import resident_bytes, seconds
+from support.measuring import resident_bytes, seconds
 from workloads.as_text import function_texts
 
 import irpy

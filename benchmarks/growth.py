@@ -16,7 +16,7 @@ import signal
 import traceback
 from pathlib import Path
 
-from measuring import resident_bytes, seconds
+from support.measuring import resident_bytes, seconds
 
 import irpy
 
@@ -117,7 +117,7 @@ def report_row(name, make, operation, sizes, timeout):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--file", default=Path(__file__).with_name("shapes.py"), help="a file that defines SHAPES"
+        "--file", default=Path(__file__).parent / "workloads/shapes.py", help="a file that defines SHAPES"
     )
     parser.add_argument("--shapes", nargs="+", metavar="NAME")
     parser.add_argument("--operations", nargs="+", choices=OPERATIONS, default=list(OPERATIONS))

@@ -1,6 +1,6 @@
 """The optimiser beside `opt-22` on unoptimised C, and how its time scales with a function's size.
 
-Takes the folder that tools/make_corpus.py fills.
+Takes the folder that tools/corpus/make_corpus.py fills.
 LLVM's time is what `-time-passes` reports for its passes and
 analyses; irpy's is the CPU time of `optimize`, which verifies its input too.
 """

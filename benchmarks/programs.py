@@ -10,7 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from measuring import best, resident_bytes, run_reports
+from support.measuring import best, resident_bytes, run_reports
 from workloads import FUNCTION_SIZE, with_irpy
 
 import irpy

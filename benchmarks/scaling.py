@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from measuring import resident_bytes
+from support.measuring import resident_bytes
 from workloads import FUNCTION_SIZE, GROUP_SIZE
 from workloads.with_irpy import build
 

@@ -6,7 +6,7 @@ import signal
 import time
 
 from growth import OPERATIONS, arguments_for, units_for
-from shapes import SHAPES
+from workloads.shapes import SHAPES
 
 SOME_SHAPES = ["arithmetic", "branches", "many_loops", "locals_in_slots", "deep_calls", "lookup_switch"]
 

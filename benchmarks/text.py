@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time parsing, printing and verifying beside LLVM (through llvmlite), and how the cost scales.
 
-Takes a folder of .ll files, such as the one that tools/make_corpus.py fills. Times are CPU time,
+Takes a folder of .ll files, such as the one that tools/corpus/make_corpus.py fills. Times are CPU time,
 and each is the best of several runs.
 """
 
@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from measuring import resident_bytes, timed
+from support.measuring import resident_bytes, timed
 from workloads.as_text import function_texts
 
 import irpy

@@ -14,11 +14,11 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-import vectors_arrays
+from kernels import vectors_arrays
 
 import irpy
 
-SOURCE = Path(__file__).with_name("vectors.c")
+SOURCE = Path(__file__).parent / "kernels/vectors.c"
 PLOT = Path(__file__).parent.parent / "docs" / "array-kernels.svg"
 PEER = ["-O2", "-march=native", "-fno-math-errno", "-fveclib=libmvec"]
 # irpy gets such a kernel from the builder, and the peers the same source as before.
@@ -131,7 +131,7 @@ def with_clang(m, path, *options):
 
 
 def with_numba():
-    import vectors_numba
+    from kernels import vectors_numba
 
     return lambda name, arguments: (
         getattr(vectors_numba, name.removesuffix(ON_ARRAYS)),

@@ -37,13 +37,13 @@ def test_help_shows_a_docstring_for_every_name():
 
 
 def test_the_stub_has_the_same_docstrings():
-    definitions = runpy.run_path(ROOT / "tools/copy_docstrings.py")["public_definitions"](
+    definitions = runpy.run_path(ROOT / "tools/sources/copy_docstrings.py")["public_definitions"](
         listing.STUB.body, _core
     )
     stale = [
         node.lineno for node, text, it in definitions if (text or "").split() != inspect.getdoc(it).split()
     ]
-    assert stale == [], "run tools/copy_docstrings.py"
+    assert stale == [], "run tools/sources/copy_docstrings.py"
 
 
 def test_a_pickle_names_no_private_module():

@@ -1,4 +1,4 @@
-"""Every question on every kind of type. type_answers.txt holds LLVM 22's answers, from tools/ask_llvm.cpp."""
+"""Every question on every kind of type. type_answers.txt holds LLVM 22's answers, from tools/corpus/ask_llvm.cpp."""
 
 from pathlib import Path
 

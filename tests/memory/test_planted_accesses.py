@@ -1,10 +1,10 @@
-"""A short run of tools/check_memory.py: the native engines trap just where the interpreter does."""
+"""A short run of tools/drawn/check_memory.py: the native engines trap just where the interpreter does."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-TOOL = Path(__file__).resolve().parents[2] / "tools" / "check_memory.py"
+TOOL = Path(__file__).resolve().parents[2] / "tools/drawn/check_memory.py"
 
 
 def test_the_engines_trap_where_the_interpreter_does(tmp_path):

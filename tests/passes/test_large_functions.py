@@ -8,7 +8,7 @@ import pytest
 
 import irpy
 
-SHAPES_FILE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "shapes.py"))
+SHAPES_FILE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/workloads/shapes.py"))
 SHAPES, each, listed, function = (SHAPES_FILE[name] for name in ("SHAPES", "each", "listed", "function"))
 
 # Sizes that exhaust a budget. Other shapes only get more blocks than Cranelift takes as they are.

@@ -13,7 +13,7 @@ import pytest
 
 import irpy
 
-TOOL = Path(__file__).resolve().parents[2] / "tools/check_c_signatures.py"
+TOOL = Path(__file__).resolve().parents[2] / "tools/signatures/check_c_signatures.py"
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 on_x86 = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux"

@@ -12,7 +12,7 @@ import pytest
 import irpy
 
 HERE = Path(__file__).parent
-compare = runpy.run_path(str(HERE.parents[1] / "tools" / "check_symbols.py"))["compare"]
+compare = runpy.run_path(str(HERE.parents[1] / "tools/corpus/check_symbols.py"))["compare"]
 
 ELF = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"]
 MACH_O = ["x86_64-apple-macosx14.0.0", "arm64-apple-macosx14.0.0"]

@@ -11,7 +11,7 @@ import pytest
 
 import irpy
 
-TOOL = runpy.run_path(str(Path(__file__).parents[2] / "tools/check_maths.py"))
+TOOL = runpy.run_path(str(Path(__file__).parents[2] / "tools/maths/check_maths.py"))
 ROUTINES = TOOL["ROUTINES"]
 NATIVE = ["cranelift", "llvm"]
 

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::graph::Edges;
+use super::flow::graph::Edges;
 use crate::ir::*;
 
 type Functions = IndexSet<Global, FxBuildHasher>;

@@ -1,30 +1,21 @@
 //! Facts computed from a function, which never change it.
 
-pub mod alias;
 pub mod call_graph;
-pub mod cfg;
-pub mod conditions;
-pub mod dominance;
-pub mod dominators;
 mod fingerprint;
-mod frontier;
-pub mod graph;
+mod flow;
 mod id_tables;
-pub mod known_bits;
-pub mod libcalls;
-mod library_names;
-pub mod loops;
-pub mod maths;
+mod library;
+mod memory;
 pub mod needed;
-mod patterns;
-pub mod pointer_uses;
-pub mod pointers;
-pub mod poison;
-pub mod post_dominators;
 pub mod scev;
+mod values;
 
-pub use cfg::Cfg;
-pub use dominators::DominatorTree;
 pub use fingerprint::fingerprint;
+pub use flow::cfg::Cfg;
+pub use flow::dominators::DominatorTree;
+pub use flow::loops::{Loop, LoopInfo};
+pub use flow::{cfg, dominance, dominators, graph, loops, post_dominators};
 pub use id_tables::{IdMap, IdSet};
-pub use loops::{Loop, LoopInfo};
+pub use library::{libcalls, maths};
+pub use memory::{alias, pointer_uses, pointers};
+pub use values::{conditions, known_bits, poison};

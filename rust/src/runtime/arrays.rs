@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::raising::raise_exception;
+use super::unwinding::raising::raise_exception;
 use super::{TrapKind, traps};
 use crate::ir::ndarray;
 

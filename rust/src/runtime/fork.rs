@@ -87,7 +87,7 @@ fn make_forks_wait() {
     }
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Relaxed);
-        super::watched::forget_walkers();
+        super::interrupts::watched::forget_walkers();
         super::become_main_thread();
         after();
     }

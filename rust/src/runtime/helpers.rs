@@ -3,9 +3,9 @@
 use std::ffi::{CStr, c_char};
 
 use super::keeping::keeping_registers;
-use super::{
-    Stop, TrapKind, arrays, interrupts, process_exit, raising, scratch, stack, thread_locals, traps,
-};
+use super::stand_ins::process_exit;
+use super::unwinding::raising;
+use super::{Stop, TrapKind, arrays, interrupts, scratch, stack, thread_locals, traps};
 use crate::compile::helpers::{
     ALLOCA, BAD_INDEX, CHECK_STACK, CUT_SCRATCH, FORMAT, FREE_ARRAY, Fault, LIBRARY_THREAD_LOCAL,
     NEW_MESSAGE, POLL, RAISE_MESSAGE, RELEASE_BELOW, RESTORE, SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
@@ -31,7 +31,9 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         SCRATCH_DEPTH => scratch::depth as *const (),
         CUT_SCRATCH => scratch::cut as *const (),
         #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
-        "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => super::long_jump::long_jump as *const (),
+        "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => {
+            super::stand_ins::long_jump::long_jump as *const ()
+        }
         THREAD_LOCAL => thread_locals::address as *const (),
         LIBRARY_THREAD_LOCAL => thread_locals::libraries::address as *const (),
         #[cfg(unix)]
@@ -47,7 +49,7 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         "__divti3" => divide_signed as *const (),
         "__modti3" => remainder_signed as *const (),
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        name if let Some(address) = super::fatal_errors::stand_in(name) => address,
+        name if let Some(address) = super::stand_ins::fatal_errors::stand_in(name) => address,
         name => super::objects::helper(name).or_else(|| super::kept_pointers::stand_in(name))?,
     };
     Some(address as usize)

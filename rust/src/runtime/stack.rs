@@ -7,8 +7,9 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 
+use super::interrupts::watched;
 use super::traps::{THREAD, raise};
-use super::{Stop, TrapKind, interrupts, watched};
+use super::{Stop, TrapKind, interrupts};
 use crate::compile::helpers::STACK_WINDOW;
 
 /// Left free for the C library, callbacks and functions too small to be checked.

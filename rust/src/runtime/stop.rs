@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::Resident;
-use super::backtrace::Backtrace;
+use super::unwinding::backtrace::Backtrace;
 use crate::compile::Location;
 
 #[derive(Debug)]

@@ -51,8 +51,8 @@ pub(super) unsafe extern "C" fn create(
         {
             word = 0;
             match stop {
-                Stop::Exit(status) => super::process_exit::exit(status),
-                Stop::ExitAtOnce(status) => super::process_exit::exit_at_once(status),
+                Stop::Exit(status) => super::stand_ins::process_exit::exit(status),
+                Stop::ExitAtOnce(status) => super::stand_ins::process_exit::exit_at_once(status),
                 stop => super::report(stop),
             }
         }

@@ -7,9 +7,10 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::backtrace::Survey;
 use super::stack::{StackGuard, ThreadStack};
-use super::{Stop, Trap, TrapKind, deferred, early_return, host, interrupts, jump, scratch};
+use super::unwinding::backtrace::Survey;
+use super::unwinding::{early_return, jump};
+use super::{Stop, Trap, TrapKind, deferred, host, interrupts, scratch};
 
 pub(super) struct Thread {
     /// The stack pointer of the innermost `enter`, or 0.
@@ -187,7 +188,7 @@ pub(super) unsafe extern "C" fn catch_exception(
         return END_OF_STACK;
     }
     // SAFETY: the unwinder passes a live exception.
-    let thrown = unsafe { super::cxx_exceptions::Thrown::new(class, exception.cast()) };
+    let thrown = unsafe { super::unwinding::cxx_exceptions::Thrown::new(class, exception.cast()) };
     if actions & SEARCHING != 0 {
         if thrown.is_some_and(|it| it.terminate()) {
             raise(Stop::trap(TrapKind::Exception, "the program's terminate handler returned"));
@@ -208,7 +209,7 @@ unsafe fn end_stack_at(frame: *mut std::ffi::c_void) {
         target_os = "linux" => {
             const FRAME_POINTER: i32 = if cfg!(target_arch = "x86_64") { 6 } else { 29 };
             // SAFETY: on both architectures, the return address follows the word that the frame pointer points to.
-            unsafe { (super::backtrace::_Unwind_GetGR(frame, FRAME_POINTER) as *mut usize).add(1).write(0) };
+            unsafe { (super::unwinding::backtrace::_Unwind_GetGR(frame, FRAME_POINTER) as *mut usize).add(1).write(0) };
         }
         _ => { let _ = frame; }
     }

@@ -23,24 +23,15 @@ macro_rules! require {
 }
 
 mod annotations;
-mod attachments;
 mod attributes;
-mod body;
-mod calls;
 mod chains;
+mod code;
 mod constants;
-mod convergence;
-mod debug_info;
-mod debug_nodes;
 mod diagnostic;
-mod exceptions;
 mod globals;
-mod intrinsics;
 mod located;
-mod managed;
 mod metadata;
 mod signature;
-mod tbaa;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -93,7 +84,7 @@ struct Verifier<'a> {
     escaped_counts: FxHashMap<Block, u64>,
     seen_metadata: FxHashSet<Md>,
     valid_scope_lists: FxHashSet<Md>,
-    tbaa: tbaa::Tbaa,
+    tbaa: metadata::tbaa::Tbaa,
     /// From a debug-info scope outwards, to its subprogram.
     scopes: Chains<Md>,
     /// Those among `seen_metadata`.
@@ -117,7 +108,7 @@ impl<'a> Verifier<'a> {
             escaped_counts: FxHashMap::default(),
             seen_metadata: FxHashSet::default(),
             valid_scope_lists: FxHashSet::default(),
-            tbaa: tbaa::Tbaa::default(),
+            tbaa: metadata::tbaa::Tbaa::default(),
             scopes: Chains::default(),
             compile_units: Vec::new(),
         }
@@ -127,7 +118,7 @@ impl<'a> Verifier<'a> {
         let globals = self.ctx.globals(self.module);
         globals.clone().for_each(|global| self.global(global));
         if self.checks_debug_info {
-            let mut info = debug_info::DebugInfo::default();
+            let mut info = metadata::debug_info::DebugInfo::default();
             globals.for_each(|global| self.global_debug_info(global, &mut info));
         }
         self.named_metadata();

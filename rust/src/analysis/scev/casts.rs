@@ -92,7 +92,13 @@ impl Solver<'_> {
 
     /// Extends `x + c` as `extend(x) + c` where the loop's guards show that to be exact, so that a
     /// recurrence and the one a step ahead still differ by a constant.
-    fn extend_start(&self, start: Scev, sign: Sign, bits: u32, l: crate::analysis::loops::Loop) -> Scev {
+    fn extend_start(
+        &self,
+        start: Scev,
+        sign: Sign,
+        bits: u32,
+        l: crate::analysis::flow::loops::Loop,
+    ) -> Scev {
         let (offset, rest) = self.split_offset(start);
         if let Some(offset) = Sign::Signed.read(&offset).filter(|&it| it != 0 && !self.is_zero(rest))
             && self.range_at_entry(rest, l).get(sign).shifted(offset).fits(self.bits(start), sign)

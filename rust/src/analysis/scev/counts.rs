@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::comparisons::Exit;
 use super::{Kind, Scev, Sign, Solver};
-use crate::analysis::loops::{Loop, only};
+use crate::analysis::flow::loops::{Loop, only};
 use crate::ir::*;
 use crate::num::Int;
 

@@ -3,7 +3,7 @@
 use num_bigint::BigUint;
 
 use super::{Kind, ScalarEvolution, Scev, Sign};
-use crate::analysis::loops::Loop;
+use crate::analysis::flow::loops::Loop;
 use crate::ir::Value;
 use crate::num::Int;
 

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{ScalarEvolution, Sign, Solver};
-use crate::analysis::loops::Loop;
+use crate::analysis::flow::loops::Loop;
 use crate::ir::{Block, Type, TypeKind, Value, ValueKind};
 use crate::num::Int;
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Interval, Kind, Range, Scev, Sign, Solver};
-use crate::analysis::conditions::orderings;
-use crate::analysis::loops::{Loop, only};
+use crate::analysis::flow::loops::{Loop, only};
+use crate::analysis::values::conditions::orderings;
 use crate::ir::IntPredicate::*;
 use crate::ir::*;
 

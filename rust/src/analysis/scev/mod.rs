@@ -38,7 +38,7 @@ pub use notation::Named;
 pub use ranges::Wrap;
 
 use super::DominatorTree;
-use super::loops::{Loop, LoopInfo};
+use super::flow::loops::{Loop, LoopInfo};
 use crate::ir::*;
 
 /// How many questions may wait on one another, such as a count on a range on another loop's count.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Kind, Scev, Sign, Solver};
-use crate::analysis::loops::{Loop, only};
+use crate::analysis::flow::loops::{Loop, only};
 use crate::ir::*;
 
 /// How many flagged instructions an extension looks through.

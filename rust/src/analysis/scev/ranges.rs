@@ -1,7 +1,7 @@
 //! The range of an expression, and whether its arithmetic wraps.
 
 use super::{Interval, Kind, Range, Scev, Sign, Solver};
-use crate::analysis::known_bits::{bits_of, sign_bits};
+use crate::analysis::values::known_bits::{bits_of, sign_bits};
 use crate::ir::*;
 
 const RANGE: MdKind = MdKind::fixed("range");

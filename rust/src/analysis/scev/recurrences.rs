@@ -1,7 +1,7 @@
 //! Recurrences: making them, multiplying them, and their values at an iteration and after their loops.
 
 use super::{Kind, MAX_DEGREE, MAX_SIZE, Operands, Scev, Sign, Solver};
-use crate::analysis::loops::Loop;
+use crate::analysis::flow::loops::Loop;
 use crate::num::Int;
 
 fn choose(n: usize, k: usize) -> i128 {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Solver;
-use crate::analysis::loops::Loop;
+use crate::analysis::flow::loops::Loop;
 use crate::ir::fold::{LaneIntrinsic, Operation, Scalar, ScalarType};
 use crate::ir::*;
 

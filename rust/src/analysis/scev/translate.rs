@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Kind, Operands, Scev, Sign, Solver};
-use crate::analysis::known_bits::{bits_of, is_subset};
+use crate::analysis::values::known_bits::{bits_of, is_subset};
 use crate::ir::IntPredicate::*;
 use crate::ir::*;
 use crate::num::Int;

@@ -1,4 +1,4 @@
-//! Written by `tools/fit_maths.py`. Polynomials start with their constant terms.
+//! Written by `tools/maths/fit_maths.py`. Polynomials start with their constant terms.
 #![allow(clippy::approx_constant)]
 
 /// Below this, `tanh` is a polynomial.

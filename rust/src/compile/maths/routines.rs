@@ -1,6 +1,6 @@
 //! The routines themselves. They have no branches, so each lane's result rests on that lane alone.
 //!
-//! `tools/check_maths.py` measures their errors.
+//! `tools/maths/check_maths.py` measures their errors.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LOG2_E};
 

@@ -1,5 +1,5 @@
 //! The distinct sets of attributes that intrinsics have.
-//! Written by `tools/make_intrinsics.py`.
+//! Written by `tools/sources/make_intrinsics.py`.
 
 use super::Fact::{self, *};
 use crate::ir::AttrKind::*;

@@ -1,5 +1,5 @@
 //! LLVM 22's target-independent intrinsics, sorted by name.
-//! Written by `tools/make_intrinsics.py`.
+//! Written by `tools/sources/make_intrinsics.py`.
 //!
 //! A row: variant, name, classes of the overloaded types, parameters, results, whether it is
 //! variadic, and its indices in `attribute_table`'s two lists.

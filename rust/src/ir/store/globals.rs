@@ -1,6 +1,6 @@
 //! Records of modules, globals, arguments and blocks, and the writes that make and end them.
 
-use super::symbol_table::Symbols;
+use super::names::symbol_table::Symbols;
 use super::tracker::Change;
 use super::uses::Operands;
 use crate::ir::*;

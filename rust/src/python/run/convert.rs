@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyString, PyTuple};
 
-use super::arrays::{self, Placement};
+use super::buffer::arrays::{self, Placement};
 use super::buffer::{self, Views};
 use super::lifetimes::{Source, object_of};
 use super::poison;

@@ -8,7 +8,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use super::convert::{Converter, Refusal, quick_object, quick_word, to_object};
 use super::lifetimes::{Call, Source};
 use super::program::{Loaded, PyProgram};
-use super::prototypes::prototype;
+use super::symbols::prototypes::prototype;
 use super::{apart, stop_to_error};
 use crate::compile::interface::{Parameter, Shape, ShapeKind, Signature};
 use crate::engine::{Datum, Entry, ForeignEntry};

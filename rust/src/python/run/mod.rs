@@ -1,21 +1,14 @@
 //! Compiling a module, and calling what comes of it.
 
-mod arrays;
 mod buffer;
-mod callback;
 mod console;
 mod convert;
 mod function;
-mod generating;
 mod host;
 mod lifetimes;
 mod loading;
-mod numpy;
-mod objects;
 mod poison;
-mod profiling;
 mod program;
-mod prototypes;
 mod symbols;
 mod variable;
 
@@ -33,16 +26,16 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<program::PyProgram>()?;
     module.add_class::<function::PyCompiledFunction>()?;
     module.add_class::<variable::PyCompiledVariable>()?;
-    module.add_class::<objects::PyLoadedObject>()?;
-    module.add_function(wrap_pyfunction!(objects::_read_object, module)?)?;
+    module.add_class::<loading::objects::PyLoadedObject>()?;
+    module.add_function(wrap_pyfunction!(loading::objects::_read_object, module)?)?;
     module.add_function(wrap_pyfunction!(_usual_layout, module)?)?;
     module.add_class::<poison::PyPoison>()?;
     module.add("POISON", poison::poison(module.py())?)?;
     module.add_function(wrap_pyfunction!(loading::_compile, module)?)?;
     module.add_function(wrap_pyfunction!(loading::_load_program, module)?)?;
-    module.add_function(wrap_pyfunction!(generating::_lower, module)?)?;
+    module.add_function(wrap_pyfunction!(loading::generating::_lower, module)?)?;
     module.add_function(wrap_pyfunction!(_host_features, module)?)?;
-    module.add_function(wrap_pyfunction!(generating::_object_code, module)?)
+    module.add_function(wrap_pyfunction!(loading::generating::_object_code, module)?)
 }
 
 /// What a program from the LLVM tier is taken to need of a processor.

@@ -4,32 +4,23 @@
 //! node) or a placeholder (an instruction). The parser checks what LLVM's parser checks, and leaves the
 //! rest to the verifier.
 
-mod assembly;
 mod attributes;
-mod body;
-mod calls;
+mod code;
 mod constants;
 mod cursor;
 mod error;
-mod expressions;
 mod fragments;
-mod globals;
-mod instructions;
-mod intrinsics;
 mod literal;
-mod memory;
 mod metadata;
 mod module;
 mod newer;
-mod nodes;
 mod symbols;
 mod tables;
 mod types;
-mod use_lists;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::assembly::check_constraints;
+pub(crate) use self::code::assembly::check_constraints;
 pub use self::error::ParseError;
 pub(crate) use self::error::shown;
 use self::error::{Fault, check_encoding};
@@ -68,7 +59,7 @@ struct Parser<'a, 'c> {
     types: Symbols<'a, Type>,
     globals: symbols::Globals<'a>,
     locals: symbols::Locals<'a>,
-    comdats: globals::Comdats<'a>,
+    comdats: module::globals::Comdats<'a>,
     groups: attributes::Groups<'a>,
     metadata: metadata::MetadataTables<'a>,
     /// Whether an instruction has read the comma before its attachments.
@@ -92,7 +83,7 @@ impl<'a, 'c> Parser<'a, 'c> {
             types: Symbols::default(),
             globals: symbols::Globals::default(),
             locals: symbols::Locals::for_text(source.len()),
-            comdats: globals::Comdats::default(),
+            comdats: module::globals::Comdats::default(),
             groups: attributes::Groups::default(),
             metadata: metadata::MetadataTables::for_text(source.len()),
             ate_comma: false,

@@ -3,10 +3,10 @@
 use super::{all_or_nothing, check_body, check_local, check_outcome};
 use crate::analysis::Cfg;
 use crate::ir::*;
-use crate::transform::cloning::is_copyable_with_edges;
-use crate::transform::dead_code::is_address_taken;
-use crate::transform::debug_info::{no_line_of, subprogram_of};
-use crate::transform::edges;
+use crate::transform::copying::cloning::is_copyable_with_edges;
+use crate::transform::copying::debug_info::{no_line_of, subprogram_of};
+use crate::transform::flow::dead_code::is_address_taken;
+use crate::transform::flow::edges;
 use crate::transform::inlining::{check_inlining, inline_call, sees_frame};
 use crate::transform::regions::{self, Region, duplicate, version_loop};
 use crate::verify::verify_function;

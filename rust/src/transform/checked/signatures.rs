@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::{all_or_nothing, check_outcome};
 use crate::analysis::call_graph::{address_taker, direct_calls};
 use crate::ir::*;
-use crate::transform::cloning::is_musttail;
-use crate::transform::signatures::{Conversion, Parameter, set_parameters, set_result};
+use crate::transform::copying::cloning::is_musttail;
+use crate::transform::globals::signatures::{Conversion, Parameter, set_parameters, set_result};
 use crate::{ensure, error};
 
 /// Checks that nothing but its body and its direct calls depends on the function's signature.

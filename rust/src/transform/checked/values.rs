@@ -5,8 +5,8 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{all_or_nothing, check_body, check_local, check_outcome};
 use crate::ir::*;
-use crate::transform::dead_code::delete_together;
-use crate::transform::definitions::{self, demote, markers_of_promotable};
+use crate::transform::flow::dead_code::delete_together;
+use crate::transform::ssa::definitions::{self, demote, markers_of_promotable};
 use crate::transform::ssa::{lifetime_starts, promote_slots_leaving_phis, unset_before};
 use crate::verify::{verify_all_but_dominance, verify_function};
 use crate::{ensure, error};

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::slots::{is_fixed_slot, stale_slots};
 use crate::ir::*;
-use crate::transform::cloning::drop_unique_metadata;
-use crate::transform::debug_info::{InlinedAt, append_records, copied_records};
-use crate::transform::phis::merge_values;
+use crate::transform::copying::cloning::drop_unique_metadata;
+use crate::transform::copying::debug_info::{InlinedAt, append_records, copied_records};
+use crate::transform::flow::phis::merge_values;
 
 pub struct Body {
     function: Global,

@@ -7,9 +7,9 @@ use super::body::{Body, Destination};
 use super::{can_move, copy_byval, save_stack, sees_frame, settings, weaken_promises};
 use crate::ir::intrinsics::is_target_intrinsic;
 use crate::ir::*;
-use crate::transform::cloning::{is_copyable_with_edges, is_musttail};
-use crate::transform::dead_code::is_address_taken;
-use crate::transform::demands::Demands;
+use crate::transform::copying::cloning::{is_copyable_with_edges, is_musttail};
+use crate::transform::copying::demands::Demands;
+use crate::transform::flow::dead_code::is_address_taken;
 use crate::verify::verify_function;
 use crate::{ensure, error};
 

@@ -8,10 +8,10 @@ mod unwinding;
 use self::body::{Body, Destination, start_of};
 pub use self::building::{CheckedBodies, check_inlining, inline_at};
 use self::slots::is_fixed_slot;
-use super::cloning::is_copyable;
-use super::dead_code::is_address_taken;
-use super::demands::Demands;
-use super::edges::{redirect_edges, replace_terminator};
+use super::copying::cloning::is_copyable;
+use super::copying::demands::Demands;
+use super::flow::dead_code::is_address_taken;
+use super::flow::edges::{redirect_edges, replace_terminator};
 use crate::ir::*;
 
 /// Whether a copy of the function's body would mean the same in another function.

@@ -1,8 +1,8 @@
 //! Leading the exceptions of inlined code to the landing pad of the `invoke` that it stands for.
 
 use crate::ir::*;
-use crate::transform::calls::call_to_invoke;
-use crate::transform::phis::{add_incoming_like, incoming_value, insert_phi};
+use crate::transform::flow::calls::call_to_invoke;
+use crate::transform::flow::phis::{add_incoming_like, incoming_value, insert_phi};
 
 /// `inlined` is the new code. The edge from the `invoke` itself stays.
 pub(super) fn unwind_like(ctx: &mut Context, invoke: Inst, inlined: &[Inst]) -> Option<()> {

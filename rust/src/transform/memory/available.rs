@@ -7,7 +7,7 @@ use crate::analysis::alias::{AliasAnalysis, Footprint, Location, Mode, Reach};
 use crate::analysis::pointers::{BulkWrite, fixed_size};
 use crate::analysis::{Cfg, IdMap};
 use crate::ir::*;
-use crate::transform::edges::only_predecessor;
+use crate::transform::flow::edges::only_predecessor;
 use crate::transform::memory::accesses::{simple_load, simple_store};
 use crate::transform::simplify::stored::{filled, load_constant, number_size};
 

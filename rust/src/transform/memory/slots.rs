@@ -3,7 +3,7 @@
 use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses};
 use crate::analysis::pointers::{BulkWrite, object_size};
 use crate::ir::*;
-use crate::transform::dead_code::{delete_together, erase_if_dead};
+use crate::transform::flow::dead_code::{delete_together, erase_if_dead};
 
 /// All that is done with a slot whose address goes nowhere else.
 #[derive(Default)]

@@ -5,11 +5,11 @@ use rustc_hash::FxHashMap;
 use super::Region;
 use crate::error;
 use crate::ir::*;
-use crate::transform::cloning::clone_blocks;
-use crate::transform::debug_info::copied_records;
-use crate::transform::definitions::repair_ssa;
-use crate::transform::edges::funnel_edges;
-use crate::transform::phis::add_incoming_like;
+use crate::transform::copying::cloning::clone_blocks;
+use crate::transform::copying::debug_info::copied_records;
+use crate::transform::flow::edges::funnel_edges;
+use crate::transform::flow::phis::add_incoming_like;
+use crate::transform::ssa::definitions::repair_ssa;
 
 /// Gives each block and instruction with its copy. The copies leave the region as the originals do, and the edges
 /// from `entered_from` into it lead to them.

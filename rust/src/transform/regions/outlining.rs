@@ -12,11 +12,11 @@ use crate::analysis::loops::LOOP_HINTS;
 use crate::analysis::pointers::object_size;
 use crate::error;
 use crate::ir::*;
-use crate::transform::debug_info::*;
-use crate::transform::definitions::{Places, is_lifetime_marker, slot_for};
-use crate::transform::demands::Demands;
-use crate::transform::edges::funnel_edges;
-use crate::transform::phis::incoming_index;
+use crate::transform::copying::debug_info::*;
+use crate::transform::copying::demands::Demands;
+use crate::transform::flow::edges::funnel_edges;
+use crate::transform::flow::phis::incoming_index;
+use crate::transform::ssa::definitions::{Places, is_lifetime_marker, slot_for};
 use crate::transform::ssa::{lifetime_starts, unset_before, uses_outside};
 
 /// A value of the region that is used outside it.

@@ -11,12 +11,12 @@ pub mod stored;
 
 use smallvec::SmallVec;
 
+use super::copying::cloning::is_musttail;
 use crate::analysis::known_bits::{bits_of, sign_bits};
 use crate::analysis::pointers::Address;
 use crate::analysis::poison::is_well_defined;
 use crate::ir::fold::fold;
 use crate::ir::*;
-use crate::transform::cloning::is_musttail;
 use crate::transform::simplify::stored::load_constant;
 
 /// An instruction without its operands.

@@ -10,8 +10,8 @@ use pyo3::types::{PyTuple, PyType};
 use super::loans::Loan;
 use super::{Call, Keeper};
 use crate::engine::{Object, Pointer};
-use crate::python::run::arrays::{Backing, PyArrayMemory};
 use crate::python::run::buffer::View;
+use crate::python::run::buffer::arrays::{Backing, PyArrayMemory};
 use crate::runtime::ArrayMemory;
 
 /// Where pointers come from.

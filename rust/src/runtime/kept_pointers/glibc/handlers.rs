@@ -6,7 +6,8 @@ use std::ffi::c_int;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::runtime::{backtrace, process_exit};
+use crate::runtime::unwinding::{backtrace};
+use crate::runtime::stand_ins::{process_exit};
 use crate::runtime::fork::ForkSafe;
 use crate::runtime::kept_pointers::residency_at;
 
