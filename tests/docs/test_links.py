@@ -1,4 +1,4 @@
-"""The links of the pages at the root lead somewhere. `make docs` checks those of the manual."""
+"""Links and paths in the pages lead somewhere. `make docs` checks the links within the manual."""
 
 import re
 from pathlib import Path
@@ -21,3 +21,9 @@ def test_each_link_names_a_file_and_one_of_its_headings(name):
         target = ROOT / (file or name)
         assert target.is_file()
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_each_script_that_the_manual_names_exists():
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    paths = set(re.findall(r"(?<![\w/])(?:benchmarks|examples|tools)/[\w/]+\.\w+", manual))
+    assert paths and not [it for it in paths if not (ROOT / it).is_file()]
