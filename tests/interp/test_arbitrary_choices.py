@@ -16,6 +16,14 @@ VARYING = [
     (f"{NAN}; %r = bitcast float %n to i32", "nan"),
     (f"{NAN}; %p = alloca float; store float %n, ptr %p; %r = load i32, ptr %p", "nan"),
     (f"{NAN}; %s = call float @llvm.copysign(float 1.0, float %n); %r = fptosi float %s to i32", "nan"),
+    (
+        f"{NAN}; %p = alloca i64; %q = getelementptr i8, ptr %p, i64 4; store float %n, ptr %p; store float %n, ptr %q; %at = getelementptr i8, ptr %p, i64 3; %across = load float, ptr %at, align 1; %sum = fadd float %across, 0.0; %r = bitcast float %sum to i32",
+        "nan",
+    ),
+    (
+        f"{NAN}; %p = alloca i64; %q = getelementptr i8, ptr %p, i64 4; store float %n, ptr %p; store float %n, ptr %q; %both = load double, ptr %p; %c = fcmp olt double %both, 0.0; %r = zext i1 %c to i32",
+        "nan",
+    ),
     ("%z = fadd nsz float 0.0, 0.0; %r = bitcast float %z to i32", "fast_math"),
     ("%z = fdiv nsz float 1.0, 0.0; %r = bitcast float %z to i32", "fast_math"),
     (

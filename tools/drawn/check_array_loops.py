@@ -27,7 +27,7 @@ def arguments_for(f: irpy.Function, random: Random) -> list[Any]:
     for parameter in f.args:
         if parameter.type.is_pointer:
             size = next(int(it[16:-1]) for it in parameter.attributes if it.startswith("dereferenceable"))
-            arguments.append(bytes(byte & mask for byte in random.randbytes(size)))
+            arguments.append(random.randbytes(size).translate(bytes(byte & mask for byte in range(256))))
         elif parameter.name == "length":
             arguments.append(random.choice((*LENGTHS, *random.sample(range(128), 12))))
         elif parameter.name == "x":

@@ -162,6 +162,11 @@ impl Cell {
         Cell { marks: self.marks | ANY_NAN, ..self }
     }
 
+    /// A number that rests on which NaN was chosen, and need not be a NaN itself.
+    pub fn as_bits_of_a_nan(self) -> Cell {
+        Cell { marks: self.marks & !ANY_NAN, ..self }.resting_on(Arbitrary::NAN)
+    }
+
     pub fn with_undef_bytes(self, bytes: u8) -> Cell {
         Cell { marks: self.marks & !UNDEF_BYTES | u64::from(bytes) << 8, ..self }
     }

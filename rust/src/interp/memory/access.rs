@@ -4,6 +4,7 @@ use super::TypeTag;
 use super::{Allocation, Memory, Place, shadow};
 use crate::interp::cell::{Cell, Lane, Provenance, mask};
 use crate::interp::choices::Arbitrary;
+use crate::num::Float;
 
 impl Allocation {
     /// The origin of the pointer last stored at exactly `offset`.
@@ -130,6 +131,9 @@ impl Memory {
         }
         if out.iter().any(|cell| cell.is_poison()) {
             out.iter_mut().for_each(|cell| *cell = cell.poisoned());
+        } else if out.iter().any(|cell| cell.is_any_nan()) && !is_whole_nan(out, lane) {
+            // These bytes are of a NaN in another format.
+            out.iter_mut().for_each(|cell| *cell = cell.as_bits_of_a_nan());
         }
     }
 
@@ -144,16 +148,18 @@ impl Memory {
         let allocation = &self.allocations[place.slot];
         let (mut cell, mut undef_bytes, mut poison, mut pointer_bytes, mut nan_bytes) =
             (Cell::ZERO, 0, false, 0, 0);
+        let mut is_one_nan = true;
         for rank in 0..len {
             let offset = place.offset + self.byte_offset(rank, len);
             let state = allocation.shadow[offset];
+            is_one_nan &= state & shadow::STATE == nan_state(rank, len);
             cell.bits |= u64::from(allocation.bytes.get()[offset]) << (8 * rank);
             cell = cell.resting_on(Arbitrary::from_bits_truncate(state));
             match state & shadow::STATE {
                 shadow::POISON => poison = true,
                 shadow::UNDEF => undef_bytes |= 1 << rank,
                 shadow::POINTER => pointer_bytes += 1,
-                shadow::ANY_NAN => nan_bytes += 1,
+                shadow::ANY_NAN | shadow::ANY_NAN_TOP => nan_bytes += 1,
                 state @ (shadow::PARTIAL | shadow::PARTIAL_TOP) if self.has_loose_padding => {
                     let is_top = lane.cells() == 1 && rank == len - 1;
                     let is_of_this_type = !lane.width().is_multiple_of(8)
@@ -180,7 +186,7 @@ impl Memory {
         if lane.is_pointer() && cell.provenance() == Provenance::NONE && cell.bits != 0 {
             cell = cell.with_provenance(Provenance::WILDCARD);
         }
-        if nan_bytes == len && is_float {
+        if is_one_nan && is_float {
             cell = cell.as_any_nan();
         } else if nan_bytes > 0 {
             cell = cell.resting_on(Arbitrary::NAN);
@@ -222,6 +228,7 @@ impl Memory {
         for rank in 0..len {
             let offset = place.offset + self.byte_offset(rank, len);
             let allocation = &mut self.allocations[place.slot];
+            let state = if state == shadow::ANY_NAN { nan_state(rank, len) } else { state };
             let state = if cell.undef_bytes() >> rank & 1 == 1 { shadow::UNDEF } else { state };
             allocation.bytes.get_mut()[offset] = (cell.bits >> (8 * rank)) as u8;
             allocation.shadow[offset] = state | cell.arbitrary().bits();
@@ -305,4 +312,15 @@ impl Memory {
             self.note_store(to.slot, provenance);
         }
     }
+}
+
+/// The state of the byte of rank `rank` among the `len` of a computed NaN.
+fn nan_state(rank: usize, len: usize) -> u8 {
+    if rank == len - 1 { shadow::ANY_NAN_TOP } else { shadow::ANY_NAN }
+}
+
+fn is_whole_nan(cells: &[Cell], lane: Lane) -> bool {
+    let Lane::Float(format) = lane else { return false };
+    let bits = cells.iter().rev().fold(0, |bits, cell| bits << 64 | u128::from(cell.bits));
+    cells.iter().all(|cell| cell.is_any_nan()) && Float::from_bits(format, bits).is_nan()
 }

@@ -61,7 +61,7 @@ impl RawBytes {
             shadow::POISON => cell.poisoned(),
             shadow::UNDEF => cell.with_undef_bytes(1),
             shadow::POINTER => cell.resting_on(Arbitrary::ADDRESS),
-            shadow::ANY_NAN => cell.resting_on(Arbitrary::NAN).as_any_nan(),
+            shadow::ANY_NAN | shadow::ANY_NAN_TOP => cell.resting_on(Arbitrary::NAN).as_any_nan(),
             _ => cell,
         }
     }

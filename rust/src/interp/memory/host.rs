@@ -70,7 +70,7 @@ impl Memory {
                 | match state & shadow::STATE {
                     shadow::POISON | shadow::UNDEF => Arbitrary::UNDEF,
                     shadow::POINTER => Arbitrary::ADDRESS,
-                    shadow::ANY_NAN => Arbitrary::NAN,
+                    shadow::ANY_NAN | shadow::ANY_NAN_TOP => Arbitrary::NAN,
                     _ => Arbitrary::empty(),
                 }
         });

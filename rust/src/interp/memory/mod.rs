@@ -44,6 +44,8 @@ mod shadow {
     pub const UNDEF: u8 = 2 << 5;
     pub const POINTER: u8 = 3 << 5;
     pub const ANY_NAN: u8 = 4 << 5;
+    /// Its most significant byte, so that bytes from two NaNs are not taken for one.
+    pub const ANY_NAN_TOP: u8 = 7 << 5;
     /// A byte of a value such as an `i12`. Where its bits lie, and what is beside them, is unspecified.
     pub const PARTIAL: u8 = 5 << 5;
     /// The one of them that has the spare bits.
