@@ -9,7 +9,7 @@ from ._base import NamedValue, Value
 from .types import IntType
 
 if TYPE_CHECKING:
-    from ._globals import Function
+    from ._functions import Function
     from .instructions import Instruction
     from .module import Module
 

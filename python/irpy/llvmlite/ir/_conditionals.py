@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ._blocks import Block
-from ._globals import Function
+from ._functions import Function
 
 # Nested forms would otherwise have ever longer labels.
 _LONGEST_STEM = 50

@@ -10,7 +10,7 @@ import irpy
 
 from . import types
 from ._base import Value
-from ._predicates import float_predicate, integer_predicate, truth_type
+from ._predicates import predicate, truth_type
 from ._utils import quoted, unescaped
 
 if TYPE_CHECKING:
@@ -29,8 +29,17 @@ Undefined = _Undefined()
 
 def _operator(opcode: str) -> Callable[[Any, Any], Constant]:
     def method(self: Any, other: Any) -> Constant:
-        _check_alike(self, other)
+        check_alike(self, other)
         return _Expression(self.type, opcode, (self, other))
+
+    return method
+
+
+def _comparison(opcode: str, prefix: str) -> Callable[[Any, str, Any], Constant]:
+    def method(self: Any, cmpop: str, other: Any) -> Constant:
+        words = f"{opcode} {predicate(opcode, prefix, cmpop)}"
+        check_alike(self, other)
+        return _Expression(truth_type(self.type), words, (self, other))
 
     return method
 
@@ -42,7 +51,7 @@ def _conversion(opcode: str) -> Callable[[Any, Any], Any]:
     return method
 
 
-def _check_alike(lhs: Any, rhs: Any) -> None:
+def check_alike(lhs: Any, rhs: Any) -> None:
     if lhs.type != rhs.type:
         raise ValueError(f"Operands must be the same type, got ({lhs.type}, {rhs.type})")
 
@@ -57,22 +66,8 @@ class _ConstOpMixin(Value):
         _conversion, "trunc zext sext fptrunc fpext bitcast".split()
     )
     fptoui, fptosi, uitofp, sitofp = map(_conversion, "fptoui fptosi uitofp sitofp".split())
-
-    def _compared(self, words: str, other: Any) -> Constant:
-        _check_alike(self, other)
-        return _Expression(truth_type(self.type), words, (self, other))
-
-    def icmp_signed(self, cmpop: str, other: Any) -> Constant:
-        return self._compared(f"icmp {integer_predicate('s', cmpop)}", other)
-
-    def icmp_unsigned(self, cmpop: str, other: Any) -> Constant:
-        return self._compared(f"icmp {integer_predicate('u', cmpop)}", other)
-
-    def fcmp_ordered(self, cmpop: str, other: Any) -> Constant:
-        return self._compared(f"fcmp {float_predicate('o', cmpop)}", other)
-
-    def fcmp_unordered(self, cmpop: str, other: Any) -> Constant:
-        return self._compared(f"fcmp {float_predicate('u', cmpop)}", other)
+    icmp_signed, icmp_unsigned = _comparison("icmp", "s"), _comparison("icmp", "u")
+    fcmp_ordered, fcmp_unordered = _comparison("fcmp", "o"), _comparison("fcmp", "u")
 
     def not_(self) -> Constant:
         return _Expression(self.type, "xor", (self, Constant(self.type, -1)))
@@ -255,14 +250,14 @@ class _Expression(FormattedConstant):
 
     def _in(self, module: Module) -> Any:
         operands = [it._in(module) for it in self._operands]
-        opcode, *predicate = self._words.split()
+        opcode, *condition = self._words.split()
         b: Any = module._constant_folder()
         if self._is_cast:
             folded = b.cast(opcode, operands[0], self.type._in(module))
         elif opcode == "getelementptr":
             folded = b.gep(self._operands[0].type.pointee._in(module), operands[0], operands[1:])
-        elif predicate or opcode == "fneg":
-            folded = getattr(b, opcode)(*predicate, *operands)
+        elif condition or opcode == "fneg":
+            folded = getattr(b, opcode)(*condition, *operands)
         else:
             folded = b.binary(opcode, *operands)
         if isinstance(folded, irpy.Instruction):

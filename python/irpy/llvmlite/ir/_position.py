@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import irpy
 
 from ._blocks import Block
-from ._globals import Function
+from ._functions import Function
 from .instructions._instruction import VOID, Instruction
 from .module import Module
 
@@ -22,15 +22,17 @@ class Position:
 
     The common ones have a shorter way, for as long as the builder is at the end of a block and nothing else
     has touched the function: it then holds the function's core builder in `_core`, builds with it, and calls
-    `_append`.
+    `_append`. The commonest do that work in place, where Python can specialise it for their one class.
     """
 
-    __slots__ = ("_block", "_core", "_debug_metadata", "_index", "_module", "_types")
+    __slots__ = ("_block", "_core", "_debug_metadata", "_index", "_items", "_module", "_types")
+    # These are set with `_core`.
+    _items: list[Instruction]
+    _module: Module
+    _types: Any
 
     def __init__(self, block: Block | None = None) -> None:
         self._core: Any = None
-        self._module: Any = None
-        self._types: Any = None
         self._block: Any = block
         # As in llvmlite, it stays when another builder inserts above it. It is unused while `_core` is held.
         self._index = 0 if block is None else len(block._items)
@@ -79,18 +81,16 @@ class Position:
     def _take_hold(self) -> Any:
         """The core's builder, if the short way is open."""
         block = self._block
-        function = block.parent
-        if function._holder is not None:
-            function._holder._let_go()
-        if (
-            self._index != len(block._items)
-            or function._wrappers is not None
-            or self._debug_metadata is not None
-        ):
+        function, items = block.parent, block._items
+        if (holder := function._holder) is not None:
+            holder._let_go()
+        if self._index != len(items) or function._wrappers is not None or self._debug_metadata is not None:
             return None
-        self._core, function._holder = function._builder_at(block._handle), self
-        self._module, self._types = function.parent, function.parent._types
-        return self._core
+        self._core = core = function._builder_at(block._handle)
+        function._holder, self._items = self, items
+        self._module = module = function.parent
+        self._types = module._types
+        return core
 
     def _let_go(self) -> None:
         if self._core is not None:
@@ -99,22 +99,14 @@ class Position:
 
     def _append(self, cls: type[_Made], ty: Any, handle: Any, name: str) -> _Made:
         made = _new(cls)
-        made.parent = block = self._block
-        made.type = ty
-        made._handle = handle
-        if name:
-            made._name = block.parent.scope.register(name, True)
-            made._name_handle()
-        block._items.append(made)
-        return made
+        made.parent, made.type, made._handle = self._block, ty, handle
+        self._items.append(made)
+        return made._named(name) if name else made
 
     def _append_terminator(self, cls: type[_Made], handle: Any) -> _Made:
-        made = _new(cls)
-        made.parent = block = self._block
-        made.type = VOID
-        made._handle = handle
-        block._items.append(made)
-        block.terminator = made
+        self._block.terminator = made = _new(cls)
+        made.parent, made.type, made._handle = self._block, VOID, handle
+        self._items.append(made)
         return made
 
     def _insert(self, made: _Made) -> _Made:
@@ -166,7 +158,7 @@ class Position:
     def position_at_end(self, block: Block) -> None:
         if self._core is not None and block.parent is self._block.parent:
             self._core.position_at_end(block._handle)
-            self._block = block
+            self._block, self._items = block, block._items
         else:
             self._move_to(block, len(block._items))
 

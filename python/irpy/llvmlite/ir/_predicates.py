@@ -17,14 +17,11 @@ PREDICATES = {
 }
 
 
-def integer_predicate(sign: str, operator: str) -> str:
-    if operator not in _WORDS:
+def predicate(opcode: str, prefix: str, operator: str) -> str:
+    """`fcmp` also takes LLVM's own words."""
+    if opcode == "icmp" and operator not in _WORDS:
         raise ValueError(f"invalid comparison {operator!r} for icmp")
-    return PREDICATES["icmp", sign][operator]
-
-
-def float_predicate(order: str, operator: str) -> str:
-    return PREDICATES["fcmp", order].get(operator, operator)
+    return PREDICATES[opcode, prefix].get(operator, operator)
 
 
 def truth_type(compared: Any) -> Any:

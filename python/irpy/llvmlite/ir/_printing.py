@@ -19,7 +19,8 @@ from ._utils import quoted
 
 if TYPE_CHECKING:
     from ._blocks import Block
-    from ._globals import Function, GlobalValue
+    from ._functions import Function
+    from ._globals import GlobalValue
     from .instructions import Instruction
     from .module import Module
 

@@ -11,14 +11,16 @@ from . import instructions as inst
 from ._base import Value
 from ._blocks import Block
 from ._conditionals import _IfElse, _IfThen
-from ._constants import Constant
-from ._globals import Function
+from ._constants import Constant, check_alike
+from ._functions import Function
 from ._position import Position
-from ._predicates import PREDICATES, integer_predicate
+from ._predicates import PREDICATES, predicate
 from ._verbatim import NO_ALIGNMENT
 from .instructions import Instruction
+from .instructions._instruction import VOID
 from .instructions._memory import address_type, loaded_type
 from .types import (
+    BaseStructType,
     DoubleType,
     FloatType,
     FunctionType,
@@ -30,14 +32,11 @@ from .types import (
     VoidType,
 )
 
-_BIT, _VOID = IntType(1), VoidType()
+_new = object.__new__
+_BIT, _I32, _I64 = IntType(1), IntType(32), IntType(64)
 _SEQUENCES = (list, tuple)
 # The short way is also left at a type that the module has not seen yet, and at a value that has no handle.
 _REFUSALS = (irpy.Error, KeyError)
-
-
-def _mismatch(lhs: Any, rhs: Any) -> ValueError:
-    return ValueError(f"Operands must be the same type, got ({lhs.type}, {rhs.type})")
 
 
 def _expect(value: Any, kinds: Any, what: str) -> None:
@@ -50,8 +49,8 @@ def _operator(opcode: str) -> Callable[..., Instruction]:
 
     def method(self: IRBuilder, lhs: Any, rhs: Any, name: str = "", flags: Any = ()) -> Instruction:
         ty = lhs.type
-        if ty is not rhs.type and ty != rhs.type:
-            raise _mismatch(lhs, rhs)
+        if ty is not rhs.type:
+            check_alike(lhs, rhs)
         if b := self._core or self._take_hold():
             try:
                 left, right = lhs._handle, rhs._handle
@@ -60,7 +59,10 @@ def _operator(opcode: str) -> Callable[..., Instruction]:
                 if right is None:
                     right = rhs._in(self._module)
                 handle = b.binary(opcode, left, right, flags=flags) if flags else build(b, left, right)
-                return self._append(Instruction, ty, handle, name)
+                made = _new(Instruction)
+                made.parent, made.type, made._handle = self._block, ty, handle
+                self._items.append(made)
+                return made._named(name) if name else made
             except _REFUSALS:
                 pass
         return self._insert(Instruction(self._block, ty, opcode, (lhs, rhs), name, flags))
@@ -70,8 +72,7 @@ def _operator(opcode: str) -> Callable[..., Instruction]:
 
 def _checked_operator(opcode: str) -> Callable[..., inst.CallInstr]:
     def method(self: IRBuilder, lhs: Any, rhs: Any, name: str = "") -> inst.CallInstr:
-        if lhs.type != rhs.type:
-            raise _mismatch(lhs, rhs)
+        check_alike(lhs, rhs)
         _expect(lhs, IntType, "an integer type")
         signature = FunctionType(LiteralStructType([lhs.type, IntType(1)]), [lhs.type, lhs.type])
         callee = self.module.declare_intrinsic(f"llvm.{opcode}.with.overflow", [lhs.type], signature)
@@ -80,55 +81,44 @@ def _checked_operator(opcode: str) -> Callable[..., inst.CallInstr]:
     return method
 
 
-def _integer_comparison(sign: str) -> Callable[..., inst.ICMPInstr]:
-    words = PREDICATES["icmp", sign]
-
-    def method(self: IRBuilder, cmpop: str, lhs: Any, rhs: Any, name: str = "") -> inst.ICMPInstr:
-        op, ty = words.get(cmpop) or integer_predicate(sign, cmpop), lhs.type
-        if (b := self._core or self._take_hold()) and type(ty) is IntType:
-            try:
-                right = rhs._handle
-                if right is None or rhs.type is not ty:
-                    right = rhs._beside(self._module, ty)
-                return self._append(inst.ICMPInstr, _BIT, b.icmp(op, lhs._handle, right), name)
-            except _REFUSALS:
-                pass
-        return self._insert(inst.ICMPInstr(self._block, op, lhs, rhs, name))
-
-    return method
-
-
-def _float_comparison(order: str) -> Callable[..., inst.FCMPInstr]:
-    words = PREDICATES["fcmp", order]
+def _comparison(opcode: str, prefix: str) -> Callable[..., inst.CompareInstr]:
+    words, build = PREDICATES[opcode, prefix], getattr(irpy.Builder, opcode)
+    cls = inst.ICMPInstr if opcode == "icmp" else inst.FCMPInstr
 
     def method(
         self: IRBuilder, cmpop: str, lhs: Any, rhs: Any, name: str = "", flags: Any = ()
-    ) -> inst.FCMPInstr:
-        op, ty = words.get(cmpop, cmpop), lhs.type
+    ) -> inst.CompareInstr:
+        op, ty = words.get(cmpop) or predicate(opcode, prefix, cmpop), lhs.type
         if (b := self._core or self._take_hold()) and type(ty) is not VectorType and not flags:
             try:
                 right = rhs._handle
                 if right is None or rhs.type is not ty:
                     right = rhs._beside(self._module, ty)
-                return self._append(inst.FCMPInstr, _BIT, b.fcmp(op, lhs._handle, right), name)
+                return self._append(cls, _BIT, build(b, op, lhs._handle, right), name)
             except _REFUSALS:
                 pass
-        return self._insert(inst.FCMPInstr(self._block, op, lhs, rhs, name, flags))
+        return self._insert(cls(self._block, op, lhs, rhs, name, flags))
 
     return method
 
 
 def _conversion(opcode: str) -> Callable[..., Any]:
     build = getattr(irpy.Builder, opcode)
+    # An opaque pointer equals a typed one.
+    may_be_opaque = opcode in ("inttoptr", "bitcast", "addrspacecast")
 
     def method(self: IRBuilder, value: Any, typ: Any, name: str = "") -> Any:
-        own = value.type
-        if own is typ or (type(own) is type(typ) and own == typ):
+        text = typ._text
+        if value.type._text == text or (may_be_opaque and value.type == typ):
             return value
         if b := self._core or self._take_hold():
             try:
                 operand = value._in(self._module) if type(value) is Constant else value._handle
-                return self._append(inst.CastInstr, typ, build(b, operand, self._types[typ._text]), name)
+                handle = build(b, operand, self._types[text])
+                made = _new(inst.CastInstr)
+                made.parent, made.type, made._handle = self._block, typ, handle
+                self._items.append(made)
+                return made._named(name) if name else made
             except _REFUSALS:
                 pass
         return self._insert(inst.CastInstr(self._block, opcode, value, typ, name))
@@ -178,8 +168,8 @@ class IRBuilder(Position):
         _conversion, "ptrtoint inttoptr bitcast addrspacecast".split()
     )
     bswap, bitreverse, ctpop = map(_bit_function, ["llvm.bswap", "llvm.bitreverse", "llvm.ctpop"])
-    icmp_signed, icmp_unsigned = map(_integer_comparison, "su")
-    fcmp_ordered, fcmp_unordered = map(_float_comparison, "ou")
+    icmp_signed, icmp_unsigned = _comparison("icmp", "s"), _comparison("icmp", "u")
+    fcmp_ordered, fcmp_unordered = _comparison("fcmp", "o"), _comparison("fcmp", "u")
     ctlz, cttz = map(_zero_count, ["llvm.ctlz", "llvm.cttz"])
 
     def not_(self, value: Any, name: str = "") -> Instruction:
@@ -194,10 +184,9 @@ class IRBuilder(Position):
     def select(self, cond: Any, lhs: Any, rhs: Any, name: str = "", flags: Any = ()) -> inst.SelectInstr:
         if (b := self._core or self._take_hold()) and lhs.type is rhs.type and not flags:
             try:
-                m = self._module
-                return self._append(
-                    inst.SelectInstr, lhs.type, b.select(cond._in(m), lhs._in(m), rhs._in(m)), name
-                )
+                m, right = self._module, rhs._handle
+                handle = b.select(cond._in(m), lhs._in(m), rhs._in(m) if right is None else right)
+                return self._append(inst.SelectInstr, lhs.type, handle, name)
             except _REFUSALS:
                 pass
         return self._insert(inst.SelectInstr(self._block, cond, lhs, rhs, name, flags))
@@ -225,6 +214,12 @@ class IRBuilder(Position):
     # Vectors and aggregates
 
     def extract_element(self, vector: Any, idx: Any, name: str = "") -> inst.ExtractElement:
+        if (b := self._core or self._take_hold()) and type(vector.type) is VectorType:
+            try:
+                handle = b.extractelement(vector._in(self._module), idx._in(self._module))
+                return self._append(inst.ExtractElement, vector.type.element, handle, name)
+            except _REFUSALS:
+                pass
         return self._insert(inst.ExtractElement(self._block, vector, idx, name))
 
     def insert_element(self, vector: Any, value: Any, idx: Any, name: str = "") -> inst.InsertElement:
@@ -237,7 +232,10 @@ class IRBuilder(Position):
         if type(idx) is int and (b := self._core or self._take_hold()):
             try:
                 handle = b.extractvalue(agg._handle, idx)
-                return self._append(inst.ExtractValue, agg.type.elements[idx], handle, name)
+                made = _new(inst.ExtractValue)
+                made.parent, made.type, made._handle = self._block, agg.type.elements[idx], handle
+                self._items.append(made)
+                return made._named(name) if name else made
             except _REFUSALS:
                 pass
         indices = idx if isinstance(idx, (list, tuple)) else (idx,)
@@ -253,7 +251,7 @@ class IRBuilder(Position):
         if isinstance(size, Value):
             assert isinstance(size.type, IntType), f"expected an integer as a size, got {size.type}"
         elif size is not None:
-            size = Constant(IntType(32), size)
+            size = Constant(_I32, size)
         return self._insert(inst.AllocaInstr(self._block, typ, size, name))
 
     def load(self, ptr: Any, name: str = "", align: int | None = None, typ: Any = None) -> inst.LoadInstr:
@@ -263,7 +261,10 @@ class IRBuilder(Position):
             try:
                 ty = loaded_type(ptr) if typ is None else typ
                 handle = b.load(self._types[ty._text], ptr._handle, align=align or NO_ALIGNMENT)
-                return self._append(inst.LoadInstr, ty, handle, name)
+                made = _new(inst.LoadInstr)
+                made.parent, made.type, made._handle = self._block, ty, handle
+                self._items.append(made)
+                return made._named(name) if name else made
             except _REFUSALS:
                 pass
         return self._insert(inst.LoadInstr(self._block, ptr, name, typ, align))
@@ -276,7 +277,10 @@ class IRBuilder(Position):
             try:
                 stored = value._in(self._module) if type(value) is Constant else value._handle
                 handle = b.store(stored, ptr._handle, align=align or NO_ALIGNMENT)
-                return self._append(inst.StoreInstr, _VOID, handle, "")
+                made = _new(inst.StoreInstr)
+                made.parent, made.type, made._handle = self._block, VOID, handle
+                self._items.append(made)
+                return made
             except _REFUSALS:
                 pass
         return self._insert(inst.StoreInstr(self._block, value, ptr, align))
@@ -305,12 +309,20 @@ class IRBuilder(Position):
                 ty, stepped, steps = ptr.type, source_etype, []
                 if stepped is None:
                     ty, stepped = address_type(ptr, indices), ty.pointee
+                # The type that the core gives a bare number in each place, where that is evident.
+                implied: Any = _I64
                 for index in indices:
-                    steps.append(index._in(self._module) if type(index) is Constant else index._handle)
+                    is_ready = type(index) is not Constant or (
+                        index.type is implied and index._handle is not None
+                    )
+                    implied = _I32 if not steps and isinstance(stepped, BaseStructType) else None
+                    steps.append(index._handle if is_ready else index._in(self._module))
                 handle = b.gep(self._types[stepped._text], ptr._handle, steps, inbounds=inbounds)
-                made = self._append(inst.GEPInstr, ty, handle, name)
+                made = _new(inst.GEPInstr)
+                made.parent, made.type, made._handle = self._block, ty, handle
                 made._stepped = stepped
-                return made
+                self._items.append(made)
+                return made._named(name) if name else made
             except _REFUSALS:
                 pass
         return self._insert(inst.GEPInstr(self._block, ptr, indices, inbounds, name, source_etype))
@@ -360,7 +372,10 @@ class IRBuilder(Position):
     def ret(self, value: Any) -> inst.Ret:
         if (b := self._core or self._take_hold()) and self._block.terminator is None and value is not None:
             try:
-                return self._append_terminator(inst.Ret, b.ret(value._in(self._module)))
+                result = value._handle
+                if result is None or value.type is not self._block.parent._return_type:
+                    result = value._in(self._module)
+                return self._append_terminator(inst.Ret, b.ret(result))
             except _REFUSALS:
                 pass
         return self._set_terminator(inst.Ret(self._block, "ret", value))

@@ -10,7 +10,8 @@ import irpy
 
 from . import _printing
 from ._constants import Constant
-from ._globals import Function, GlobalValue
+from ._functions import Function
+from ._globals import GlobalValue
 from ._metadata import DIValue, MDValue, MetaDataString, NamedMetaData
 from ._utils import NameScope
 from ._verbatim import Verbatim

@@ -309,13 +309,18 @@ class _Composite(Type):
 
     elements: Any
 
+    def __len__(self) -> int:
+        return len(self.elements)
+
+    def _paired(self, values: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
+        return zip(self.elements, values, strict=True)
+
     def _wrapped(self, values: Sequence[Any]) -> list[Any]:
-        if len(values) != len(self.elements):
+        if len(values) != len(self):
             raise ValueError(f"wrong constant size for {self}: got {len(values)} elements")
-        pairs = zip(self.elements, values, strict=True)
         return [
             value if hasattr(value, "get_reference") else _constants.Constant(ty, value)
-            for ty, value in pairs
+            for ty, value in self._paired(values)
         ]
 
     def _listed(self, values: Iterable[Any]) -> str:
@@ -327,7 +332,7 @@ class _Composite(Type):
 
 class Aggregate(_Composite):
     def wrap_constant_value(self, value: Any) -> Any:
-        return self._wrapped(value) if isinstance(value, list | tuple) else value
+        return self._wrapped(value) if isinstance(value, (list, tuple)) else value
 
 
 class _Repeated(Sequence[Any]):
@@ -364,6 +369,9 @@ class _Sequential(_Composite):
 
     def _to_string(self) -> str:
         return f"{self._brackets[0]}{self.count} x {self.element}{self._brackets[1]}"
+
+    def _paired(self, values: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
+        return zip(repeat(self.element), values)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -411,7 +419,7 @@ class VectorType(_Sequential):
         return f"v{self.count}{self.element.intrinsic_name}"
 
     def wrap_constant_value(self, value: Any) -> Any:
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             return self._wrapped(value)
         if not isinstance(value, _constants.Constant):
             value = _constants.Constant(self.element, value)
@@ -438,7 +446,7 @@ class BaseStructType(Aggregate):
 
     def __len__(self) -> int:
         assert self.elements is not None, f"{self} has no body yet"
-        return len(self.elements)
+        return super().__len__()
 
     def __iter__(self) -> Iterator[Any]:
         assert self.elements is not None, f"{self} has no body yet"

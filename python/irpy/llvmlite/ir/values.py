@@ -4,7 +4,8 @@ from ._attributes import ArgumentAttributes, AttributeSet, FunctionAttributes
 from ._base import NamedValue, Value
 from ._blocks import Block, BlockAddress
 from ._constants import Constant, FormattedConstant, Undefined
-from ._globals import Argument, Function, GlobalValue, GlobalVariable, ReturnValue
+from ._functions import Argument, Function, ReturnValue
+from ._globals import GlobalValue, GlobalVariable
 from ._metadata import DIToken, DIValue, MDValue, MetaDataArgument, MetaDataString, NamedMetaData
 
 __all__ = [

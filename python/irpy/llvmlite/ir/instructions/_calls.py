@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import irpy
 
 from .._attributes import ArgumentAttributes, CallInstrAttributes, FastMathFlags
-from .._globals import Function
+from .._functions import Function
 from .._metadata import MetaDataArgument
 from .._utils import unescaped
 from ..types import FunctionType, MetaDataType
@@ -76,10 +76,8 @@ class CallInstr(Instruction):
         args: Iterable[Any],
         name: str = "",
         cconv: str | None = None,
-        tail: object = None,
-        fastmath: Any = (),
-        attrs: Any = (),
-        arg_attrs: Mapping[int, Any] | None = None,
+        *options: Any,
+        **named: Any,
     ) -> None:
         if isinstance(func, Function):
             signature = func.type.pointee
@@ -92,13 +90,18 @@ class CallInstr(Instruction):
             if operands[position].type is not expected:
                 operands[position] = _fitted(operands[position], expected, position)
         self._start(parent, signature.return_type, tuple(operands), name)
+        self._take_options(cconv, *options, **named)
+
+    def _take_options(
+        self, cconv: str | None, tail: Any = None, fastmath: Any = (), attrs: Any = (), arg_attrs: Any = None
+    ) -> None:
         if cconv or tail or fastmath or attrs or arg_attrs:
             self._cconv = cconv
             self._tail = str(tail) if tail in TailMarkerOptions else "tail" * bool(tail)
             self._fastmath, self._attributes = FastMathFlags(fastmath), CallInstrAttributes(attrs)
             self._arg_attributes = {index: ArgumentAttributes(it) for index, it in (arg_attrs or {}).items()}
             for index in self._arg_attributes:
-                if not 0 <= index < len(operands) - 1:
+                if not 0 <= index < len(self._pending) - 1:
                     raise ValueError(f"Invalid argument index {index}")
             self._finish_later()
 
@@ -151,11 +154,10 @@ class InvokeInstr(CallInstr):
         unwind_to: Block,
         name: str = "",
         cconv: str | None = None,
-        fastmath: Any = (),
-        attrs: Any = (),
-        arg_attrs: Mapping[int, Any] | None = None,
+        *options: Any,
+        **named: Any,
     ) -> None:
-        super().__init__(parent, func, args, name, cconv, False, fastmath, attrs, arg_attrs)
+        super().__init__(parent, func, args, name, cconv, False, *options, **named)
         self._normal_to, self._unwind_to = normal_to, unwind_to
 
     def _build(self, b: Any, m: Module, operands: Sequence[Any]) -> Any:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import irpy
 
@@ -20,7 +20,7 @@ from ..types import VoidType
 
 if TYPE_CHECKING:
     from .._blocks import Block
-    from .._globals import Function
+    from .._functions import Function
     from ..module import Module
 
 VOID = VoidType()
@@ -91,6 +91,11 @@ class Instruction(NamedValue):
         self._pending = operands
         self._handle = None
         self._name = name and parent.parent.scope.register(name, True)
+
+    def _named(self, name: str) -> Self:
+        self._name = self.parent.parent.scope.register(name, True)
+        self._name_handle()
+        return self
 
     def __init_subclass__(cls) -> None:
         # A program's own class says in `descr` what it is.
