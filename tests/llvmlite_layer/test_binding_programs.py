@@ -149,6 +149,11 @@ def function_pipeline(m):
         builder.getFunctionPassManager().run(function, builder)
 
 
+def two_pipelines(m):
+    old_pipeline(m)
+    new_pipeline(m)
+
+
 def single_pass(m):
     manager = llvm.create_function_pass_manager(m)
     manager.add_sroa_pass()
@@ -163,7 +168,7 @@ def test_passes_show_in_what_was_looked_at_before(optimize):
     assert "alloca" not in str(function)
 
 
-@pytest.mark.parametrize("optimize", [old_pipeline, new_pipeline, function_pipeline])
+@pytest.mark.parametrize("optimize", [old_pipeline, new_pipeline, function_pipeline, two_pipelines])
 def test_the_engine_is_the_only_one_to_optimise(optimize, monkeypatch):
     m = llvm.parse_assembly(SLOT)
     monkeypatch.setattr(irpy, "optimize", lambda *_, **__: pytest.fail("it was optimised twice"))
@@ -378,3 +383,106 @@ def test_without_llvm_a_refusal_names_the_extra_and_assembly_is_a_listing(monkey
         engine_of('define void @f() { call void asm "cpuid", ""()  ret void }').finalize_object()
     listing = machine().emit_assembly(llvm.parse_assembly(calling("f", "g")))
     assert listing.startswith("\t.error") and "\nf:\n" in listing
+
+
+def test_a_lookup_needs_only_the_modules_of_its_name():
+    engine = engine_of(calling("early", "late"), calling("b", "c"), giving("c", 2), giving("c", 3))
+    assert call(engine.get_function_address("b")) == 2
+    with pytest.raises(RuntimeError, match=r"@late: .*add_symbol") as raised:
+        engine.get_function_address("early")
+    assert "symbols=" not in str(raised.value)
+    engine.add_module(llvm.parse_assembly(giving("late", 7)))
+    assert call(engine.get_function_address("early")) == 7
+
+
+WEAK = "define weak i32 @f() { ret i32 2 } define i32 @g() { %r = call i32 @f()  ret i32 %r }"
+
+
+def test_a_weak_function_gives_way_to_an_earlier_one():
+    engine = engine_of(giving("f", 1))
+    engine.finalize_object()
+    engine.add_module(llvm.parse_assembly(WEAK))
+    assert [call(engine.get_function_address(it)) for it in "gf"] == [1, 1]
+    builder = llvm.JITLibraryBuilder().add_ir(giving("f", 1)).add_ir(WEAK).export_symbol("g")
+    tracker = builder.link(llvm.create_lljit_compiler(), "both")
+    assert call(tracker["g"]) == 1
+
+
+def test_a_maths_intrinsic_calls_the_programs_own_function():
+    engine = engine_of(
+        "define double @exp(double %x) { ret double 42.0 }",
+        """define i32 @f(i32 %n) { %x = sitofp i32 %n to double  %y = call double @llvm.exp.f64(double %x)
+          %r = fptosi double %y to i32  ret i32 %r }""",
+    )
+    engine.finalize_object()
+    assert call(engine.get_function_address("f"), 1) == 42
+
+
+def test_a_library_exports_from_the_process_once_it_has_added_it():
+    jit, builder = llvm.create_lljit_compiler(), llvm.JITLibraryBuilder().export_symbol("abs")
+    with pytest.raises(RuntimeError, match="Symbols not found"):
+        builder.link(jit, "without")
+    assert call(builder.add_current_process().link(jit, "with")["abs"], -3) == 3
+
+
+def test_a_caches_bytes_load_as_an_object_file():
+    saved, first, second = [], engine_of(giving("f", 3)), engine_of()
+    first.set_object_cache(lambda _, data: saved.append(data))
+    first.finalize_object()
+    second.add_object_file(llvm.ObjectFileRef.from_data(saved[1]))
+    builder = llvm.JITLibraryBuilder().add_object_img(saved[1]).export_symbol("f")
+    tracker = builder.link(llvm.create_lljit_compiler(), "cached")
+    assert call(second.get_function_address("f")) == call(tracker["f"]) == 3
+    for spoilt in (b"text", saved[1][:-1]):
+        with pytest.raises(RuntimeError, match="delete the cache"):
+            second.add_object_file(llvm.ObjectFileRef.from_data(spoilt))
+
+
+INLINED = """
+define internal i32 @outer() alwaysinline { %r = call i32 @inner()  ret i32 %r }
+define i32 @inner() alwaysinline { ret i32 1 }
+define i32 @plain() { ret i32 2 }
+define weak i32 @weak() alwaysinline { ret i32 3 }
+define i32 @again() alwaysinline { %r = call i32 @again()  ret i32 %r }
+define i32 @varying(...) alwaysinline { %p = alloca ptr  call void @llvm.va_start.p0(ptr %p)  ret i32 4 }
+define i32 @f() {
+  call i32 @outer()  call i32 @plain()  call i32 @plain() alwaysinline  call i32 @inner() noinline
+  call i32 @again()  call i32 (...) @varying()
+  ret i32 0
+}
+define i32 @tail(i32 %n) { %z = icmp eq i32 %n, 0  br i1 %z, label %a, label %b
+  a: ret i32 1  b: %m = sub i32 %n, 1  %r = call i32 @tail(i32 %m)  ret i32 %r }"""
+
+
+@pytest.mark.parametrize("step", ["add_always_inliner_pass", "add_tail_call_elimination_pass", None])
+def test_a_pass_leaves_the_calls_that_llvms_does(step):
+    def calls(library):
+        library.initialize_native_target()
+        m = library.parse_assembly(
+            INLINED
+            if step != "add_tail_call_elimination_pass"
+            else INLINED[INLINED.index("define i32 @tail") :]
+        )
+        builder = library.create_pass_builder(
+            library.Target.from_default_triple().create_target_machine(),
+            library.create_pipeline_tuning_options(0),
+        )
+        manager = library.create_new_module_pass_manager() if step else builder.getModulePassManager()
+        if step:
+            getattr(manager, step)()
+        manager.run(m, builder)
+        code = {f.name: [it for block in f.blocks for it in block.instructions] for f in m.functions}
+        return {
+            name: [[*it.operands][-1].name for it in body if it.opcode == "call"]
+            for name, body in code.items()
+        }
+
+    assert calls(llvm) == calls(llvmlite.binding)
+
+
+def test_a_waiting_pipeline_does_not_see_a_later_linkage():
+    m = llvm.parse_assembly(giving("f", 1))
+    function = m.get_function("f")
+    new_pipeline(m)
+    function.linkage = "internal"
+    assert [it.name for it in m.functions] == ["f"]

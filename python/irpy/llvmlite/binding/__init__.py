@@ -2,11 +2,13 @@
 
 from . import ffi
 from .analysis import get_function_cfg, view_dot_graph
+from .config import has_svml
 from .context import ContextRef, GlobalContextRef, create_context, get_global_context
 from .dylib import add_symbol, address_of_symbol, load_library_permanently
 from .executionengine import ExecutionEngine, check_jit_execution, create_mcjit_compiler
 from .initfini import *  # noqa: F403
-from .module import ModuleRef, link_modules, parse_assembly, parse_bitcode
+from .linker import link_modules
+from .module import ModuleRef, parse_assembly, parse_bitcode
 from .newpassmanagers import (
     NewPassManager,
     PassBuilder,
@@ -50,7 +52,3 @@ from .targets import (
 from .transforms import PassManagerBuilder, create_pass_manager_builder
 from .typeref import TypeKind, TypeRef
 from .value import Linkage, StorageClass, ValueKind, ValueRef, Visibility
-
-
-def has_svml() -> bool:
-    return False

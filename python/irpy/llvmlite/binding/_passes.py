@@ -1,7 +1,8 @@
 """What irpy does for each of llvmlite's `add_..._pass` methods, by the words between."""
 
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 import irpy
 
@@ -49,6 +50,36 @@ def _split_critical_edges(target: Any) -> None:
                     block.split_edge(successor)
 
 
+def _always_inlines(call: irpy.Instruction) -> bool:
+    if not isinstance(call, irpy.CallBase) or not isinstance(callee := call.callee, irpy.Function):
+        return False
+    return (
+        "alwaysinline" in (*call.attributes, *callee.attributes)
+        and "noinline" not in call.attributes
+        and not callee.is_declaration
+        and callee.linkage not in ("weak", "linkonce")
+    )
+
+
+def inline_always(target: Any) -> None:
+    """Inlines the calls that ask for it and no others, and erases the functions that this leaves unused."""
+    graph = irpy.CallGraph(target if isinstance(target, irpy.Module) else target.module)
+    callers = set(_functions(target))
+    order = [it for group in graph.bottom_up for it in group if it in callers]
+    recursive = {it for it in graph.module.functions if it in graph.callees(it)}
+    for function in order:
+        for call in [it for it in function.instructions if _always_inlines(it)]:
+            call = cast(irpy.CallBase, call)
+            if call.callee not in recursive:
+                # LLVM too leaves a call whose callee can't be copied.
+                with suppress(irpy.IRValueError, irpy.UnsupportedError):
+                    call.inline()
+    for function in reversed(order if isinstance(target, irpy.Module) else ()):
+        is_spare = function.linkage in (*_LOCAL, "linkonce_odr", "available_externally")
+        if is_spare and "alwaysinline" in function.attributes and not function.users:
+            function.erase()
+
+
 def _each(words: str, step: Any) -> dict[str, Any]:
     return dict.fromkeys(words.split(), step)
 
@@ -66,7 +97,10 @@ STEPS: dict[str, tuple[Step, ...]] = {
     **_each("cfg_simplification simplify_cfg jump_threading", ("simplifycfg",)),
     **_each("gvn new_gvn", ("gvn",)),
     **_each("dead_store_elimination", ("dse",)),
-    **_each("function_inlining always_inliner partial_inlining partial_inliner", ("inline",)),
+    **_each("always_inliner", (inline_always,)),
+    **_each("tail_call_elimination", ("tailcallelim",)),
+    **_each("loop_unswitch", ("loop-unswitch",)),
+    **_each("function_inlining partial_inlining partial_inliner", ("inline",)),
     **_each("loop_simplification loop_simplify", ("loop-simplify",)),
     **_each("loop_rotate", ("loop-rotate",)),
     **_each("licm", ("licm",)),
@@ -84,8 +118,8 @@ STEPS: dict[str, tuple[Step, ...]] = {
         "basic_aa basic_alias_analysis type_based_alias_analysis globals_mod_ref_aa scalar_evolution_aa"
         " aa_eval dependence_analysis iv_users lazy_value_info region_info module_debug_info constant_merge"
         " dead_arg_elimination arg_promotion argument_promotion function_attrs rpo_function_attrs"
-        " reverse_post_order_function_attrs post_order_function_attributes merge_functions loop_unswitch"
-        " memcpy_optimization mem_copy_opt prune_exception_handling sink sinking tail_call_elimination"
+        " reverse_post_order_function_attrs post_order_function_attributes merge_functions"
+        " memcpy_optimization mem_copy_opt prune_exception_handling sink sinking"
         " strip_dead_debug_info strip_debug_declare refprune",
         (),
     ),

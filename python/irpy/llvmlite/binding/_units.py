@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-import json
-import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeAlias, TypeVar
@@ -13,7 +12,8 @@ from typing import Any, TypeAlias, TypeVar
 import irpy
 from irpy import _core, _llvm
 
-from .ffi import Invalid, Lacking, Unresolved
+from . import _object_cache
+from .ffi import Lacking, Unresolved
 from .module import ModuleRef
 from .object_file import ObjectFileRef
 
@@ -23,7 +23,9 @@ STRUCTORS = {
     "llvm.global_ctors": "irpy.llvmlite.constructors",
     "llvm.global_dtors": "irpy.llvmlite.destructors",
 }
-_CACHE_START = b"\x89irpy.llvmlite 1\n"
+_MATHS = re.compile(
+    r"llvm\.(a?sin|a?cos|a?tan|atan2|sinh|cosh|tanh|exp|exp2|exp10|log|log2|log10|pow)\.f(32|64)"
+)
 _WEAK = ("weak", "weak_odr", "linkonce", "linkonce_odr", "common")
 
 
@@ -65,13 +67,28 @@ def imports_of(core: irpy.Module) -> list[str]:
     return [it.name for it in _named_globals(core) if it.is_declaration and it.users]
 
 
+def exports_of(core: irpy.Module) -> list[str]:
+    return [
+        it.name
+        for it in _named_globals(core)
+        if not _is_import(it) and it.linkage not in ("internal", "private")
+    ]
+
+
+def _maths_calls(core: irpy.Module) -> dict[str, str]:
+    """The intrinsics that LLVM makes calls of C's functions, by the name of that function."""
+    found = (_MATHS.fullmatch(it.name) for it in core.functions if it.is_intrinsic and it.users)
+    return {it[1] + "f" * (it[2] == "32"): it[0] for it in found if it}
+
+
 class Unit:
     """`exports` are for other units to use. `address` also finds internal names, as MCJIT does."""
 
     exports: set[str]
     imports: list[str]
-    # The exports that may have another definition.
-    weak: frozenset[str] = frozenset()
+
+    def give_way_to(self, earlier: Container[str]) -> None:
+        """Leaves the weak names that are defined already to those definitions."""
 
     def load(self, given: Mapping[str, Definition]) -> None:
         """An import that `given` lacks comes from the process."""
@@ -118,7 +135,6 @@ class ObjectUnit(Unit):
 
 class ProgramUnit(Unit):
     _program: irpy.Program
-    # Whether it stands for several modules, each of which has it in the cache.
     is_joint = False
 
     def _make(self, symbols: dict[str, object]) -> irpy.Program:
@@ -154,26 +170,22 @@ class ProgramUnit(Unit):
             self._program[function]()
 
     def cache_bytes(self) -> bytes:
-        names = json.dumps([sorted(self.exports), self.imports, self.is_joint]).encode()
         reduced: Any = self._program.__reduce__()
-        content = b"%s\n%s" % (names, reduced[1][0])
-        return _CACHE_START + zlib.crc32(content).to_bytes(4) + content
+        entry = _object_cache.Entry(sorted(self.exports), self.imports, self.is_joint, reduced[1][0])
+        return _object_cache.write(entry)
 
 
 class CachedUnit(ProgramUnit):
     def __init__(self, data: bytes) -> None:
-        rest = bytes(data).removeprefix(_CACHE_START)
-        if len(rest) == len(data) or zlib.crc32(rest[4:]).to_bytes(4) != rest[:4]:
-            raise Invalid(
-                "the object cache has bytes that irpy did not write, such as llvmlite's, or is damaged;"
-                " delete the cache, and it will be made again"
-            )
-        names, _, self._saved = rest[4:].partition(b"\n")
-        exports, self.imports, self.is_joint = json.loads(names)
+        exports, self.imports, self.is_joint, self._saved = _object_cache.read(data)
         self.exports = set(exports)
 
     def _make(self, symbols: dict[str, object]) -> irpy.Program:
         return _core._load_program(self._saved, symbols, [], "the object cache")
+
+
+def unit_of_file(file: ObjectFileRef) -> Unit:
+    return CachedUnit(file._content) if file._is_cached else ObjectUnit(file)
 
 
 class ModuleUnit(ProgramUnit):
@@ -185,20 +197,37 @@ class ModuleUnit(ProgramUnit):
         self._core = modules[0]._core.clone() if self.is_joint else modules[0]._core
         for other in modules[1:]:
             self._core.link(other._core)
-        defined = [it for it in _named_globals(self._core) if not _is_import(it)]
-        self.exports = {it.name for it in defined if it.linkage not in ("internal", "private")}
-        self.imports = imports_of(self._core)
-        self.weak = frozenset(it.name for it in defined if it.linkage in _WEAK)
-        # There is one of each such variable in an engine.
-        self.replaceable = [
-            it.name for it in defined if isinstance(it, irpy.GlobalVariable) and it.name in self.weak
-        ]
+        self.exports, self.imports = set(exports_of(self._core)), imports_of(self._core)
+        # A program's own definition of such a function holds for the intrinsic too.
+        self._maths = {
+            name: it
+            for name, it in _maths_calls(self._core).items()
+            if name not in self._core or name in self.imports
+        }
+        self.imports += [it for it in self._maths if it not in self._core]
+        self._replaced: list[irpy.GlobalValue] = []
+
+    def give_way_to(self, earlier: Container[str]) -> None:
+        for value in _named_globals(self._core):
+            if value.linkage in _WEAK and value.name in earlier and value.name in self.exports:
+                self.exports.remove(value.name)
+                # Any copy of a function with `_odr` is as good as another, and this one can be inlined.
+                if isinstance(value, irpy.GlobalVariable) or (
+                    isinstance(value, irpy.Function) and not value.linkage.endswith("_odr")
+                ):
+                    self._replaced.append(value)
+                    self.imports.append(value.name)
 
     def _make(self, symbols: dict[str, object]) -> irpy.Program:
         with prepared(self._core, irpy.Module().triple) as core:
-            for name in symbols.keys() & self.replaceable:
-                variable = core.global_variable(name)
-                variable.initializer, variable.linkage, variable.comdat = None, "external", None
+            for value in self._replaced:
+                _make_declaration(value)
+            for name in sorted(symbols.keys() & self._maths):
+                intrinsic = core.function(self._maths[name])
+                own = (
+                    core.function(name) if name in core else core.add_function(name, intrinsic.function_type)
+                )
+                intrinsic.replace_all_uses_with(own)
             if self._is_mcjit:
                 _gather_structors(core)
                 self._export_internals(core)
@@ -212,6 +241,14 @@ class ModuleUnit(ProgramUnit):
         for value in _named_globals(core):
             if value.linkage == "internal" and (keeps_functions or isinstance(value, irpy.GlobalVariable)):
                 value.linkage = "external"
+
+
+def _make_declaration(value: Any) -> None:
+    if isinstance(value, irpy.Function):
+        value.erase_body()
+    else:
+        value.initializer = None
+    value.linkage, value.comdat = "external", None
 
 
 def _gather_structors(core: irpy.Module) -> None:

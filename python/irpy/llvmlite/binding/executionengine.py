@@ -6,7 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 from . import dylib
-from ._units import STRUCTORS, CachedUnit, Definition, ModuleUnit, ObjectUnit, Unit, address_of, in_load_order
+from ._units import (
+    STRUCTORS,
+    CachedUnit,
+    Definition,
+    ModuleUnit,
+    Unit,
+    address_of,
+    exports_of,
+    in_load_order,
+    unit_of_file,
+)
 from .ffi import ObjectRef, as_runtime_errors
 from .module import ModuleRef
 from .object_file import ObjectFileRef
@@ -36,7 +46,9 @@ class ExecutionEngine(ObjectRef):
         self.target_data: TargetData = machine.target_data
         # Each module, with its unit once that is loaded.
         self._modules: dict[ModuleRef, Unit | None] = {}
-        self._new_modules: list[ModuleRef] = []
+        self._new_modules: dict[ModuleRef, None] = {}
+        # The first of those to define each name, when it was added.
+        self._definers: dict[str, ModuleRef] = {}
         self._new_objects: list[Unit] = []
         self._units: list[Unit] = []
         self._exporters: dict[str, Unit] = {}
@@ -49,8 +61,9 @@ class ExecutionEngine(ObjectRef):
     def close(self) -> None:
         for module in self._modules:
             module.close()
-        for held in (self._modules, self._new_modules, self._new_objects, self._exporters, self._units):
+        for held in (self._modules, self._new_modules, self._definers, self._exporters):
             held.clear()
+        self._new_objects, self._units = [], []
         super().close()
 
     def add_module(self, module: ModuleRef) -> None:
@@ -61,17 +74,20 @@ class ExecutionEngine(ObjectRef):
                 raise KeyError("module already added to this engine")
             module.data_layout = module.data_layout or self.target_data
             self._modules[module] = None
-            self._new_modules.append(module)
+            self._new_modules[module] = None
+            for name in exports_of(module._core):
+                if self._definers.get(name) not in self._new_modules:
+                    self._definers[name] = module
 
     def remove_module(self, module: ModuleRef) -> None:
         with self._lock:
             if self._modules.pop(module) is None:
-                self._new_modules.remove(module)
+                del self._new_modules[module]
 
     def add_object_file(self, obj_file: ObjectFileRef | str | os.PathLike[str]) -> None:
         file = obj_file if isinstance(obj_file, ObjectFileRef) else ObjectFileRef.from_path(obj_file)
         with self._lock:
-            self._new_objects.append(ObjectUnit(file))
+            self._new_objects.append(unit_of_file(file))
 
     def add_global_mapping(self, gv: ValueRef, addr: Any) -> None:
         self._mappings[gv.name] = dylib.as_address(addr)
@@ -104,21 +120,39 @@ class ExecutionEngine(ObjectRef):
             units.setdefault(unit, []).append(module)
         return units
 
+    def _units_for(self, name: str) -> dict[Unit, list[ModuleRef]]:
+        """As `_new_units`, but only what `name` needs. It is empty if the modules alone can't tell."""
+        first = self._definers.get(name)
+        if first is None or first not in self._new_modules or self._get_buffer or self._new_objects:
+            return {}
+        needed, seen = [self._unit_of([first])], {first}
+        for unit in needed:
+            for wanted in unit.imports:
+                other = self._definers.get(wanted)
+                if wanted in self._mappings or wanted in self._exporters or other in seen:
+                    continue
+                if other is not None and other in self._new_modules:
+                    needed.append(self._unit_of([other]))
+                    seen.add(other)
+                elif not dylib.address_of_symbol(wanted):
+                    # A module may have gained it since it was added.
+                    return {}
+        return {it: list(it.modules) for it in needed}
+
     def _unit_of(self, modules: list[ModuleRef]) -> ModuleUnit:
         return ModuleUnit(modules, self._level, is_mcjit=True)
 
     def _load(self, units: dict[Unit, list[ModuleRef]]) -> None:
         for unit in in_load_order(list(units), self._unit_of):
+            unit.give_way_to(self._exporters)
             given = {name: it for name in unit.imports if (it := self._definition(name)) is not None}
-            if isinstance(unit, ModuleUnit):
-                shared = {name: self._exporters[name] for name in unit.replaceable if name in self._exporters}
-                given, unit.imports = given | shared, [*unit.imports, *shared]
             unit.load(given)
             self._units.append(unit)
             self._exporters.update(dict.fromkeys(unit.exports, unit))
             modules = unit.modules if isinstance(unit, ModuleUnit) else units[unit]
             self._modules.update(dict.fromkeys(modules, unit))
-            self._new_modules = [it for it in self._new_modules if it not in modules]
+            for module in modules:
+                del self._new_modules[module]
             self._new_objects = [it for it in self._new_objects if it is not unit]
             if isinstance(unit, ModuleUnit) and self._notify:
                 for module in modules:
@@ -133,6 +167,9 @@ class ExecutionEngine(ObjectRef):
         with self._lock, as_runtime_errors():
             if name in self._mappings:
                 return self._mappings[name]
+            # Another module may still lack a definition, which is no mistake until its code is asked for.
+            if name not in self._exporters:
+                self._load(self._units_for(name))
             if name not in self._exporters and (self._new_modules or self._new_objects):
                 self.finalize_object()
             if name in self._exporters:

@@ -1,5 +1,6 @@
 """What the binding's objects share: closing, and errors."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -49,6 +50,12 @@ class Invalid(irpy.Error, RuntimeError):
     """Input that LLVM would refuse too."""
 
 
+def _without_options(message: str) -> str:
+    """A program for llvmlite has no `symbols=` or `libraries=`."""
+    advice = "define it in a module, give it to add_symbol, or load its library with load_library_permanently"
+    return re.sub("give one in symbols=.*libraries=", advice, message).replace("symbols=", "the engine")
+
+
 @contextmanager
 def as_runtime_errors(prefix: str = "") -> Iterator[None]:
     """llvmlite's programs catch `RuntimeError`."""
@@ -59,6 +66,6 @@ def as_runtime_errors(prefix: str = "") -> Iterator[None]:
     except irpy.UnsupportedError as error:
         raise Lacking(f"{prefix}{error}") from error
     except irpy.LinkError as error:
-        raise Unresolved(f"{prefix}{error}") from error
+        raise Unresolved(prefix + _without_options(str(error))) from None
     except irpy.Error as error:
         raise Invalid(f"{prefix}{error}") from error

@@ -29,10 +29,6 @@ def parse_bitcode(bitcode: bytes, context: ContextRef | None = None) -> "ModuleR
         return ModuleRef(irpy.parse(bytes(bitcode), name=""))
 
 
-def link_modules(dst: "ModuleRef", src: "ModuleRef") -> None:
-    dst.link_in(src)
-
-
 class ModuleRef(ObjectRef):
     """A pipeline of passes waits until its result is looked at.
 

@@ -1,7 +1,14 @@
 """The new interface's pipelines."""
 
+from ._passes import inline_always
+from ._refprune import PruneStats as PruneStats
+from ._refprune import RefPruneSubpasses as RefPruneSubpasses
+from ._refprune import dump_refprune_stats as dump_refprune_stats
+from ._timing import Timer
+from ._timing import report_and_reset_timings as report_and_reset_timings
+from ._timing import set_time_passes as set_time_passes
 from .ffi import Invalid, ObjectRef
-from .passmanagers import FunctionPassManager, ModulePassManager, PassManager, Timer
+from .passmanagers import FunctionPassManager, ModulePassManager, PassManager
 from .targets import TargetMachine
 
 NewPassManager = PassManager
@@ -33,6 +40,8 @@ class PassBuilder(ObjectRef):
     def getModulePassManager(self) -> ModulePassManager:
         manager = ModulePassManager()
         manager._add_level(self._options.speed_level)
+        if not self._options.speed_level:
+            manager._steps.append(inline_always)
         return manager
 
     def getFunctionPassManager(self) -> FunctionPassManager:

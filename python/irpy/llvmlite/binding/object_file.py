@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 
+import irpy
 from irpy import _core
 
-from .ffi import ObjectRef, as_runtime_errors
+from . import _object_cache
+from .ffi import Invalid, Lacking, ObjectRef
 
 
 class SectionIteratorRef(ObjectRef):
@@ -31,8 +33,16 @@ class SectionIteratorRef(ObjectRef):
 class ObjectFileRef(ObjectRef):
     def __init__(self, content: bytes) -> None:
         self._content = bytes(content)
-        with as_runtime_errors():
-            self._sections, self._exports, self._imports = _core._read_object(self._content)
+        # In llvmlite an object cache's bytes are an object file, so programs load them as one.
+        self._is_cached = self._content.startswith(_object_cache.START)
+        if not self._is_cached:
+            try:
+                self._sections, self._exports, self._imports = _core._read_object(self._content)
+            except irpy.Error as error:
+                raise Invalid(
+                    "these bytes are neither a 64-bit little-endian ELF object nor from irpy's object cache;"
+                    " if they were cached, delete the cache, and it will be made again"
+                ) from error
 
     @classmethod
     def from_data(cls, data: bytes) -> "ObjectFileRef":
@@ -44,4 +54,6 @@ class ObjectFileRef(ObjectRef):
             return cls(file.read())
 
     def sections(self) -> Iterator[SectionIteratorRef]:
+        if self._is_cached:
+            raise Lacking("irpy.llvmlite lacks the sections of an object cache's bytes; use emit_object")
         return (SectionIteratorRef(*it) for it in self._sections)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import irpy
 
 from . import dylib
-from ._units import Definition, ModuleUnit, ObjectUnit, Unit, address_of, in_load_order
+from ._units import Definition, ModuleUnit, Unit, address_of, in_load_order, unit_of_file
 from .ffi import Invalid, ObjectRef, Unresolved, as_runtime_errors
 from .module import ModuleRef, parse_assembly
 from .object_file import ObjectFileRef
@@ -16,14 +16,22 @@ from .targets import Target, TargetMachine
 
 
 class _Library:
+    shows_process = False
+
     def __init__(self, definitions: dict[str, Definition], needed: list["_Library"]) -> None:
         self.definitions, self._needed = definitions, needed
         self.units: list[Unit] = []
 
     def addresses(self, names: list[str]) -> dict[str, int]:
-        if missing := [it for it in names if it not in self.definitions]:
+        found = {it: self._address(it) for it in names}
+        if missing := [name for name, it in found.items() if not it]:
             raise Unresolved(f"Symbols not found: [ {', '.join(missing)} ]")
-        return {it: address_of(it, self.definitions[it]) for it in names}
+        return found
+
+    def _address(self, name: str) -> int:
+        if name in self.definitions:
+            return address_of(name, self.definitions[name])
+        return (self.shows_process and dylib.address_of_symbol(name)) or 0
 
 
 class ResourceTracker(ObjectRef):
@@ -71,6 +79,7 @@ class JITLibraryBuilder:
         self._libraries: list[str] = []
         self._imports: dict[str, int] = {}
         self._exports: list[str] = []
+        self._shows_process = False
 
     def add_ir(self, llvmir: Any) -> Self:
         self._texts.append(str(llvmir))
@@ -93,7 +102,8 @@ class JITLibraryBuilder:
         return self
 
     def add_current_process(self) -> Self:
-        """Every library sees the process's symbols."""
+        """Every library may use the process's symbols. After this it can export them too."""
+        self._shows_process = True
         return self
 
     def import_symbol(self, name: str, address: Any) -> Self:
@@ -124,15 +134,17 @@ class JITLibraryBuilder:
 
         objects = [*self._objects, *(machine.emit_object(_holding(it)) for it in self._assemblies)]
         units = [unit_of([parse_assembly(it)]) for it in self._texts]
-        units += [ObjectUnit(ObjectFileRef(it)) for it in objects]
+        units += [unit_of_file(ObjectFileRef(it)) for it in objects]
         library = _Library(dict(self._imports), needed)
+        library.shows_process = self._shows_process
         for unit in in_load_order(units, unit_of):
+            unit.give_way_to(library.definitions)
             scopes: list[Mapping[str, Definition]] = [
                 dylib.added,
                 *(it.definitions for it in (*reversed(needed), library)),
             ]
             given = {name: scope[name] for scope in scopes for name in unit.imports if name in scope}
-            for name in sorted(unit.exports & library.definitions.keys() - unit.weak):
+            for name in sorted(unit.exports & library.definitions.keys()):
                 raise Unresolved(f"Duplicate definition of symbol '{name}'")
             unit.load(given)
             library.units.append(unit)

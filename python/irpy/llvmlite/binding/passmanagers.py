@@ -1,63 +1,21 @@
 """Pass managers. One class serves both the old interface and the new."""
 
-import enum
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import irpy
 
-from ._passes import LACKING, STEPS, Step
+from ._passes import LACKING, STEPS, Step, inline_always
+from ._refprune import PruneStats as PruneStats
+from ._refprune import RefPruneSubpasses as RefPruneSubpasses
+from ._refprune import dump_refprune_stats as dump_refprune_stats
+from ._timing import Timer, process_timer
+from ._timing import report_and_reset_timings as report_and_reset_timings
+from ._timing import set_time_passes as set_time_passes
 from .ffi import Lacking, ObjectRef, as_runtime_errors
 from .module import ModuleRef
 from .value import ValueRef
-
-
-class Timer:
-    """While one is on, passes run at once, and it has how long each took."""
-
-    def __init__(self) -> None:
-        self.is_on = False
-        self.seconds: dict[str, float] = {}
-
-    def report(self) -> str:
-        rows, self.seconds = self.seconds, {}
-        if not rows:
-            return ""
-        total = f"  Total Execution Time: {sum(rows.values()):.4f} seconds"
-        lines = (f"  {spent:.4f}  {name}" for name, spent in rows.items())
-        return "\n".join(["Pass execution timing report", total, *lines, ""])
-
-
-_timer = Timer()
-
-
-def set_time_passes(enable: bool) -> None:
-    _timer.is_on = bool(enable)
-
-
-def report_and_reset_timings() -> str:
-    return _timer.report()
-
-
-class RefPruneSubpasses(enum.IntFlag):
-    PER_BB = 1
-    DIAMOND = 2
-    FANOUT = 4
-    FANOUT_RAISE = 8
-    ALL = 15
-
-
-class PruneStats(NamedTuple):
-    basicblock: int
-    diamond: int
-    fanout: int
-    fanout_raise: int
-
-
-def dump_refprune_stats(printout: bool = False) -> PruneStats:
-    """irpy prunes no reference counts."""
-    return PruneStats(0, 0, 0, 0)
 
 
 class PassManager(ObjectRef):
@@ -86,23 +44,25 @@ class PassManager(ObjectRef):
             module.verify()
         if not self._steps or getattr(target, "is_declaration", False):
             return False
-        timer = builder._timer if builder is not None and builder._timer.is_on else _timer
+        timer = builder._timer if builder is not None and builder._timer.is_on else process_timer
         levels = [it for it in self._steps if isinstance(it, int)]
-        is_first = target not in module._waiting and not module._has_run_passes
-        # Level 2 has all of irpy's passes. A program that runs them again may want to know when to stop.
-        only_optimizes = not any(map(callable, self._steps)) and (
-            2 in levels or len(levels) == len(self._steps)
+        # With the old interface, a program that runs them again may want to know when to stop.
+        may_wait = builder is not None or (target not in module._waiting and not module._has_run_passes)
+        # Level 2 has all of irpy's passes.
+        only_optimizes = len(levels) == len(self._steps) or (
+            2 in levels and all(it is inline_always or not callable(it) for it in self._steps)
         )
-        if only_optimizes and is_first and not timer.is_on:
-            module._waiting[target] = max(levels)
+        if only_optimizes and may_wait and not timer.is_on:
+            module._waiting[target] = max(*levels, module._waiting.get(target, 0))
             return True
         module._run_waiting_passes()
-        before = str(target)
+        # The new interface does not tell.
+        before = str(target) if builder is None else None
         with as_runtime_errors():
             self._run_steps(target, timer)
         module._has_run_passes |= bool(levels)
         module._is_optimized |= 2 in levels and target == module._core
-        return str(target) != before
+        return before is None or str(target) != before
 
     def _run_steps(self, target: Any, timer: Timer) -> None:
         for step in self._steps:

@@ -1,118 +1,35 @@
-"""Targets, their data layouts, and writing code for them."""
+"""Targets, and writing code for them."""
 
 import ctypes
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import irpy
 from irpy import _core, _llvm
 from irpy._compiling import object_code
 
-from ._triples import Triple as Triple
-from ._triples import get_triple_parts as get_triple_parts
-from ._triples import target_of
+from ._host import (
+    FeatureMap,
+    get_default_triple,
+    get_host_cpu_features,
+    get_host_cpu_name,
+    get_object_format,
+    get_process_triple,
+)
+from ._target_data import TargetData, create_target_data
+from ._triples import Triple, get_triple_parts, target_of
 from ._units import imports_of, on_either_backend, prepared
+from .config import has_svml
 from .ffi import Invalid, Lacking, ObjectRef, as_runtime_errors
 from .module import ModuleRef
-from .typeref import TypeRef
+
+__all__ = [
+    "CODEMODEL", "RELOC", "FeatureMap", "Target", "TargetData", "TargetMachine", "Triple",
+    "create_target_data", "get_default_triple", "get_host_cpu_features", "get_host_cpu_name",
+    "get_object_format", "get_process_triple", "get_triple_parts", "has_svml",
+]  # fmt: skip
 
 RELOC = frozenset({"default", "static", "pic", "dynamicnopic"})
 CODEMODEL = frozenset({"default", "jitdefault", "small", "kernel", "medium", "large"})
-_X86_LEVELS = (("avx512vl", "x86-64-v4"), ("avx2", "x86-64-v3"), ("sse4.2", "x86-64-v2"), ("sse2", "x86-64"))
-
-
-@cache
-def get_process_triple() -> str:
-    return irpy.Module().triple
-
-
-get_default_triple = get_process_triple
-
-
-def get_object_format(triple: str | None = None) -> str:
-    return get_triple_parts(triple or get_default_triple()).ObjectFormat
-
-
-class FeatureMap(dict[str, bool]):
-    """It lists the features that the processor has."""
-
-    def __missing__(self, name: str) -> bool:
-        return False
-
-    def flatten(self, sort: bool = True) -> str:
-        return ",".join(f"{'+' if self[name] else '-'}{name}" for name in (sorted(self) if sort else self))
-
-
-def get_host_cpu_features() -> FeatureMap:
-    # On other architectures irpy's names for them are not LLVM's.
-    is_x86 = get_process_triple().startswith("x86_64")
-    return FeatureMap.fromkeys(["64bit", "cmov", "sse", *_core._host_features()] * is_x86, True)  # type: ignore[return-value]
-
-
-def get_host_cpu_name() -> str:
-    """The family of processors that this one belongs to."""
-    features = get_host_cpu_features()
-    return next((name for feature, name in _X86_LEVELS if features[feature]), "generic")
-
-
-class TargetData(ObjectRef):
-    def __init__(self, layout: str) -> None:
-        self._layout = layout
-
-    def __str__(self) -> str:
-        return self._layout
-
-    @contextmanager
-    def _beside(self, ty: irpy.Type) -> Iterator[irpy.DataLayout]:
-        """A layout measures the types of one context."""
-        holder = irpy.Module(context=ty.context)
-        try:
-            with as_runtime_errors():
-                holder.data_layout = self._layout
-                yield holder.data_layout
-        finally:
-            holder.erase()
-
-    def _size(self, ty: irpy.Type) -> int:
-        with self._beside(ty) as layout:
-            return layout.size_of(ty)
-
-    def _alignment(self, ty: irpy.Type) -> int:
-        with self._beside(ty) as layout:
-            return layout.align_of(ty)
-
-    def _offset(self, ty: irpy.Type, position: int) -> int:
-        if not isinstance(ty, irpy.StructType) or not 0 <= position < len(ty.elements):
-            raise ValueError(f"expected a struct type with an element {position}, got {ty}")
-        with self._beside(ty) as layout:
-            return layout.offset_of(ty, position)
-
-    def get_abi_size(self, ty: TypeRef) -> int:
-        return self._size(ty._handle)
-
-    def get_abi_alignment(self, ty: TypeRef) -> int:
-        return self._alignment(ty._handle)
-
-    def get_element_offset(self, ty: TypeRef, position: int) -> int:
-        return self._offset(ty._handle, position)
-
-    def get_pointee_abi_size(self, ty: TypeRef) -> int:
-        raise Lacking(
-            "irpy.llvmlite lacks get_pointee_abi_size: a parsed pointer is opaque; use get_abi_size"
-        )
-
-    def get_pointee_abi_alignment(self, ty: TypeRef) -> int:
-        raise Lacking(
-            "irpy.llvmlite lacks get_pointee_abi_alignment: a parsed pointer is opaque; use get_abi_alignment"
-        )
-
-
-def create_target_data(layout: str) -> TargetData:
-    with as_runtime_errors():
-        irpy.Module().data_layout = layout
-    return TargetData(layout)
 
 
 class Target(ObjectRef):

@@ -166,7 +166,8 @@ class ValueRef(ObjectRef):
     @linkage.setter
     def linkage(self, value: Any) -> None:
         name = _member(Linkage, value)
-        self._handle.linkage = _LINKAGE_WORDS.get(name, name)
+        # A waiting pipeline must not see the new linkage.
+        self._optimized().linkage = _LINKAGE_WORDS.get(name, name)
 
     @property
     def visibility(self) -> Any:

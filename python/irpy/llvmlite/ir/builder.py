@@ -306,7 +306,8 @@ class IRBuilder(Position):
     ) -> inst.GEPInstr:
         if (b := self._core or self._take_hold()) and type(indices) in _SEQUENCES:
             try:
-                ty, stepped, steps = ptr.type, source_etype, []
+                ty, stepped = ptr.type, source_etype
+                steps: list[Any] = []
                 if stepped is None:
                     ty, stepped = address_type(ptr, indices), ty.pointee
                 # The type that the core gives a bare number in each place, where that is evident.
