@@ -66,6 +66,11 @@ impl Solver<'_> {
 
     /// An expression as its constant term and the rest. Two differ by a constant when their rests agree.
     pub fn split_offset(&self, e: Scev) -> (Int, Scev) {
+        // Every question under a block's guards splits them all.
+        self.offsets.get(e).unwrap_or_else(|| self.offsets.set(e, self.find_offset(e)))
+    }
+
+    fn find_offset(&self, e: Scev) -> (Int, Scev) {
         let mut operands = self.operands(e);
         match self.kind(e) {
             Kind::Add if let Some(offset) = self.as_constant(operands[0]) => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::comparisons::Exit;
 use super::{Kind, Scev, Sign, Solver};
-use crate::analysis::flow::loops::{Loop, only};
+use crate::analysis::flow::loops::{CHECKED_COPY, Loop, only};
 use crate::ir::*;
 use crate::num::Int;
 
@@ -69,7 +69,12 @@ impl Solver<'_> {
                 || loops.must_progress(ctx, l) && !insts().any(|it| ctx.has_side_effects(it)));
         let latches: Vec<Block> =
             self.dominators.cfg().predecessors(loops.header(l)).filter(|&it| loops.contains(l, it)).collect();
+        // Such a loop seldom runs, and has an exit for every access.
+        let is_checked_copy = loops.property(ctx, l, CHECKED_COPY).is_some();
         let count_exit = |block: Block| {
+            if is_checked_copy && self.dominators.cfg().successors(block).any(|it| self.stops(it)) {
+                return (block, Count::UNKNOWN);
+            }
             let count = self.count_exit(Exit { l, block, is_sole, is_finite });
             let is_always_tested = latches.iter().all(|&latch| self.dominators.dominates(block, latch));
             (block, if is_always_tested || count.never { count } else { Count::UNKNOWN })
@@ -77,6 +82,12 @@ impl Solver<'_> {
         let exits: Vec<_> = exiting.into_iter().map(count_exit).collect();
         let total = exits.iter().fold(Count::NEVER, |total, (_, count)| self.earlier(total, count.clone()));
         LoopCounts { total, exits }
+    }
+
+    /// Whether the block, or the one that it jumps to, never ends.
+    fn stops(&self, block: Block) -> bool {
+        let last = only(self.dominators.cfg().successors(block)).unwrap_or(block);
+        self.ctx.terminator(last).is_some_and(|it| self.ctx[it].opcode == Opcode::Unreachable)
     }
 
     fn earlier(&self, a: Count, b: Count) -> Count {

@@ -40,6 +40,7 @@ pub use ranges::Wrap;
 use super::DominatorTree;
 use super::flow::loops::{Loop, LoopInfo};
 use crate::ir::*;
+use crate::num::Int;
 
 /// How many questions may wait on one another, such as a count on a range on another loop's count.
 const MAX_NESTING: u32 = 24;
@@ -83,6 +84,7 @@ pub struct ScalarEvolution {
     arena: RefCell<expr::Arena>,
     values: Memo<Value, Scev>,
     scoped: Memo<(Scev, Option<Loop>), Scev>,
+    offsets: Memo<Scev, (Int, Scev)>,
     facts: Memo<Scev, ranges::Facts>,
     /// What was learnt about an expression from outside it, such as from its loop's exit test.
     learnt: Memo<Scev, ranges::Facts>,
@@ -109,6 +111,7 @@ impl ScalarEvolution {
             arena: RefCell::default(),
             values: Memo::default(),
             scoped: Memo::default(),
+            offsets: Memo::default(),
             facts: Memo::default(),
             learnt: Memo::default(),
             provisional: RefCell::default(),

@@ -149,7 +149,7 @@ fn blocks_in_loops(ctx: &Context, function: Global) -> FxHashSet<Block> {
 }
 
 /// Whether its address may outlive the turn of the loop that made it.
-fn escapes(ctx: &Context, alloca: Inst) -> bool {
+pub(super) fn escapes(ctx: &Context, alloca: Inst) -> bool {
     !all_uses(ctx, alloca, |user, usage| match usage {
         PointerUse::Offset => Verdict::Follow(()),
         PointerUse::Load(_) | PointerUse::Store(_) | PointerUse::LifetimeMarker => Verdict::Accept,

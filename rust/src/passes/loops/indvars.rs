@@ -4,6 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Loop;
+use crate::analysis::loops::CHECKED_COPY;
 use crate::analysis::scev::{ScalarEvolution, Sign};
 use crate::ir::*;
 use crate::transform::dead_code::erase_dead_insts;
@@ -35,12 +36,15 @@ pub fn run(ctx: &mut Context, layout: &DataLayout, function: Global) {
         // Seen from the loop itself, an inner loop has ended. Leaving from inside that one, it has not.
         let exits_directly = se.loops.height(l) == 0
             || se.loops.exit_edges(ctx, l).iter().all(|&(from, _)| se.loops.innermost(from) == Some(l));
+        let is_checked_copy = se.loops.property(ctx, l, CHECKED_COPY).is_some();
         for inst in insts {
             checkpoint_at(inst.index());
             if exits_directly {
                 replace_exit_value(ctx, &se, &mut expander, l, preheader, inst, limit);
             }
-            settle_comparison(ctx, &se, l, inst);
+            if !is_checked_copy {
+                settle_comparison(ctx, &se, l, inst);
+            }
             drop_sign(ctx, &se, l, inst);
         }
     }
