@@ -200,6 +200,17 @@ def constants_as_text_and_as_expressions(s):
 
 
 @program
+def constant_addresses_are_not_taken_for_null(s):
+    g = s.ir.GlobalVariable(s.m, s.i64, "g").bitcast(s.p.type)
+    for pair in ((g, s.p), (s.p, g), (g, g)):
+        chosen = s.b.select(s.b.icmp_unsigned("<", *pair), *pair)
+        s.b.call(s.f, [s.x, g])
+        s.b.store(s.b.load(g), chosen)
+        s.b.store(s.b.ptrtoint(s.b.gep(g, [s.i64(1)]), s.i32), g)
+    s.b.ret(s.x)
+
+
+@program
 def text_that_looks_like_a_stand_in(s):
     text = bytearray(b", align 4294967296\n, align 4294967296, !0 = !{}\n%T = type {}")
     g = s.ir.GlobalVariable(s.m, s.ir.ArrayType(s.i8, len(text)), "g")

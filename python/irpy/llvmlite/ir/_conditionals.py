@@ -12,6 +12,7 @@ _LONGEST_STEM = 50
 
 
 class _Form:
+    __slots__ = ("_builder", "_condition", "_end", "_likely")
     _end: Block
 
     def __init__(self, builder: Any, condition: Any, likely: bool | None) -> None:
@@ -28,6 +29,8 @@ class _Form:
 
 
 class _IfThen(_Form):
+    __slots__ = ()
+
     def __enter__(self) -> Block:
         stem = self._stem()
         function: Function = self._builder._block.parent
@@ -45,6 +48,8 @@ class _IfThen(_Form):
 
 
 class _IfElse(_Form):
+    __slots__ = ()
+
     def __enter__(self) -> tuple[_Arm, _Arm]:
         stem, function = self._stem(), self._builder._block.parent
         then, otherwise = (
@@ -61,6 +66,8 @@ class _IfElse(_Form):
 
 
 class _Arm:
+    __slots__ = ("_block", "_builder", "_end")
+
     def __init__(self, builder: Any, block: Block, end: Block) -> None:
         self._builder, self._block, self._end = builder, block, end
 

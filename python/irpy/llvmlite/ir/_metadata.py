@@ -131,7 +131,7 @@ class MetaDataArgument(Value):
 
     def __init__(self, value: Value) -> None:
         assert not isinstance(value.type, MetaDataType), "this is metadata already"
-        self.type, self.wrapped_value = MetaDataType(), value
+        self.type, self.wrapped_value, self._handle = MetaDataType(), value, None
 
     def get_reference(self) -> str:
         return f"{self.wrapped_value.type} {self.wrapped_value.get_reference()}"

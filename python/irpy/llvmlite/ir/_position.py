@@ -10,7 +10,7 @@ import irpy
 
 from ._blocks import Block
 from ._functions import Function
-from .instructions._instruction import VOID, Instruction
+from .instructions._instruction import Instruction
 from .module import Module
 
 _Made = TypeVar("_Made", bound=Instruction)
@@ -21,8 +21,8 @@ class Position:
     """Any instruction can be made as an object, and given to `_insert`.
 
     The common ones have a shorter way, for as long as the builder is at the end of a block and nothing else
-    has touched the function: it then holds the function's core builder in `_core`, builds with it, and calls
-    `_append`. The commonest do that work in place, where Python can specialise it for their one class.
+    has touched the function: it then holds the function's core builder in `_core`, builds with it, and adds
+    the object to `_items`. Each method makes that itself, since Python specialises a store for one class.
     """
 
     __slots__ = ("_block", "_core", "_debug_metadata", "_index", "_items", "_module", "_types")
@@ -96,18 +96,6 @@ class Position:
         if self._core is not None:
             self._index = len(self._block._items)
             self._core = self._block.parent._holder = None
-
-    def _append(self, cls: type[_Made], ty: Any, handle: Any, name: str) -> _Made:
-        made = _new(cls)
-        made.parent, made.type, made._handle = self._block, ty, handle
-        self._items.append(made)
-        return made._named(name) if name else made
-
-    def _append_terminator(self, cls: type[_Made], handle: Any) -> _Made:
-        self._block.terminator = made = _new(cls)
-        made.parent, made.type, made._handle = self._block, VOID, handle
-        self._items.append(made)
-        return made
 
     def _insert(self, made: _Made) -> _Made:
         block = self._block

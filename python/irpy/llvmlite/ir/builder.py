@@ -36,6 +36,7 @@ _new = object.__new__
 _BIT, _I32, _I64 = IntType(1), IntType(32), IntType(64)
 _SEQUENCES = (list, tuple)
 # The short way is also left at a type that the module has not seen yet, and at a value that has no handle.
+# But where the core knows an operand to be a pointer, it reads `None` as null.
 _REFUSALS = (irpy.Error, KeyError)
 
 
@@ -91,10 +92,15 @@ def _comparison(opcode: str, prefix: str) -> Callable[..., inst.CompareInstr]:
         op, ty = words.get(cmpop) or predicate(opcode, prefix, cmpop), lhs.type
         if (b := self._core or self._take_hold()) and type(ty) is not VectorType and not flags:
             try:
-                right = rhs._handle
+                left, right = lhs._handle, rhs._handle
+                if left is None:
+                    left = lhs._in(self._module)
                 if right is None or rhs.type is not ty:
                     right = rhs._beside(self._module, ty)
-                return self._append(cls, _BIT, build(b, op, lhs._handle, right), name)
+                made = _new(cls)
+                made.parent, made.type, made._handle = self._block, _BIT, build(b, op, left, right)
+                self._items.append(made)
+                return made._named(name) if name else made
             except _REFUSALS:
                 pass
         return self._insert(cls(self._block, op, lhs, rhs, name, flags))
@@ -184,9 +190,16 @@ class IRBuilder(Position):
     def select(self, cond: Any, lhs: Any, rhs: Any, name: str = "", flags: Any = ()) -> inst.SelectInstr:
         if (b := self._core or self._take_hold()) and lhs.type is rhs.type and not flags:
             try:
-                m, right = self._module, rhs._handle
-                handle = b.select(cond._in(m), lhs._in(m), rhs._in(m) if right is None else right)
-                return self._append(inst.SelectInstr, lhs.type, handle, name)
+                left, right = lhs._handle, rhs._handle
+                if left is None or type(lhs) is Constant:
+                    left = lhs._in(self._module)
+                if right is None:
+                    right = rhs._in(self._module)
+                handle = b.select(cond._handle, left, right)
+                made = _new(inst.SelectInstr)
+                made.parent, made.type, made._handle = self._block, lhs.type, handle
+                self._items.append(made)
+                return made._named(name) if name else made
             except _REFUSALS:
                 pass
         return self._insert(inst.SelectInstr(self._block, cond, lhs, rhs, name, flags))
@@ -217,7 +230,10 @@ class IRBuilder(Position):
         if (b := self._core or self._take_hold()) and type(vector.type) is VectorType:
             try:
                 handle = b.extractelement(vector._in(self._module), idx._in(self._module))
-                return self._append(inst.ExtractElement, vector.type.element, handle, name)
+                made = _new(inst.ExtractElement)
+                made.parent, made.type, made._handle = self._block, vector.type.element, handle
+                self._items.append(made)
+                return made._named(name) if name else made
             except _REFUSALS:
                 pass
         return self._insert(inst.ExtractElement(self._block, vector, idx, name))
@@ -346,7 +362,11 @@ class IRBuilder(Position):
     def branch(self, target: Block) -> inst.Branch:
         if (b := self._core or self._take_hold()) and self._block.terminator is None:
             try:
-                return self._append_terminator(inst.Branch, b.br(target._handle))
+                handle = b.br(target._handle)
+                self._block.terminator = made = _new(inst.Branch)
+                made.parent, made.type, made._handle = self._block, VOID, handle
+                self._items.append(made)
+                return made
             except _REFUSALS:
                 pass
         return self._set_terminator(inst.Branch(self._block, "br", (target,)))
@@ -354,9 +374,11 @@ class IRBuilder(Position):
     def cbranch(self, cond: Any, truebr: Block, falsebr: Block) -> inst.ConditionalBranch:
         if (b := self._core or self._take_hold()) and self._block.terminator is None:
             try:
-                return self._append_terminator(
-                    inst.ConditionalBranch, b.cond_br(cond._handle, truebr._handle, falsebr._handle)
-                )
+                handle = b.cond_br(cond._handle, truebr._handle, falsebr._handle)
+                self._block.terminator = made = _new(inst.ConditionalBranch)
+                made.parent, made.type, made._handle = self._block, VOID, handle
+                self._items.append(made)
+                return made
             except _REFUSALS:
                 pass
         return self._set_terminator(inst.ConditionalBranch(self._block, "br", (cond, truebr, falsebr)))
@@ -376,7 +398,11 @@ class IRBuilder(Position):
                 result = value._handle
                 if result is None or value.type is not self._block.parent._return_type:
                     result = value._in(self._module)
-                return self._append_terminator(inst.Ret, b.ret(result))
+                handle = b.ret(result)
+                self._block.terminator = made = _new(inst.Ret)
+                made.parent, made.type, made._handle = self._block, VOID, handle
+                self._items.append(made)
+                return made
             except _REFUSALS:
                 pass
         return self._set_terminator(inst.Ret(self._block, "ret", value))
@@ -404,36 +430,33 @@ class IRBuilder(Position):
             fn.calling_convention or cconv or tail or fastmath or attrs or arg_attrs
         )
         if is_plain and type(args) in _SEQUENCES and (b := self._core or self._take_hold()):
-            m, signature, arguments = self._module, fn.type.pointee, []
+            signature = fn.type.pointee
+            arguments: list[Any] = []
             try:
-                for argument, expected in zip(args, signature.args, strict=True):
+                for argument in args:
+                    expected = signature.args[len(arguments)]
                     if argument.type is not expected and argument.type != expected:
                         break
-                    arguments.append(argument._in(m))
+                    given = argument._handle
+                    arguments.append(argument._in(self._module) if given is None else given)
                 else:
-                    return self._append(
-                        inst.CallInstr, signature.return_type, b.call(fn._handle, arguments), name
-                    )
-            except (*_REFUSALS, ValueError):
+                    handle = b.call(fn._handle, arguments)
+                    made = _new(inst.CallInstr)
+                    made.parent, made.type, made._handle = self._block, signature.return_type, handle
+                    self._items.append(made)
+                    return made._named(name) if name else made
+            except (*_REFUSALS, IndexError):
                 pass
         return self._insert(
             inst.CallInstr(self._block, fn, args, name, cconv, tail, fastmath, attrs, arg_attrs)
         )
 
     def invoke(
-        self,
-        fn: Any,
-        args: Iterable[Any],
-        normal_to: Block,
-        unwind_to: Block,
-        name: str = "",
-        cconv: str | None = None,
-        fastmath: Any = (),
-        attrs: Any = (),
-        arg_attrs: Mapping[int, Any] | None = None,
+        self, fn: Any, args: Iterable[Any], normal_to: Block, unwind_to: Block, *options: Any, **named: Any
     ) -> inst.InvokeInstr:
-        options = name, cconv, fastmath, attrs, arg_attrs
-        return self._set_terminator(inst.InvokeInstr(self._block, fn, args, normal_to, unwind_to, *options))
+        """The options are those of `call` from `name` on, without `tail`."""
+        made = inst.InvokeInstr(self._block, fn, args, normal_to, unwind_to, *options, **named)
+        return self._set_terminator(made)
 
     def landingpad(self, typ: Any, name: str = "", cleanup: bool = False) -> inst.LandingPadInstr:
         return self._insert(inst.LandingPadInstr(self._block, typ, name, cleanup))

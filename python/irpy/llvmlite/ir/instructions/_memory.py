@@ -23,6 +23,7 @@ class _Access(Instruction):
 
 
 class AllocaInstr(_Access):
+    __slots__ = ("_allocated_type",)
     _opname = "alloca"
     allocated_type = setting("_allocated_type")
 
