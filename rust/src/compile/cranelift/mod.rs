@@ -3,6 +3,7 @@
 mod block_order;
 mod isa;
 mod isolation;
+mod late_patterns;
 mod long_values;
 pub mod lower;
 pub mod options;

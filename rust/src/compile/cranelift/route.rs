@@ -6,7 +6,7 @@ use cranelift_codegen::settings::OptLevel;
 use cranelift_codegen::{CodegenResult, Context, ir as clif};
 
 use super::isa::without_optimizer;
-use super::{block_order, isolation, long_values, placement};
+use super::{block_order, isolation, late_patterns, long_values, placement};
 use crate::analysis::{Cfg, DominatorTree, LoopInfo};
 use crate::ir::Result;
 
@@ -72,6 +72,7 @@ impl Route {
                 generator
             }
         };
+        late_patterns::write_out(&mut context.func);
         context.compile(&**generator, &mut Default::default()).map(drop).map_err(|failure| failure.inner)
     }
 }

@@ -147,6 +147,8 @@ impl Lowering<'_> {
                 self.builder.ins().fcvt_from_uint(types::F64X2, wide)
             }
             (FpToSi, 32, 32) => self.truncate_floats(a, types::I32X4),
+            // See `late_patterns.rs`.
+            (FpToSi, 64, 32) if self.is_x86() => self.builder.ins().x86_cvtt2dq(types::I32X4, a),
             (FpToSi, 64, 32) => {
                 let (wide, zero) = (self.truncate_floats(a, types::I64X2), self.with_bits(types::I64X2, 0));
                 self.builder.ins().snarrow(wide, zero)
