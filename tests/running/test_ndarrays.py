@@ -4,6 +4,7 @@ import array
 import contextlib
 import ctypes
 import gc
+import itertools
 import pickle
 import subprocess
 import sys
@@ -524,3 +525,54 @@ def test_a_mistake_in_building_changes_nothing(m):
         with pytest.raises(error):
             mistake()
         assert str(m) == before
+
+
+def test_a_message_shows_all_of_an_index(build, m):
+    b, index = define(m, "f", m.context.void, [m.context.i64])
+    b.raise_(IndexError, "at %d", [index])
+    with pytest.raises(IndexError, match=f"^at {-(1 << 40)}$"):
+        build(m)["f"](-(1 << 40))
+
+
+OVERLAPPING = """
+%irpy.ndarray.i32.1d = type { ptr, [1 x i64], [1 x i64] }
+declare void @look(A)
+define internal A @same(A %a) { %slot = alloca A  store A %a, ptr %slot  %r = load A, ptr %slot  ret A %r }
+define { A, A } @swap(A %a, A %b) {
+  %first = call A @same(A %b)
+  %second = call A @same(A %a)
+  %half = insertvalue { A, A } poison, A %first, 0
+  %both = insertvalue { A, A } %half, A %second, 1
+  ret { A, A } %both
+}
+define A @head(A %a, A %b) { %r = insertvalue A %a, i64 2, 1, 0  ret A %r }
+define A @either(i1 %c, A %a, A %b) { %r = select i1 %c, A %a, A %b  ret A %r }
+""".replace("A", "%irpy.ndarray.i32.1d")
+
+
+@pytest.mark.parametrize("checked", [True, False])
+@pytest.mark.parametrize("calls_back", [True, False])
+def test_a_returned_array_is_like_the_view_that_it_came_from(backend, checked, calls_back):
+    seen, array_type = [], "%irpy.ndarray.i32.1d"
+    show = f"define void @show({array_type} %a, {array_type} %b) {{ call void @look({array_type} %a)  ret void }}"
+    m = irpy.parse(OVERLAPPING + show * calls_back)
+    symbols = {"look": lambda a: seen.append(traits(a))} if calls_back else {}
+    program = irpy.compile(m, backend=backend, checked=checked, symbols=symbols)
+
+    def traits(view):
+        view = np.asarray(view)
+        return view.tolist(), view.dtype, view.flags.writeable
+
+    signed = np.array([-1, -2, -3], "int32")
+    unsigned, frozen = signed.view("uint32"), np.broadcast_to(signed, (3,))
+    for a, b in itertools.permutations([signed, unsigned, frozen, unsigned[:2], frozen[1:]], 2):
+        assert [traits(it) for it in program["swap"](a, b)] == [traits(b), traits(a)]
+        assert traits(program["head"](a, b)) == traits(a[:2])
+        if len(a) != len(b):
+            assert [traits(program["either"](c, a, b)) for c in (True, False)] == [traits(a), traits(b)]
+        if len(a) != len(b) and calls_back and a.flags.writeable:
+            program["show"](a, b)
+            assert seen.pop() == traits(a)
+    assert program["either"](True, signed, frozen).readonly
+    with pytest.raises(irpy.IRValueError, match="one signed and one unsigned"):
+        program["either"](True, signed, unsigned)

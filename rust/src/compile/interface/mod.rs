@@ -15,12 +15,12 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 pub use self::buffers::ElementType;
-use self::buffers::{Elements, Writes};
+use self::buffers::{Elements, Writes, returned_arrays};
 pub use self::c_form::{CForm, CValue};
 pub use self::c_function::CFunctionType;
 pub use self::needs::{Need, NeedKind, Needs};
 pub use self::shapes::Shapes;
-pub use self::signature::{BufferType, Parameter, Role, Shape, ShapeKind, Signature};
+pub use self::signature::{BufferType, Parameter, ReturnedArray, Role, Shape, ShapeKind, Signature};
 use crate::ir::{Context, Global, GlobalKind, GlobalSlot, Module, Text};
 
 #[derive(Serialize, Deserialize)]
@@ -71,6 +71,9 @@ impl Interface {
                 }
                 let is_memory = ctx.is_pointer(ctx[argument].ty) || parameter.shape.has_array();
                 parameter.may_write = is_memory && writes.may_write(argument);
+            }
+            if let Some(signature) = signature.as_mut().filter(|it| it.result.has_array()) {
+                signature.returned_arrays = returned_arrays(ctx, definition, &signature.result);
             }
             interface.functions.insert(name.into(), signature.map(Arc::new));
         }

@@ -85,6 +85,7 @@ impl Shapes {
             argument_records,
             result_records,
             result,
+            returned_arrays: Vec::new(),
             result_passing: passing(|kind| attributes.result(kind)),
             is_variadic: ctx.signature(ty)?.vararg,
             has_c_convention: convention == Some(CallingConvention::C),

@@ -174,6 +174,13 @@ pub struct Parameter {
     pub role: Role,
 }
 
+/// An array in a result, with the parameters that it may be a view of.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ReturnedArray {
+    pub offset: usize,
+    pub parameters: Vec<usize>,
+}
+
 /// Machine code exchanges arguments through a frame: a block of memory that holds each at its
 /// offset, and afterwards the result at offset 0. If there are pointers among them, two more parts follow with the
 /// same layouts, where each pointer's [record](crate::compile::objects) takes its place. Zero stands for none.
@@ -185,6 +192,8 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     pub result: Arc<Shape>,
     pub unsigned_result: bool,
+    /// One that is not listed may be a view of any buffer.
+    pub returned_arrays: Vec<ReturnedArray>,
     pub(super) result_passing: Option<u8>,
     pub is_variadic: bool,
     pub has_c_convention: bool,

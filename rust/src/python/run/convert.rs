@@ -196,6 +196,17 @@ pub fn to_object<'py>(
     shape: &Shape,
     unsigned: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
+    part_to_object(source, datum, shape, unsigned, 0)
+}
+
+/// `offset` is the part's place in the whole value.
+fn part_to_object<'py>(
+    source: &Source<'_, 'py>,
+    datum: &Datum,
+    shape: &Shape,
+    unsigned: bool,
+    offset: usize,
+) -> PyResult<Bound<'py, PyAny>> {
     let py = source.py();
     Ok(match datum {
         Datum::Void => py.None().into_bound(py),
@@ -210,12 +221,15 @@ pub fn to_object<'py>(
         Datum::Pointer(pointer) if pointer.address == 0 => py.None().into_bound(py),
         Datum::Pointer(pointer) => source.pointer(pointer)?,
         Datum::Items(_) if let Some(Ndarray { item, .. }) = shape.array => match Placement::of_datum(datum) {
-            Some(placement) => arrays::view(py, item, placement, |span| source.backing(span))?,
+            Some(placement) => {
+                arrays::view(py, item, placement, |span| source.backing(span, item.bytes(), offset))?
+            }
             None => poison::poison(py)?,
         },
         Datum::Items(items) => {
-            let items =
-                items.iter().enumerate().map(|(i, item)| to_object(source, item, shape.item(i), false));
+            let items = items.iter().enumerate().map(|(i, item)| {
+                part_to_object(source, item, shape.item(i), false, offset + shape.offset_of(i))
+            });
             PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any()
         }
     })

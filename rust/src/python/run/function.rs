@@ -136,11 +136,11 @@ impl PyCompiledFunction {
         }
     }
 
-    fn result<'py>(&self, py: Python<'py>, call: &mut Call<'_, 'py>, datum: &Datum) -> Reply<'py> {
+    fn result<'a, 'py>(&'a self, py: Python<'py>, call: &mut Call<'a, 'py>, datum: &Datum) -> Reply<'py> {
         let program = self.program.get();
         let mut source = Source::new(py, program.keeper().get());
         if self.returns_pointers {
-            source = call.source()?;
+            source = call.source(&self.signature.returned_arrays)?;
             program.add_stored(&mut source);
         }
         to_object(&source, datum, &self.signature.result, self.signature.unsigned_result)
@@ -149,7 +149,10 @@ impl PyCompiledFunction {
     fn data(&self, arguments: &Bound<'_, PyTuple>, converter: &mut Converter) -> PyResult<Vec<Datum>> {
         let py = arguments.py();
         let convert = |(index, (object, parameter))| {
-            converter.argument(object, parameter).map_err(|it| self.refuse(py, index, it))
+            let earlier = converter.views.len();
+            let datum = converter.argument(object, parameter).map_err(|it| self.refuse(py, index, it));
+            converter.views[earlier..].iter_mut().for_each(|view| view.argument = index as u32);
+            datum
         };
         arguments.as_slice().iter().zip(&self.signature.parameters).enumerate().map(convert).collect()
     }

@@ -285,7 +285,7 @@ impl PyProgram {
         let mut call = self.begin_call(py, views)?;
         let datum =
             py.detach(|| self.loaded.engine().read_global(&name)).map_err(|stop| stop_to_error(py, stop))?;
-        let mut source = call.source()?;
+        let mut source = call.source(&[])?;
         let stored = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
         stored.get(&*name).into_iter().flatten().for_each(|object| source.add(object.bind(py).clone()));
         drop(stored);

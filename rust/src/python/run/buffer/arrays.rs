@@ -72,11 +72,18 @@ impl Placement {
 }
 
 /// What keeps the memory behind an array in place, and how that may be used.
-#[derive(Default)]
 pub struct Backing {
     pub owner: Option<Py<PyAny>>,
     pub is_read_only: bool,
-    pub is_unsigned: bool,
+    /// `None` if that can't be told.
+    pub is_unsigned: Option<bool>,
+}
+
+impl Backing {
+    /// For memory that is no buffer of Python's.
+    pub fn plain(owner: Option<Py<PyAny>>) -> Backing {
+        Backing { owner, is_read_only: false, is_unsigned: Some(false) }
+    }
 }
 
 /// Python's share in the memory of a `new_ndarray`.
@@ -107,11 +114,16 @@ pub fn view<'py>(
     };
     let span = placement.span(item.bytes()).ok_or_else(|| refuse("which no array can have"))?;
     let backing = match backing_of(&span)? {
+        Some(Backing { is_unsigned: None, .. }) if format_of(item, true) != format_of(item, false) => {
+            return Err(refuse(
+                "which may be a view of either of two arguments, one signed and one unsigned; give them one type, or copy one",
+            ));
+        }
         Some(backing) => backing,
         None if span.is_empty() => {
             // NumPy takes a null pointer for a lack of memory.
             placement.first = std::ptr::dangling::<u128>().addr();
-            Backing::default()
+            Backing::plain(None)
         }
         None => {
             return Err(refuse(
@@ -166,7 +178,7 @@ impl Exporter {
             readonly: backing.is_read_only.into(),
             ndim: if asks(ffi::PyBUF_ND) { axes.len() as c_int } else { 1 },
             format: match asks(ffi::PyBUF_FORMAT) {
-                true => format_of(*item, backing.is_unsigned).as_ptr().cast_mut(),
+                true => format_of(*item, backing.is_unsigned == Some(true)).as_ptr().cast_mut(),
                 false => std::ptr::null_mut(),
             },
             shape: if_asked(ffi::PyBUF_ND, &placement.shape),

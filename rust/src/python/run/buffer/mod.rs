@@ -28,8 +28,10 @@ pub struct View {
     pub is_pointer: bool,
     /// Whether it is a pointer that a program returned, and so may have a loan among its owners.
     pub is_returned: bool,
-    /// Whether it is an array of unsigned integers.
-    pub is_unsigned: bool,
+    /// For an array, whether its items are unsigned integers.
+    pub is_unsigned: Option<bool>,
+    /// The index of the argument that it is part of, in a call that may return an array.
+    pub argument: u32,
     /// Whether `raw.obj` is a plain reference, to an object that holds the export.
     is_indirect: bool,
     /// What checked machine code knows it by.
@@ -72,6 +74,10 @@ impl View {
 
     pub fn is_read_only(&self) -> bool {
         self.raw.readonly != 0
+    }
+
+    pub fn item_size(&self) -> usize {
+        self.raw.itemsize as usize
     }
 
     /// The words among its first bytes, if a program may have written to them.
@@ -136,7 +142,8 @@ pub fn array(
         span: 0..0,
         is_pointer: false,
         is_returned: false,
-        is_unsigned: false,
+        is_unsigned: None,
+        argument: 0,
         is_indirect: false,
         record: None,
     };
@@ -179,7 +186,8 @@ pub fn array(
         .ok_or_else(|| Refusal::value("the array's strides lead outside all memory"))?;
     let extent = Some(Extent { bytes: span.len(), writable: !view.is_read_only() });
     let pointer = Pointer { extent, offset: placement.first - span.start, ..Pointer::bare(placement.first) };
-    (view.is_unsigned, view.span) = (matches!(format, [.., b'B' | b'H' | b'I' | b'L' | b'Q' | b'N']), span);
+    (view.is_unsigned, view.span) =
+        (Some(matches!(format, [.., b'B' | b'H' | b'I' | b'L' | b'Q' | b'N'])), span);
     views.push(view);
     Ok((placement, pointer))
 }
@@ -237,7 +245,8 @@ fn exported(
             span,
             is_pointer: extent.is_none(),
             is_returned: false,
-            is_unsigned: false,
+            is_unsigned: None,
+            argument: 0,
             is_indirect,
             record: None,
         });

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 
 use super::Keeper;
 use super::keeper::ListedCall;
+use super::lent::Lent;
 use super::loans::{Loan, Loans};
 use super::owners::owners_of;
 use crate::engine::{Engine, ForeignCall};
@@ -47,7 +48,7 @@ impl<'a, 'py> Call<'a, 'py> {
     #[inline(never)]
     fn list(&mut self) -> PyResult<()> {
         static LAST_ID: AtomicUsize = AtomicUsize::new(0);
-        let mut arguments = Loans::default();
+        let (mut arguments, lent) = (Loans::default(), Lent::among(self.views));
         for view in std::mem::take(self.views) {
             match view.is_pointer {
                 true => self.views.push(view),
@@ -56,8 +57,15 @@ impl<'a, 'py> Call<'a, 'py> {
         }
         self.id = LAST_ID.fetch_add(1, Relaxed) + 1;
         let (id, thread) = (self.id, std::thread::current().id());
-        self.keeper.state().calls.push(ListedCall { id, thread, arguments, answers: Loans::default() });
+        self.keeper.state().calls.push(ListedCall { id, thread, arguments, lent, answers: Loans::default() });
         Ok(())
+    }
+
+    pub(super) fn lent(&self) -> Vec<Lent> {
+        if self.id == 0 {
+            return Lent::among(self.views);
+        }
+        self.keeper.state().calls.iter().rfind(|call| call.id == self.id).expect("it was listed").lent.clone()
     }
 
     #[inline(never)]

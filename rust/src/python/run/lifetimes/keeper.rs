@@ -11,6 +11,7 @@ use pyo3::types::PyWeakrefReference;
 use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
 
+use super::lent::Lent;
 use super::loans::{Loan, Loans};
 use crate::engine::{Engine, ForeignCall, ForeignCalls};
 
@@ -60,6 +61,7 @@ pub(super) struct ListedCall {
     pub id: usize,
     pub thread: ThreadId,
     pub arguments: Loans,
+    pub lent: Vec<Lent>,
     /// What callbacks have returned.
     pub answers: Loans,
 }

@@ -5,6 +5,7 @@
 
 mod call;
 mod keeper;
+mod lent;
 mod loans;
 mod owners;
 

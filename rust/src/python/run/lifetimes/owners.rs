@@ -7,8 +7,10 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 
+use super::lent::{Lent, Traits, traits};
 use super::loans::Loan;
 use super::{Call, Keeper};
+use crate::compile::interface::ReturnedArray;
 use crate::engine::{Object, Pointer};
 use crate::python::run::buffer::View;
 use crate::python::run::buffer::arrays::{Backing, PyArrayMemory};
@@ -22,6 +24,9 @@ pub struct Source<'a, 'py> {
     given: Vec<(usize, Bound<'py, PyAny>)>,
     /// Buffers that the keeper does not have.
     loans: Vec<Bound<'py, Loan>>,
+    /// Of the call whose result this is.
+    lent: Vec<Lent>,
+    returned: &'a [ReturnedArray],
 }
 
 /// With it, a pointer that a program returned is still checked when it comes back.
@@ -59,7 +64,7 @@ pub(super) fn owners_of<'py>(pointer: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<
 
 impl<'a, 'py> Source<'a, 'py> {
     pub fn new(py: Python<'py>, keeper: &'a Keeper) -> Self {
-        Source { py, keeper, given: Vec::new(), loans: Vec::new() }
+        Source { py, keeper, given: Vec::new(), loans: Vec::new(), lent: Vec::new(), returned: &[] }
     }
 
     /// Adds a loan, or a ctypes pointer, that the keeper does not know.
@@ -90,19 +95,27 @@ impl<'a, 'py> Source<'a, 'py> {
         Ok(pointer)
     }
 
-    /// For an array that lies in `span`: a new array, or else the nearest fit among Python's buffers.
-    pub fn backing(&self, span: &Range<usize>) -> PyResult<Option<Backing>> {
+    /// For an array that lies in `span`, and is at `offset` in its value: a new array, or else one of Python's buffers.
+    pub fn backing(&self, span: &Range<usize>, item_size: usize, offset: usize) -> PyResult<Option<Backing>> {
         if let Some(array) = self.new_array(span)? {
-            return Ok(Some(Backing { owner: Some(array.unbind()), ..Backing::default() }));
+            return Ok(Some(Backing::plain(Some(array.unbind()))));
         }
         let holds = |view: &View| view.span.start <= span.start && span.end <= view.span.end;
         let own = self.loans.iter().filter(|it| holds(&it.get().view));
-        let own = own.min_by_key(|it| (it.get().view.span.len(), !it.get().view.is_read_only()));
-        Ok(own.cloned().or_else(|| self.known_loan(span)).map(|loan| Backing {
-            is_read_only: loan.get().view.is_read_only(),
-            is_unsigned: loan.get().view.is_unsigned,
-            owner: Some(loan.into_any().unbind()),
-        }))
+        let own = own.min_by_key(|it| it.get().view.span.len());
+        let Some(loan) = own.cloned().or_else(|| self.known_loan(span)) else { return Ok(None) };
+        let parameters = self.returned.iter().find(|it| it.offset == offset).map(|it| &it.parameters[..]);
+        // A callback's array is among the arguments of a call that is still running.
+        let in_running_call = || {
+            let state = self.keeper.state();
+            let call = state.calls.iter().rfind(|call| call.arguments.find_around(span).is_some())?;
+            traits(&call.lent, span, item_size, None).filter(|_| own.is_none())
+        };
+        let found = traits(&self.lent, span, item_size, parameters)
+            .or_else(in_running_call)
+            .or_else(|| traits(&[Lent::of(&loan.get().view)], span, item_size, None));
+        let owner = Some(loan.into_any().unbind());
+        Ok(found.map(|Traits { is_read_only, is_unsigned }| Backing { owner, is_read_only, is_unsigned }))
     }
 
     fn new_array(&self, span: &Range<usize>) -> PyResult<Option<Bound<'py, PyAny>>> {
@@ -145,8 +158,8 @@ impl<'a, 'py> Source<'a, 'py> {
 
 impl<'a, 'py> Call<'a, 'py> {
     /// For the pointers in its result.
-    pub fn source(&mut self) -> PyResult<Source<'a, 'py>> {
-        let mut source = Source::new(self.py, self.keeper);
+    pub fn source(&mut self, returned: &'a [ReturnedArray]) -> PyResult<Source<'a, 'py>> {
+        let mut source = Source { lent: self.lent(), returned, ..Source::new(self.py, self.keeper) };
         for view in std::mem::take(self.views) {
             match view.is_pointer {
                 true => source.given.extend(given(self.py, &view)),
