@@ -138,3 +138,14 @@ def test_a_long_formula_shares_one_copy(native, m):
     assert str(irpy.lower(m, ["maths"])).count("call double @irpy.maths.cos.f64") > 150
     fixed_point = native(m)["f"](1, 2)
     assert fixed_point == pytest.approx(math.cos(fixed_point), rel=1e-15)
+
+
+@pytest.mark.parametrize("backend", NATIVE)
+@pytest.mark.parametrize(("ty", "dtype"), [("float", "float32"), ("double", "float64")])
+def test_a_square_is_the_product_whether_or_not_the_two_is_seen(ty, dtype, backend):
+    drawn = np.random.default_rng(0).integers(0, 256, 1 << 16, "uint8").view(dtype)
+    x = np.concatenate([drawn, np.array([0.0, -0.0, 1, -1, np.inf, -np.inf, np.nan], dtype)])
+    with np.errstate(all="ignore"):
+        expected = x * x
+    for kernel in TOOL["kernels"]("pow", ty, backend):
+        np.testing.assert_array_equal(kernel(x, np.full_like(x, 2)), expected)

@@ -92,6 +92,7 @@ pub fn expand(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
             let is_left_to_llvm = may_vectorize && ctx.vector_shape(ty).is_none();
             let is_sine = matches!(routine, Routine::Sin | Routine::Cos);
             let result = match routine {
+                // The routine would give just this.
                 Routine::Pow if is_two(ctx, arguments[1]) => Builder::before(ctx, call).binary(
                     Opcode::FMul,
                     arguments[0],

@@ -295,8 +295,23 @@ fn positive_float_power<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>) -> Term<'a, 'c
     narrowed_exp(product.unless(product.is(Ogt, high), high))
 }
 
+/// `power`, but `x * x` for an exponent of 2, as where that is known before the program runs.
+fn with_exact_square<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>, power: Term<'a, 'c>) -> Term<'a, 'c> {
+    if y.uniform_number().is_some_and(|it| it != 2.0) {
+        return power;
+    }
+    // Some processors take long to underflow, so no other lane is squared.
+    let is_square = y.is(Oeq, 2.0);
+    power.unless(is_square, x * x.like(0.0).unless(is_square, x))
+}
+
 /// What `pow` gives, and whether it fails to.
 pub fn usual_pow<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>) -> (Term<'a, 'c>, Term<'a, 'c>) {
+    let (power, is_rare) = moderate_power(x, y);
+    (with_exact_square(x, y, power), is_rare)
+}
+
+fn moderate_power<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>) -> (Term<'a, 'c>, Term<'a, 'c>) {
     /// Up to this, `exp` gives a normal double either way.
     const MODERATE: f64 = 700.0;
     if x.lane_type() == Type::FLOAT {
@@ -326,5 +341,5 @@ pub fn pow<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>) -> Term<'a, 'c> {
     let signed = power.unless(is_odd, (power.to_bits() | x.to_bits() & Format::of(x).sign_bit()).to_float());
     let is_complex = whole.is(Une, y) & x.is(Olt, 0.0) & x.is(Ogt, -INFINITY);
     let is_one = y.is(Oeq, 0.0) | x.is(Oeq, 1.0) | x.is(Oeq, -1.0) & y.abs().is(Oeq, INFINITY);
-    signed.unless(is_complex, f64::NAN).unless(is_one, 1.0)
+    with_exact_square(x, y, signed.unless(is_complex, f64::NAN).unless(is_one, 1.0))
 }

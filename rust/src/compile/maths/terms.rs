@@ -89,6 +89,15 @@ impl<'a, 'c> Term<'a, 'c> {
         matches!(self.lane_type(), Type::FLOAT | Type::DOUBLE)
     }
 
+    /// The float that it is in every lane, if it is such a constant.
+    pub fn uniform_number(self) -> Option<f64> {
+        let ctx = &*self.builder.borrow().ctx;
+        let constant = self.value.as_constant()?;
+        let is_splat = ctx[constant].kind == ConstantKind::Splat;
+        ctx.as_float(if is_splat { ctx.constant_operands(constant)[0] } else { self.value })
+            .map(|it| it.to_f64())
+    }
+
     /// A constant of its type.
     pub fn like(self, number: impl Operand) -> Self {
         Term { value: number.beside(self), ..self }
