@@ -2142,7 +2142,7 @@ class Builder:
         """A private global constant that holds the text, as UTF-8, and a NUL."""
     def printf(self, format: str | bytes, args: Iterable[_Operand] | None = None) -> Call:
         """Calls C's `printf`. Each argument is checked against the format and converted to the width it
-        reads.
+        reads. `%d` and its kin print all of an `i64`.
         """
     def shape(self, array: Value) -> tuple[Value, ...]:
         """The size of each axis of an array, as a tuple of `i64` values."""

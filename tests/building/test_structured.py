@@ -323,6 +323,17 @@ def test_strings_and_printf(m, ctx, f, b, capfd):
     assert capfd.readouterr().out == 'a "b"\n\xe9 9 -3 0.5 1 7 0.25 100%\nagain\n'
 
 
+def test_printf_cuts_no_integer_unless_the_format_asks(m, ctx, f, b, capfd):
+    large = 5 << 40 | 65
+    wide, odd = ctx.i64.const(large), ctx.int_type(48).const(-large)
+    with pytest.raises(irpy.IRTypeError, match="at most 64 bits"):
+        b.printf("%ld", [ctx.int_type(128).const(1)])
+    b.printf("%d %%d %#x %*i %ld %u %hhd %c %d", [wide, wide, 16, odd, wide, wide, wide, wide, -1])
+    b.ret(0)
+    run(f, 0)
+    assert capfd.readouterr().out == f"{large} %d {large:#x} {-large:16} {large} {large} 65 A -1"
+
+
 def test_a_variable_is_zero_on_a_path_that_never_set_it(m, ctx):
     f = m.add_function("unset", ctx.function_type(ctx.i64, [ctx.i1]))
     b = irpy.Builder(f.add_block("entry"))

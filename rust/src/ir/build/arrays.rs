@@ -62,15 +62,12 @@ impl Builder<'_> {
     }
 
     /// `class` names a built-in exception, and the rest is as for `printf`. Returns the block's new terminator.
-    pub fn raise(&mut self, class: &[u8], format: &[u8], args: &[(Value, Type)]) -> Result<Inst> {
+    pub fn raise(&mut self, class: &[u8], format: &[u8], args: &[Value]) -> Result<Inst> {
         self.all_or_nothing(|b| {
             let (module, ty) = (b.module()?, b.ctx.function_type(Type::VOID, &[Type::PTR; 2], true)?);
             let function = b.engine_function(ndarray::RAISE, ty, &[AttrKind::NoReturn, AttrKind::Cold])?;
-            let mut values =
-                vec![b.ctx.add_string(module, class)?.into(), b.ctx.add_string(module, format)?.into()];
-            for &(value, ty) in args {
-                values.push(b.promote(value, ty)?);
-            }
+            let mut values = vec![b.ctx.add_string(module, class)?.into()];
+            values.extend(b.format_operands(format, args)?);
             b.call(function, &values, Flags::NONE)?;
             b.terminate(Opcode::Unreachable, &[])
         })

@@ -129,8 +129,8 @@ fn parameter_type(ctx: &Context, function_type: Type, index: usize, number: &Arg
     })
 }
 
-/// Each with the type that its conversion in `format` reads.
-pub(super) fn format_arguments(site: &mut Reader, format: &[u8], args: &[Arg]) -> Result<Vec<(Value, Type)>> {
+/// A Python number gets the type that its conversion in `format` reads.
+pub(super) fn format_arguments(site: &mut Reader, format: &[u8], args: &[Arg]) -> Result<Vec<Value>> {
     let types = printf_argument_types(format)?;
     ensure!(
         types.len() == args.len(),
@@ -140,7 +140,7 @@ pub(super) fn format_arguments(site: &mut Reader, format: &[u8], args: &[Arg]) -
         " arguments, got ",
         args.len()
     );
-    args.iter().zip(types).map(|(arg, ty)| Ok((site.value_as(arg, ty, Fit::Loose)?.value, ty))).collect()
+    args.iter().zip(types).map(|(arg, ty)| Ok(site.value_as(arg, ty, Fit::Loose)?.value)).collect()
 }
 
 fn inline(
@@ -234,6 +234,7 @@ methods! { METHODS for PyBuilder as this:
     }
 
     /// Calls C's `printf`. Each argument is checked against the format and converted to the width it reads.
+    /// `%d` and its kin print all of an `i64`.
     printf(format: Object, args: OptionalObject = None) {
         let (format, args) = (Str::or_bytes(format)?, optional_items(args, "printf")?);
         emit_rare(this, "printf", b"", &mut |site| {
