@@ -56,7 +56,7 @@ def optimize(
     """Optimise a module or one function in place, at `opt_level` (2 by default) or with `passes`.
 
     A pass is a name, a `ModulePass`, or a callable that is given each defined function that is not `optnone`.
-    The target must be valid. If anything raises, the whole call is rolled back.
+    The target must be valid, and must stay so. If anything raises, the whole call is rolled back.
 
     `verify_each` verifies after every pass and names the one at fault. `print_each` prints the target after
     every pass, and `time_each` how long each took, both on standard error.
@@ -108,8 +108,8 @@ def _run_in_turn(
         nanoseconds[name] += time.perf_counter_ns() - start
         if print_each:
             print(f"; *** after {name} ***\n{target}", file=sys.stderr)
-        # The built-in passes rely on valid input.
-        if verify_each or (callable(step) and isinstance(following, str)):
+        # The built-in passes rely on valid input, and the caller on valid output.
+        if verify_each or (callable(step) and not callable(following)):
             _verify_after(target, name if verify_each else f"{name}, or a Python pass before it,")
     if time_each:
         for name, spent in [*nanoseconds.most_common(), ("total", nanoseconds.total())]:

@@ -56,3 +56,15 @@ def test_verify_each_names_the_pass_at_fault(m):
     sum_of_range(m)
     with pytest.raises(irpy.VerificationError, match="drop_the_return"):
         irpy.optimize(m, passes=["dce", drop_the_return], verify_each=True)
+
+
+@pytest.mark.parametrize("is_for_modules", [False, True])
+def test_a_last_pass_may_not_leave_invalid_ir(m, is_for_modules):
+    def drop_the_return(target):
+        (target.functions[0] if is_for_modules else target).blocks[-1].terminator.erase()
+
+    sum_of_range(m)
+    before = str(m)
+    with pytest.raises(irpy.VerificationError, match="drop_the_return"):
+        irpy.optimize(m, passes=[irpy.ModulePass(drop_the_return) if is_for_modules else drop_the_return])
+    assert str(m) == before

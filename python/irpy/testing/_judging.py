@@ -150,6 +150,8 @@ class Judge:
         try:
             with _time_limit(self.timeout):
                 irpy.optimize(output, passes=self._passes)
+        except irpy.VerificationError as error:
+            raise PassFailure("invalid", str(error), module) from error
         except Exception as error:
             raise PassFailure(
                 "exception", f"the pass raised {type(error).__name__}: {error}", module
