@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
@@ -284,6 +285,32 @@ def test_ctrl_c_ends_the_solver(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         testing.check_refinement(*pair(*HARD), 10**5, tries=0)
     assert [it.poll() for it in asked] == [-signal.SIGKILL]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it ends at its time limit")
+@pytest.mark.parametrize("delay", [0, 1])
+def test_the_solver_ends_with_a_killed_parent(delay):
+    code = f"""if True:
+        import os, signal, sys, time, irpy
+        from irpy._solvers import client
+        send = client.messages.send
+        def send_and_die(pipe, query):
+            send(pipe, query)
+            print(next(iter(client._workers))._process.pid, flush=True)
+            time.sleep({delay})
+            sys.stdin.read()
+            os.kill(os.getpid(), signal.SIGKILL)
+        client.messages.send = send_and_die
+        from irpy.testing import check_refinement
+        check_refinement(*(irpy.parse(it).function("f") for it in sys.argv[1:]), 10**5, tries=0)"""
+    command = [sys.executable, "-c", code, *(str(it.module) for it in pair(*HARD))]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        worker = os.pidfd_open(int(parent.stdout.readline()))
+    has_ended = select.select([worker], [], [], 60)[0]
+    if not has_ended:
+        signal.pidfd_send_signal(worker, signal.SIGKILL)
+    os.close(worker)
+    assert has_ended
 
 
 def test_check_pass_finds_with_the_solver_what_no_search_would():

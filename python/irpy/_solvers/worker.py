@@ -2,10 +2,12 @@
 
 import os
 import re
+import select
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeAlias, cast
 
 from irpy._llvm import messages
@@ -15,7 +17,7 @@ Answer: TypeAlias = list[int] | str | None
 
 OUT_OF_TIME = "the solver ran out of time"
 _MOST_BYTES = 8 << 30
-# With its parent gone, nothing else would end a solver that ignores its time limit.
+# For a solver that ignores its time limit, where the parent's end goes unseen.
 _SECONDS_OF_GRACE = 5
 
 
@@ -29,18 +31,42 @@ def serve() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        for number in signal.SIGALRM, signal.SIGIO:
+            signal.signal(number, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
     with suppress(EOFError, BrokenPipeError):
         messages.greet(replies)
         while True:
             solver, text, names, seconds = cast(tuple[str, str, list[str], float], messages.receive(0))
             _end_after(seconds + _SECONDS_OF_GRACE)
-            try:
-                answer = (_bitwuzla if solver == "bitwuzla" else _z3)(text, names, seconds)
-            except Exception as error:
-                answer = f"{solver} failed: {error}".splitlines()[0]
+            with _ending_with_reader(replies):
+                try:
+                    answer = (_bitwuzla if solver == "bitwuzla" else _z3)(text, names, seconds)
+                except Exception as error:
+                    answer = f"{solver} failed: {error}".splitlines()[0]
             _end_after(0)
             messages.send(replies, answer)
+
+
+@contextmanager
+def _ending_with_reader(replies: int) -> Iterator[None]:
+    """Have Linux end this process, by `SIGIO`, when the parent's end of the empty pipe closes.
+
+    A solver may hold the GIL, so no thread could keep watch.
+    """
+    if sys.platform != "linux":
+        yield
+        return
+    import fcntl
+
+    flags = fcntl.fcntl(replies, fcntl.F_GETFL)
+    fcntl.fcntl(replies, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(replies, fcntl.F_SETFL, flags | os.O_ASYNC)
+    # The parent sends nothing before it has the answer, so this is its end.
+    if select.select([0], [], [], 0)[0]:
+        raise EOFError
+    yield
+    fcntl.fcntl(replies, fcntl.F_SETFL, flags)
 
 
 def _end_after(seconds: float) -> None:
