@@ -1,9 +1,12 @@
 """The command line, run as a user runs it."""
 
+import gzip
 import subprocess
 import sys
 
 import pytest
+
+import irpy
 
 IRPY = [sys.executable, "-m", "irpy"]
 PROGRAM = """define i32 @main(i32 %count, ptr %words) {
@@ -60,3 +63,34 @@ def test_a_closed_pipe_prints_no_traceback(tmp_path):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"\x7fELF\2\1\1" + bytes(57), "an ELF file"),
+        (b"\xcf\xfa\xed\xfe\7\0\0\1" + bytes(24), "a Mach-O file"),
+        (b"!<arch>\nhello.o/", "an archive"),
+        (gzip.compress(PROGRAM.encode(), mtime=0), "binary data"),
+        (b"MZ\x90\0\3" + bytes(59), "binary data"),
+    ],
+)
+def test_a_file_that_is_no_text_is_named_and_not_quoted(data, words, tmp_path):
+    (tmp_path / "input").write_bytes(data)
+    done = run("verify", tmp_path / "input")
+    assert done.returncode == 1 and f"error: this is {words}" in done.stderr
+    assert done.stderr.isascii() and done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("exception", "backend"),
+    [(ValueError, "cranelift"), (SystemExit, "cranelift"), (BrokenPipeError, "interpreter")],
+)
+def test_run_reports_what_a_program_raises(m, exception, backend):
+    main = m.add_function("main", m.context.function_type(m.context.i32, []))
+    irpy.Builder(main.add_block("entry")).raise_(exception, "row %d", [7])
+    done = run("run", "--backend", backend, "-", stdin=str(m))
+    assert (done.returncode, done.stderr) == (
+        1,
+        f"irpy: error: the program raised {exception.__name__}: row 7\n",
+    )

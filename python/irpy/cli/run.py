@@ -36,9 +36,20 @@ def run(args: argparse.Namespace) -> int:
     _core._set_runs_alone(True)
     try:
         status = _run_main(args)
+    except (BadInput, irpy.Error, OSError, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        # From `raise_`, in `main` or in a constructor. A program's `exit` gives a number.
+        if isinstance(error, SystemExit) and isinstance(error.code, int):
+            raise
+        raise _raised(error) from None
     finally:
         has_thread_trapped = _core._set_runs_alone(False)
     return 1 if has_thread_trapped else status
+
+
+def _raised(error: BaseException) -> BadInput:
+    return BadInput(f"irpy: error: the program raised {type(error).__name__}: {error}")
 
 
 def _run_main(args: argparse.Namespace) -> int:
@@ -62,7 +73,11 @@ def _run_main(args: argparse.Namespace) -> int:
     try:
         status = program[entry]()
     except SystemExit as stop:
+        if not isinstance(stop.code, int):
+            raise
         status = stop.code
+    except OSError as error:
+        raise _raised(error) from None
     except irpy.Trap as trap:
         trap.args = (str(trap).removesuffix(f"\n  called from @{entry}"),)
         raise

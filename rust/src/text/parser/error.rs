@@ -77,6 +77,19 @@ impl ParseError {
     }
 }
 
+/// The error for a fault in `source`. Quoting a file that is no text would show only junk.
+pub(super) fn locate(source: &[u8], file: &[u8], offset: usize, message: String) -> ParseError {
+    /// Text may have any byte in a string or a comment, but hardly this many controls so soon.
+    const START: usize = 256;
+    const MOST_CONTROLS: usize = 3;
+    let is_control = |byte: &&u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+    if offset < START && source.iter().take(START).filter(is_control).count() > MOST_CONTROLS {
+        let message = "this is binary data, not LLVM text or bitcode".to_owned();
+        return ParseError { excerpt: String::new(), ..ParseError::at(source, file, 0, message) };
+    }
+    ParseError::at(source, file, offset, message)
+}
+
 impl Display for ParseError {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         if self.line == 0 {
@@ -98,6 +111,13 @@ pub(super) fn check_encoding<'a>(source: &'a [u8], file: &[u8]) -> Result<&'a [u
         }
         [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
             "this text seems to be UTF-16; save it as UTF-8"
+        }
+        [0x7f, b'E', b'L', b'F', ..] => "this is an ELF file of machine code, not LLVM text or bitcode",
+        [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] => {
+            "this is a Mach-O file of machine code, not LLVM text or bitcode"
+        }
+        [b'!', b'<', b'a', b'r', b'c', b'h', b'>', ..] => {
+            "this is an archive, not LLVM text or bitcode; take its members out with ar"
         }
         _ => return Ok(source),
     };

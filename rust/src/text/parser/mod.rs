@@ -138,5 +138,5 @@ pub(crate) fn all_or_nothing<T, E>(
 
 fn located(source: &[u8], file: &[u8], fault: Fault) -> ParseError {
     let (offset, message) = *fault.0;
-    ParseError::at(source, file, offset, message)
+    error::locate(source, file, offset, message)
 }
