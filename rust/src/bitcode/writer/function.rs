@@ -2,9 +2,10 @@
 
 use super::Writer;
 use super::constants::Key;
+use super::debug_info::{written_location, written_records};
 use crate::bitcode::format::codes::{block, code, metadata, record};
+use crate::ensure;
 use crate::ir::*;
-use crate::{ensure, error};
 
 /// The numbers within functions.
 pub struct Body {
@@ -79,14 +80,14 @@ impl Writer<'_> {
             let code = self.instruction(inst, &mut record)?;
             self.out.record(code, &record);
             self.body.next_id += u64::from(ctx[inst].ty != Type::VOID);
-            match ctx.location(inst) {
+            match written_location(ctx, inst) {
                 None => {}
-                Some(location) if last_location.replace(location) == Some(location) => {
+                Some((location, _)) if last_location.replace(location) == Some(location) => {
                     self.out.record(code::SAME_LOCATION, &[])
                 }
-                Some(location) => self.location_record(location)?,
+                Some((_, node)) => self.location_record(node),
             }
-            ctx.debug_records(inst).for_each(|it| self.debug_record(it));
+            written_records(ctx, inst).for_each(|it| self.debug_record(it));
         }
 
         self.names_block(function)?;
@@ -123,19 +124,12 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn location_record(&mut self, location: Md) -> Result<()> {
-        let node = self.ctx.node(location).filter(|node| node.kind == NodeKind::DILocation);
-        let Some(node @ Node { fields, .. }) = node else {
-            return Err(error!(Value, "the !dbg of an instruction is no DILocation"));
-        };
+    fn location_record(&mut self, Node { fields, .. }: &Node) {
         let number = |index: usize| match fields[index] {
             Field::Md(md) => self.metadata_id(md) + 1,
             field => field.int().unwrap_or(0),
         };
-        let record =
-            [number(0), number(1), self.scope_number(node)?, number(3), number(4), number(5), number(6)];
-        self.out.record(code::LOCATION, &record);
-        Ok(())
+        self.out.record(code::LOCATION, &[0, 1, 2, 3, 4, 5, 6].map(number));
     }
 
     fn debug_record(&mut self, DebugRecord { kind, fields }: &DebugRecord) {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::constants::Key;
+use super::debug_info::{written_location, written_records};
 use super::nodes::held_by;
 use super::stream::Stream;
 use super::{Table, Writer};
@@ -77,7 +78,7 @@ impl Writer<'_> {
     /// What an instruction names as an operand or in its debug records.
     pub(super) fn metadata_operands(ctx: &Context, inst: Inst) -> impl Iterator<Item = Md> {
         let operands = ctx.operands(inst).iter().filter_map(|operand| operand.as_metadata());
-        operands.chain(ctx.debug_records(inst).flat_map(|record| record.fields.iter().copied()))
+        operands.chain(written_records(ctx, inst).flat_map(|record| record.fields.iter().copied()))
     }
 
     /// The values of an argument list. One that is gone becomes poison, as in LLVM.
@@ -111,7 +112,7 @@ impl Writer<'_> {
         for inst in ctx.function_insts(global) {
             ctx[ctx.inst_attachments(inst)].iter().try_for_each(|&(_, md)| self.visit(self.item(md)))?;
             // The location itself is in the function's block.
-            for field in ctx.location(inst).and_then(|md| ctx.node(md)).map_or(&[][..], |node| &node.fields) {
+            for field in written_location(ctx, inst).map_or(&[][..], |(_, node)| &node.fields) {
                 field.md().map_or(Ok(()), |md| self.visit(self.item(md)))?;
             }
             for md in Self::metadata_operands(ctx, inst) {

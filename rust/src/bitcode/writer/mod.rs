@@ -5,6 +5,7 @@
 
 mod attributes;
 mod constants;
+mod debug_info;
 mod function;
 mod globals;
 mod instructions;

@@ -2,6 +2,7 @@
 
 use super::Writer;
 use super::constants::{Key, words};
+use super::debug_info::SCOPE;
 use super::metadata::Item;
 use crate::bitcode::format::codes::metadata;
 use crate::bitcode::format::nodes::*;
@@ -15,6 +16,10 @@ use crate::num::Int;
 pub fn held_by(writer: &Writer, node: &Node, index: usize) -> Option<Item> {
     match (node.kind.fields().get(index).map(|spec| spec.syntax), node.fields[index]) {
         (Some(FieldSyntax::WideInteger), _) => None,
+        // Its record can't say that there is none.
+        (_, scope) if node.kind == DILocation && index == SCOPE => {
+            Some(scope.md().map_or(Item::EmptyTuple, |md| writer.item(md)))
+        }
         (_, Field::Md(md)) => Some(writer.item(md)).filter(|&item| item != Item::EmptyTuple),
         (_, Field::Int(number)) if node.kind == DIGenericSubrange => Some(Item::Expression(number)),
         (Some(FieldSyntax::UnsignedOrNode | FieldSyntax::SignedOrNode), Field::Int(number)) => {
@@ -54,7 +59,7 @@ impl Writer<'_> {
         match node.kind {
             DIExpression => record.extend((0..node.fields.len()).map(operand)),
             GenericDINode => record.extend((2..node.fields.len()).map(operand)),
-            DILocation => record[3] = self.scope_number(node)? - 1,
+            DILocation => record[3] = operand(SCOPE) - 1,
             DIEnumerator => {
                 let value = self.wide_field(node, "value");
                 (record[0], record[1]) = (record[0] | header_flag("isUnsigned"), value.width().into());
@@ -88,12 +93,6 @@ impl Writer<'_> {
             _ => {}
         }
         Ok(layout.code)
-    }
-
-    /// The id of a location's scope, plus one.
-    pub(super) fn scope_number(&self, location: &Node) -> Result<u64> {
-        let scope = location.field("scope").md().filter(|&md| self.ctx.node(md).is_some());
-        scope.map(|md| self.metadata_id(md) + 1).ok_or_else(|| error!(Value, "a location has no scope"))
     }
 
     fn wide_field(&self, node: &Node, name: &str) -> Int {

@@ -102,15 +102,7 @@ impl Verifier<'_> {
         info: &mut DebugInfo,
     ) -> Result<()> {
         let ctx = self.ctx;
-        // `None` stands for values.
-        let (variable, expression, location) = (Some(DILocalVariable), Some(DIExpression), Some(DILocation));
-        let kinds: &[Option<NodeKind>] = match record.kind {
-            RecordKind::Label => &[Some(DILabel), location],
-            RecordKind::Assign => &[None, variable, expression, Some(DIAssignID), None, expression, location],
-            RecordKind::Value | RecordKind::Declare | RecordKind::DeclareValue => {
-                &[None, variable, expression, location]
-            }
-        };
+        let kinds = record.kind.node_kinds();
         require!(record.fields.len() == kinds.len(), "expected {} fields", kinds.len());
         for (index, (&md, &kind)) in record.fields.iter().zip(kinds).enumerate() {
             match kind {

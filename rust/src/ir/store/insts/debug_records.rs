@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use crate::ir::store::tracker::Change;
-use crate::ir::{Context, Md, Value};
+use crate::ir::{Context, Md, NodeKind, Value};
 
 crate::keywords! {
     /// Spelled as after `#dbg_`.
@@ -15,6 +15,19 @@ crate::keywords! {
 }
 
 impl RecordKind {
+    /// What each field is in sound debug info. `None` stands for values.
+    pub fn node_kinds(self) -> &'static [Option<NodeKind>] {
+        use NodeKind::*;
+        const VARIABLE: Option<NodeKind> = Some(DILocalVariable);
+        const EXPRESSION: Option<NodeKind> = Some(DIExpression);
+        const LOCATION: Option<NodeKind> = Some(DILocation);
+        match self {
+            Self::Label => &[Some(DILabel), LOCATION],
+            Self::Assign => &[None, VARIABLE, EXPRESSION, Some(DIAssignID), None, EXPRESSION, LOCATION],
+            Self::Value | Self::Declare | Self::DeclareValue => &[None, VARIABLE, EXPRESSION, LOCATION],
+        }
+    }
+
     /// For each field, whether it may be any metadata, such as a value; the others are nodes.
     pub fn value_fields(self) -> &'static [bool] {
         match self {
