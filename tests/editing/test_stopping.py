@@ -167,6 +167,29 @@ def test_running_out_of_memory_raises(work):
     assert python(code) == "add\n"
 
 
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_transaction_is_reverted_with_no_memory_at_all(is_nested):
+    code = f"""
+        import contextlib, resource
+        m = irpy.parse("define i64 @f(i64 %x) {{ ret i64 %x }}")
+        ctx, f, before = m.context, m.function("f"), str(m)
+        b, x = irpy.Builder(f.instructions[-1]), f.args[0]
+        with ctx.transaction() if {is_nested} else contextlib.nullcontext():
+            try:
+                with ctx.transaction():
+                    for n in range(300_000):
+                        b.add(x, n, name="sum")
+                    table = ctx.array_type(ctx.i64, 300_000).const([ctx.i64.const(1), ctx.i64.poison] * 150_000)
+                    resource.setrlimit(resource.RLIMIT_AS, (1, -1))
+                    raise MemoryError
+            except MemoryError:
+                resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+            ctx._check_invariants()
+        ctx._check_invariants()
+        print(str(m) == before, b.add(x, 299_999).opcode, len(table.operands))"""
+    assert python(code) == "True add 300000\n"
+
+
 def test_a_subinterpreter_is_refused():
     pytest.importorskip("_xxsubinterpreters")
     code = """

@@ -75,7 +75,7 @@ impl<I: Id, T> Arena<I, T> {
         debug_assert!(!self.is_live(id));
         if let Some(next) = self.states[id.index()].checked_add(2) {
             self.states[id.index()] = next;
-            self.free.push(id.index() as u32);
+            offer(&mut self.free, id.index() as u32);
         }
     }
 
@@ -105,6 +105,14 @@ impl<I: Id, T> Arena<I, T> {
     /// More than every index in use.
     pub fn bound(&self) -> usize {
         self.records.len()
+    }
+}
+
+/// Adds to a list of free slots. With no memory for that the slot is lost, so that a revert can still finish.
+#[inline]
+pub(super) fn offer(free: &mut Vec<u32>, slot: u32) {
+    if free.try_reserve(1).is_ok() {
+        free.push(slot);
     }
 }
 

@@ -163,32 +163,32 @@ impl Context {
     fn add_constant(&mut self, mut data: ConstantData, values: &[Value]) -> Constant {
         data.operands = self.uses.allocate(values.len());
         let constant = self.constants.insert(data);
-        self.admit_constant(constant, values);
-        constant
-    }
-
-    fn admit_constant(&mut self, constant: Constant, values: &[Value]) {
         self.set_constant_listed(constant, true);
         self.log(Change::Created(constant.into()));
         for (slot, &value) in self.constants[constant].operands.slots().zip(values) {
             self.link_use(slot, constant.into(), value);
         }
+        constant
     }
 
-    /// Revives a constant whose making was undone, if it is plain, whole, and has no revived twin.
+    /// Revives a constant whose making was undone, if it is plain, whole, has no revived twin, and its table has room.
     pub(super) fn readmit_constant(&mut self, constant: Constant) -> bool {
         let data = &self.constants[constant];
-        let values = self.constant_operands(constant).to_vec();
+        let values = self.constant_operands(constant);
         // A struct's body may have been undone too.
         let is_whole = |ty: Type| self.is_live(ty) && (!self.is_aggregate(ty) || self.is_sized(ty));
         let survives = data.module.is_none()
             && data.kind != ConstantKind::BlockAddress
             && data.kind.inner_type().into_iter().chain([data.ty]).all(is_whole)
             && values.iter().all(|&value| self.is_live(value))
-            && self.find_constant(data.hash, data.ty, &data.kind, &values).is_none();
+            && self.find_constant(data.hash, data.ty, &data.kind, values).is_none()
+            && self.constant_table.try_reserve(1, |&it| self.constants[it].hash).is_ok();
         if survives {
             self.constants.set_live(constant, true);
-            self.admit_constant(constant, &values);
+            self.set_constant_listed(constant, true);
+            for slot in self.constants[constant].operands.slots() {
+                self.link_use(slot, constant.into(), self.used_value(slot));
+            }
         }
         survives
     }

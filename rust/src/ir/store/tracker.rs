@@ -1,6 +1,7 @@
 //! Transactions: a log of primitive writes, undone last first.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::names::Scope;
 use super::pools::PoolSizes;
@@ -66,6 +67,8 @@ pub(super) enum Change {
         to: Value,
         count: u32,
     },
+    /// Takes the place of a write that has been undone, only while a revert runs.
+    Undone,
 }
 
 struct Mark {
@@ -195,8 +198,13 @@ impl Context {
 
     /// Ends the innermost transaction and undoes it. Literal types and constants that were made in it
     /// live on, unless they are built on something that is undone.
+    ///
+    /// Memory may just have run out, so this works within the log's own room.
     pub fn revert(&mut self) {
-        for entity in self.undo_to_mark().into_iter().rev() {
+        let created = self.undo_to_mark();
+        let mut kept = created.start;
+        for index in created.clone() {
+            let Change::Created(entity) = self.tracker.log[index] else { continue };
             let survives = match entity {
                 Entity::Type(ty) => self.readmit_type(ty),
                 Entity::Value(value) => value.as_constant().is_some_and(|it| self.readmit_constant(it)),
@@ -204,14 +212,21 @@ impl Context {
             };
             if !survives {
                 self.release(entity);
+            } else if !self.tracker.is_idle() {
+                // It is now the outer transaction's.
+                self.tracker.log.swap(kept, index);
+                kept += 1;
             }
         }
+        self.tracker.log.drain(kept..created.end);
     }
 
     /// As `revert`, but nothing survives.
     pub fn purge(&mut self) {
-        for entity in self.undo_to_mark() {
-            self.release(entity);
+        for _ in self.undo_to_mark() {
+            if let Some(Change::Created(entity)) = self.tracker.log.pop() {
+                self.release(entity);
+            }
         }
     }
 
@@ -244,23 +259,24 @@ impl Context {
         open
     }
 
-    /// Returns what was created since the mark, latest first: dead, but not yet freed.
-    fn undo_to_mark(&mut self) -> Vec<Entity> {
+    /// Of the entries since the mark it leaves only those of what was created, now dead but not yet freed.
+    /// Returns where they are.
+    fn undo_to_mark(&mut self) -> Range<usize> {
         self.note_undone();
-        let Some(mark) = self.tracker.marks.pop() else { return Vec::new() };
-        // In one step, since memory may just have run out.
-        let undone = self.tracker.log.iter().skip(mark.log_length);
-        let mut created = Vec::with_capacity(undone.filter(|it| matches!(it, Change::Created(_))).count());
+        let Some(mark) = self.tracker.marks.pop() else { return 0..0 };
         self.tracker.edits += 1;
-        while self.tracker.log.len() > mark.log_length {
-            let Some(change) = self.tracker.log.pop() else { break };
+        let mut first_created = self.tracker.log.len();
+        for index in (mark.log_length..self.tracker.log.len()).rev() {
+            let change = std::mem::replace(&mut self.tracker.log[index], Change::Undone);
             if let Change::Created(entity) = change {
-                created.push(entity);
+                first_created -= 1;
+                self.tracker.log[first_created] = Change::Created(entity);
             }
             self.undo(change);
         }
+        self.tracker.log.drain(mark.log_length..first_created);
         self.pools.truncate(mark.pool_sizes);
-        created
+        mark.log_length..self.tracker.log.len()
     }
 
     fn undo(&mut self, change: Change) {
@@ -308,6 +324,7 @@ impl Context {
                 self.raw_set_debug_records(place, *records);
             }
             Change::DebugRecordsMoved { from, to, count } => self.undo_records_move(from, to, count as usize),
+            Change::Undone => {}
         }
     }
 

@@ -252,11 +252,13 @@ impl Context {
     /// Revives a type whose making was undone, if it is literal and its parts are alive.
     pub(super) fn readmit_type(&mut self, ty: Type) -> bool {
         let kind = &self.types[ty].kind;
-        let survives = kind.struct_name().is_none() && kind.parts().all(|part| self.types.is_live(part));
+        let hash_of = |&ty: &Type| FxBuildHasher.hash_one(&self.types[ty].kind);
+        let survives = kind.struct_name().is_none()
+            && kind.parts().all(|part| self.types.is_live(part))
+            && self.literal_types.try_reserve(1, hash_of).is_ok();
         if survives {
             self.types.set_live(ty, true);
             self.set_type_listed(ty, true);
-            self.log(Change::Created(ty.into()));
         }
         survives
     }

@@ -3,6 +3,7 @@
 //! A user's operands are one run of slots in a pool. Each slot is also a node in the doubly linked
 //! list of its value's uses; a new use goes at the head, as in LLVM.
 
+use super::arena::offer;
 use super::tracker::Change;
 use crate::ir::*;
 
@@ -122,7 +123,7 @@ impl UsePool {
             if self.free.len() <= class {
                 self.free.resize_with(class + 1, Vec::new);
             }
-            self.free[class].push(run.start);
+            offer(&mut self.free[class], run.start);
         }
     }
 
