@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeAlias, TypeVar
 
 import irpy
 from irpy import _core, _llvm
 
 from . import _object_cache
-from .ffi import Lacking, Unresolved
+from ._symbols import exports_of, imports_of, maths_calls, named_globals
+from .ffi import Lacking
 from .module import ModuleRef
 from .object_file import ObjectFileRef
 
@@ -23,9 +22,6 @@ STRUCTORS = {
     "llvm.global_ctors": "irpy.llvmlite.constructors",
     "llvm.global_dtors": "irpy.llvmlite.destructors",
 }
-_MATHS = re.compile(
-    r"llvm\.(a?sin|a?cos|a?tan|atan2|sinh|cosh|tanh|exp|exp2|exp10|log|log2|log10|pow)\.f(32|64)"
-)
 _WEAK = ("weak", "weak_odr", "linkonce", "linkonce_odr", "common")
 
 
@@ -52,33 +48,6 @@ def prepared(core: irpy.Module, triple: str) -> Iterator[irpy.Module]:
         yield core
     finally:
         transaction.revert()
-
-
-def _named_globals(core: irpy.Module) -> list[irpy.GlobalValue]:
-    everything = (*core.functions, *core.globals, *core.aliases)
-    return [it for it in everything if it.name and not it.name.startswith("llvm.")]
-
-
-def _is_import(value: irpy.GlobalValue) -> bool:
-    return value.is_declaration or value.linkage == "available_externally"
-
-
-def imports_of(core: irpy.Module) -> list[str]:
-    return [it.name for it in _named_globals(core) if it.is_declaration and it.users]
-
-
-def exports_of(core: irpy.Module) -> list[str]:
-    return [
-        it.name
-        for it in _named_globals(core)
-        if not _is_import(it) and it.linkage not in ("internal", "private")
-    ]
-
-
-def _maths_calls(core: irpy.Module) -> dict[str, str]:
-    """The intrinsics that LLVM makes calls of C's functions, by the name of that function."""
-    found = (_MATHS.fullmatch(it.name) for it in core.functions if it.is_intrinsic and it.users)
-    return {it[1] + "f" * (it[2] == "32"): it[0] for it in found if it}
 
 
 class Unit:
@@ -201,14 +170,14 @@ class ModuleUnit(ProgramUnit):
         # A program's own definition of such a function holds for the intrinsic too.
         self._maths = {
             name: it
-            for name, it in _maths_calls(self._core).items()
+            for name, it in maths_calls(self._core).items()
             if name not in self._core or name in self.imports
         }
         self.imports += [it for it in self._maths if it not in self._core]
         self._replaced: list[irpy.GlobalValue] = []
 
     def give_way_to(self, earlier: Container[str]) -> None:
-        for value in _named_globals(self._core):
+        for value in named_globals(self._core):
             if value.linkage in _WEAK and value.name in earlier and value.name in self.exports:
                 self.exports.remove(value.name)
                 # Any copy of a function with `_odr` is as good as another, and this one can be inlined.
@@ -238,7 +207,7 @@ class ModuleUnit(ProgramUnit):
     def _export_internals(self, core: irpy.Module) -> None:
         # LLVM's passes would have been free to remove a function, and so is irpy's optimiser.
         keeps_functions = not any(it._waiting or it._has_run_passes for it in self.modules)
-        for value in _named_globals(core):
+        for value in named_globals(core):
             if value.linkage == "internal" and (keeps_functions or isinstance(value, irpy.GlobalVariable)):
                 value.linkage = "external"
 
@@ -264,20 +233,3 @@ def _gather_structors(core: irpy.Module) -> None:
                     b.call(entry.element(1), [], type=nothing)
             b.ret()
             listed.erase()
-
-
-def in_load_order(units: Sequence[Unit], join: Callable[[list[ModuleRef]], Unit]) -> list[Unit]:
-    """Each comes after those that it imports from. Modules that need each other are joined."""
-    waiting = list(units)
-    while len(waiting) > 1:
-        exporters = {name: unit for unit in waiting for name in unit.exports}
-        graph = {unit: [exporters[it] for it in unit.imports if it in exporters] for unit in waiting}
-        try:
-            return list(TopologicalSorter(graph).static_order())
-        except CycleError as error:
-            circle = [it for it in waiting if it in error.args[1]]
-        if not all(isinstance(it, ModuleUnit) for it in circle):
-            raise Unresolved("irpy.llvmlite can't load object files that need each other; link them into one")
-        modules = [module for it in circle if isinstance(it, ModuleUnit) for module in it.modules]
-        waiting = [*(it for it in waiting if it not in circle), join(modules)]
-    return waiting

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from . import dylib
+from ._load_order import in_load_order
+from ._symbols import exports_of
 from ._units import (
     STRUCTORS,
     CachedUnit,
@@ -13,8 +15,6 @@ from ._units import (
     ModuleUnit,
     Unit,
     address_of,
-    exports_of,
-    in_load_order,
     unit_of_file,
 )
 from .ffi import ObjectRef, as_runtime_errors

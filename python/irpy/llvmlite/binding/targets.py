@@ -15,9 +15,10 @@ from ._host import (
     get_object_format,
     get_process_triple,
 )
+from ._symbols import imports_of
 from ._target_data import TargetData, create_target_data
 from ._triples import Triple, get_triple_parts, target_of
-from ._units import imports_of, on_either_backend, prepared
+from ._units import on_either_backend, prepared
 from .config import has_svml
 from .ffi import Invalid, Lacking, ObjectRef, as_runtime_errors
 from .module import ModuleRef
