@@ -20,35 +20,43 @@ pub const SIMPLE_TYPES: [(u64, Type); 12] = [
     (24, Type::X86_AMX),
 ];
 
-const INTEGER_OPERATIONS: Numbering<Opcode> = Numbering {
-    noun: "binary operation",
-    first: 0,
-    members: &[Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor],
-};
+/// A class's opcodes by their numbers. A row with no number, or with another's, stops the build here.
+const fn by_number(class: OpcodeClass) -> [Option<Opcode>; 32] {
+    let (mut table, mut rest) = ([None; 32], Opcode::ALL);
+    while let [opcode, later @ ..] = rest {
+        if opcode.class() as u8 == class as u8 {
+            let number = opcode.number().expect("an operator or a cast needs its number") as usize;
+            assert!(table[number].is_none(), "two opcodes of a class have one number");
+            table[number] = Some(*opcode);
+        }
+        rest = later;
+    }
+    table
+}
 
-/// Each has the number of an operation on integers.
-const FLOAT_OPERATIONS: [(Opcode, Opcode); 5] =
-    [(FAdd, Add), (FSub, Sub), (FMul, Mul), (FDiv, SDiv), (FRem, SRem)];
+static INT_OPERATORS: [Option<Opcode>; 32] = by_number(OpcodeClass::IntBinary);
+static FLOAT_OPERATORS: [Option<Opcode>; 32] = by_number(OpcodeClass::FloatBinary);
+static CASTS: [Option<Opcode>; 32] = by_number(OpcodeClass::Cast);
 
+/// Where floats have no operator of this number, the typing rule says what is wrong with that of integers.
 #[inline]
 pub fn binary_opcode(number: u64, is_float: bool) -> Result<Opcode> {
-    let opcode = INTEGER_OPERATIONS.member(number)?;
-    Ok(FLOAT_OPERATIONS.iter().find(|it| is_float && it.1 == opcode).map_or(opcode, |it| it.0))
+    let find = |table: &[Option<Opcode>]| *table.get(number as usize)?;
+    let found = if is_float { find(&FLOAT_OPERATORS) } else { None }.or_else(|| find(&INT_OPERATORS));
+    found.ok_or_else(|| crate::error!(Value, "no binary operation has the number ", number))
 }
 
-pub fn binary_number(opcode: Opcode) -> u64 {
-    INTEGER_OPERATIONS.number(FLOAT_OPERATIONS.iter().find(|it| it.0 == opcode).map_or(opcode, |it| it.1))
+#[inline]
+pub fn cast_opcode(number: u64) -> Result<Opcode> {
+    let found = CASTS.get(number as usize).copied().flatten();
+    found.ok_or_else(|| crate::error!(Value, "no cast has the number ", number))
 }
 
-#[rustfmt::skip]
-pub const CASTS: Numbering<Opcode> = Numbering {
-    noun: "cast",
-    first: 0,
-    members: &[
-        Trunc, ZExt, SExt, FpToUi, FpToSi, UiToFp, SiToFp, FpTrunc, FpExt, PtrToInt, IntToPtr, BitCast, AddrSpaceCast,
-        PtrToAddr,
-    ],
-};
+/// Of a binary operator or a cast.
+#[inline]
+pub fn opcode_number(opcode: Opcode) -> u64 {
+    opcode.number().expect("`by_number` has checked it").into()
+}
 
 pub const FLOAT_PREDICATES: Numbering<FloatPredicate> =
     Numbering { noun: "predicate", first: 0, members: FloatPredicate::ALL };

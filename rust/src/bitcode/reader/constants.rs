@@ -183,9 +183,7 @@ impl<'a> Reader<'a, '_> {
                 let flags = operations::flags(opcode, Operands(flags).or_zero())?;
                 (expression(opcode, flags, Detail::None), ids(&[left, right]))
             }
-            (constant::CAST, &[number, _, value]) => {
-                (plain(operations::CASTS.member(number)?), ids(&[value]))
-            }
+            (constant::CAST, &[number, _, value]) => (plain(operations::cast_opcode(number)?), ids(&[value])),
             (constant::COMPARE, &[_, left, right, predicate]) => {
                 let (opcode, detail) = operations::comparison(predicate)?;
                 (expression(opcode, Flags::NONE, detail), ids(&[left, right]))

@@ -257,11 +257,11 @@ impl Writer<'_> {
                 (constant::RESIZING_SHUFFLE, 3)
             }
             _ if opcode.is_cast() => {
-                record.push(operations::CASTS.number(opcode));
+                record.push(operations::opcode_number(opcode));
                 (constant::CAST, 0)
             }
             _ if opcode.is_binary() => {
-                record.push(operations::binary_number(opcode));
+                record.push(operations::opcode_number(opcode));
                 (constant::BINARY, 2)
             }
             _ => return Err(error!(Value, "LLVM 22 has no constant expression ", opcode)),

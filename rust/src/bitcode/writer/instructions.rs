@@ -83,14 +83,14 @@ impl Writer<'_> {
             (Alloca | Load | Store | Fence | CmpXchg | AtomicRmw, _) => {
                 self.memory_instruction(inst, record)?
             }
-            _ if opcode.is_binary() => {
+            (binary_opcodes!(), _) => {
                 self.push_pair(operands, record)?;
-                record.push(binary_number(opcode));
+                record.push(opcode_number(opcode));
                 code::BINARY
             }
-            _ if opcode.is_cast() => {
+            (cast_opcodes!(), _) => {
                 self.push_typed(operands, record)?;
-                record.extend([self.ty(ty), CASTS.number(opcode)]);
+                record.extend([self.ty(ty), opcode_number(opcode)]);
                 code::CAST
             }
             (ICmp, Detail::ICmp(predicate)) => {
@@ -142,7 +142,13 @@ impl Writer<'_> {
                 record.push(self.ty(ty));
                 code::VA_ARG
             }
-            _ => self.control_instruction(inst, record)?,
+            (Ret | Br | Switch | IndirectBr | Resume | Unreachable, _)
+            | (LandingPad | CatchSwitch | CatchPad | CatchRet | CleanupPad | CleanupRet, _) => {
+                self.control_instruction(inst, record)?
+            }
+            // Without their details.
+            (Call | Invoke | CallBr | GetElementPtr | ICmp | FCmp, _)
+            | (ShuffleVector | ExtractValue | InsertValue, _) => return Err(no_record(inst)),
         };
         record.extend((flags != 0).then_some(flags));
         Ok(code)

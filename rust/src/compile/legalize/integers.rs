@@ -91,14 +91,16 @@ impl Legalizer {
                     .widened(predicate.is_signed())
                     .icmp(predicate, operands[1].widened(predicate.is_signed())),
             },
-            _ if opcode.class() != OpcodeClass::IntBinary => self.refuse(ty, opcode),
-            _ if matches!(self.form(ty), Form::Words(_)) => self.compute_in_words(opcode, a, operands[1]),
-            _ => {
+            (int_opcodes!() | division_opcodes!(), _) if matches!(self.form(ty), Form::Words(_)) => {
+                self.compute_in_words(opcode, a, operands[1])
+            }
+            (Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor, _) => {
                 let b = operands[1].widened(matches!(opcode, SDiv | SRem));
                 let result = a.widened(matches!(opcode, SDiv | SRem | AShr)).binary(opcode, b);
                 let keeps_padding = ty != Type::I1 && matches!(opcode, And | Or | Xor | UDiv | URem);
                 if keeps_padding { self.join(ty, [result]) } else { result.narrowed(ty) }
             }
+            _ => self.refuse(ty, opcode),
         }
     }
 
@@ -141,7 +143,8 @@ impl Legalizer {
                     .binary(unsigned, b.call_without_poison(Intrinsic::Abs));
                 (if opcode == SDiv { a ^ b } else { a }).is_negative().select(-size, size)
             }
-            _ => self.join(a.ty, pairs.map(|(x, y)| x.binary(opcode, y))),
+            And | Or | Xor => self.join(a.ty, pairs.map(|(x, y)| x.binary(opcode, y))),
+            _ => self.refuse(a.ty, opcode),
         }
     }
 

@@ -36,8 +36,12 @@ pub fn check_support(ctx: &mut Context, module: Module, convention: Convention) 
     {
         store_as_memory(ctx, store)?;
     }
-    let mut checker =
-        Checker { ctx, layout: &ctx[module].props.data_layout, convention, seen: FxHashSet::default() };
+    let mut checker = SupportChecker {
+        ctx,
+        layout: &ctx[module].props.data_layout,
+        convention,
+        seen: FxHashSet::default(),
+    };
     for global in ctx.globals(module) {
         checker.check_global(global).map_err(|what| unsupported(what).within(global))?;
         for inst in ctx.function_insts(global) {
@@ -47,7 +51,7 @@ pub fn check_support(ctx: &mut Context, module: Module, convention: Convention) 
     Ok(())
 }
 
-struct Checker<'a> {
+struct SupportChecker<'a> {
     ctx: &'a Context,
     layout: &'a DataLayout,
     convention: Convention,
@@ -55,7 +59,7 @@ struct Checker<'a> {
     seen: FxHashSet<Type>,
 }
 
-impl Checker<'_> {
+impl SupportChecker<'_> {
     fn check_global(&mut self, global: Global) -> Result<(), String> {
         let ctx = self.ctx;
         let props = &ctx[global].props;
@@ -84,7 +88,7 @@ impl Checker<'_> {
             }
             CallBr => Err("inline asm".into()),
             Call => self.check_call(inst),
-            pure_opcodes!() | UDiv | SDiv | URem | SRem | Phi => self.check_types(inst),
+            pure_opcodes!() | division_opcodes!() | Phi => self.check_types(inst),
             Alloca | Load | Store | Fence | CmpXchg | AtomicRmw | VaArg => self.check_types(inst),
             Ret | Br | Switch | IndirectBr | Unreachable => self.check_types(inst),
         }

@@ -9,7 +9,7 @@ use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses};
 use crate::analysis::pointers::is_lifetime_marker;
 use crate::interp::promises::PointerPromise;
 use crate::ir::attributes::payload::MemoryEffects;
-use crate::ir::{AttrKind, Context, Global, Inst, Opcode, Value, ValueKind};
+use crate::ir::*;
 
 /// How many values the search for a pointer's origins may visit.
 const MOST_VISITS: usize = 256;
@@ -103,8 +103,10 @@ fn all_effects(ctx: &Context, function: Global, accepts: impl Fn(Result<Value, u
                         || accepts(Ok(value), of_arguments & promised_to_callee(ctx, inst, index).accesses)
                 })
         }
-        (Opcode::VaArg, _) => false,
-        _ => true,
+        (pure_opcodes!() | division_opcodes!() | terminator_opcodes!(), _) => true,
+        (Opcode::Alloca | Opcode::Fence | Opcode::Phi | Opcode::Call, _) => true,
+        (Opcode::LandingPad | Opcode::CatchPad | Opcode::CleanupPad, _) => true,
+        _ => false,
     })
 }
 

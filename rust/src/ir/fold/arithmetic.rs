@@ -54,7 +54,10 @@ impl Folder<'_> {
             Xor if both => self.ctx.zero(ty),
             Shl | LShr | AShr if self.is_undef(b) => self.ctx.poison(ty),
             Mul if is_odd(a) || is_odd(b) => self.ctx.undef(ty),
-            _ if both || matches!(opcode, Add | Sub | Xor) => self.ctx.undef(ty),
+            Add | Sub | Xor => self.ctx.undef(ty),
+            Or | And | Mul | UDiv | SDiv | URem | SRem | FAdd | FSub | FMul | FDiv | FRem if both => {
+                self.ctx.undef(ty)
+            }
             Or => self.ctx.const_i64(ty, -1),
             And | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr => self.ctx.zero(ty),
             FAdd | FSub | FMul | FDiv | FRem => {

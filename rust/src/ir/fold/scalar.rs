@@ -1,7 +1,7 @@
 //! What each opcode and flag means for one lane. The folder and the interpreter both compute by this.
 
 use super::LaneIntrinsic;
-use crate::ir::{Flags, FloatPredicate, IntPredicate, Intrinsic, Opcode, RmwOperation};
+use crate::ir::*;
 use crate::num::{Float, FloatFormat, Int};
 
 /// A lane's value. A pointer is its address.
@@ -132,7 +132,9 @@ fn int_binary(opcode: Opcode, flags: Flags, a: &Int, b: &Int) -> Option<Int> {
         Opcode::And => (a.and(b), false),
         Opcode::Or => (a.or(b), flags.contains(Flags::DISJOINT) && !a.and(b).is_zero()),
         Opcode::Xor => (a.xor(b), false),
-        _ => unreachable!("{opcode:?} is no integer operator"),
+        division_opcodes!() | float_opcodes!() | cast_opcodes!() | irregular_opcodes!() => {
+            unreachable!("{opcode:?} is no integer operator")
+        }
     };
     (!broken).then_some(result)
 }
@@ -156,8 +158,11 @@ fn divide(opcode: Opcode, flags: Flags, dividend: &Scalar, divisor: &Scalar) -> 
     Ok(match opcode {
         Opcode::URem | Opcode::SRem => remainder(),
         _ if flags.contains(Flags::EXACT) && remainder().is_some_and(|rest| !rest.is_zero()) => None,
-        _ if signed => a.sdiv(b),
-        _ => a.udiv(b),
+        Opcode::SDiv => a.sdiv(b),
+        Opcode::UDiv => a.udiv(b),
+        int_opcodes!() | float_opcodes!() | cast_opcodes!() | irregular_opcodes!() => {
+            unreachable!("{opcode:?} is no division")
+        }
     }
     .into())
 }
@@ -169,25 +174,32 @@ fn float_binary(opcode: Opcode, a: Float, b: Float) -> Float {
         Opcode::FMul => a.mul(b),
         Opcode::FDiv => a.div(b),
         Opcode::FRem => a.rem(b),
-        _ => unreachable!("{opcode:?} is no float operator"),
+        int_opcodes!() | division_opcodes!() | cast_opcodes!() | irregular_opcodes!() => {
+            unreachable!("{opcode:?} is no float operator")
+        }
     }
 }
 
 fn cast(opcode: Opcode, flags: Flags, value: &Scalar, ty: ScalarType) -> Scalar {
+    use Opcode::*;
+    let signed = match opcode {
+        SExt | SiToFp | FpToSi => true,
+        Trunc | ZExt | UiToFp | FpToUi | FpTrunc | FpExt => false,
+        PtrToInt | PtrToAddr | IntToPtr | BitCast | AddrSpaceCast => false,
+        binary_opcodes!() | irregular_opcodes!() => unreachable!("{opcode:?} is no cast"),
+    };
     match (value, ty) {
         (Scalar::Int(value), _) if flags.contains(Flags::NNEG) && value.is_negative() => Scalar::Poison,
         (Scalar::Int(value), ScalarType::Int(width)) => {
             let lost = (flags.contains(Flags::NUW) && value.unsigned_bits() > width)
                 || (flags.contains(Flags::NSW) && value.signed_bits() > width);
-            let resize = if opcode == Opcode::SExt { Int::resize_signed } else { Int::resize_unsigned };
+            let resize = if signed { Int::resize_signed } else { Int::resize_unsigned };
             (!lost).then(|| resize(value, width)).into()
         }
         (Scalar::Int(value), ScalarType::Float(format)) => {
-            Scalar::Float(Float::from_int(format, value, opcode == Opcode::SiToFp))
+            Scalar::Float(Float::from_int(format, value, signed))
         }
-        (Scalar::Float(value), ScalarType::Int(width)) => {
-            value.to_int(width, opcode == Opcode::FpToSi).into()
-        }
+        (Scalar::Float(value), ScalarType::Int(width)) => value.to_int(width, signed).into(),
         (Scalar::Float(value), ScalarType::Float(format)) => Scalar::Float(value.quieted().convert(format).0),
         (Scalar::Poison, _) => Scalar::Poison,
     }

@@ -11,6 +11,7 @@ mod gep;
 mod identity;
 mod opcode;
 mod placement;
+mod readable;
 mod typing;
 mod views;
 
@@ -18,6 +19,9 @@ pub use calling_convention::CallingConvention;
 pub use detail::*;
 pub use flags::Flags;
 pub use gep::{Gep, GepOffset, GepStep};
-pub(crate) use opcode::pure_opcodes;
 pub use opcode::{Opcode, OpcodeClass};
+pub(crate) use opcode::{
+    binary_opcodes, cast_opcodes, division_opcodes, float_opcodes, int_opcodes, irregular_opcodes,
+    pure_opcodes, special_opcodes, terminator_opcodes, value_opcodes,
+};
 pub use views::*;

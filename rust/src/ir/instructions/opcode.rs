@@ -1,4 +1,5 @@
-//! The opcode table: mnemonic, operand rule and allowed flags.
+//! The opcode table. An opcode's group gives it its syntax, its record in bitcode, its class in Python and its
+//! effects, as far as the group's members share them.
 //!
 //! Operands are in the order of the text, but for these:
 //!
@@ -24,126 +25,173 @@ pub enum OpcodeClass {
     Other,
 }
 
-macro_rules! opcodes {
-    ($($opcode:ident $name:literal $class:ident $flags:ident,)+) => {
-        crate::keywords! { Opcode "opcode" { $($opcode $name,)+ } }
+struct Row {
+    class: OpcodeClass,
+    flags: Flags,
+    number: Option<u8>,
+}
 
-        const ROWS: &[(OpcodeClass, Flags)] = &[$((OpcodeClass::$class, Flags::$flags),)+];
+/// Defines `Opcode`, and for each group a macro that is a pattern for its members. With these a `match` needs no
+/// wildcard arm, so the compiler asks about a new opcode wherever its group gives no answer.
+macro_rules! opcodes {
+    (@number) => { None };
+    (@number $number:literal) => { Some($number) };
+    ($($group:ident: $class:ident { $($opcode:ident $name:literal $flags:ident $($number:literal)?,)+ })+) => {
+        crate::keywords! { Opcode "opcode" { $($($opcode $name,)+)+ } }
+
+        const ROWS: &[Row] = &[$($(
+            Row { class: OpcodeClass::$class, flags: Flags::$flags, number: opcodes!(@number $($number)?) },
+        )+)+];
+
+        $(
+            macro_rules! $group {
+                () => { $($crate::ir::Opcode::$opcode)|+ };
+            }
+            pub(crate) use $group;
+        )+
     };
 }
 
+// A row has the name, the flags that are allowed and, for an operator or a cast, its number in bitcode.
 opcodes! {
-    Ret "ret" Terminator NONE,
-    Br "br" Terminator NONE,
-    Switch "switch" Terminator NONE,
-    IndirectBr "indirectbr" Terminator NONE,
-    Invoke "invoke" Terminator NONE,
-    Resume "resume" Terminator NONE,
-    Unreachable "unreachable" Terminator NONE,
-    CleanupRet "cleanupret" Terminator NONE,
-    CatchRet "catchret" Terminator NONE,
-    CatchSwitch "catchswitch" Terminator NONE,
-    CallBr "callbr" Terminator NONE,
-    FNeg "fneg" Other FAST,
-    Add "add" IntBinary NO_WRAP,
-    FAdd "fadd" FloatBinary FAST,
-    Sub "sub" IntBinary NO_WRAP,
-    FSub "fsub" FloatBinary FAST,
-    Mul "mul" IntBinary NO_WRAP,
-    FMul "fmul" FloatBinary FAST,
-    UDiv "udiv" IntBinary EXACT,
-    SDiv "sdiv" IntBinary EXACT,
-    FDiv "fdiv" FloatBinary FAST,
-    URem "urem" IntBinary NONE,
-    SRem "srem" IntBinary NONE,
-    FRem "frem" FloatBinary FAST,
-    Shl "shl" IntBinary NO_WRAP,
-    LShr "lshr" IntBinary EXACT,
-    AShr "ashr" IntBinary EXACT,
-    And "and" IntBinary NONE,
-    Or "or" IntBinary DISJOINT,
-    Xor "xor" IntBinary NONE,
-    Alloca "alloca" Other NONE,
-    Load "load" Other NONE,
-    Store "store" Other NONE,
-    GetElementPtr "getelementptr" Other GEP,
-    Fence "fence" Other NONE,
-    CmpXchg "cmpxchg" Other NONE,
-    AtomicRmw "atomicrmw" Other NONE,
-    Trunc "trunc" Cast NO_WRAP,
-    ZExt "zext" Cast NNEG,
-    SExt "sext" Cast NONE,
-    FpToUi "fptoui" Cast NONE,
-    FpToSi "fptosi" Cast NONE,
-    UiToFp "uitofp" Cast NNEG,
-    SiToFp "sitofp" Cast NONE,
-    FpTrunc "fptrunc" Cast FAST,
-    FpExt "fpext" Cast FAST,
-    PtrToInt "ptrtoint" Cast NONE,
-    PtrToAddr "ptrtoaddr" Cast NONE,
-    IntToPtr "inttoptr" Cast NONE,
-    BitCast "bitcast" Cast NONE,
-    AddrSpaceCast "addrspacecast" Cast NONE,
-    CleanupPad "cleanuppad" Other NONE,
-    CatchPad "catchpad" Other NONE,
-    ICmp "icmp" Other SAMESIGN,
-    FCmp "fcmp" Other FAST,
-    Phi "phi" Other FAST,
-    Call "call" Other FAST,
-    Select "select" Other FAST,
-    VaArg "va_arg" Other NONE,
-    ExtractElement "extractelement" Other NONE,
-    InsertElement "insertelement" Other NONE,
-    ShuffleVector "shufflevector" Other NONE,
-    ExtractValue "extractvalue" Other NONE,
-    InsertValue "insertvalue" Other NONE,
-    LandingPad "landingpad" Other NONE,
-    Freeze "freeze" Other NONE,
+    terminator_opcodes: Terminator {
+        Ret "ret" NONE,
+        Br "br" NONE,
+        Switch "switch" NONE,
+        IndirectBr "indirectbr" NONE,
+        Invoke "invoke" NONE,
+        Resume "resume" NONE,
+        Unreachable "unreachable" NONE,
+        CleanupRet "cleanupret" NONE,
+        CatchRet "catchret" NONE,
+        CatchSwitch "catchswitch" NONE,
+        CallBr "callbr" NONE,
+    }
+    // The operators on integers that never have undefined behaviour.
+    int_opcodes: IntBinary {
+        Add "add" NO_WRAP 0,
+        Sub "sub" NO_WRAP 1,
+        Mul "mul" NO_WRAP 2,
+        Shl "shl" NO_WRAP 7,
+        LShr "lshr" EXACT 8,
+        AShr "ashr" EXACT 9,
+        And "and" NONE 10,
+        Or "or" DISJOINT 11,
+        Xor "xor" NONE 12,
+    }
+    division_opcodes: IntBinary {
+        UDiv "udiv" EXACT 3,
+        SDiv "sdiv" EXACT 4,
+        URem "urem" NONE 5,
+        SRem "srem" NONE 6,
+    }
+    float_opcodes: FloatBinary {
+        FAdd "fadd" FAST 0,
+        FSub "fsub" FAST 1,
+        FMul "fmul" FAST 2,
+        FDiv "fdiv" FAST 4,
+        FRem "frem" FAST 6,
+    }
+    cast_opcodes: Cast {
+        Trunc "trunc" NO_WRAP 0,
+        ZExt "zext" NNEG 1,
+        SExt "sext" NONE 2,
+        FpToUi "fptoui" NONE 3,
+        FpToSi "fptosi" NONE 4,
+        UiToFp "uitofp" NNEG 5,
+        SiToFp "sitofp" NONE 6,
+        FpTrunc "fptrunc" FAST 7,
+        FpExt "fpext" FAST 8,
+        PtrToInt "ptrtoint" NONE 9,
+        PtrToAddr "ptrtoaddr" NONE 13,
+        IntToPtr "inttoptr" NONE 10,
+        BitCast "bitcast" NONE 11,
+        AddrSpaceCast "addrspacecast" NONE 12,
+    }
+    // The other pure ones.
+    value_opcodes: Other {
+        FNeg "fneg" FAST,
+        GetElementPtr "getelementptr" GEP,
+        ICmp "icmp" SAMESIGN,
+        FCmp "fcmp" FAST,
+        Select "select" FAST,
+        ExtractElement "extractelement" NONE,
+        InsertElement "insertelement" NONE,
+        ShuffleVector "shufflevector" NONE,
+        ExtractValue "extractvalue" NONE,
+        InsertValue "insertvalue" NONE,
+        Freeze "freeze" NONE,
+    }
+    // These share nothing, so each is asked about everywhere.
+    special_opcodes: Other {
+        Alloca "alloca" NONE,
+        Load "load" NONE,
+        Store "store" NONE,
+        Fence "fence" NONE,
+        CmpXchg "cmpxchg" NONE,
+        AtomicRmw "atomicrmw" NONE,
+        VaArg "va_arg" NONE,
+        Phi "phi" FAST,
+        Call "call" FAST,
+        LandingPad "landingpad" NONE,
+        CatchPad "catchpad" NONE,
+        CleanupPad "cleanuppad" NONE,
+    }
 }
 
-/// A pattern for the opcodes that only compute a value from their operands, and never have undefined behaviour.
-/// With it a `match` needs no wildcard arm, so a new opcode has to be placed.
-#[rustfmt::skip]
+macro_rules! binary_opcodes {
+    () => {
+        int_opcodes!() | division_opcodes!() | float_opcodes!()
+    };
+}
+
+/// Those that only compute a value from their operands, and never have undefined behaviour.
 macro_rules! pure_opcodes {
     () => {
-        Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl | Opcode::LShr | Opcode::AShr
-            | Opcode::And | Opcode::Or | Opcode::Xor
-            | Opcode::FNeg | Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv | Opcode::FRem
-            | Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::FpTrunc | Opcode::FpExt
-            | Opcode::FpToUi | Opcode::FpToSi | Opcode::UiToFp | Opcode::SiToFp
-            | Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr | Opcode::BitCast | Opcode::AddrSpaceCast
-            | Opcode::GetElementPtr | Opcode::ICmp | Opcode::FCmp | Opcode::Select | Opcode::Freeze
-            | Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector
-            | Opcode::ExtractValue | Opcode::InsertValue
+        int_opcodes!() | float_opcodes!() | cast_opcodes!() | value_opcodes!()
     };
 }
-pub(crate) use pure_opcodes;
+
+/// All but the binary operators and the casts: each has an operand rule of its own.
+macro_rules! irregular_opcodes {
+    () => {
+        terminator_opcodes!() | value_opcodes!() | special_opcodes!()
+    };
+}
+
+pub(crate) use {binary_opcodes, irregular_opcodes, pure_opcodes};
 
 impl Opcode {
     #[inline]
-    pub fn class(self) -> OpcodeClass {
-        ROWS[self as usize].0
+    pub const fn class(self) -> OpcodeClass {
+        ROWS[self as usize].class
     }
 
     /// `phi`, `select` and `call` take theirs only when the result is floating point.
     #[inline]
     pub fn allowed_flags(self) -> Flags {
-        ROWS[self as usize].1
+        ROWS[self as usize].flags
+    }
+
+    /// What tells it from the others of its class in bitcode, where they share a kind of record.
+    #[inline]
+    pub const fn number(self) -> Option<u8> {
+        ROWS[self as usize].number
     }
 
     #[inline]
     pub fn is_terminator(self) -> bool {
-        self <= Self::CallBr
+        matches!(self, terminator_opcodes!())
     }
 
     #[inline]
     pub fn is_binary(self) -> bool {
-        matches!(self.class(), OpcodeClass::IntBinary | OpcodeClass::FloatBinary)
+        matches!(self, binary_opcodes!())
     }
 
     #[inline]
     pub fn is_cast(self) -> bool {
-        self.class() == OpcodeClass::Cast
+        matches!(self, cast_opcodes!())
     }
 
     #[inline]
@@ -156,7 +204,7 @@ impl Opcode {
     }
 
     pub fn is_division(self) -> bool {
-        matches!(self, Self::UDiv | Self::SDiv | Self::URem | Self::SRem)
+        matches!(self, division_opcodes!())
     }
 
     pub fn is_shift(self) -> bool {

@@ -104,15 +104,15 @@ impl Context {
     ) -> Result<Inferred> {
         use Opcode::*;
         let ty = match (opcode, operands, detail) {
-            (_, &[lhs, rhs], _) if opcode.class() == OpcodeClass::IntBinary => {
+            (int_opcodes!() | division_opcodes!(), &[lhs, rhs], _) => {
                 self.expect(lhs, self.is_int_or_int_vector(self.type_of(lhs)), "integers")?;
                 self.same_type(lhs, rhs)?
             }
-            (_, &[lhs, rhs], _) if opcode.class() == OpcodeClass::FloatBinary => {
+            (float_opcodes!(), &[lhs, rhs], _) => {
                 self.expect(lhs, self.is_fp_or_fp_vector(self.type_of(lhs)), "floats")?;
                 self.same_type(lhs, rhs)?
             }
-            (_, &[value], _) if opcode.is_cast() => {
+            (cast_opcodes!(), &[value], _) => {
                 self.check_cast(opcode, self.type_of(value), given)?;
                 given
             }
@@ -238,9 +238,16 @@ impl Context {
                 self.expect_blocks(blocks)?;
                 self.expect_type(parent, Type::TOKEN)?
             }
-            _ => {
+            (Ret | Br | Switch | IndirectBr | Resume | Unreachable | CatchRet | CleanupRet, ..) => {
                 self.check_exit(opcode, operands)?;
                 Type::VOID
+            }
+            // Each of these has its rule above.
+            (binary_opcodes!() | cast_opcodes!() | FNeg | ICmp | FCmp | Select | Freeze | Phi, ..)
+            | (Alloca | Load | Store | Fence | CmpXchg | AtomicRmw | GetElementPtr | VaArg, ..)
+            | (ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue, ..)
+            | (Call | Invoke | CallBr | LandingPad | CatchPad | CleanupPad | CatchSwitch, ..) => {
+                return Err(wrong_operands(operands));
             }
         };
         Ok(Inferred::Known(ty))
@@ -277,7 +284,7 @@ impl Context {
                 self.expect_type(pad, Type::TOKEN)?;
                 self.expect_blocks(&operands[1..])
             }
-            _ => Err(error!(Value, "cannot be made from these ", operands.len(), " operands")),
+            _ => Err(wrong_operands(operands)),
         }
     }
 
@@ -314,7 +321,7 @@ impl Context {
                     "types of one size that are no aggregates",
                 )
             }
-            _ => (false, "a cast opcode"),
+            binary_opcodes!() | irregular_opcodes!() => (false, "a cast opcode"),
         };
         ensure!(valid, Type, "expected ", wanted, ", got ", from, " to ", to);
         ensure!(
@@ -536,6 +543,11 @@ impl Context {
         ensure!(ty == self.type_of(rhs), Type, "expected operands of one type, got ", lhs, " and ", rhs);
         Ok(ty)
     }
+}
+
+#[cold]
+fn wrong_operands(operands: &[Value]) -> Error {
+    error!(Value, "cannot be made from these ", operands.len(), " operands")
 }
 
 fn check_ordering(opcode: Opcode, ordering: Option<AtomicOrdering>) -> Result<()> {

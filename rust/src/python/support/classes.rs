@@ -245,10 +245,8 @@ fn class_of_constant(ctx: &Context, constant: Constant) -> Maker {
 pub fn class_of_inst(opcode: Opcode) -> Maker {
     use Opcode::*;
     match opcode {
-        Add | FAdd | Sub | FSub | Mul | FMul | UDiv | SDiv | FDiv | URem | SRem | FRem | Shl | LShr
-        | AShr | And | Or | Xor => make::<PyBinaryOp>,
-        Trunc | ZExt | SExt | FpToUi | FpToSi | UiToFp | SiToFp | FpTrunc | FpExt | PtrToInt | PtrToAddr
-        | IntToPtr | BitCast | AddrSpaceCast => make::<PyCast>,
+        binary_opcodes!() => make::<PyBinaryOp>,
+        cast_opcodes!() => make::<PyCast>,
         FNeg => make::<PyUnaryOp>,
         ICmp => make::<PyICmp>,
         FCmp => make::<PyFCmp>,

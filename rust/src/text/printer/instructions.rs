@@ -108,13 +108,11 @@ impl Printer<'_> {
     fn operand_list(&mut self, inst: Inst, data: &InstData, operands: &[Value]) {
         use Opcode::*;
         match data.opcode {
-            Add | FAdd | Sub | FSub | Mul | FMul | UDiv | SDiv | FDiv | URem | SRem | FRem | Shl | LShr
-            | AShr | And | Or | Xor | ICmp | FCmp => {
+            binary_opcodes!() | ICmp | FCmp => {
                 self.typed_after(" ", operands[0]);
                 self.bare_after(", ", operands[1]);
             }
-            Trunc | ZExt | SExt | FpToUi | FpToSi | UiToFp | SiToFp | FpTrunc | FpExt | PtrToInt
-            | PtrToAddr | IntToPtr | BitCast | AddrSpaceCast => {
+            cast_opcodes!() => {
                 self.typed_after(" ", operands[0]);
                 self.type_after(" to ", data.ty);
             }

@@ -12,7 +12,7 @@ pub fn is_copyable(ctx: &Context, inst: Inst) -> bool {
     match ctx[inst].opcode {
         _ if ctx[inst].ty == Type::TOKEN => false,
         Call => !is_musttail(ctx, inst) && !NO_COPYING.iter().any(|&it| ctx.call_has(inst, it)),
-        pure_opcodes!() | UDiv | SDiv | URem | SRem | Phi => true,
+        pure_opcodes!() | division_opcodes!() | Phi => true,
         Alloca | Load | Store | Fence | CmpXchg | AtomicRmw | VaArg => true,
         Ret | Br | Switch | Unreachable => true,
         IndirectBr | Invoke | CallBr => false,

@@ -48,7 +48,8 @@ fn with_int(ctx: &mut Context, opcode: Opcode, x: Value, rhs: Value, constant: I
             // x * 0, x & 0 => 0
             Mul | And => Some(rhs),
             // x + 0, x - 0, x | 0, x ^ 0, x << 0, x >> 0 => x
-            _ => (!opcode.is_division()).then_some(x),
+            Add | Sub | Or | Xor | Shl | LShr | AShr => Some(x),
+            _ => None,
         };
     }
     match opcode {

@@ -39,11 +39,7 @@ impl Computation {
 /// Whether the result follows from the operands alone. A division may still trap.
 #[inline]
 pub fn is_computation(opcode: Opcode) -> bool {
-    use Opcode::*;
-    opcode.is_binary()
-        || opcode.is_cast()
-        || matches!(opcode, ICmp | FCmp | FNeg | Select | Freeze | GetElementPtr | ExtractValue | InsertValue)
-        || matches!(opcode, ExtractElement | InsertElement | ShuffleVector)
+    matches!(opcode, pure_opcodes!() | division_opcodes!())
 }
 
 /// Whether an instruction with constant operands may give way to what they fold to.
@@ -69,9 +65,18 @@ pub fn may_flush_denormals(ctx: &Context, inst: Inst) -> bool {
     use Opcode::*;
     let is_float = |ty: Type| ctx.is_fp_or_fp_vector(ty);
     let computes = match ctx[inst].opcode {
-        FAdd | FSub | FMul | FDiv | FRem | FCmp | FpExt | FpTrunc => true,
+        float_opcodes!() | FCmp => true,
+        cast_opcodes!() => {
+            ctx[inst].opcode != BitCast
+                && is_float(ctx[inst].ty)
+                && is_float(ctx.type_of(ctx.operand(inst, 0)))
+        }
         Call => ctx.call_args(inst).iter().any(|&it| is_float(ctx.type_of(it))),
-        _ => false,
+        FNeg | GetElementPtr | ICmp | Select | Freeze => false,
+        ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue => false,
+        int_opcodes!() | division_opcodes!() | terminator_opcodes!() => false,
+        Alloca | Load | Store | Fence | CmpXchg | AtomicRmw | VaArg | Phi => false,
+        LandingPad | CatchPad | CleanupPad => false,
     };
     let flushes = |attribute: &Attribute| {
         matches!(attribute, Attribute::String { key, value }

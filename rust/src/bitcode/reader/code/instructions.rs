@@ -53,7 +53,7 @@ impl Reader<'_, '_> {
             code::CAST => {
                 self.push_typed(record, draft)?;
                 self.give_type(record, draft)?;
-                operations::CASTS.member(record.take()?)?
+                operations::cast_opcode(record.take()?)?
             }
             code::UNARY => {
                 self.push_typed(record, draft)?;

@@ -113,7 +113,9 @@ impl Lowering<'_> {
             Opcode::FSub => ins.fsub(a, b),
             Opcode::FMul => ins.fmul(a, b),
             Opcode::FDiv => ins.fdiv(a, b),
-            _ => unreachable!("{opcode:?} is not binary"),
+            Opcode::FRem | cast_opcodes!() | irregular_opcodes!() => {
+                unreachable!("{opcode:?} has no operator")
+            }
         }
     }
 
@@ -146,7 +148,7 @@ impl Lowering<'_> {
             | Opcode::PtrToInt
             | Opcode::PtrToAddr
             | Opcode::IntToPtr => self.reinterpret(a, ty),
-            opcode => unreachable!("{opcode:?} was not legalised"),
+            binary_opcodes!() | irregular_opcodes!() => unreachable!("{:?} is no cast", data.opcode),
         }
     }
 

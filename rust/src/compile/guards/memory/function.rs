@@ -184,19 +184,20 @@ impl FunctionChecker<'_> {
                 self.escape(self.ctx.operand(inst, 0), inst);
             }
             Opcode::LandingPad => self.slots.landings.push(inst),
-            opcode if opcode.is_call() => self.visit_call(inst),
-            opcode if opcode.is_division() => self.flush_checks(),
-            opcode if opcode.is_terminator() => {
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => self.visit_call(inst),
+            division_opcodes!() => self.flush_checks(),
+            opcode @ (Opcode::Ret | Opcode::Resume | Opcode::Br) => {
                 self.flush_checks();
                 match opcode {
                     Opcode::Ret => self.visit_return(inst),
                     Opcode::Resume => self.slots.exits.push(inst),
-                    Opcode::Br => self.visit_branch(inst),
-                    _ => {}
+                    _ => self.visit_branch(inst),
                 }
             }
+            Opcode::Switch | Opcode::IndirectBr | Opcode::Unreachable => self.flush_checks(),
+            Opcode::CatchSwitch | Opcode::CatchRet | Opcode::CleanupRet => self.flush_checks(),
             Opcode::Fence | Opcode::VaArg => self.flush_checks(),
-            _ => {}
+            pure_opcodes!() | Opcode::Alloca | Opcode::Phi | Opcode::CatchPad | Opcode::CleanupPad => {}
         }
     }
 

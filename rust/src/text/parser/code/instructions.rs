@@ -52,10 +52,8 @@ impl Parser<'_, '_> {
                 draft.detail = Detail::FCmp(self.keyword()?);
                 self.pair(draft)?;
             }
-            Add | FAdd | Sub | FSub | Mul | FMul | UDiv | SDiv | FDiv | URem | SRem | FRem | Shl | LShr
-            | AShr | And | Or | Xor => self.pair(draft)?,
-            Trunc | ZExt | SExt | FpToUi | FpToSi | UiToFp | SiToFp | FpTrunc | FpExt | PtrToInt
-            | PtrToAddr | IntToPtr | BitCast | AddrSpaceCast => {
+            binary_opcodes!() => self.pair(draft)?,
+            cast_opcodes!() => {
                 if matches!(opcode, SiToFp | UiToFp) && self.has_fast_math(flags) {
                     return Err(crate::text::parser::newer::too_new(
                         at,

@@ -172,10 +172,12 @@ impl<'a, 'c> Widener<'a, 'c> {
             (Opcode::GetElementPtr | Opcode::ExtractValue | Opcode::ExtractElement, ..) => {
                 refuse("it computes with a type that vectors do not hold", inst)
             }
-            _ => {
+            (binary_opcodes!() | cast_opcodes!(), ..)
+            | (Opcode::FNeg | Opcode::ICmp | Opcode::FCmp | Opcode::Freeze, ..) => {
                 let operands = operands.iter().map(|&it| self.vector(it)).collect::<Attempt<Vec<_>>>()?;
                 Ok(self.e.build(opcode, ty, &operands, flags, detail))
             }
+            _ => refuse("an instruction has no vector form", inst),
         }
     }
 
