@@ -1,7 +1,5 @@
 //! Building the instructions that replace another. Nothing is checked, and what simplifies is not built.
 
-use std::ops::DerefMut;
-
 use super::simplify::stored::load_constant;
 use super::simplify::{Computation, simplify_computation};
 use crate::ir::*;
@@ -13,24 +11,23 @@ pub struct Rewriter<'a> {
     pub before: Inst,
 }
 
-impl Build for Rewriter<'_> {
-    type Value = Value;
-    type Inst = Inst;
-
-    fn context(&mut self) -> impl DerefMut<Target = Context> {
-        &mut *self.ctx
+impl Folding for Rewriter<'_> {
+    fn context_mut(&mut self) -> &mut Context {
+        self.ctx
     }
 
-    fn existing(&self, value: Value) -> Value {
-        value
-    }
-
-    fn build(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Value {
+    fn folded(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        operands: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Option<Value> {
         simplify_computation(self.ctx, self.layout, Computation { opcode, ty, flags, detail }, operands)
-            .unwrap_or_else(|| self.inst(opcode, ty, operands, flags, detail).into())
     }
 
-    fn inst(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Inst {
+    fn place(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Inst {
         Unchecked::before(self.ctx, self.before).inst(opcode, ty, operands, flags, detail)
     }
 }

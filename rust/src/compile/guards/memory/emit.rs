@@ -1,7 +1,5 @@
 //! The builder of the checks: 64-bit arithmetic, records' fields and the runtime's helpers.
 
-use std::ops::DerefMut;
-
 use smallvec::SmallVec;
 
 use crate::compile::objects::{self, field};
@@ -14,29 +12,27 @@ pub struct Emit<'c> {
     location: Option<Md>,
 }
 
-impl Build for Emit<'_> {
-    type Value = Value;
-    type Inst = Inst;
-
-    fn context(&mut self) -> impl DerefMut<Target = Context> {
-        &mut *self.ctx
+impl Folding for Emit<'_> {
+    fn context_mut(&mut self) -> &mut Context {
+        self.ctx
     }
 
-    fn existing(&self, value: Value) -> Value {
-        value
-    }
-
-    fn build(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Value {
-        if operands.iter().all(|&it| self.ctx.as_int(it).is_some()) {
-            let layout = self.ctx[self.module].props.data_layout.clone();
-            if let Some(folded) = fold::fold(self.ctx, &layout, opcode, ty, operands, flags, detail) {
-                return folded;
-            }
+    fn folded(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        operands: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Option<Value> {
+        if operands.iter().any(|&it| self.ctx.as_int(it).is_none()) {
+            return None;
         }
-        self.inst(opcode, ty, operands, flags, detail).into()
+        let layout = self.ctx[self.module].props.data_layout.clone();
+        fold::fold(self.ctx, &layout, opcode, ty, operands, flags, detail)
     }
 
-    fn inst(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Inst {
+    fn place(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Inst {
         let mut builder = Builder { location: self.location, ..Builder::new(self.ctx, self.position) };
         let inst = builder.insert(opcode, ty, operands, flags, detail);
         self.position = builder.position;

@@ -1,7 +1,5 @@
 //! The builder of the new code. It folds constants and no more, since the phis that it builds on are not yet whole.
 
-use std::ops::DerefMut;
-
 use super::{Attempt, refuse};
 use crate::ir::*;
 
@@ -12,21 +10,21 @@ pub struct Emitter<'a> {
     pub location: Option<Md>,
 }
 
-impl Build for Emitter<'_> {
-    type Value = Value;
-    type Inst = Inst;
-
-    fn context(&mut self) -> impl DerefMut<Target = Context> {
-        &mut *self.ctx
+impl Folding for Emitter<'_> {
+    fn context_mut(&mut self) -> &mut Context {
+        self.ctx
     }
 
-    fn existing(&self, value: Value) -> Value {
-        value
-    }
-
-    fn build(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Value {
+    fn folded(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        operands: &[Value],
+        flags: Flags,
+        detail: Detail,
+    ) -> Option<Value> {
         let is_plain = |&it: &Value| self.ctx.as_int(it).is_some() || self.ctx.as_float(it).is_some();
-        let folded = match (opcode, operands) {
+        match (opcode, operands) {
             (Opcode::Add | Opcode::Sub, &[a, b]) if self.ctx.is_zero(b) => Some(a),
             (Opcode::Add, &[a, b]) if self.ctx.is_zero(a) => Some(b),
             (Opcode::Mul | Opcode::UDiv, &[a, b]) if self.ctx.is_one_value(b) => Some(a),
@@ -35,11 +33,10 @@ impl Build for Emitter<'_> {
                 fold::fold(self.ctx, self.layout, opcode, ty, operands, flags, detail)
             }
             _ => None,
-        };
-        folded.unwrap_or_else(|| self.inst(opcode, ty, operands, flags, detail).into())
+        }
     }
 
-    fn inst(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Inst {
+    fn place(&mut self, opcode: Opcode, ty: Type, operands: &[Value], flags: Flags, detail: Detail) -> Inst {
         self.builder().insert(opcode, ty, operands, flags, detail)
     }
 }
