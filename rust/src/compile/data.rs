@@ -118,7 +118,7 @@ pub fn take_structors(ctx: &mut Context, module: Module, name: &str) -> Result<V
 }
 
 /// A part of a constant that is not all zeros.
-enum Piece<'a> {
+enum ConstantPiece<'a> {
     Bytes(&'a [u8]),
     Number(Int),
     Address(Address),
@@ -132,18 +132,18 @@ fn walk<'a>(
     layout: &DataLayout,
     value: Value,
     at: u64,
-    visit: &mut impl FnMut(u64, Piece<'a>),
+    visit: &mut impl FnMut(u64, ConstantPiece<'a>),
 ) {
     let ty = ctx.type_of(value);
     let operands = value.as_constant().map_or(&[][..], |constant| ctx.constant_operands(constant));
     let is_number = |&lane: &Value| !matches!(ctx.constant_kind(lane), Some(ConstantKind::Expr(_)));
     match ctx.constant_kind(value) {
         _ if ctx.is_zero(value) || ctx.is_undef_or_poison(value) => {}
-        Some(ConstantKind::Int(int)) => visit(at, Piece::Number(int.clone())),
+        Some(ConstantKind::Int(int)) => visit(at, ConstantPiece::Number(int.clone())),
         Some(ConstantKind::Float(it)) => {
-            visit(at, Piece::Number(Int::from_u128(it.format().bits(), it.bits())))
+            visit(at, ConstantPiece::Number(Int::from_u128(it.format().bits(), it.bits())))
         }
-        Some(ConstantKind::Data(bytes)) => visit(at, Piece::Bytes(bytes)),
+        Some(ConstantKind::Data(bytes)) => visit(at, ConstantPiece::Bytes(bytes)),
         Some(ConstantKind::Aggregate) if ctx.is_aggregate(ty) => {
             for (&element, index) in operands.iter().zip(0..) {
                 walk(ctx, layout, element, at + 8 * layout.offset_of(ctx, ty, index), visit);
@@ -160,9 +160,12 @@ fn walk<'a>(
             if expr.opcode == Opcode::Trunc
                 && let Some(Address { base: None, offset }) = Address::of(ctx, layout, operands[0]) =>
         {
-            visit(at, Piece::Number(Int::from_i64(64, offset).resize_unsigned(ctx.scalar_bits(ty))))
+            visit(at, ConstantPiece::Number(Int::from_i64(64, offset).resize_unsigned(ctx.scalar_bits(ty))))
         }
-        _ => visit(at, Address::of(ctx, layout, value).map_or(Piece::Computed(value), Piece::Address)),
+        _ => visit(
+            at,
+            Address::of(ctx, layout, value).map_or(ConstantPiece::Computed(value), ConstantPiece::Address),
+        ),
     }
 }
 
@@ -183,10 +186,10 @@ pub fn initial_value(ctx: &Context, variable: Global) -> (Vec<u8>, Vec<Reference
     let initializer = ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition");
     let (mut bytes, mut references) = (vec![0; size_and_align(ctx, variable).0 as usize], Vec::new());
     walk(ctx, ctx.layout_of(variable), initializer, 0, &mut |bit, piece| match piece {
-        Piece::Address(Address { base: Some(target), offset: addend }) => {
+        ConstantPiece::Address(Address { base: Some(target), offset: addend }) => {
             references.push(Reference { offset: bit / 8, target, addend, distance_bytes: None })
         }
-        Piece::Computed(value) => references.extend(as_distance(ctx, variable, bit / 8, value)),
+        ConstantPiece::Computed(value) => references.extend(as_distance(ctx, variable, bit / 8, value)),
         piece => write_piece(piece, &mut bytes, bit as usize),
     });
     (bytes, references)
@@ -196,7 +199,7 @@ pub fn holds_block_address(ctx: &Context, variable: Global) -> bool {
     let (initializer, mut holds) =
         (ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition"), false);
     walk(ctx, ctx.layout_of(variable), initializer, 0, &mut |_, piece| {
-        holds |= matches!(piece, Piece::Computed(it) if matches!(ctx.constant_kind(it), Some(ConstantKind::BlockAddress)));
+        holds |= matches!(piece, ConstantPiece::Computed(it) if matches!(ctx.constant_kind(it), Some(ConstantKind::BlockAddress)));
     });
     holds
 }
@@ -223,12 +226,14 @@ fn as_distance(ctx: &Context, variable: Global, offset: u64, value: Value) -> Op
 }
 
 /// Writes into the zeroed `bytes`, unless the piece depends on where something lies.
-fn write_piece(piece: Piece<'_>, bytes: &mut [u8], bit: usize) {
+fn write_piece(piece: ConstantPiece<'_>, bytes: &mut [u8], bit: usize) {
     match piece {
-        Piece::Bytes(data) => bytes[bit / 8..][..data.len()].copy_from_slice(data),
-        Piece::Number(int) => write_bits(&int, bytes, bit),
-        Piece::Address(Address { base: None, offset }) => write_bits(&Int::from_i64(64, offset), bytes, bit),
-        Piece::Address(_) | Piece::Computed(_) => {}
+        ConstantPiece::Bytes(data) => bytes[bit / 8..][..data.len()].copy_from_slice(data),
+        ConstantPiece::Number(int) => write_bits(&int, bytes, bit),
+        ConstantPiece::Address(Address { base: None, offset }) => {
+            write_bits(&Int::from_i64(64, offset), bytes, bit)
+        }
+        ConstantPiece::Address(_) | ConstantPiece::Computed(_) => {}
     }
 }
 
@@ -256,7 +261,7 @@ pub fn initialize_at_run_time(ctx: &mut Context, module: Module) -> Result<Optio
     {
         let initializer = ctx.global_operand(variable, GlobalSlot::Initializer).expect("a definition");
         walk(ctx, ctx.layout_of(variable), initializer, 0, &mut |bit, piece| {
-            if let Piece::Computed(value) = piece
+            if let ConstantPiece::Computed(value) = piece
                 && as_distance(ctx, variable, bit / 8, value).is_none()
             {
                 stores.push((variable, bit / 8, value));

@@ -52,12 +52,12 @@ pub struct Interpreted {
 }
 
 /// Owns an array in a program's memory.
-struct Array {
+struct OwnedArray {
     memory: Arc<ForkAware<Memory>>,
     block: ArrayBlock,
 }
 
-impl Drop for Array {
+impl Drop for OwnedArray {
     fn drop(&mut self) {
         self.memory.lock().into_iter().for_each(|mut memory| memory.release_array(self.block));
     }
@@ -176,7 +176,7 @@ impl Interpreted {
                 let mut memory = self.memory()?;
                 let event = run.resume(&mut memory);
                 for (block, span) in memory.take_new_arrays() {
-                    ArrayMemory::add(span, Box::new(Array { memory: self.memory.clone(), block }));
+                    ArrayMemory::add(span, Box::new(OwnedArray { memory: self.memory.clone(), block }));
                     arrays.push(block);
                 }
                 event.map_err(|stop| explain_run(*stop, run, &self.ctx, &memory))

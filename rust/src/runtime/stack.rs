@@ -33,12 +33,12 @@ pub struct StackGuard {
 
 pub(super) struct ThreadStack {
     /// All zeros until first needed.
-    bounds: Cell<Bounds>,
+    bounds: Cell<StackBounds>,
     misses: Cell<u32>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Bounds {
+pub(super) struct StackBounds {
     bottom: usize,
     /// The lowest address that is safe to use.
     pub limit: usize,
@@ -47,11 +47,11 @@ pub(super) struct Bounds {
 
 impl ThreadStack {
     pub const fn unmeasured() -> ThreadStack {
-        ThreadStack { bounds: Cell::new(Bounds { bottom: 0, limit: 0, top: 0 }), misses: Cell::new(0) }
+        ThreadStack { bounds: Cell::new(StackBounds { bottom: 0, limit: 0, top: 0 }), misses: Cell::new(0) }
     }
 
     #[inline]
-    pub fn bounds(&self) -> Bounds {
+    pub fn bounds(&self) -> StackBounds {
         if self.bounds.get().limit == 0 {
             self.bounds.set(measure());
         }
@@ -94,7 +94,7 @@ impl StackGuard {
 
     /// The safe bytes below `here`. On a stack that is not the thread's own, 0: nothing is known.
     #[inline]
-    fn room(&self, bounds: Bounds, here: usize) -> Option<usize> {
+    fn room(&self, bounds: StackBounds, here: usize) -> Option<usize> {
         if here.wrapping_sub(bounds.bottom) > bounds.top - bounds.bottom {
             return Some(0);
         }
@@ -128,7 +128,7 @@ pub(super) fn stack_address() -> usize {
 }
 
 #[cold]
-fn measure() -> Bounds {
+fn measure() -> StackBounds {
     let (top, size) = thread_stack().unwrap_or((stack_address(), 2 * RESERVE));
     let size = size.min(LARGEST_STACK);
     let bottom = top - size;
@@ -138,7 +138,7 @@ fn measure() -> Bounds {
             guard.window.store(0, Relaxed);
         }
     });
-    Bounds { bottom, limit: bottom + RESERVE.min(size / 2), top }
+    StackBounds { bottom, limit: bottom + RESERVE.min(size / 2), top }
 }
 
 /// The top and the size of the running thread's stack.

@@ -7,7 +7,7 @@ use crate::text::{SlotCache, render_parts};
 
 /// As much as applies: nothing for a fault of the module as a whole.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub struct Place {
+pub struct FaultPlace {
     pub global: Option<Global>,
     pub block: Option<Block>,
     pub inst: Option<Inst>,
@@ -16,7 +16,7 @@ pub struct Place {
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub error: Error,
-    pub place: Place,
+    pub place: FaultPlace,
 }
 
 /// A diagnostic as text, which outlives the IR. Names have their sigils: `@f`, `%entry`.

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::constants::strip_pointer_casts;
-use super::{Place, Verifier};
+use super::{FaultPlace, Verifier};
 use crate::ir::*;
 
 impl Verifier<'_> {
     pub(super) fn global(&mut self, global: Global) {
         let ctx = self.ctx;
-        self.place = Place { global: Some(global), ..Place::default() };
+        self.place = FaultPlace { global: Some(global), ..FaultPlace::default() };
         self.report(self.check_linkage(global));
         self.report(self.check_visibility(global));
         self.report(self.check_comdat(global));

@@ -36,7 +36,7 @@ mod signature;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use annotations::annotate;
-pub use diagnostic::{Description, Diagnostic, Place, describe};
+pub use diagnostic::{Description, Diagnostic, FaultPlace, describe};
 pub use located::verify_text;
 
 use crate::ir::*;
@@ -72,7 +72,7 @@ struct Verifier<'a> {
     layout: &'a DataLayout,
     checks_debug_info: bool,
     checks_dominance: bool,
-    place: Place,
+    place: FaultPlace,
     diagnostics: Vec<Diagnostic>,
     seen_constants: FxHashSet<Constant>,
     /// Attribute lists found to suit a function type.
@@ -99,7 +99,7 @@ impl<'a> Verifier<'a> {
             layout: &ctx[module].props.data_layout,
             checks_debug_info: false,
             checks_dominance: true,
-            place: Place::default(),
+            place: FaultPlace::default(),
             diagnostics: Vec::new(),
             seen_constants: FxHashSet::default(),
             valid_attributes: FxHashSet::default(),
@@ -141,7 +141,7 @@ impl<'a> Verifier<'a> {
 
     fn move_to(&mut self, inst: Inst) {
         self.place =
-            Place { global: self.ctx.function_of(inst), block: self.ctx[inst].block, inst: Some(inst) };
+            FaultPlace { global: self.ctx.function_of(inst), block: self.ctx[inst].block, inst: Some(inst) };
     }
 }
 

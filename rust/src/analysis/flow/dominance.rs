@@ -66,7 +66,7 @@ impl Dominance {
 }
 
 /// The part of the search tree that is processed so far. Nodes go by their preorder numbers.
-struct Forest {
+struct SearchForest {
     ancestor: Vec<u32>,
     /// The node of least semidominator on the path that `ancestor` skips.
     best: Vec<u32>,
@@ -74,7 +74,7 @@ struct Forest {
     path: Vec<u32>,
 }
 
-impl Forest {
+impl SearchForest {
     /// The node of least semidominator between `node` and the root of its tree, the root excluded.
     fn least_on_path(&mut self, node: u32) -> u32 {
         let mut top = node as usize;
@@ -107,7 +107,8 @@ fn immediate_dominators(successors: &Edges, predecessors: &Edges, root: u32) -> 
 
     let count = nodes.len();
     let own: Vec<u32> = (0..count as u32).collect();
-    let mut forest = Forest { ancestor: vec![NONE; count], best: own.clone(), semi: own, path: Vec::new() };
+    let mut forest =
+        SearchForest { ancestor: vec![NONE; count], best: own.clone(), semi: own, path: Vec::new() };
     let mut dominator = vec![0; count];
     // Linked lists of the nodes that share a semidominator.
     let (mut first_waiting, mut next_waiting) = (vec![NONE; count], vec![NONE; count]);

@@ -36,7 +36,7 @@ pub struct LoopInfo {
 }
 
 /// A loop while it is being found; inner ones are found first.
-struct Found {
+struct FoundLoop {
     header: u32,
     parent: Option<usize>,
     /// A loop around it, or itself: a union-find link to the outermost one known.
@@ -45,9 +45,9 @@ struct Found {
 }
 
 /// Walks back from each header's latches. Also gives each block's innermost loop.
-fn find_loops(dominators: &DominatorTree) -> (Vec<Found>, Vec<Option<usize>>) {
+fn find_loops(dominators: &DominatorTree) -> (Vec<FoundLoop>, Vec<Option<usize>>) {
     let (dominance, predecessors) = (dominators.dominance(), dominators.cfg().predecessor_edges());
-    let (mut found, mut innermost) = (Vec::<Found>::new(), vec![None; predecessors.node_count()]);
+    let (mut found, mut innermost) = (Vec::<FoundLoop>::new(), vec![None; predecessors.node_count()]);
     let reaching = |node| predecessors.of(node).iter().copied().filter(|&it| dominance.is_reachable(it));
     let mut pending = Vec::new();
     for &header in dominance.preorder().iter().rev() {
@@ -56,7 +56,7 @@ fn find_loops(dominators: &DominatorTree) -> (Vec<Found>, Vec<Option<usize>>) {
             continue;
         }
         let this = found.len();
-        found.push(Found { header, parent: None, outer: this, size: 1 });
+        found.push(FoundLoop { header, parent: None, outer: this, size: 1 });
         innermost[header as usize] = Some(this);
         while let Some(node) = pending.pop() {
             let Some(mut inner) = innermost[node as usize] else {

@@ -9,7 +9,7 @@ use crate::ir::{AttrKind, Attribute, Context, Global, Inst};
 
 /// What is known of one symbol.
 #[derive(Clone, Copy, Default)]
-struct Facts {
+struct SymbolFacts {
     /// The argument from which on it writes through none.
     first_read_only: Option<usize>,
     writes_to_stdout: bool,
@@ -17,10 +17,10 @@ struct Facts {
     descriptor: Option<u8>,
 }
 
-fn facts(name: &[u8]) -> Facts {
-    let reads_from = |first| Facts { first_read_only: Some(first), ..Facts::default() };
-    let printing = |facts| Facts { writes_to_stdout: true, ..facts };
-    let stream = |descriptor| Facts { descriptor: Some(descriptor), ..Facts::default() };
+fn facts(name: &[u8]) -> SymbolFacts {
+    let reads_from = |first| SymbolFacts { first_read_only: Some(first), ..SymbolFacts::default() };
+    let printing = |facts| SymbolFacts { writes_to_stdout: true, ..facts };
+    let stream = |descriptor| SymbolFacts { descriptor: Some(descriptor), ..SymbolFacts::default() };
     match name {
         b"atof" | b"atoi" | b"atol" | b"fopen" | b"write" => reads_from(0),
         _ if name == crate::ir::ndarray::RAISE.as_bytes() => reads_from(0),
@@ -30,13 +30,13 @@ fn facts(name: &[u8]) -> Facts {
         b"memcpy" | b"memmove" | b"strcat" | b"strcpy" | b"strncpy" => reads_from(1),
         b"fprintf" | b"snprintf" | b"sprintf" => reads_from(1),
         b"printf" | b"puts" => printing(reads_from(0)),
-        b"putchar" | b"vprintf" | b"wprintf" | b"__printf_chk" => printing(Facts::default()),
+        b"putchar" | b"vprintf" | b"wprintf" | b"__printf_chk" => printing(SymbolFacts::default()),
         // `std::cout` and `std::wcout`
-        b"_ZSt4cout" | b"_ZSt5wcout" => printing(Facts::default()),
+        b"_ZSt4cout" | b"_ZSt5wcout" => printing(SymbolFacts::default()),
         // The second names are Darwin's.
         b"stdout" | b"__stdoutp" => printing(stream(1)),
         b"stderr" | b"__stderrp" => stream(2),
-        _ => Facts::default(),
+        _ => SymbolFacts::default(),
     }
 }
 

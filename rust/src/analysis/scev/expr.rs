@@ -75,7 +75,7 @@ impl Kind {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Node {
+struct ExprNode {
     kind: Kind,
     bits: u32,
     operands: Operands,
@@ -93,13 +93,13 @@ struct Summary {
 }
 
 #[derive(Default)]
-pub(super) struct Arena {
-    nodes: IndexMap<Node, Summary, FxBuildHasher>,
+pub(super) struct ExprArena {
+    nodes: IndexMap<ExprNode, Summary, FxBuildHasher>,
     constants: IndexSet<Int, FxBuildHasher>,
 }
 
 impl ScalarEvolution {
-    fn read<T>(&self, e: Scev, get: impl FnOnce(&Node, &Summary) -> T) -> Option<T> {
+    fn read<T>(&self, e: Scev, get: impl FnOnce(&ExprNode, &Summary) -> T) -> Option<T> {
         self.arena.borrow().nodes.get_index(e.0 as usize).map(|(node, summary)| get(node, summary))
     }
 
@@ -199,10 +199,10 @@ impl ScalarEvolution {
         if summary.size >= MAX_SIZE || summary.depth >= MAX_DEPTH {
             return Scev::UNCOMPUTABLE;
         }
-        self.insert(Node { kind, bits, operands: operands.into() }, summary)
+        self.insert(ExprNode { kind, bits, operands: operands.into() }, summary)
     }
 
-    fn insert(&self, node: Node, below: Summary) -> Scev {
+    fn insert(&self, node: ExprNode, below: Summary) -> Scev {
         let summary = Summary { size: below.size + 1, depth: below.depth + 1, ..below };
         Scev(self.arena.borrow_mut().nodes.insert_full(node, summary).0 as u32)
     }
@@ -231,7 +231,7 @@ impl Solver<'_> {
             scope: value.as_inst().and_then(|inst| self.placed(self.ctx[inst].block?)),
             ..Summary::default()
         };
-        self.insert(Node { kind: Kind::Unknown(value), bits, operands: Operands::new() }, summary)
+        self.insert(ExprNode { kind: Kind::Unknown(value), bits, operands: Operands::new() }, summary)
     }
 
     /// Whether it has one value throughout a run of the loop.

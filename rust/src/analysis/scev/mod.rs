@@ -81,7 +81,7 @@ pub struct ScalarEvolution {
     pub layout: DataLayout,
     pub dominators: DominatorTree,
     pub loops: LoopInfo,
-    arena: RefCell<expr::Arena>,
+    arena: RefCell<expr::ExprArena>,
     values: Memo<Value, Scev>,
     scoped: Memo<(Scev, Option<Loop>), Scev>,
     offsets: Memo<Scev, (Int, Scev)>,

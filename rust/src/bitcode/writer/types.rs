@@ -8,14 +8,14 @@ use crate::bitcode::format::operations::SIMPLE_TYPES;
 use crate::ir::*;
 
 #[derive(Clone, Copy)]
-enum Entry {
+enum TypeEntry {
     Type(Type),
     /// A vector of `i32` with this shape, which the context may lack.
     Mask(u32, bool),
 }
 
 pub struct Types {
-    entries: Vec<Entry>,
+    entries: Vec<TypeEntry>,
     /// By the type's index.
     numbers: Vec<Option<u32>>,
     masks: FxHashMap<(u32, bool), u64>,
@@ -41,7 +41,7 @@ impl Writer<'_> {
                 stack.push((part, self.ctx[part].kind.parts()));
             } else {
                 numbers[ty.index()] = Some(entries.len() as u32);
-                entries.push(Entry::Type(*ty));
+                entries.push(TypeEntry::Type(*ty));
                 stack.pop();
             }
         }
@@ -52,7 +52,7 @@ impl Writer<'_> {
         self.ty(Type::I32);
         let Types { entries, masks, .. } = &mut self.types;
         *masks.entry((len, scalable)).or_insert_with(|| {
-            entries.push(Entry::Mask(len, scalable));
+            entries.push(TypeEntry::Mask(len, scalable));
             entries.len() as u64 - 1
         })
     }
@@ -62,8 +62,8 @@ impl Writer<'_> {
         self.out.record(ty::COUNT, &[self.types.entries.len() as u64]);
         for entry in std::mem::take(&mut self.types.entries) {
             match entry {
-                Entry::Type(ty) => self.type_record(ty),
-                Entry::Mask(len, scalable) => {
+                TypeEntry::Type(ty) => self.type_record(ty),
+                TypeEntry::Mask(len, scalable) => {
                     let lane = self.ty(Type::I32);
                     self.out.record(ty::VECTOR, &[len.into(), lane, scalable.into()]);
                 }

@@ -17,7 +17,7 @@ pub struct CFunctionType {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Scalar {
+enum CScalar {
     Integer(usize),
     Pointer,
     Float(usize),
@@ -28,24 +28,24 @@ enum Scalar {
     },
 }
 
-impl Scalar {
+impl CScalar {
     fn is_float(self) -> bool {
-        matches!(self, Scalar::Float(_) | Scalar::Vector | Scalar::Unusual { is_float: true })
+        matches!(self, CScalar::Float(_) | CScalar::Vector | CScalar::Unusual { is_float: true })
     }
 }
 
-fn scalars(shape: &Shape) -> Vec<(usize, Scalar)> {
-    fn add(shape: &Shape, offset: usize, found: &mut Vec<(usize, Scalar)>) {
+fn scalars(shape: &Shape) -> Vec<(usize, CScalar)> {
+    fn add(shape: &Shape, offset: usize, found: &mut Vec<(usize, CScalar)>) {
         use FloatFormat::*;
         let scalar = match &shape.kind {
             _ if shape.size == 0 || found.len() == MOST_COMPARED => return,
             ShapeKind::Void => return,
-            ShapeKind::Int(1 | 8 | 16 | 32 | 64) => Scalar::Integer(shape.size),
-            ShapeKind::Float(Float | Double | X86Fp80 | Fp128) => Scalar::Float(shape.size),
-            ShapeKind::Int(_) => Scalar::Unusual { is_float: false },
-            ShapeKind::Float(Half | BFloat | PpcFp128) => Scalar::Unusual { is_float: true },
-            ShapeKind::Pointer => Scalar::Pointer,
-            ShapeKind::Vector(..) => Scalar::Vector,
+            ShapeKind::Int(1 | 8 | 16 | 32 | 64) => CScalar::Integer(shape.size),
+            ShapeKind::Float(Float | Double | X86Fp80 | Fp128) => CScalar::Float(shape.size),
+            ShapeKind::Int(_) => CScalar::Unusual { is_float: false },
+            ShapeKind::Float(Half | BFloat | PpcFp128) => CScalar::Unusual { is_float: true },
+            ShapeKind::Pointer => CScalar::Pointer,
+            ShapeKind::Vector(..) => CScalar::Vector,
             ShapeKind::Array(item, count) => {
                 return (0..MOST_COMPARED.min(*count))
                     .for_each(|at| add(item, offset + at * item.size, found));
@@ -64,9 +64,9 @@ fn scalars(shape: &Shape) -> Vec<(usize, Scalar)> {
 /// The same scalars in the same places, however they are nested. Signs don't matter.
 fn is_same(declared: &Shape, given: &Shape) -> bool {
     let (ours, theirs) = (scalars(declared), scalars(given));
-    let has_stand_in = ours.iter().any(|it| matches!(it.1, Scalar::Vector | Scalar::Unusual { .. }));
+    let has_stand_in = ours.iter().any(|it| matches!(it.1, CScalar::Vector | CScalar::Unusual { .. }));
     // Such a struct travels in memory, whatever it holds.
-    let is_opaque = given.size > 32 && theirs.iter().all(|it| it.1 == Scalar::Integer(1));
+    let is_opaque = given.size > 32 && theirs.iter().all(|it| it.1 == CScalar::Integer(1));
     let is_stood_in_for =
         has_stand_in && (given.item_count().is_some() || theirs.iter().all(|it| it.1.is_float()));
     (is_stood_in_for && given.size >= declared.size)
@@ -126,7 +126,7 @@ impl CFunctionType {
             );
         }
         // As written, two `long double`s are a complex result, and no struct of ctypes is returned so.
-        let long_double = Scalar::Float(16);
+        let long_double = CScalar::Float(16);
         let is_complex = scalars(&given.result) == [(0, long_double), (16, long_double)];
         if is_as_written && !(is_complex && cfg!(target_arch = "x86_64")) {
             return Some(true);

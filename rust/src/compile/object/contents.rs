@@ -81,7 +81,7 @@ pub enum SymbolKind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum SymbolPlace {
     Undefined,
     Common { align: u64 },
     At(SectionId, u64),
@@ -92,7 +92,7 @@ pub struct Symbol {
     pub kind: SymbolKind,
     pub binding: Binding,
     pub visibility: Visibility,
-    pub place: Place,
+    pub place: SymbolPlace,
     pub size: u64,
     /// Mach-O's `n_desc`, beside what the other fields say.
     pub description: u16,
@@ -100,7 +100,7 @@ pub struct Symbol {
 
 impl Symbol {
     pub fn new(name: &[u8], kind: SymbolKind, binding: Binding) -> Symbol {
-        let (visibility, place) = (Visibility::Default, Place::Undefined);
+        let (visibility, place) = (Visibility::Default, SymbolPlace::Undefined);
         Symbol { name: name.into(), kind, binding, visibility, place, size: 0, description: 0 }
     }
 
@@ -195,14 +195,16 @@ impl Contents {
     ) -> u64 {
         let start = self.append(section, bytes, size, align);
         let symbol = &mut self.symbols[symbol.0];
-        (symbol.place, symbol.size) = (Place::At(section, start), size);
+        (symbol.place, symbol.size) = (SymbolPlace::At(section, start), size);
         self.sections[section.0].has_code |= symbol.kind == SymbolKind::Function;
         start
     }
 
     /// Where a symbol that this object defines lies.
     pub fn place_of(&self, symbol: SymbolId) -> (SectionId, u64) {
-        let Place::At(section, offset) = self.symbols[symbol.0].place else { unreachable!("a definition") };
+        let SymbolPlace::At(section, offset) = self.symbols[symbol.0].place else {
+            unreachable!("a definition")
+        };
         (section, offset)
     }
 

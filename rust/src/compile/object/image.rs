@@ -50,7 +50,7 @@ pub fn image(
     with_host(ctx, module, opt_level, |env| {
         let (codes, isa) = (cranelift::generate(env, &functions)?, &**env.isa);
         let contents = Contents::new(Format::Elf, isa);
-        let mut writer = Writer { ctx, contents, exports, symbols: FxHashMap::default() };
+        let mut writer = ImageWriter { ctx, contents, exports, symbols: FxHashMap::default() };
         let placed = writer.add_codes(&codes, isa.function_alignment().preferred);
         variables.iter().for_each(|&variable| writer.add_variable(variable));
         add_unwind_tables(&mut writer.contents, isa, &placed)?;
@@ -76,14 +76,14 @@ pub fn assembly(ctx: &Context, module: Module, opt_level: u8, functions: &[Globa
     })
 }
 
-struct Writer<'a> {
+struct ImageWriter<'a> {
     ctx: &'a Context,
     contents: Contents,
     exports: &'a [(&'a str, Global)],
     symbols: FxHashMap<Referent, SymbolId>,
 }
 
-impl Writer<'_> {
+impl ImageWriter<'_> {
     fn symbol(&mut self, target: &Referent) -> SymbolId {
         if let Some(&known) = self.symbols.get(target) {
             return known;

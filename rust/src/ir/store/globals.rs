@@ -1,6 +1,6 @@
 //! Records of modules, globals, arguments and blocks, and the writes that make and end them.
 
-use super::names::symbol_table::Symbols;
+use super::names::symbol_table::SymbolTable;
 use super::tracker::Change;
 use super::uses::Operands;
 use crate::ir::*;
@@ -12,7 +12,7 @@ pub struct ModuleData {
     pub first: Option<Global>,
     pub last: Option<Global>,
     pub detached_globals: usize,
-    pub(super) symbols: Symbols,
+    pub(super) symbols: SymbolTable,
     /// The transaction that already holds a copy of `props`.
     saved_in: Option<u64>,
 }
@@ -31,7 +31,7 @@ pub struct GlobalData {
     /// The entry block.
     pub first: Option<Block>,
     pub last: Option<Block>,
-    pub(super) symbols: Symbols,
+    pub(super) symbols: SymbolTable,
     pub(super) operands: Operands,
     pub(super) first_use: Option<Use>,
     pub(super) name: Option<Name>,
@@ -113,7 +113,7 @@ impl Context {
             arguments: Box::default(),
             first: None,
             last: None,
-            symbols: Symbols::default(),
+            symbols: SymbolTable::default(),
             operands,
             first_use: None,
             name: None,

@@ -38,7 +38,7 @@ enum Solving {
 
 /// The values of a model, `None` if there is no model, or why that is not known.
 #[derive(FromPyObject)]
-enum Answer {
+enum SolverAnswer {
     Unknown(String),
     Known(Option<Vec<BigUint>>),
 }
@@ -47,9 +47,11 @@ impl Solver for Py<PyAny> {
     fn solve(&mut self, Query { text, names, time }: Query) -> Reply {
         let number = |value: BigUint| Int::from_biguint(value.bits().max(1) as u32, value);
         match Python::attach(|py| self.call1(py, (text, names, time.as_secs_f64()))?.extract(py)) {
-            Ok(Answer::Unknown(why)) => Reply::Unknown(why),
-            Ok(Answer::Known(Some(values))) => Reply::Satisfiable(values.into_iter().map(number).collect()),
-            Ok(Answer::Known(None)) => Reply::Unsatisfiable,
+            Ok(SolverAnswer::Unknown(why)) => Reply::Unknown(why),
+            Ok(SolverAnswer::Known(Some(values))) => {
+                Reply::Satisfiable(values.into_iter().map(number).collect())
+            }
+            Ok(SolverAnswer::Known(None)) => Reply::Unsatisfiable,
             Err(error) => resume_unwind(Box::new(Failure::Raised(error))),
         }
     }

@@ -8,18 +8,18 @@ use crate::text::{parse_attribute, print_attribute};
 use crate::verify::annotate;
 
 #[derive(Clone, Copy)]
-enum Slot {
+enum AttributeSlot {
     Own,
     Result,
     Parameter(usize),
 }
 
-fn spell(ctx: &Context, owner: Value, slot: Slot) -> Vec<Text> {
+fn spell(ctx: &Context, owner: Value, slot: AttributeSlot) -> Vec<Text> {
     let list = ctx.attribute_list(owner);
     let set = match slot {
-        Slot::Own => list.function,
-        Slot::Result => list.ret,
-        Slot::Parameter(index) => list.param(index),
+        AttributeSlot::Own => list.function,
+        AttributeSlot::Result => list.ret,
+        AttributeSlot::Parameter(index) => list.param(index),
     };
     ctx[set].iter().map(|attribute| print_attribute(ctx, attribute).into()).collect()
 }
@@ -37,7 +37,7 @@ fn read_words(iterable: &Bound<'_, PyAny>) -> PyResult<Vec<Text>> {
     Ok(words)
 }
 
-fn assign(ctx: &mut Context, owner: Value, changes: &[(Slot, Vec<Text>)]) -> Result<()> {
+fn assign(ctx: &mut Context, owner: Value, changes: &[(AttributeSlot, Vec<Text>)]) -> Result<()> {
     annotate(ctx, owner, |ctx| {
         for (slot, words) in changes {
             let attributes =
@@ -58,9 +58,9 @@ fn assign(ctx: &mut Context, owner: Value, changes: &[(Slot, Vec<Text>)]) -> Res
                 "an attribute is given twice, with different values"
             );
             ctx.edit_attributes(owner, |_, list| match *slot {
-                Slot::Own => list.function = set,
-                Slot::Result => list.ret = set,
-                Slot::Parameter(index) => {
+                AttributeSlot::Own => list.function = set,
+                AttributeSlot::Result => list.ret = set,
+                AttributeSlot::Parameter(index) => {
                     list.params.resize(list.params.len().max(index + 1), AttrSet::EMPTY);
                     list.params[index] = set;
                 }
@@ -70,9 +70,9 @@ fn assign(ctx: &mut Context, owner: Value, changes: &[(Slot, Vec<Text>)]) -> Res
     })
 }
 
-fn parameter(ctx: &Context, argument: Argument) -> (Value, Slot) {
+fn parameter(ctx: &Context, argument: Argument) -> (Value, AttributeSlot) {
     let function = ctx[argument].function.expect("Python sees no placeholder");
-    (function.into(), Slot::Parameter(ctx[argument].index as usize))
+    (function.into(), AttributeSlot::Parameter(ctx[argument].index as usize))
 }
 
 macro_rules! attribute_sets {
@@ -104,17 +104,17 @@ macro_rules! attribute_sets {
 
 attribute_sets! {
     PyFunction attributes set_attributes "Its function attributes, such as `nounwind`. Assignable."
-        |_, function| (Value::from(function), Slot::Own);
+        |_, function| (Value::from(function), AttributeSlot::Own);
     PyFunction return_attributes set_return_attributes "The attributes of its result. Assignable."
-        |_, function| (Value::from(function), Slot::Result);
+        |_, function| (Value::from(function), AttributeSlot::Result);
     PyArgument attributes set_attributes "Its attributes, such as `noalias` or `align 8`. Assignable."
         |ctx, argument| parameter(ctx, argument);
     PyGlobalVariable attributes set_attributes "Its attributes, such as `\"key\"=\"value\"`. Assignable."
-        |_, variable| (Value::from(variable), Slot::Own);
+        |_, variable| (Value::from(variable), AttributeSlot::Own);
     PyCallBase attributes set_attributes "The function attributes on the call itself. Assignable."
-        |_, call| (Value::from(call), Slot::Own);
+        |_, call| (Value::from(call), AttributeSlot::Own);
     PyCallBase return_attributes set_return_attributes "The attributes of its result. Assignable."
-        |_, call| (Value::from(call), Slot::Result);
+        |_, call| (Value::from(call), AttributeSlot::Result);
 }
 
 #[pymethods]
@@ -124,7 +124,7 @@ impl PyCallBase {
     fn arg_attributes<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyTuple>> {
         let sets = slf.ask(|ctx, call| {
             let indices = 0..ctx.call_args(call).len();
-            indices.map(|index| spell(ctx, call.into(), Slot::Parameter(index))).collect::<Vec<_>>()
+            indices.map(|index| spell(ctx, call.into(), AttributeSlot::Parameter(index))).collect::<Vec<_>>()
         })?;
         PyTuple::new(slf.py(), sets.cast::<PyTuple>()?.iter().map(as_set).collect::<PyResult<Vec<_>>>()?)
     }
@@ -133,7 +133,7 @@ impl PyCallBase {
     fn set_arg_attributes(slf: &Bound<'_, Self>, sets: &Bound<'_, PyAny>) -> PyResult<()> {
         let mut changes = Vec::new();
         for_each_item(sets, "arg_attributes", |set| {
-            read_words(set).map(|words| changes.push((Slot::Parameter(changes.len()), words)))
+            read_words(set).map(|words| changes.push((AttributeSlot::Parameter(changes.len()), words)))
         })?;
         slf.edit(|ctx, call| {
             let count = ctx.call_args(call).len();

@@ -7,23 +7,23 @@ use crate::runtime::StackGuard;
 use crate::runtime::fork::ForkSafe;
 
 /// Slots are used again, and never freed.
-struct Slot {
+struct GuardSlot {
     guard: AtomicPtr<StackGuard>,
-    older: Option<&'static Slot>,
+    older: Option<&'static GuardSlot>,
 }
 
-static NEWEST: AtomicPtr<Slot> = AtomicPtr::new(std::ptr::null_mut());
-static VACANT: ForkSafe<Vec<&'static Slot>> = ForkSafe::new(Vec::new());
+static NEWEST: AtomicPtr<GuardSlot> = AtomicPtr::new(std::ptr::null_mut());
+static VACANT: ForkSafe<Vec<&'static GuardSlot>> = ForkSafe::new(Vec::new());
 /// How many walks are under way.
 static WALKERS: AtomicUsize = AtomicUsize::new(0);
 
-fn newest() -> Option<&'static Slot> {
+fn newest() -> Option<&'static GuardSlot> {
     // SAFETY: null, or a slot that was leaked.
     unsafe { NEWEST.load(SeqCst).as_ref() }
 }
 
 /// A guard is in the list while this lives.
-pub struct Watch(&'static Slot);
+pub struct Watch(&'static GuardSlot);
 
 impl Watch {
     /// # Safety
@@ -31,8 +31,8 @@ impl Watch {
     pub unsafe fn new(guard: &StackGuard) -> Watch {
         let slot = VACANT.with(|vacant| {
             vacant.pop().unwrap_or_else(|| {
-                let slot: &'static Slot =
-                    Box::leak(Box::new(Slot { guard: AtomicPtr::default(), older: newest() }));
+                let slot: &'static GuardSlot =
+                    Box::leak(Box::new(GuardSlot { guard: AtomicPtr::default(), older: newest() }));
                 NEWEST.store(std::ptr::from_ref(slot).cast_mut(), SeqCst);
                 slot
             })

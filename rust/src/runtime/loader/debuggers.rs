@@ -17,9 +17,9 @@ const REGISTER: u32 = 1;
 const UNREGISTER: u32 = 2;
 
 #[repr(C)]
-struct Link {
-    next: AtomicPtr<Link>,
-    previous: AtomicPtr<Link>,
+struct ListLink {
+    next: AtomicPtr<ListLink>,
+    previous: AtomicPtr<ListLink>,
     object: usize,
     size: u64,
 }
@@ -28,8 +28,8 @@ struct Link {
 struct Descriptor {
     version: u32,
     action: AtomicU32,
-    relevant: AtomicPtr<Link>,
-    first: AtomicPtr<Link>,
+    relevant: AtomicPtr<ListLink>,
+    first: AtomicPtr<ListLink>,
 }
 
 #[unsafe(export_name = "__jit_debug_descriptor")]
@@ -50,19 +50,20 @@ extern "C" fn stop_for_debugger() {
 /// Held while the list changes.
 static LIST: ForkSafe<()> = ForkSafe::new(());
 
-fn announce(action: u32, link: *mut Link) {
+fn announce(action: u32, link: *mut ListLink) {
     DESCRIPTOR.relevant.store(link, SeqCst);
     DESCRIPTOR.action.store(action, SeqCst);
     stop_for_debugger();
 }
 
 /// An object that is on the list while this lives.
-pub(super) struct Entry(std::sync::Arc<(Link, Vec<u8>)>);
+pub(super) struct Entry(std::sync::Arc<(ListLink, Vec<u8>)>);
 
 impl Entry {
     fn new(object: Vec<u8>) -> Entry {
         let (address, size) = (object.as_ptr().expose_provenance(), object.len() as u64);
-        let link = Link { next: AtomicPtr::default(), previous: AtomicPtr::default(), object: address, size };
+        let link =
+            ListLink { next: AtomicPtr::default(), previous: AtomicPtr::default(), object: address, size };
         let entry = Entry((link, object).into());
         LIST.with(|()| {
             let (link, first) = (&entry.0.0, DESCRIPTOR.first.load(SeqCst));

@@ -13,7 +13,7 @@ use std::alloc::Layout;
 use object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, elf};
 
-use self::relocations::{Fault, Reach, STUB_SIZE};
+use self::relocations::{RelocationFault, STUB_SIZE, SymbolAddresses};
 use self::unwind_tables::Registration;
 use super::kept_pointers::Residence;
 use super::{Pages, Resident, StackGuard, Stop, enter};
@@ -62,10 +62,10 @@ impl Image {
     /// `resolve` gives the address of each symbol that the object lacks.
     pub fn load(object: &[u8], resolve: &dyn Fn(&[u8]) -> Option<usize>) -> Result<Image> {
         let file = File::parse(object).map_err(unreadable)?;
-        let placement = Placement::new(&file)?;
+        let placement = ImageLayout::new(&file)?;
         let pages = Pages::new(placement.code.layout()?, placement.data.layout()?)?;
         let mut loader = Loader { code: vec![0; placement.code.size], pages, placement, ifuncs: Vec::new() };
-        let mut symbols = vec![Reach::default()];
+        let mut symbols = vec![SymbolAddresses::default()];
         for symbol in file.symbols() {
             symbols.push(loader.place_symbol(&symbol, resolve)?);
         }
@@ -94,7 +94,11 @@ impl Image {
 
     /// By index, the address of each section of the object that this was loaded from, if it has one.
     fn section_addresses(&self, file: &File<'_>) -> Result<Vec<Option<usize>>> {
-        Ok(Placement::new(file)?.sections.iter().map(|place| Some((*place)?.address(&self.pages))).collect())
+        Ok(ImageLayout::new(file)?
+            .sections
+            .iter()
+            .map(|place| Some((*place)?.address(&self.pages)))
+            .collect())
     }
 
     pub fn set_program(&self, program: std::sync::Weak<dyn Resident>) {
@@ -130,27 +134,27 @@ fn is_ifunc(symbol: &Symbol<'_>) -> bool {
 }
 
 #[derive(Clone, Copy)]
-enum Place {
+enum PageOffset {
     Code(usize),
     Data(usize),
 }
 
-impl Place {
+impl PageOffset {
     fn address(self, pages: &Pages) -> usize {
         match self {
-            Place::Code(offset) => pages.code_address() + offset,
-            Place::Data(offset) => pages.data_address() + offset,
+            PageOffset::Code(offset) => pages.code_address() + offset,
+            PageOffset::Data(offset) => pages.data_address() + offset,
         }
     }
 }
 
 #[derive(Default)]
-struct Part {
+struct Area {
     size: usize,
     align: usize,
 }
 
-impl Part {
+impl Area {
     /// The offset of a new piece.
     fn reserve(&mut self, size: u64, align: u64) -> usize {
         let align = align.max(1) as usize;
@@ -171,18 +175,18 @@ impl Part {
 }
 
 /// Where everything goes. The data starts with a slot for each symbol.
-struct Placement {
-    code: Part,
-    data: Part,
+struct ImageLayout {
+    code: Area,
+    data: Area,
     /// By index; `None` for a section that only tools read.
-    sections: Vec<Option<Place>>,
+    sections: Vec<Option<PageOffset>>,
     /// The offsets of the next stub, and of the word through which it jumps.
     next_stub: (usize, usize),
 }
 
-impl Placement {
-    fn new(file: &File<'_>) -> Result<Placement> {
-        let (mut code, mut data) = (Part::default(), Part::default());
+impl ImageLayout {
+    fn new(file: &File<'_>) -> Result<ImageLayout> {
+        let (mut code, mut data) = (Area::default(), Area::default());
         let stubs = file.symbols().filter(|symbol| symbol.is_undefined() || is_ifunc(symbol)).count();
         data.reserve((WORD * file.elf_symbol_table().len()) as u64, WORD as u64);
         let first_jump = data.reserve((WORD * stubs) as u64, WORD as u64);
@@ -202,17 +206,17 @@ impl Placement {
             let size = section.size() + if is_unwind_table(&section) { 4 } else { 0 };
             sections[section.index().0] = match (has(elf::SHF_ALLOC), has(elf::SHF_EXECINSTR)) {
                 (false, _) => None,
-                (true, true) => Some(Place::Code(code.reserve(size, section.align()))),
-                (true, false) => Some(Place::Data(data.reserve(size, section.align()))),
+                (true, true) => Some(PageOffset::Code(code.reserve(size, section.align()))),
+                (true, false) => Some(PageOffset::Data(data.reserve(size, section.align()))),
             };
         }
         let first_stub = code.reserve((STUB_SIZE * stubs) as u64, STUB_SIZE as u64);
-        Ok(Placement { code, data, sections, next_stub: (first_stub, first_jump) })
+        Ok(ImageLayout { code, data, sections, next_stub: (first_stub, first_jump) })
     }
 }
 
 struct Loader {
-    placement: Placement,
+    placement: ImageLayout,
     pages: Pages,
     /// The code is finished here, and then copied to its pages.
     code: Vec<u8>,
@@ -220,28 +224,28 @@ struct Loader {
 }
 
 impl Loader {
-    fn address(&self, place: Place) -> usize {
+    fn address(&self, place: PageOffset) -> usize {
         place.address(&self.pages)
     }
 
-    fn bytes_from(&mut self, place: Place) -> &mut [u8] {
+    fn bytes_from(&mut self, place: PageOffset) -> &mut [u8] {
         match place {
-            Place::Code(offset) => &mut self.code[offset..],
-            Place::Data(offset) => &mut self.pages.data()[offset..],
+            PageOffset::Code(offset) => &mut self.code[offset..],
+            PageOffset::Data(offset) => &mut self.pages.data()[offset..],
         }
     }
 
     /// Returns the word's address.
     fn set_word(&mut self, offset: usize, value: usize) -> usize {
         self.pages.data()[offset..][..WORD].copy_from_slice(&value.to_le_bytes());
-        self.address(Place::Data(offset))
+        self.address(PageOffset::Data(offset))
     }
 
     /// Returns its address, and that of the word through which it jumps.
     fn add_stub(&mut self, target: usize) -> Result<(usize, usize)> {
         let (stub, jump) = self.placement.next_stub;
         self.placement.next_stub = (stub + STUB_SIZE, jump + WORD);
-        let (address, slot) = (self.address(Place::Code(stub)), self.set_word(jump, target));
+        let (address, slot) = (self.address(PageOffset::Code(stub)), self.set_word(jump, target));
         relocations::write_stub(&mut self.code[stub..], address, slot)
             .map_err(|_| error!(Unsupported, "the module's code is too far from its data"))?;
         Ok((address, slot))
@@ -251,7 +255,7 @@ impl Loader {
         &mut self,
         symbol: &Symbol<'_>,
         resolve: &dyn Fn(&[u8]) -> Option<usize>,
-    ) -> Result<Reach> {
+    ) -> Result<SymbolAddresses> {
         let name = name_of(symbol);
         ensure!(
             !symbol.is_common(),
@@ -273,15 +277,15 @@ impl Loader {
             let (code, slot) = self.add_stub(0)?;
             self.ifuncs.push(IndirectFunction { resolver: std::mem::replace(&mut address, code), slot });
         }
-        Ok(Reach { address, slot: self.set_word(WORD * symbol.index().0, address), stub })
+        Ok(SymbolAddresses { address, slot: self.set_word(WORD * symbol.index().0, address), stub })
     }
 
     fn copy_section(
         &mut self,
         file: &File<'_>,
         section: &Section<'_>,
-        place: Place,
-        symbols: &[Reach],
+        place: PageOffset,
+        symbols: &[SymbolAddresses],
     ) -> Result<()> {
         let (start, content) = (self.address(place), section.data().map_err(unreadable)?);
         let bytes = &mut self.bytes_from(place)[..content.len()];
@@ -297,10 +301,10 @@ impl Loader {
                     let name =
                         file.symbol_by_index(object::SymbolIndex(index)).map_or(&[][..], |it| name_of(&it));
                     match fault {
-                        Fault::TooFar => {
+                        RelocationFault::TooFar => {
                             error!(Link, name, " lies too far away for the code that refers to it")
                         }
-                        Fault::Unknown => error!(
+                        RelocationFault::Unknown => error!(
                             Unsupported,
                             "the loader lacks ELF's relocation ",
                             kind,

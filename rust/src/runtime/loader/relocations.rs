@@ -8,7 +8,7 @@ pub const STUB_SIZE: usize = 16;
 
 /// The addresses by which code may reach a symbol.
 #[derive(Clone, Copy, Default)]
-pub struct Reach {
+pub struct SymbolAddresses {
     pub address: usize,
     /// A word near the code that holds `address`.
     pub slot: usize,
@@ -16,13 +16,19 @@ pub struct Reach {
     pub stub: Option<usize>,
 }
 
-pub enum Fault {
+pub enum RelocationFault {
     TooFar,
     Unknown,
 }
 
 /// Changes the start of `bytes`, which will lie at `place`.
-pub fn apply(kind: u32, bytes: &mut [u8], place: usize, symbol: Reach, addend: i64) -> Result<(), Fault> {
+pub fn apply(
+    kind: u32,
+    bytes: &mut [u8],
+    place: usize,
+    symbol: SymbolAddresses,
+    addend: i64,
+) -> Result<(), RelocationFault> {
     if IS_X86 {
         x86_64(kind, bytes, place, symbol, addend)
     } else {
@@ -31,8 +37,8 @@ pub fn apply(kind: u32, bytes: &mut [u8], place: usize, symbol: Reach, addend: i
 }
 
 /// Writes code, to lie at `place`, that jumps to the address in `slot`.
-pub fn write_stub(bytes: &mut [u8], place: usize, slot: usize) -> Result<(), Fault> {
-    let slot = Reach { address: slot, ..Reach::default() };
+pub fn write_stub(bytes: &mut [u8], place: usize, slot: usize) -> Result<(), RelocationFault> {
+    let slot = SymbolAddresses { address: slot, ..SymbolAddresses::default() };
     if IS_X86 {
         let jump_via_rip = [0xff, 0x25];
         bytes[..2].copy_from_slice(&jump_via_rip);
@@ -44,17 +50,23 @@ pub fn write_stub(bytes: &mut [u8], place: usize, slot: usize) -> Result<(), Fau
     aarch64(elf::R_AARCH64_LDST64_ABS_LO12_NC, &mut bytes[4..], place + 4, slot, 0)
 }
 
-fn put_64(bytes: &mut [u8], value: i64) -> Result<(), Fault> {
+fn put_64(bytes: &mut [u8], value: i64) -> Result<(), RelocationFault> {
     bytes[..8].copy_from_slice(&value.to_le_bytes());
     Ok(())
 }
 
-fn put_32(bytes: &mut [u8], value: i64) -> Result<(), Fault> {
-    bytes[..4].copy_from_slice(&i32::try_from(value).map_err(|_| Fault::TooFar)?.to_le_bytes());
+fn put_32(bytes: &mut [u8], value: i64) -> Result<(), RelocationFault> {
+    bytes[..4].copy_from_slice(&i32::try_from(value).map_err(|_| RelocationFault::TooFar)?.to_le_bytes());
     Ok(())
 }
 
-fn x86_64(kind: u32, bytes: &mut [u8], place: usize, symbol: Reach, addend: i64) -> Result<(), Fault> {
+fn x86_64(
+    kind: u32,
+    bytes: &mut [u8],
+    place: usize,
+    symbol: SymbolAddresses,
+    addend: i64,
+) -> Result<(), RelocationFault> {
     /// As `R_X86_64_REX_GOTPCRELX`, after a prefix of APX.
     const CODE_4_GOTPCRELX: u32 = 43;
     let distance = |to: usize| (to as i64).wrapping_add(addend).wrapping_sub(place as i64);
@@ -68,16 +80,22 @@ fn x86_64(kind: u32, bytes: &mut [u8], place: usize, symbol: Reach, addend: i64)
         elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX | CODE_4_GOTPCRELX => {
             put_32(bytes, distance(symbol.slot))
         }
-        _ => Err(Fault::Unknown),
+        _ => Err(RelocationFault::Unknown),
     }
 }
 
-fn aarch64(kind: u32, bytes: &mut [u8], place: usize, symbol: Reach, addend: i64) -> Result<(), Fault> {
+fn aarch64(
+    kind: u32,
+    bytes: &mut [u8],
+    place: usize,
+    symbol: SymbolAddresses,
+    addend: i64,
+) -> Result<(), RelocationFault> {
     let target = (symbol.address as i64).wrapping_add(addend);
     let distance = target.wrapping_sub(place as i64);
     let signed_field = |value: i64, bits: u32| match value >> (bits - 1) {
         0 | -1 => Ok(value as u32 & ((1 << bits) - 1)),
-        _ => Err(Fault::TooFar),
+        _ => Err(RelocationFault::TooFar),
     };
     let split_field = |value: i64| signed_field(value, 21).map(|bits| (bits & 3) << 29 | (bits >> 2) << 5);
     let page_of = |address: i64| split_field((address >> 12) - (place as i64 >> 12));
@@ -98,7 +116,7 @@ fn aarch64(kind: u32, bytes: &mut [u8], place: usize, symbol: Reach, addend: i64
         elf::R_AARCH64_LDST32_ABS_LO12_NC => within_page(target, 2),
         elf::R_AARCH64_LDST64_ABS_LO12_NC => within_page(target, 3),
         elf::R_AARCH64_LDST128_ABS_LO12_NC => within_page(target, 4),
-        _ => return Err(Fault::Unknown),
+        _ => return Err(RelocationFault::Unknown),
     };
     bytes.iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, field)| *byte |= field);
     Ok(())

@@ -12,7 +12,7 @@ use crate::text::lexer::Kind;
 
 /// Where attributes stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum AttributePlace {
     Function,
     /// In `attributes #0 = { ... }`, where alignments are written with `=`.
     Group,
@@ -67,7 +67,7 @@ impl<'a> Parser<'a, '_> {
 
     /// The attributes of a parameter, an argument or a result.
     #[inline(always)]
-    pub(super) fn value_attributes(&mut self, place: Place) -> Parsed<AttrSet> {
+    pub(super) fn value_attributes(&mut self, place: AttributePlace) -> Parsed<AttrSet> {
         if self.may_be_keyword() || self.at(Kind::String) {
             self.some_value_attributes(place)
         } else {
@@ -75,7 +75,7 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    fn some_value_attributes(&mut self, place: Place) -> Parsed<AttrSet> {
+    fn some_value_attributes(&mut self, place: AttributePlace) -> Parsed<AttrSet> {
         let start = self.token.start;
         let mut attributes = std::mem::take(&mut self.groups.scratch);
         attributes.clear();
@@ -95,7 +95,7 @@ impl<'a> Parser<'a, '_> {
     #[inline]
     pub(super) fn trailing_attributes(&mut self) -> Parsed<Trailing> {
         let mut trailing = Trailing::default();
-        let mut attributes = self.function_attributes(Place::Function, &mut trailing.groups)?;
+        let mut attributes = self.function_attributes(AttributePlace::Function, &mut trailing.groups)?;
         if !attributes.is_empty() {
             trailing.align = take_alignment(&mut attributes);
             trailing.set = self.ctx.attr_set(attributes);
@@ -104,11 +104,15 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline]
-    fn function_attributes(&mut self, place: Place, groups: &mut impl Extend<u32>) -> Parsed<Vec<Attribute>> {
+    fn function_attributes(
+        &mut self,
+        place: AttributePlace,
+        groups: &mut impl Extend<u32>,
+    ) -> Parsed<Vec<Attribute>> {
         let mut attributes = Vec::new();
         let mut memory = MemoryEffects::UNKNOWN;
         loop {
-            if place == Place::Function && self.at(Kind::AttributeGroup) {
+            if place == AttributePlace::Function && self.at(Kind::AttributeGroup) {
                 groups.extend([self.take().number as u32]);
             } else if let Some(allowed) = old_memory_attribute(self.word()) {
                 memory = memory.intersect(allowed);
@@ -135,7 +139,7 @@ impl<'a> Parser<'a, '_> {
         let group = self.expect_token(Kind::AttributeGroup)?;
         self.expect(Kind::Equals)?;
         self.expect(Kind::OpenBrace)?;
-        let attributes = self.function_attributes(Place::Group, &mut Vec::new())?;
+        let attributes = self.function_attributes(AttributePlace::Group, &mut Vec::new())?;
         if !self.eat(Kind::CloseBrace) {
             return Err(self.unexpected("a function attribute or `}`"));
         }
@@ -182,7 +186,7 @@ impl<'a> Parser<'a, '_> {
 
     /// The next attribute, if one comes.
     #[inline]
-    pub(super) fn attribute(&mut self, place: Place) -> Parsed<Option<Attribute>> {
+    pub(super) fn attribute(&mut self, place: AttributePlace) -> Parsed<Option<Attribute>> {
         if self.at(Kind::String) {
             let key = self.string()?.into();
             let value = if self.eat(Kind::Equals) { self.string()?.into() } else { Text::default() };
@@ -192,15 +196,15 @@ impl<'a> Parser<'a, '_> {
             return Ok(None);
         }
         let Some(kind) = AttrKind::from_name(self.token.text) else {
-            let is_old = place == Place::Parameter && self.eat_word("nocapture");
+            let is_old = place == AttributePlace::Parameter && self.eat_word("nocapture");
             return Ok(is_old.then_some(OLD_NOCAPTURE));
         };
         let (fits, noun) = match place {
-            Place::Function | Place::Group => {
+            AttributePlace::Function | AttributePlace::Group => {
                 (kind.fits_function() || kind == AttrKind::Alignment, "a function")
             }
-            Place::Parameter => (kind.fits_parameter(), "a parameter"),
-            Place::Return => (kind.fits_return(), "a result"),
+            AttributePlace::Parameter => (kind.fits_parameter(), "a parameter"),
+            AttributePlace::Return => (kind.fits_return(), "a result"),
         };
         if !fits {
             return fail(self.token.start, format!("`{}` is not an attribute of {noun}", kind.name()));
@@ -213,7 +217,7 @@ impl<'a> Parser<'a, '_> {
             return Ok(Some(Attribute::Flag(kind)));
         }
         let bare = match kind {
-            AttrKind::Alignment | AttrKind::StackAlignment if place == Place::Group => {
+            AttrKind::Alignment | AttrKind::StackAlignment if place == AttributePlace::Group => {
                 self.expect(Kind::Equals)?;
                 true
             }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::attributes::Place;
+use super::attributes::AttributePlace;
 use super::error::{Parsed, fail};
 use super::{ParseError, Parser, all_or_nothing, located};
 use crate::ir::*;
@@ -28,9 +28,9 @@ pub fn parse_type(ctx: &mut Context, source: &[u8]) -> Result<Type, ParseError> 
 pub fn parse_attribute(ctx: &mut Context, source: &[u8]) -> Result<Attribute> {
     let read = |parser: &mut Parser| {
         let place = match AttrKind::from_name(parser.word()) {
-            Some(kind) if kind.fits_function() => Place::Function,
-            Some(kind) if kind.fits_return() => Place::Return,
-            _ => Place::Parameter,
+            Some(kind) if kind.fits_function() => AttributePlace::Function,
+            Some(kind) if kind.fits_return() => AttributePlace::Return,
+            _ => AttributePlace::Parameter,
         };
         parser.attribute(place)?.map_or_else(|| fail(0, ""), Ok)
     };

@@ -3,7 +3,7 @@
 use super::slots::globals_in_order;
 use crate::ir::*;
 
-struct Finder<'a> {
+struct StructFinder<'a> {
     ctx: &'a Context,
     structs: Vec<Type>,
     seen_types: Vec<bool>,
@@ -19,7 +19,7 @@ pub(super) fn structs_in_order(ctx: &Context, module: Module) -> Vec<Type> {
     if !ctx.all_types().any(|ty| ctx[ty].kind.struct_name().is_some()) {
         return Vec::new();
     }
-    let mut finder = Finder {
+    let mut finder = StructFinder {
         ctx,
         structs: Vec::new(),
         seen_types: vec![false; ctx.type_bound()],
@@ -40,7 +40,7 @@ fn is_new(seen: &mut [bool], id: impl Id) -> bool {
     !std::mem::replace(&mut seen[id.index()], true)
 }
 
-impl Finder<'_> {
+impl StructFinder<'_> {
     fn global(&mut self, global: Global) {
         let ctx = self.ctx;
         let props = &ctx[global].props;

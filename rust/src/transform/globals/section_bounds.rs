@@ -31,7 +31,7 @@ pub fn defined(ctx: &Context, module: Module) -> impl Iterator<Item = Global> {
 }
 
 #[derive(Default)]
-struct Section {
+struct BoundedSection {
     /// Each with whether it is the end.
     bounds: Vec<(Global, bool)>,
     members: Vec<Global>,
@@ -39,7 +39,7 @@ struct Section {
 
 /// A variable that others can name leaves an alias.
 pub fn define_section_bounds(ctx: &mut Context, module: Module) -> Result<()> {
-    let mut sections: IndexMap<Text, Section> = IndexMap::new();
+    let mut sections: IndexMap<Text, BoundedSection> = IndexMap::new();
     for bound in defined(ctx, module).filter(|&it| ctx.is_used(it)) {
         let (name, is_end) = bound_of(ctx, bound).expect("it is a bound");
         sections.entry(name.into()).or_default().bounds.push((bound, is_end));
@@ -55,7 +55,11 @@ pub fn define_section_bounds(ctx: &mut Context, module: Module) -> Result<()> {
     sections.values().try_for_each(|section| join(ctx, module, section))
 }
 
-fn join(ctx: &mut Context, module: Module, Section { bounds, members }: &Section) -> Result<()> {
+fn join(
+    ctx: &mut Context,
+    module: Module,
+    BoundedSection { bounds, members }: &BoundedSection,
+) -> Result<()> {
     let (mut parts, mut offsets, mut size, mut greatest_align) = (Vec::new(), Vec::new(), 0u64, Align::ONE);
     for &member in members {
         let (layout, props) = (ctx.layout_of(member), &ctx[member].props);

@@ -8,7 +8,7 @@ pub(super) const CONSTRUCTORS: &[u8] = b"llvm.global_ctors";
 pub(super) const DESTRUCTORS: &[u8] = b"llvm.global_dtors";
 const LAST_PRIORITY: u64 = 65535;
 
-struct Role {
+struct StartupList {
     list: &'static [u8],
     /// `None` comes before every priority.
     priority: Option<u64>,
@@ -16,10 +16,10 @@ struct Role {
     is_reversed: bool,
 }
 
-fn role_of(section: &[u8]) -> Option<Role> {
+fn role_of(section: &[u8]) -> Option<StartupList> {
     let section = str::from_utf8(section).ok()?;
     if section == ".preinit_array" {
-        return Some(Role { list: CONSTRUCTORS, priority: None, is_reversed: false });
+        return Some(StartupList { list: CONSTRUCTORS, priority: None, is_reversed: false });
     }
     let families = [
         (".init_array", CONSTRUCTORS, false),
@@ -33,7 +33,7 @@ fn role_of(section: &[u8]) -> Option<Role> {
         let rest = section.strip_prefix(family).filter(|it| it.is_empty() || it.starts_with(['.', ',']))?;
         let number = rest.strip_prefix('.').and_then(|digits| digits.parse::<u16>().ok()).map(u64::from);
         let priority = number.map_or(LAST_PRIORITY, |it| if is_reversed { LAST_PRIORITY - it } else { it });
-        Some(Role { list, priority: Some(priority), is_reversed })
+        Some(StartupList { list, priority: Some(priority), is_reversed })
     })
 }
 
@@ -45,7 +45,7 @@ pub(super) fn is_in_startup_section(ctx: &Context, global: Global) -> bool {
 pub fn list_startup_sections(ctx: &mut Context, module: Module) -> Result<()> {
     let with_role = |it: Global| Some((it, role_of(ctx[it].props.section.as_deref()?)?));
     let variables = ctx.globals_of_kind(module, GlobalKind::Variable).filter(|&it| !ctx.is_declaration(it));
-    let mut found: Vec<(Global, Role)> = variables.filter_map(with_role).collect();
+    let mut found: Vec<(Global, StartupList)> = variables.filter_map(with_role).collect();
     found.sort_by_key(|(_, role)| role.priority);
     for list in [CONSTRUCTORS, DESTRUCTORS] {
         let mut entries = Vec::new();

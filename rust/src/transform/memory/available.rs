@@ -25,7 +25,7 @@ pub struct Provider {
 pub type Sources = SmallVec<[(Option<Block>, Provider); 2]>;
 
 /// A load, or anything that may write.
-struct Event {
+struct MemoryEvent {
     inst: Inst,
     /// What it writes, and what a plain load reads. It is kept once the instruction's operands are final.
     reach: Option<Reach>,
@@ -41,7 +41,7 @@ pub struct AvailableValues<'a> {
     layout: &'a DataLayout,
     cfg: &'a Cfg,
     aliases: AliasAnalysis,
-    events: IdMap<Block, Vec<Event>>,
+    events: IdMap<Block, Vec<MemoryEvent>>,
 }
 
 fn is_load_or_write(ctx: &Context, inst: Inst) -> bool {
@@ -58,7 +58,7 @@ impl<'a> AvailableValues<'a> {
         let of_block = |block| {
             ctx.insts(block)
                 .filter(|&it| is_load_or_write(ctx, it))
-                .map(|inst| Event { inst, reach: None })
+                .map(|inst| MemoryEvent { inst, reach: None })
                 .collect()
         };
         Self {
@@ -83,7 +83,8 @@ impl<'a> AvailableValues<'a> {
 
     /// For a settled plain load: a source on every path to it, or `None`.
     pub fn sources(&mut self, ctx: &mut Context, home: Block, position: usize) -> Option<Sources> {
-        let Event { inst: load, reach: Some(Reach::Only(ref wanted)) } = self.events[home][position] else {
+        let MemoryEvent { inst: load, reach: Some(Reach::Only(ref wanted)) } = self.events[home][position]
+        else {
             return None;
         };
         let wanted = wanted.clone();
@@ -133,7 +134,7 @@ fn examine(
     ctx: &mut Context,
     layout: &DataLayout,
     aliases: &mut AliasAnalysis,
-    event: &Event,
+    event: &MemoryEvent,
     wanted: &Footprint,
     ty: Type,
 ) -> Finding {
@@ -191,7 +192,7 @@ pub fn recent_value(
         if !is_load_or_write(ctx, at) {
             continue;
         }
-        match examine(ctx, layout, aliases, &Event { inst: at, reach: None }, &wanted, ty) {
+        match examine(ctx, layout, aliases, &MemoryEvent { inst: at, reach: None }, &wanted, ty) {
             Finding::Nothing => {}
             Finding::Clobbered => return None,
             Finding::Found(source) => return Some(source.value).filter(|&it| ctx.type_of(it) == ty),

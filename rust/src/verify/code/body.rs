@@ -8,7 +8,7 @@ use crate::verify::metadata::Locations;
 use crate::verify::{Verifier, is_token_like};
 
 /// What is learnt of a function on the way through it.
-pub(super) struct Body {
+pub(super) struct BodyFacts {
     pub function: Global,
     /// Many functions never need it.
     tree: OnceCell<DominatorTree>,
@@ -24,7 +24,7 @@ pub(super) struct Body {
     pub controls_convergence: bool,
 }
 
-impl Body {
+impl BodyFacts {
     pub fn tree(&self, ctx: &Context) -> &DominatorTree {
         self.tree.get_or_init(|| DominatorTree::new(ctx, self.function))
     }
@@ -32,7 +32,7 @@ impl Body {
 
 impl Verifier<'_> {
     pub fn body(&mut self, function: Global) {
-        let mut body = Body {
+        let mut body = BodyFacts {
             function,
             tree: OnceCell::new(),
             predecessors: Vec::new(),
@@ -49,7 +49,7 @@ impl Verifier<'_> {
         }
     }
 
-    fn block(&mut self, body: &mut Body, block: Block) {
+    fn block(&mut self, body: &mut BodyFacts, block: Block) {
         let ctx = self.ctx;
         self.place.block = Some(block);
         body.predecessors.clear();
@@ -78,7 +78,7 @@ impl Verifier<'_> {
         }
     }
 
-    fn instruction(&mut self, body: &mut Body, inst: Inst) {
+    fn instruction(&mut self, body: &mut BodyFacts, inst: Inst) {
         let ctx = self.ctx;
         let (opcode, operands) = (ctx[inst].opcode, ctx.operands(inst));
         // Every later rule relies on these two.
@@ -112,7 +112,7 @@ impl Verifier<'_> {
     }
 
     #[inline]
-    fn check_dominance(&self, body: &Body, definition: Inst, user: Inst, index: usize) -> Result<()> {
+    fn check_dominance(&self, body: &BodyFacts, definition: Inst, user: Inst, index: usize) -> Result<()> {
         let ctx = self.ctx;
         let is_just_above = ctx[definition].block == ctx[user].block
             && ctx[user].opcode != Opcode::Phi
@@ -128,10 +128,10 @@ impl Verifier<'_> {
         Err(fault!("{}, defined in {}, does not dominate this use", name, home))
     }
 
-    fn check_phi(&self, body: &mut Body, phi: Inst) -> Result<()> {
+    fn check_phi(&self, body: &mut BodyFacts, phi: Inst) -> Result<()> {
         let ctx = self.ctx;
         require!(!is_token_like(ctx, ctx[phi].ty), "a phi cannot be of type {}", ctx[phi].ty);
-        let Body { predecessors, incoming, .. } = body;
+        let BodyFacts { predecessors, incoming, .. } = body;
         incoming.clear();
         incoming.extend(ctx.incoming(phi).map(|(value, block)| (block, value)));
         incoming.sort_unstable();

@@ -1,6 +1,6 @@
 //! Calls: their attributes, operand bundles, inline asm and `musttail`.
 
-use super::body::Body;
+use super::body::BodyFacts;
 use crate::ir::intrinsics::is_target_intrinsic;
 use crate::ir::*;
 use crate::verify::constants::strip_inbounds_offsets;
@@ -37,7 +37,7 @@ const SINGLE_BUNDLES: [&[u8]; 10] = [
 ];
 
 impl<'a> Verifier<'a> {
-    pub(super) fn call(&mut self, body: &mut Body, call: Inst) {
+    pub(super) fn call(&mut self, body: &mut BodyFacts, call: Inst) {
         let ctx = self.ctx;
         let Detail::Call { function_type, site, tail } = ctx[call].detail else { return };
         let (site, callee) = (&ctx[site], ctx.callee(call));

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::body::Body;
+use super::body::BodyFacts;
 use crate::analysis::dominance::Dominance;
 use crate::analysis::graph::Edges;
 use crate::ir::Opcode::*;
@@ -46,7 +46,7 @@ impl Verifier<'_> {
     }
 
     /// A pad, `resume`, `catchret` or `cleanupret`.
-    pub(super) fn check_handling(&self, body: &mut Body, inst: Inst) -> Result<()> {
+    pub(super) fn check_handling(&self, body: &mut BodyFacts, inst: Inst) -> Result<()> {
         let ctx = self.ctx;
         let opcode = ctx[inst].opcode;
         let has_personality = ctx.global_operand(body.function, GlobalSlot::Personality).is_some();
@@ -134,7 +134,7 @@ impl Verifier<'_> {
     }
 
     /// The rules that rest on how the pads nest, once each pad has passed by itself.
-    pub(super) fn funclets(&mut self, body: &Body) {
+    pub(super) fn funclets(&mut self, body: &BodyFacts) {
         let pads = &body.funclet_pads;
         if pads.is_empty() {
             return;

@@ -1,6 +1,6 @@
 //! Calls of intrinsics: their signatures, and what they ask of the code around them.
 
-use super::body::Body;
+use super::body::BodyFacts;
 use crate::ir::Intrinsic::*;
 use crate::ir::attributes::payload::VScaleRange;
 use crate::ir::*;
@@ -9,7 +9,12 @@ use crate::verify::{Verifier, has_opcode};
 
 impl Verifier<'_> {
     /// A call of a function whose name starts with `llvm.`.
-    pub(super) fn check_intrinsic_call(&mut self, body: &mut Body, call: Inst, callee: Global) -> Result<()> {
+    pub(super) fn check_intrinsic_call(
+        &mut self,
+        body: &mut BodyFacts,
+        call: Inst,
+        callee: Global,
+    ) -> Result<()> {
         let ctx = self.ctx;
         let (args, ty) = (ctx.call_args(call), ctx[callee].props.value_type);
         require!(
@@ -115,7 +120,7 @@ impl Verifier<'_> {
     /// Those that reach into a stack frame.
     fn check_frame_intrinsic(
         &mut self,
-        body: &mut Body,
+        body: &mut BodyFacts,
         intrinsic: Intrinsic,
         call: Inst,
         args: &[Value],

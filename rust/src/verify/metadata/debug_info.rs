@@ -6,7 +6,7 @@ use super::Locations;
 use crate::ir::NodeKind::*;
 use crate::ir::*;
 use crate::verify::chains::Chains;
-use crate::verify::{Place, Verifier};
+use crate::verify::{FaultPlace, Verifier};
 
 /// The value of the flag "Debug Info Version" without which LLVM drops debug info.
 const VERSION: u64 = 3;
@@ -24,7 +24,7 @@ impl Verifier<'_> {
     /// The `!dbg` attachments of a global, and all the debug info in its body.
     pub fn global_debug_info(&mut self, global: Global, info: &mut DebugInfo) {
         let ctx = self.ctx;
-        self.place = Place { global: Some(global), ..Place::default() };
+        self.place = FaultPlace { global: Some(global), ..FaultPlace::default() };
         for (index, md) in debug_attachments(ctx, global).enumerate() {
             self.reach(md, Locations::Allowed);
             self.report(self.check_description(global, md, index, info));

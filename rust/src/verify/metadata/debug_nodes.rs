@@ -22,7 +22,7 @@ const CONFLICTING_FLAGS: [[&str; 2]; 2] = [
 
 /// What a field that is not null must hold.
 #[derive(Clone, Copy)]
-enum Wanted {
+enum WantedNode {
     Anything,
     Node(&'static [NodeKind]),
     NumberOrNode(&'static [NodeKind]),
@@ -34,8 +34,8 @@ enum Wanted {
     Signature,
 }
 
-fn wanted(kind: NodeKind, field: &str) -> Wanted {
-    use Wanted::{AnyTuple, Anything, Entity, ListOf, Node, NumberOrNode, Signature};
+fn wanted(kind: NodeKind, field: &str) -> WantedNode {
+    use WantedNode::{AnyTuple, Anything, Entity, ListOf, Node, NumberOrNode, Signature};
     match (kind, field) {
         (DILabel | DILocalVariable | DILocation | DILexicalBlock | DILexicalBlockFile, "scope") => {
             Node(LOCAL_SCOPES)
@@ -187,13 +187,13 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    fn is_wanted(&self, field: Field, wanted: Wanted) -> bool {
+    fn is_wanted(&self, field: Field, wanted: WantedNode) -> bool {
         let is_among = |field, kinds| self.node_among(field, kinds).is_some();
         match wanted {
-            Wanted::Anything => true,
-            Wanted::Node(kinds) => is_among(field, kinds),
-            Wanted::NumberOrNode(kinds) => is_among(field, kinds) || self.wrapped(field).is_some(),
-            Wanted::Entity => {
+            WantedNode::Anything => true,
+            WantedNode::Node(kinds) => is_among(field, kinds),
+            WantedNode::NumberOrNode(kinds) => is_among(field, kinds) || self.wrapped(field).is_some(),
+            WantedNode::Entity => {
                 let others = [
                     Tuple,
                     DIExpression,
@@ -205,11 +205,11 @@ impl<'a> Verifier<'a> {
                 ];
                 is_among(field, NodeKind::ALL) && self.node_among(field, &others).is_none()
             }
-            Wanted::AnyTuple => self.tuple(field).is_some_and(|it| !it.contains(&Field::Null)),
-            Wanted::ListOf(kinds) => {
+            WantedNode::AnyTuple => self.tuple(field).is_some_and(|it| !it.contains(&Field::Null)),
+            WantedNode::ListOf(kinds) => {
                 self.tuple(field).is_some_and(|it| it.iter().all(|&it| is_among(it, kinds)))
             }
-            Wanted::Signature => self
+            WantedNode::Signature => self
                 .tuple(field)
                 .is_some_and(|it| it.iter().all(|&it| it == Field::Null || is_among(it, TYPES))),
         }
@@ -336,9 +336,9 @@ impl<'a> Verifier<'a> {
         let is_fit = match node.tag() {
             _ if extra == Field::Null => true,
             "ptr_to_member_type" => self.node_among(extra, TYPES).is_some(),
-            "template_alias" => self.is_wanted(extra, Wanted::ListOf(TEMPLATE_PARAMETERS)),
+            "template_alias" => self.is_wanted(extra, WantedNode::ListOf(TEMPLATE_PARAMETERS)),
             "inheritance" | "member" | "variable" => {
-                self.is_wanted(extra, Wanted::NumberOrNode(&[DIObjCProperty]))
+                self.is_wanted(extra, WantedNode::NumberOrNode(&[DIObjCProperty]))
                     || self.string(extra).is_some()
                     || matches!(self.tuple(extra), Some(&[only]) if self.wrapped(only).is_some())
             }

@@ -7,7 +7,7 @@ pub(super) mod tbaa;
 
 use rustc_hash::FxHashMap;
 
-use super::{Place, Verifier};
+use super::{FaultPlace, Verifier};
 use crate::ir::*;
 use crate::num::Int;
 
@@ -93,7 +93,7 @@ impl<'a> Verifier<'a> {
     }
 
     pub(super) fn named_metadata(&mut self) {
-        self.place = Place::default();
+        self.place = FaultPlace::default();
         for (name, nodes) in &self.ctx[self.module].props.named_metadata {
             let is_debug_info = name.starts_with(b"llvm.dbg.") || **name == *b"llvm.gcov";
             if self.checks_debug_info || !is_debug_info {

@@ -7,14 +7,14 @@ const MOST_SCALARS: usize = 1 << 20;
 /// Nor are records that nest more deeply.
 const MOST_DEPTH: usize = 64;
 
-enum Content {
+enum FieldContent {
     Padding,
     Scalar(Scalar),
-    Record(Vec<Field>),
+    Record(Vec<FormatField>),
 }
 
-struct Field {
-    content: Content,
+struct FormatField {
+    content: FieldContent,
     count: usize,
     /// Of one, without the padding at a record's end.
     size: usize,
@@ -23,7 +23,7 @@ struct Field {
     is_aligned: bool,
 }
 
-struct Parser<'a> {
+struct FormatParser<'a> {
     codes: std::slice::Iter<'a, u8>,
     /// The last byte-order mark.
     mark: u8,
@@ -40,7 +40,7 @@ pub(super) fn lone_scalar(format: &[u8], item_size: usize) -> Option<Scalar> {
 
 /// The scalars of one item, in order, each with its offset. `None` for a format that is not understood.
 pub(super) fn scalars_of_format(format: &[u8], item_size: usize) -> Option<Vec<(usize, Scalar)>> {
-    let mut parser = Parser { codes: format.iter(), mark: b'@', is_like_ctypes: true };
+    let mut parser = FormatParser { codes: format.iter(), mark: b'@', is_like_ctypes: true };
     let mut fields = parser.fields(0)?;
     let (size, _) = measure(&mut fields, parser.is_like_ctypes)?;
     let mut scalars = Vec::new();
@@ -48,9 +48,9 @@ pub(super) fn scalars_of_format(format: &[u8], item_size: usize) -> Option<Vec<(
     Some(scalars)
 }
 
-impl Parser<'_> {
+impl FormatParser<'_> {
     /// Up to the end of the record or, at depth 0, of the format.
-    fn fields(&mut self, depth: usize) -> Option<Vec<Field>> {
+    fn fields(&mut self, depth: usize) -> Option<Vec<FormatField>> {
         let mut fields = Vec::new();
         let (mut count, mut number, mut is_marked, mut is_pointer) = (1usize, None::<usize>, false, false);
         while let Some(&code) = self.codes.next() {
@@ -80,23 +80,23 @@ impl Parser<'_> {
                     continue;
                 }
                 b'}' => return (depth > 0).then_some(fields),
-                b'{' if depth < MOST_DEPTH => (Content::Record(self.fields(depth + 1)?), 0),
-                b'x' => (Content::Padding, 1),
-                b'Z' => (Content::Scalar(Scalar::Integer(8)), 8),
+                b'{' if depth < MOST_DEPTH => (FieldContent::Record(self.fields(depth + 1)?), 0),
+                b'x' => (FieldContent::Padding, 1),
+                b'Z' => (FieldContent::Scalar(Scalar::Integer(8)), 8),
                 _ => {
                     match Scalar::of_code(code, if is_native { size_of::<std::ffi::c_long>() } else { 4 })? {
                         (_, size @ 2..) if matches!(self.mark, b'>' | b'!') => {
-                            (Content::Scalar(Scalar::Swapped), size)
+                            (FieldContent::Scalar(Scalar::Swapped), size)
                         }
-                        (scalar, size) => (Content::Scalar(scalar), size),
+                        (scalar, size) => (FieldContent::Scalar(scalar), size),
                     }
                 }
             };
-            self.is_like_ctypes &= is_marked || is_pointer || matches!(content, Content::Record(_));
+            self.is_like_ctypes &= is_marked || is_pointer || matches!(content, FieldContent::Record(_));
             let (content, size) =
-                if is_pointer { (Content::Scalar(Scalar::Integer(8)), 8) } else { (content, size) };
-            let is_aligned = self.mark == b'@' && matches!(content, Content::Scalar(_));
-            fields.push(Field { content, count, size, align: size, is_aligned });
+                if is_pointer { (FieldContent::Scalar(Scalar::Integer(8)), 8) } else { (content, size) };
+            let is_aligned = self.mark == b'@' && matches!(content, FieldContent::Scalar(_));
+            fields.push(FormatField { content, count, size, align: size, is_aligned });
             (count, is_marked, is_pointer) = (1, false, false);
         }
         (depth == 0).then_some(fields)
@@ -104,10 +104,10 @@ impl Parser<'_> {
 }
 
 /// Fills in the records' sizes, and returns the size and the alignment of the whole.
-fn measure(fields: &mut [Field], as_c_would: bool) -> Option<(usize, usize)> {
+fn measure(fields: &mut [FormatField], as_c_would: bool) -> Option<(usize, usize)> {
     let (mut end, mut align) = (0usize, 1);
     for field in fields {
-        if let Content::Record(members) = &mut field.content {
+        if let FieldContent::Record(members) = &mut field.content {
             (field.size, field.align) = measure(members, as_c_would)?;
         }
         if as_c_would {
@@ -119,28 +119,33 @@ fn measure(fields: &mut [Field], as_c_would: bool) -> Option<(usize, usize)> {
     Some((end, align))
 }
 
-impl Field {
+impl FormatField {
     fn start(&self, earliest: usize) -> Option<usize> {
         earliest.checked_next_multiple_of(if self.is_aligned { self.align } else { 1 })
     }
 }
 
 /// `spare` is the padding that follows the fields. Returns where the last array of records really ends.
-fn place(fields: &[Field], mut at: usize, spare: usize, scalars: &mut Vec<(usize, Scalar)>) -> Option<usize> {
+fn place(
+    fields: &[FormatField],
+    mut at: usize,
+    spare: usize,
+    scalars: &mut Vec<(usize, Scalar)>,
+) -> Option<usize> {
     let mut end = at;
     for (index, field) in fields.iter().enumerate() {
         at = field.start(at)?;
         match &field.content {
-            Content::Padding => {}
-            Content::Scalar(_) if field.count > MOST_SCALARS - scalars.len() => return None,
-            &Content::Scalar(scalar) => {
+            FieldContent::Padding => {}
+            FieldContent::Scalar(_) if field.count > MOST_SCALARS - scalars.len() => return None,
+            &FieldContent::Scalar(scalar) => {
                 scalars.extend((0..field.count).map(|i| (at.wrapping_add(i * field.size), scalar)))
             }
-            Content::Record(_) if field.count == 0 => {}
-            Content::Record(members) => {
+            FieldContent::Record(_) if field.count == 0 => {}
+            FieldContent::Record(members) => {
                 // NumPy states the padding of all the records of an array after the last.
                 let later = &fields[index + 1..];
-                let padding = later.iter().take_while(|it| matches!(it.content, Content::Padding));
+                let padding = later.iter().take_while(|it| matches!(it.content, FieldContent::Padding));
                 let beyond = if padding.clone().count() == later.len() { spare } else { 0 };
                 let each = padding.fold(beyond, |sum, it| sum.saturating_add(it.count)) / field.count;
                 let first = scalars.len();

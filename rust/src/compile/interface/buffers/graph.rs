@@ -23,13 +23,13 @@ pub(super) enum Bearing {
 }
 
 #[derive(Default)]
-struct Node {
+struct QuestionNode {
     answer: Answer,
     /// The last of the edges from the questions that rest on this one.
     last_edge: Option<u32>,
 }
 
-struct Edge {
+struct QuestionEdge {
     asker: u32,
     bearing: Bearing,
     previous: Option<u32>,
@@ -43,8 +43,8 @@ impl Answer {
 
 pub(super) struct Graph<Question> {
     numbers: FxHashMap<Question, u32>,
-    nodes: Vec<Node>,
-    edges: Vec<Edge>,
+    nodes: Vec<QuestionNode>,
+    edges: Vec<QuestionEdge>,
     unexamined: Vec<(u32, Question)>,
     /// The question that is being examined.
     current: u32,
@@ -71,7 +71,7 @@ impl<Question: Copy + Eq + Hash> Graph<Question> {
     pub fn number(&mut self, question: Question) -> u32 {
         *self.numbers.entry(question).or_insert_with(|| {
             self.unexamined.push((self.nodes.len() as u32, question));
-            self.nodes.push(Node::default());
+            self.nodes.push(QuestionNode::default());
             self.nodes.len() as u32 - 1
         })
     }
@@ -79,7 +79,7 @@ impl<Question: Copy + Eq + Hash> Graph<Question> {
     pub fn ask(&mut self, question: Question, bearing: Bearing) {
         let asked = self.number(question) as usize;
         let previous = self.nodes[asked].last_edge.replace(self.edges.len() as u32);
-        self.edges.push(Edge { asker: self.current, bearing, previous });
+        self.edges.push(QuestionEdge { asker: self.current, bearing, previous });
     }
 
     pub fn note(&mut self, found: Answer) {
@@ -91,7 +91,7 @@ impl<Question: Copy + Eq + Hash> Graph<Question> {
     pub fn spread(&mut self) {
         let mut changed: Vec<u32> = (0..self.nodes.len() as u32).collect();
         while let Some(number) = changed.pop() {
-            let Node { answer, mut last_edge } = self.nodes[number as usize];
+            let QuestionNode { answer, mut last_edge } = self.nodes[number as usize];
             let all = answer.certain.with(answer.possible);
             while let Some(edge) =
                 last_edge.filter(|_| all != Scalars::NONE).map(|it| &self.edges[it as usize])

@@ -15,16 +15,16 @@ use crate::transform::simplify::is_computation;
 pub struct Writes(FxHashSet<Value>);
 
 #[derive(Default)]
-struct Flow {
+struct PointerFlow {
     /// Where each pointer may have come from.
-    sources: FxHashMap<Node, Vec<Node>>,
-    written: Vec<Node>,
+    sources: FxHashMap<PointerNode, Vec<PointerNode>>,
+    written: Vec<PointerNode>,
     /// Whether each `alloca` is only ever the address of a pointer's or an array's load or store.
     plain_slots: FxHashMap<Inst, bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Node {
+enum PointerNode {
     Value(Value),
     Result(Global),
     Content(Inst),
@@ -32,27 +32,27 @@ enum Node {
 
 impl Writes {
     pub fn new(ctx: &Context, module: Module) -> Writes {
-        let mut flow = Flow::default();
+        let mut flow = PointerFlow::default();
         for function in ctx.functions(module) {
             // Whoever calls it through a pointer may write to what it returns.
             let is_called =
                 |slot| ctx.user(slot).as_inst().is_some_and(|it| ctx.called_function(it) == Some(function));
             if !ctx.uses(function).all(is_called) {
-                flow.written.push(Node::Result(function));
+                flow.written.push(PointerNode::Result(function));
             }
             ctx.function_insts(function).for_each(|inst| flow.visit(ctx, function, inst));
         }
         let held =
             ctx.globals(module).filter_map(|global| ctx.global_operand(global, GlobalSlot::Initializer));
-        flow.written.extend(held.map(Node::Value));
+        flow.written.extend(held.map(PointerNode::Value));
         let mut reached = FxHashSet::default();
         while let Some(node) = flow.written.pop() {
-            if let Node::Value(value) = node {
+            if let PointerNode::Value(value) = node {
                 if is_read_only(ctx, value) || !reached.insert(value) {
                     continue;
                 }
                 let parts = value.as_constant().map_or(&[][..], |constant| ctx.constant_operands(constant));
-                flow.written.extend(parts.iter().copied().map(Node::Value));
+                flow.written.extend(parts.iter().copied().map(PointerNode::Value));
             }
             flow.written.extend(flow.sources.remove(&node).unwrap_or_default());
         }
@@ -85,36 +85,36 @@ fn only_reads(attributes: Attributes<'_>, index: usize) -> bool {
     kinds.into_iter().any(|kind| attributes.parameter(index, kind).is_some())
 }
 
-impl Flow {
-    fn link(&mut self, to: Node, from: Node) {
+impl PointerFlow {
+    fn link(&mut self, to: PointerNode, from: PointerNode) {
         self.sources.entry(to).or_default().push(from);
     }
 
     fn visit(&mut self, ctx: &Context, function: Global, inst: Inst) {
-        let (operands, this) = (ctx.operands(inst), Node::Value(inst.into()));
+        let (operands, this) = (ctx.operands(inst), PointerNode::Value(inst.into()));
         let holds_pointer = |value: &Value| {
             let ty = ctx.type_of(*value);
             ctx.address_space(ty).is_some()
                 || ctx.is_aggregate(ty)
                 || value.as_constant().is_some_and(|it| ctx[it].module.is_some())
         };
-        let pointers = operands.iter().copied().filter(holds_pointer).map(Node::Value);
+        let pointers = operands.iter().copied().filter(holds_pointer).map(PointerNode::Value);
         match ctx[inst].opcode {
             Opcode::ICmp | Opcode::IndirectBr => {}
             // Whatever becomes of an array's shape, its items are not written by that.
             Opcode::ExtractValue if is_size_or_stride(ctx, inst) => {}
             Opcode::Load => {
                 if let Some(slot) = ctx.as_load(inst).and_then(|load| self.plain_slot(ctx, load.pointer)) {
-                    self.link(this, Node::Content(slot));
+                    self.link(this, PointerNode::Content(slot));
                 }
             }
             Opcode::Store
                 if let Some(store) = ctx.as_store(inst)
                     && let Some(slot) = self.plain_slot(ctx, store.pointer) =>
             {
-                self.link(Node::Content(slot), Node::Value(store.value))
+                self.link(PointerNode::Content(slot), PointerNode::Value(store.value))
             }
-            Opcode::Ret => pointers.for_each(|pointer| self.link(Node::Result(function), pointer)),
+            Opcode::Ret => pointers.for_each(|pointer| self.link(PointerNode::Result(function), pointer)),
             Opcode::PtrToInt | Opcode::PtrToAddr if ctx.users(inst).all(|user| only_measures(ctx, user)) => {}
             Opcode::PtrToInt => self.written.extend(pointers),
             opcode if opcode.is_call() => self.visit_call(ctx, inst),
@@ -126,18 +126,18 @@ impl Flow {
     }
 
     fn visit_call(&mut self, ctx: &Context, call: Inst) {
-        let (this, attributes) = (Node::Value(call.into()), Attributes::of_call(ctx, call));
+        let (this, attributes) = (PointerNode::Value(call.into()), Attributes::of_call(ctx, call));
         let callee = ctx.called_function(call);
         let defined = callee.filter(|&callee| !ctx.is_declaration(callee));
         if let Some(callee) = defined {
-            self.link(this, Node::Result(callee));
+            self.link(this, PointerNode::Result(callee));
         }
         let name = callee.map_or(&[][..], |callee| ctx.name(callee));
 
         for (index, &argument) in ctx.call_args(call).iter().enumerate() {
-            let argument = Node::Value(argument);
+            let argument = PointerNode::Value(argument);
             if let Some(&parameter) = defined.and_then(|callee| ctx[callee].arguments.get(index)) {
-                self.link(Node::Value(parameter.into()), argument);
+                self.link(PointerNode::Value(parameter.into()), argument);
             } else if only_reads(attributes, index)
                 || libcalls::only_reads(name, index)
                 || !ctx.call_memory(call).may_write()

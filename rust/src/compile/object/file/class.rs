@@ -4,7 +4,7 @@ use crate::compile::data::{self, Reference};
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Class {
+pub enum SectionClass {
     Code,
     /// A constant string, of characters of so many bytes, that may share its place with an equal one.
     String(u64),
@@ -19,43 +19,48 @@ pub enum Class {
     ThreadZeros,
 }
 
-impl Class {
+impl SectionClass {
     /// `bytes` and `references` are the variable's `initial_value`.
-    pub fn of_variable(ctx: &Context, variable: Global, bytes: &[u8], references: &[Reference]) -> Class {
+    pub fn of_variable(
+        ctx: &Context,
+        variable: Global,
+        bytes: &[u8],
+        references: &[Reference],
+    ) -> SectionClass {
         let props = &ctx[variable].props;
         let is_zeros = references.is_empty() && bytes.iter().all(|&byte| byte == 0);
         let needs_no_room = is_zeros && !props.constant && props.section.is_none();
         if props.thread_local.is_some() {
-            return if needs_no_room { Class::ThreadZeros } else { Class::ThreadData };
+            return if needs_no_room { SectionClass::ThreadZeros } else { SectionClass::ThreadData };
         }
         if !props.constant {
-            return if needs_no_room { Class::Zeros } else { Class::Data };
+            return if needs_no_room { SectionClass::Zeros } else { SectionClass::Data };
         }
         if references.iter().any(|reference| reference.distance_bytes.is_none()) {
-            return Class::Relocated;
+            return SectionClass::Relocated;
         }
         if props.unnamed_addr != Some(UnnamedAddr::Global) || !references.is_empty() {
-            return Class::ReadOnly;
+            return SectionClass::ReadOnly;
         }
         match (character_size(ctx, props.value_type, bytes), data::size_and_align(ctx, variable).0) {
-            (Some(size), _) => Class::String(size),
-            (None, size @ (4 | 8 | 16 | 32)) => Class::Literal(size),
-            (None, _) => Class::ReadOnly,
+            (Some(size), _) => SectionClass::String(size),
+            (None, size @ (4 | 8 | 16 | 32)) => SectionClass::Literal(size),
+            (None, _) => SectionClass::ReadOnly,
         }
     }
 
     pub fn is_thread_local(self) -> bool {
-        matches!(self, Class::ThreadData | Class::ThreadZeros)
+        matches!(self, SectionClass::ThreadData | SectionClass::ThreadZeros)
     }
 
     /// The section that the global names, itself or as `#pragma clang section` has it.
     pub fn stated_section(self, ctx: &Context, global: Global) -> Option<&[u8]> {
         let pragma: &[u8] = match self {
-            Class::Zeros => b"bss-section",
-            Class::Data => b"data-section",
-            Class::Relocated => b"relro-section",
-            Class::String(_) | Class::Literal(_) | Class::ReadOnly => b"rodata-section",
-            Class::Code | Class::ThreadData | Class::ThreadZeros => {
+            SectionClass::Zeros => b"bss-section",
+            SectionClass::Data => b"data-section",
+            SectionClass::Relocated => b"relro-section",
+            SectionClass::String(_) | SectionClass::Literal(_) | SectionClass::ReadOnly => b"rodata-section",
+            SectionClass::Code | SectionClass::ThreadData | SectionClass::ThreadZeros => {
                 return ctx[global].props.section.as_deref();
             }
         };

@@ -2,7 +2,7 @@
 
 use object::elf::*;
 
-use super::class::Class;
+use super::class::SectionClass;
 use crate::compile::object::contents::{Group, Header};
 use crate::ensure;
 use crate::ir::*;
@@ -15,7 +15,7 @@ pub fn section_of(
     ctx: &Context,
     global: Global,
     name: &[u8],
-    class: Class,
+    class: SectionClass,
     align: u64,
     is_retained: bool,
 ) -> Result<Header> {
@@ -41,22 +41,22 @@ pub fn section_of(
     Ok(header)
 }
 
-fn usual_section(class: Class, align: u64) -> Header {
+fn usual_section(class: SectionClass, align: u64) -> Header {
     let plain = |name: &str, kind, flags| Header::elf(name.as_bytes(), kind, SHF_ALLOC | flags);
     let merged = |name: String, flags, entry_size| Header {
         entry_size,
         ..plain(&name, SHT_PROGBITS, SHF_MERGE | flags)
     };
     match class {
-        Class::Code => plain(".text", SHT_PROGBITS, SHF_EXECINSTR),
-        Class::String(size) => merged(format!(".rodata.str{size}.{align}"), SHF_STRINGS, size),
-        Class::Literal(size) => merged(format!(".rodata.cst{size}"), 0, size),
-        Class::ReadOnly => plain(".rodata", SHT_PROGBITS, 0),
-        Class::Relocated => plain(".data.rel.ro", SHT_PROGBITS, SHF_WRITE),
-        Class::Data => plain(".data", SHT_PROGBITS, SHF_WRITE),
-        Class::Zeros => plain(".bss", SHT_NOBITS, SHF_WRITE),
-        Class::ThreadData => plain(".tdata", SHT_PROGBITS, SHF_WRITE | SHF_TLS),
-        Class::ThreadZeros => plain(".tbss", SHT_NOBITS, SHF_WRITE | SHF_TLS),
+        SectionClass::Code => plain(".text", SHT_PROGBITS, SHF_EXECINSTR),
+        SectionClass::String(size) => merged(format!(".rodata.str{size}.{align}"), SHF_STRINGS, size),
+        SectionClass::Literal(size) => merged(format!(".rodata.cst{size}"), 0, size),
+        SectionClass::ReadOnly => plain(".rodata", SHT_PROGBITS, 0),
+        SectionClass::Relocated => plain(".data.rel.ro", SHT_PROGBITS, SHF_WRITE),
+        SectionClass::Data => plain(".data", SHT_PROGBITS, SHF_WRITE),
+        SectionClass::Zeros => plain(".bss", SHT_NOBITS, SHF_WRITE),
+        SectionClass::ThreadData => plain(".tdata", SHT_PROGBITS, SHF_WRITE | SHF_TLS),
+        SectionClass::ThreadZeros => plain(".tbss", SHT_NOBITS, SHF_WRITE | SHF_TLS),
     }
 }
 
@@ -65,9 +65,9 @@ fn rename(header: &mut Header, name: &[u8]) {
     let is =
         |family: &str| name.strip_prefix(family.as_bytes()).is_some_and(|it| matches!(it, [] | [b'.', ..]));
     let implied = match () {
-        _ if is(".bss") || is(".sbss") || is(".gnu.linkonce.b") => Some(Class::Zeros),
-        _ if is(".tdata") || is(".gnu.linkonce.td") => Some(Class::ThreadData),
-        _ if is(".tbss") || is(".gnu.linkonce.tb") => Some(Class::ThreadZeros),
+        _ if is(".bss") || is(".sbss") || is(".gnu.linkonce.b") => Some(SectionClass::Zeros),
+        _ if is(".tdata") || is(".gnu.linkonce.td") => Some(SectionClass::ThreadData),
+        _ if is(".tbss") || is(".gnu.linkonce.tb") => Some(SectionClass::ThreadZeros),
         _ => None,
     };
     if let Some(class) = implied {

@@ -3,7 +3,7 @@
 use object::macho::*;
 use rustc_hash::FxHashMap;
 
-use super::class::Class;
+use super::class::SectionClass;
 use crate::compile::object::contents::Header;
 use crate::ir::*;
 use crate::{ensure, error};
@@ -59,7 +59,13 @@ pub fn named(name: &str) -> Header {
 pub struct Stated(FxHashMap<String, Header>);
 
 impl Stated {
-    pub fn section_of(&mut self, ctx: &Context, global: Global, class: Class, align: u64) -> Result<Header> {
+    pub fn section_of(
+        &mut self,
+        ctx: &Context,
+        global: Global,
+        class: SectionClass,
+        align: u64,
+    ) -> Result<Header> {
         let props = &ctx[global].props;
         ensure!(props.comdat.is_none(), Unsupported, "Mach-O has no comdats, and ", global, " is in one");
         let Some(stated) = class.stated_section(ctx, global) else {
@@ -102,25 +108,25 @@ impl Stated {
     }
 }
 
-fn usual_section(linkage: Linkage, class: Class, align: u64) -> &'static str {
+fn usual_section(linkage: Linkage, class: SectionClass, align: u64) -> &'static str {
     use Linkage::*;
     let is_weak = match linkage {
         LinkOnce | LinkOnceOdr | Weak | WeakOdr | Common | ExternWeak => true,
         External | Private | Internal | AvailableExternally | Appending => false,
     };
     match class {
-        Class::Code => "__TEXT,__text",
-        Class::ThreadData => "__DATA,__thread_data",
-        Class::ThreadZeros => "__DATA,__thread_bss",
-        Class::String(1) if !is_weak && align < 32 => "__TEXT,__cstring",
-        Class::String(2) if linkage.is_local() && align < 32 => "__TEXT,__ustring",
-        Class::Literal(4) if linkage == Private => "__TEXT,__literal4",
-        Class::Literal(8) if linkage == Private => "__TEXT,__literal8",
-        Class::Literal(16) if linkage == Private => "__TEXT,__literal16",
-        Class::String(_) | Class::Literal(_) | Class::ReadOnly => "__TEXT,__const",
-        Class::Relocated => "__DATA,__const",
-        Class::Zeros if linkage == External => "__DATA,__common",
-        Class::Zeros if linkage.is_local() => "__DATA,__bss",
-        Class::Zeros | Class::Data => "__DATA,__data",
+        SectionClass::Code => "__TEXT,__text",
+        SectionClass::ThreadData => "__DATA,__thread_data",
+        SectionClass::ThreadZeros => "__DATA,__thread_bss",
+        SectionClass::String(1) if !is_weak && align < 32 => "__TEXT,__cstring",
+        SectionClass::String(2) if linkage.is_local() && align < 32 => "__TEXT,__ustring",
+        SectionClass::Literal(4) if linkage == Private => "__TEXT,__literal4",
+        SectionClass::Literal(8) if linkage == Private => "__TEXT,__literal8",
+        SectionClass::Literal(16) if linkage == Private => "__TEXT,__literal16",
+        SectionClass::String(_) | SectionClass::Literal(_) | SectionClass::ReadOnly => "__TEXT,__const",
+        SectionClass::Relocated => "__DATA,__const",
+        SectionClass::Zeros if linkage == External => "__DATA,__common",
+        SectionClass::Zeros if linkage.is_local() => "__DATA,__bss",
+        SectionClass::Zeros | SectionClass::Data => "__DATA,__data",
     }
 }

@@ -15,9 +15,9 @@ use object::{elf, macho};
 use rustc_hash::FxHashSet;
 use target_lexicon::BinaryFormat;
 
-use self::class::Class;
+use self::class::SectionClass;
 pub use self::keeping::keep_variables_in_sections;
-use self::symbols::{Symbols, is_defined};
+use self::symbols::{FileSymbols, is_defined};
 use super::contents::*;
 use super::formats;
 use super::tables::{Placed, add_line_tables, add_unwind_tables};
@@ -65,10 +65,10 @@ pub fn object_file(ctx: &mut Context, module: Module, plan: &Plan, lowered: &Low
     let layout = &ctx[module].props.data_layout;
     let codes = cranelift::generate(Environment { ctx, layout, isa: &isa, near: &near }, &functions)?;
 
-    let mut writer = Writer {
+    let mut writer = FileWriter {
         ctx,
         contents: Contents::new(format, &*isa),
-        symbols: Symbols::new(ctx, module, format),
+        symbols: FileSymbols::new(ctx, module, format),
         near: &near,
         label_tables: &lowered.label_tables,
         stated_sections: mach_o_sections::Stated::default(),
@@ -106,21 +106,21 @@ fn needing_unwind_tables<'a>(ctx: &Context, mut functions: Vec<Placed<'a>>) -> V
     functions
 }
 
-struct Writer<'a> {
+struct FileWriter<'a> {
     ctx: &'a Context,
     contents: Contents,
-    symbols: Symbols<'a>,
+    symbols: FileSymbols<'a>,
     near: &'a FxHashSet<Global>,
     label_tables: &'a FxHashSet<Global>,
     stated_sections: mach_o_sections::Stated,
 }
 
-impl Writer<'_> {
+impl FileWriter<'_> {
     fn symbol(&mut self, global: Global) -> Result<SymbolId> {
         self.symbols.get(&mut self.contents, &Referent::Global(global))
     }
 
-    fn section_of(&mut self, global: Global, class: Class, align: u64) -> Result<Header> {
+    fn section_of(&mut self, global: Global, class: SectionClass, align: u64) -> Result<Header> {
         let (symbol, is_retained) = (self.symbol(global)?, self.symbols.retained.contains(&global));
         let name = &self.contents.symbols[symbol.0].name;
         match self.contents.format {
@@ -133,7 +133,7 @@ impl Writer<'_> {
         let symbol = self.symbols.get(&mut self.contents, &code.name)?;
         let (header, align) = match (&code.name, self.contents.format) {
             (&Referent::Global(function), _) => {
-                let header = self.section_of(function, Class::Code, 1)?;
+                let header = self.section_of(function, SectionClass::Code, 1)?;
                 ensure!(
                     !self.contents.takes_no_room(&header),
                     Unsupported,
@@ -172,15 +172,15 @@ impl Writer<'_> {
         let props = &ctx[variable].props;
         if props.linkage == Linkage::Common && props.thread_local.is_none() {
             let symbol = &mut self.contents.symbols[symbol.0];
-            (symbol.place, symbol.size) = (Place::Common { align }, size.max(1));
+            (symbol.place, symbol.size) = (SymbolPlace::Common { align }, size.max(1));
             return Ok(());
         }
         let (bytes, references) = data::initial_value(ctx, variable);
-        let class = match Class::of_variable(ctx, variable, &bytes, &references) {
-            Class::String(_) | Class::Literal(_) | Class::ReadOnly
+        let class = match SectionClass::of_variable(ctx, variable, &bytes, &references) {
+            SectionClass::String(_) | SectionClass::Literal(_) | SectionClass::ReadOnly
                 if self.label_tables.contains(&variable) =>
             {
-                Class::Relocated
+                SectionClass::Relocated
             }
             class => class,
         };
@@ -226,7 +226,7 @@ impl Writer<'_> {
         let refusal = || error!(Unsupported, "an object can't hold the alias ", alias);
         let (object, offset) = aliased(ctx, alias).ok_or_else(refusal)?;
         let original = self.symbol(object)?;
-        let Symbol { place: Place::At(section, start), kind, size, binding, .. } =
+        let Symbol { place: SymbolPlace::At(section, start), kind, size, binding, .. } =
             self.contents.symbols[original.0]
         else {
             return Err(refusal());
@@ -246,7 +246,7 @@ impl Writer<'_> {
         let (ty, layout) = (ctx[alias].props.value_type, ctx.layout_of(alias));
         symbol.size =
             if binding == Binding::Private && ctx.is_sized(ty) { layout.size_of(ctx, ty) } else { size };
-        symbol.place = Place::At(section, start.wrapping_add_signed(offset));
+        symbol.place = SymbolPlace::At(section, start.wrapping_add_signed(offset));
         if kind != SymbolKind::Data {
             symbol.kind = kind;
         }

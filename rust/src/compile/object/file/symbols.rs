@@ -11,7 +11,7 @@ use crate::{ensure, error};
 /// Mach-O's mark of a function that seldom runs.
 const COLD_FUNCTION: u16 = 0x400;
 
-pub struct Symbols<'a> {
+pub struct FileSymbols<'a> {
     ctx: &'a Context,
     format: Format,
     /// What `llvm.used` lists.
@@ -21,7 +21,7 @@ pub struct Symbols<'a> {
     by_name: FxHashMap<Text, SymbolId>,
 }
 
-impl<'a> Symbols<'a> {
+impl<'a> FileSymbols<'a> {
     pub fn new(ctx: &'a Context, module: Module, format: Format) -> Self {
         let list = ctx.find_global(module, b"llvm.used");
         let list = list.and_then(|it| ctx.global_operand(it, GlobalSlot::Initializer)?.as_constant());
@@ -29,7 +29,13 @@ impl<'a> Symbols<'a> {
             |&it: &Value| crate::compile::data::Address::of(ctx, &ctx[module].props.data_layout, it)?.base;
         let retained =
             list.map_or(&[][..], |it| ctx.constant_operands(it)).iter().filter_map(global).collect();
-        Symbols { ctx, format, retained, by_referent: FxHashMap::default(), by_name: FxHashMap::default() }
+        FileSymbols {
+            ctx,
+            format,
+            retained,
+            by_referent: FxHashMap::default(),
+            by_name: FxHashMap::default(),
+        }
     }
 
     /// Made on first use. Those of the module's definitions must be asked for before any other.

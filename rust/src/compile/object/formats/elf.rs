@@ -16,7 +16,7 @@ const WORD: usize = 4;
 
 /// An entry of the symbol table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Entry {
+enum SymbolEntry {
     File,
     Section(usize),
     Symbol(usize),
@@ -25,22 +25,24 @@ enum Entry {
 }
 
 /// What a relocation names, and what it adds to that.
-fn resolve(contents: &Contents, relocation: &Relocation) -> (Entry, i64) {
+fn resolve(contents: &Contents, relocation: &Relocation) -> (SymbolEntry, i64) {
     let by_section = |symbol| {
         let (section, offset) = contents.place_of(symbol);
-        (Entry::Section(section.0), relocation.addend.wrapping_add_unsigned(offset))
+        (SymbolEntry::Section(section.0), relocation.addend.wrapping_add_unsigned(offset))
     };
     match relocation.target {
-        Target::Section(section) => (Entry::Section(section.0), relocation.addend),
+        Target::Section(section) => (SymbolEntry::Section(section.0), relocation.addend),
         Target::Definition(symbol) => by_section(symbol),
         Target::Symbol(symbol) if can_do_without(contents, symbol, relocation) => by_section(symbol),
-        Target::Symbol(symbol) => (Entry::Symbol(symbol.0), relocation.addend),
+        Target::Symbol(symbol) => (SymbolEntry::Symbol(symbol.0), relocation.addend),
     }
 }
 
 fn can_do_without(contents: &Contents, id: SymbolId, relocation: &Relocation) -> bool {
     let symbol = &contents.symbols[id.0];
-    let (Binding::Private, Place::At(section, _)) = (symbol.binding, symbol.place) else { return false };
+    let (Binding::Private, SymbolPlace::At(section, _)) = (symbol.binding, symbol.place) else {
+        return false;
+    };
     // Where items are merged, the linker must be told which one is meant.
     let is_merged = contents.sections.get_index(section.0).is_some_and(|(header, _)| header.entry_size != 0);
     let needs_slot = matches!(
@@ -87,14 +89,14 @@ fn relocation_type(is_x86: bool, section: &Section, relocation: &Relocation) -> 
 type Groups<'a> = IndexMap<&'a Group, Vec<usize>, FxBuildHasher>;
 
 /// The symbol table in its order, and the entry that names each group.
-fn entries(contents: &Contents, groups: &Groups<'_>, has_file: bool) -> (Vec<Entry>, Vec<Entry>) {
+fn entries(contents: &Contents, groups: &Groups<'_>, has_file: bool) -> (Vec<SymbolEntry>, Vec<SymbolEntry>) {
     let mut is_listed: Vec<bool> = contents.symbols.iter().map(|it| it.binding != Binding::Private).collect();
     let mut is_named = vec![false; contents.sections.len()];
     for relocation in contents.sections.values().flat_map(|section| &section.relocations) {
         match resolve(contents, relocation).0 {
-            Entry::Section(index) => is_named[index] = true,
-            Entry::Symbol(index) => is_listed[index] = true,
-            Entry::File | Entry::Signature(_) => {}
+            SymbolEntry::Section(index) => is_named[index] = true,
+            SymbolEntry::Symbol(index) => is_listed[index] = true,
+            SymbolEntry::File | SymbolEntry::Signature(_) => {}
         }
     }
     let listed = || contents.symbols.iter().enumerate().filter(|&(index, _)| is_listed[index]);
@@ -103,15 +105,17 @@ fn entries(contents: &Contents, groups: &Groups<'_>, has_file: bool) -> (Vec<Ent
         false => listed().map(|(index, symbol)| (&*symbol.name, index)).collect(),
     };
     let signature = |(number, group): (usize, &&Group)| {
-        by_name.get(&*group.signature).map_or(Entry::Signature(number), |&index| Entry::Symbol(index))
+        by_name
+            .get(&*group.signature)
+            .map_or(SymbolEntry::Signature(number), |&index| SymbolEntry::Symbol(index))
     };
-    let signatures: Vec<Entry> = groups.keys().enumerate().map(signature).collect();
-    let mut table = Vec::from_iter(has_file.then_some(Entry::File));
-    table.extend((0..is_named.len()).filter(|&index| is_named[index]).map(Entry::Section));
-    table.extend(signatures.iter().filter(|it| matches!(it, Entry::Signature(_))));
+    let signatures: Vec<SymbolEntry> = groups.keys().enumerate().map(signature).collect();
+    let mut table = Vec::from_iter(has_file.then_some(SymbolEntry::File));
+    table.extend((0..is_named.len()).filter(|&index| is_named[index]).map(SymbolEntry::Section));
+    table.extend(signatures.iter().filter(|it| matches!(it, SymbolEntry::Signature(_))));
     for is_local in [true, false] {
         table.extend(
-            listed().filter(|(_, it)| it.is_local() == is_local).map(|(index, _)| Entry::Symbol(index)),
+            listed().filter(|(_, it)| it.is_local() == is_local).map(|(index, _)| SymbolEntry::Symbol(index)),
         );
     }
     (table, signatures)
@@ -125,7 +129,7 @@ fn describe(symbol: &Symbol, sections: &[SectionIndex]) -> Sym {
     };
     let kind = match symbol.kind {
         SymbolKind::ThreadLocal => elf::STT_TLS,
-        SymbolKind::Function | SymbolKind::Data if symbol.place == Place::Undefined => elf::STT_NOTYPE,
+        SymbolKind::Function | SymbolKind::Data if symbol.place == SymbolPlace::Undefined => elf::STT_NOTYPE,
         SymbolKind::Function => elf::STT_FUNC,
         SymbolKind::Data => elf::STT_OBJECT,
     };
@@ -135,9 +139,9 @@ fn describe(symbol: &Symbol, sections: &[SectionIndex]) -> Sym {
         Visibility::Protected => elf::STV_PROTECTED,
     };
     let (section, st_shndx, st_value) = match symbol.place {
-        Place::Undefined => (None, elf::SHN_UNDEF, 0),
-        Place::Common { align } => (None, elf::SHN_COMMON, align),
-        Place::At(section, offset) => (Some(sections[section.0]), 0, offset),
+        SymbolPlace::Undefined => (None, elf::SHN_UNDEF, 0),
+        SymbolPlace::Common { align } => (None, elf::SHN_COMMON, align),
+        SymbolPlace::At(section, offset) => (Some(sections[section.0]), 0, offset),
     };
     Sym {
         name: None,
@@ -194,17 +198,17 @@ pub fn write(contents: &Contents, source: &[u8]) -> Result<Vec<u8>> {
         sections.values().map(|it| writer.reserve(it.bytes.len(), file_align(it))).collect();
 
     writer.reserve_null_symbol_index();
-    let mut numbers = FxHashMap::<Entry, SymbolIndex>::default();
+    let mut numbers = FxHashMap::<SymbolEntry, SymbolIndex>::default();
     let mut symbols = Vec::with_capacity(table.len());
     for &entry in &table {
         let (name, symbol) = match entry {
-            Entry::File => (source, local(elf::STT_FILE, None)),
-            Entry::Section(index) => (&[][..], local(elf::STT_SECTION, Some(indices[index]))),
-            Entry::Signature(number) => {
+            SymbolEntry::File => (source, local(elf::STT_FILE, None)),
+            SymbolEntry::Section(index) => (&[][..], local(elf::STT_SECTION, Some(indices[index]))),
+            SymbolEntry::Signature(number) => {
                 let group = groups.get_index(number).expect("a group").0;
                 (&*group.signature, local(elf::STT_NOTYPE, Some(group_indices[number])))
             }
-            Entry::Symbol(index) => {
+            SymbolEntry::Symbol(index) => {
                 (&*contents.symbols[index].name, describe(&contents.symbols[index], &indices))
             }
         };

@@ -76,12 +76,12 @@ pub fn write(contents: &Contents, triple: &Triple) -> Result<Vec<u8>> {
 fn describe(symbol: &Symbol, sections: &[write::SectionId]) -> Result<write::Symbol> {
     let weak = |bit| if symbol.binding == Binding::Weak { bit } else { 0 };
     let (section, value, description) = match symbol.place {
-        Place::Undefined => (SymbolSection::Undefined, 0, weak(macho::N_WEAK_REF)),
-        Place::At(section, offset) => {
+        SymbolPlace::Undefined => (SymbolSection::Undefined, 0, weak(macho::N_WEAK_REF)),
+        SymbolPlace::At(section, offset) => {
             (SymbolSection::Section(sections[section.0]), offset, weak(macho::N_WEAK_DEF))
         }
         // A common symbol is an undefined one with a size.
-        Place::Common { align } => {
+        SymbolPlace::Common { align } => {
             ensure!(
                 align <= MOST_ALIGNED_COMMON,
                 Unsupported,
@@ -94,7 +94,7 @@ fn describe(symbol: &Symbol, sections: &[write::SectionId]) -> Result<write::Sym
     };
     let scope = match symbol.visibility {
         _ if symbol.is_local() => SymbolScope::Compilation,
-        Visibility::Hidden if symbol.place != Place::Undefined => SymbolScope::Linkage,
+        Visibility::Hidden if symbol.place != SymbolPlace::Undefined => SymbolScope::Linkage,
         Visibility::Default | Visibility::Protected | Visibility::Hidden => SymbolScope::Dynamic,
     };
     Ok(write::Symbol {

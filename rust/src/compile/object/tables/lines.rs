@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use object::{elf, macho};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Draft, Placed};
+use super::{Placed, SectionDraft};
 use crate::compile::cranelift::lower::Referent;
 use crate::compile::object::contents::*;
 use crate::compile::object::failed;
@@ -38,13 +38,13 @@ pub fn add_line_tables(contents: &mut Contents, ctx: &Context, functions: &[Plac
         }
     }
     unit.set_ranges(unit.dwarf.unit.root(), ranges);
-    let mut drafts = Sections::new(Draft::new());
+    let mut drafts = Sections::new(SectionDraft::new());
     unit.dwarf.write(&mut drafts).map_err(failed)?;
     add_sections(contents, &drafts);
     Ok(())
 }
 
-fn add_sections(contents: &mut Contents, drafts: &Sections<Draft>) {
+fn add_sections(contents: &mut Contents, drafts: &Sections<SectionDraft>) {
     use gimli::SectionId::{DebugAbbrev, DebugInfo, DebugLine, DebugRanges};
     let format = contents.format;
     let header = |id: gimli::SectionId| match format {
@@ -55,7 +55,7 @@ fn add_sections(contents: &mut Contents, drafts: &Sections<Draft>) {
         }
     };
     for id in [DebugAbbrev, DebugInfo, DebugRanges, DebugLine] {
-        let Draft { bytes, relocations } = drafts.get(id).expect("one of gimli's sections");
+        let SectionDraft { bytes, relocations } = drafts.get(id).expect("one of gimli's sections");
         let section = contents.section(header(id));
         let start = contents.append(section, bytes.slice(), bytes.slice().len() as u64, 1);
         for it in relocations {

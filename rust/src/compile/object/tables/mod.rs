@@ -20,18 +20,18 @@ pub struct Placed<'a> {
 
 /// A section as gimli writes it. A relocation's symbol is a `SymbolId`.
 #[derive(Clone)]
-struct Draft {
+struct SectionDraft {
     bytes: EndianVec<LittleEndian>,
     relocations: Vec<Relocation>,
 }
 
-impl Draft {
-    fn new() -> Draft {
-        Draft { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
+impl SectionDraft {
+    fn new() -> SectionDraft {
+        SectionDraft { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
     }
 }
 
-impl RelocateWriter for Draft {
+impl RelocateWriter for SectionDraft {
     type Writer = EndianVec<LittleEndian>;
 
     fn writer(&self) -> &Self::Writer {

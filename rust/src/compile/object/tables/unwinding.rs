@@ -8,7 +8,7 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInfo;
 use object::{elf, macho};
 
-use super::{Draft, Placed};
+use super::{Placed, SectionDraft};
 use crate::compile::cranelift::lower::Referent;
 use crate::compile::object::contents::*;
 use crate::compile::object::failed;
@@ -50,9 +50,9 @@ pub fn add_unwind_tables(
         };
         table.add_fde(common, entry);
     }
-    let mut draft = EhFrame(Draft::new());
+    let mut draft = EhFrame(SectionDraft::new());
     table.write_eh_frame(&mut draft).map_err(failed)?;
-    let Draft { bytes, relocations } = draft.0;
+    let SectionDraft { bytes, relocations } = draft.0;
     let section = contents.section(header);
     let anchor = contents.add_symbol(Symbol::new(b"l_eh_frame", SymbolKind::Data, Binding::Private));
     let start = contents.define(anchor, section, bytes.slice(), bytes.slice().len() as u64, 8);

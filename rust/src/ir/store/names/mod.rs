@@ -8,7 +8,7 @@ use std::mem::replace;
 use smallvec::SmallVec;
 
 use self::short_name::ShortName;
-use self::symbol_table::Symbols;
+use self::symbol_table::SymbolTable;
 use super::arena::Arena;
 use super::tracker::Change;
 use crate::ensure;
@@ -150,7 +150,7 @@ impl Context {
     }
 
     #[inline(always)]
-    pub(super) fn symbols_mut(&mut self, scope: Scope) -> (&mut Symbols, &Arena<Name, NameData>) {
+    pub(super) fn symbols_mut(&mut self, scope: Scope) -> (&mut SymbolTable, &Arena<Name, NameData>) {
         match scope {
             Scope::Function(function) => (&mut self.globals[function].symbols, &self.names),
             Scope::Module(module) => (&mut self.modules[module].symbols, &self.names),

@@ -17,8 +17,8 @@ use crate::ir::{Name, Value};
 type Names = Arena<Name, NameData>;
 
 #[derive(Clone, Default)]
-pub(in crate::ir::store) struct Symbols {
-    table: HashTable<Symbol>,
+pub(in crate::ir::store) struct SymbolTable {
+    table: HashTable<NamedValue>,
     waiting: Vec<(Value, Name)>,
     has_own_numbers: bool,
     /// The last number that was tried to make a name unique.
@@ -26,7 +26,7 @@ pub(in crate::ir::store) struct Symbols {
 }
 
 #[derive(Clone, Copy)]
-struct Symbol {
+struct NamedValue {
     value: Value,
     name: Name,
     hash: u32,
@@ -48,7 +48,7 @@ fn ends_in_digit(name: &[u8]) -> bool {
     name.last().is_some_and(u8::is_ascii_digit)
 }
 
-impl Symbols {
+impl SymbolTable {
     /// Slow for a name that ends in a digit, unless `expect` came first or no instruction was named since.
     pub fn find(&self, names: &Names, name: &[u8]) -> Option<Value> {
         let hash = hash_name(name);
@@ -74,11 +74,11 @@ impl Symbols {
     }
 
     pub fn insert(&mut self, names: &Names, value: Value, name: Name) {
-        self.enter(Symbol { value, name, hash: hash_name(&names[name]) });
+        self.enter(NamedValue { value, name, hash: hash_name(&names[name]) });
     }
 
     #[inline(always)]
-    fn enter(&mut self, symbol: Symbol) {
+    fn enter(&mut self, symbol: NamedValue) {
         // Every function has a table, so the early doublings are much of the work. This skips half of them.
         if self.table.len() == self.table.capacity() && self.table.len() < 64 {
             self.table.reserve(3 * self.table.len(), |it| widen(it.hash));
@@ -123,7 +123,7 @@ impl Symbols {
             hash = unique.hash();
         }
         let id = names.insert(unique.into());
-        self.enter(Symbol { value, name: id, hash });
+        self.enter(NamedValue { value, name: id, hash });
         self.suffix = suffix;
         Some(id)
     }

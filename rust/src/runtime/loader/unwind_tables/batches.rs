@@ -21,14 +21,14 @@ unsafe extern "C" {
     fn __deregister_frame_info(tables: *const usize) -> *mut Words;
 }
 
-struct Record(NonNull<Words>);
+struct UnwindRecord(NonNull<Words>);
 
 // SAFETY: it owns its words, as a box does.
-unsafe impl Send for Record {}
+unsafe impl Send for UnwindRecord {}
 
-impl Record {
-    fn new() -> Record {
-        Record(NonNull::from(Box::leak(Box::default())))
+impl UnwindRecord {
+    fn new() -> UnwindRecord {
+        UnwindRecord(NonNull::from(Box::leak(Box::default())))
     }
 
     /// Of one that is withdrawn. Its first word is the lowest address, which the first search works out.
@@ -38,7 +38,7 @@ impl Record {
     }
 }
 
-impl Drop for Record {
+impl Drop for UnwindRecord {
     fn drop(&mut self) {
         // SAFETY: `new` made the box.
         drop(unsafe { Box::from_raw(self.0.as_ptr()) });
@@ -48,7 +48,7 @@ impl Drop for Record {
 struct Batch {
     /// `empty_table()`, the tables, and null.
     list: Vec<usize>,
-    record: Record,
+    record: UnwindRecord,
 }
 
 /// The unwinder never withdraws a list that starts with four zero bytes, as the address of a table may.
@@ -60,7 +60,7 @@ fn empty_table() -> usize {
 
 pub struct Batches {
     by_span: BTreeMap<usize, Batch>,
-    withdrawn: VecDeque<(Instant, Record)>,
+    withdrawn: VecDeque<(Instant, UnwindRecord)>,
 }
 
 impl Batches {
@@ -92,7 +92,7 @@ impl Batches {
     /// # Safety
     /// Each table of the list stays until it is removed.
     unsafe fn replace(&mut self, code: usize, list: Option<Vec<usize>>) {
-        let old = match list.map(|list| Batch { list, record: Record::new() }) {
+        let old = match list.map(|list| Batch { list, record: UnwindRecord::new() }) {
             Some(new) => {
                 // SAFETY: the caller's promise. The list and the record stay where they are until withdrawn.
                 unsafe { __register_frame_info_table(new.list.as_ptr(), new.record.0) };

@@ -6,10 +6,10 @@ use super::instructions::{Draft, Operands};
 use crate::ir::*;
 use crate::text::lexer::Kind;
 use crate::text::parser::Parser;
-use crate::text::parser::attributes::{GroupList, Place};
+use crate::text::parser::attributes::{AttributePlace, GroupList};
 use crate::text::parser::error::{Parsed, fail};
 
-enum Callee {
+enum WrittenCallee {
     Value(Value),
     /// It cannot be made until the arguments have given its type.
     Assembly(InlineAsm),
@@ -24,14 +24,14 @@ impl Parser<'_, '_> {
         draft: &mut Draft,
     ) -> Parsed<GroupList> {
         let mut site = CallSite { calling_convention: self.calling_convention()?, ..CallSite::default() };
-        let ret = self.value_attributes(Place::Return)?;
+        let ret = self.value_attributes(AttributePlace::Return)?;
         let pointer = self.pointer_in(self.layout.program_address_space())?;
         let stated = self.any_type()?;
         let callee_at = self.token.start;
         let callee = if self.eat_word("asm") {
-            Callee::Assembly(self.assembly()?)
+            WrittenCallee::Assembly(self.assembly()?)
         } else {
-            Callee::Value(self.value(pointer)?)
+            WrittenCallee::Value(self.value(pointer)?)
         };
 
         let (operands, mut params) = (&mut draft.operands, SmallVec::new());
@@ -60,8 +60,8 @@ impl Parser<'_, '_> {
             site.indirect_count = (operands.len() - direct) as u32;
         }
         operands.push(match callee {
-            Callee::Value(value) => value,
-            Callee::Assembly(asm) => self.typed_assembly(callee_at, asm, function_type)?,
+            WrittenCallee::Value(value) => value,
+            WrittenCallee::Assembly(asm) => self.typed_assembly(callee_at, asm, function_type)?,
         });
 
         draft.detail = Detail::Call { function_type, site: self.ctx.call_site(site), tail };
@@ -89,7 +89,7 @@ impl Parser<'_, '_> {
             attributes.push(if ty == Type::METADATA {
                 AttrSet::EMPTY
             } else {
-                parser.value_attributes(Place::Parameter)?
+                parser.value_attributes(AttributePlace::Parameter)?
             });
             parser.value(ty).map(|value| values.push(value))
         })?;
@@ -101,13 +101,19 @@ impl Parser<'_, '_> {
     }
 
     /// The text gives either the whole function type, or only its result.
-    fn called_type(&mut self, stated: Type, callee: &Callee, arguments: &[Value], at: usize) -> Parsed<Type> {
+    fn called_type(
+        &mut self,
+        stated: Type,
+        callee: &WrittenCallee,
+        arguments: &[Value],
+        at: usize,
+    ) -> Parsed<Type> {
         let ctx = &*self.ctx;
         let types = arguments.iter().map(|&argument| ctx.type_of(argument));
         if ctx.signature(stated).is_some() {
             return Ok(stated);
         }
-        if let Callee::Value(value) = callee
+        if let WrittenCallee::Value(value) = callee
             && let Some(own) = value.as_global().map(|global| ctx[global].props.value_type)
             && let Some(Signature { ret, params, vararg: false }) = ctx.signature(own)
             && *ret == stated

@@ -9,7 +9,7 @@ use crate::error;
 use crate::ir::*;
 use crate::text::lexer::{Kind, Token};
 use crate::text::parser::Parser;
-use crate::text::parser::attributes::Place;
+use crate::text::parser::attributes::AttributePlace;
 use crate::text::parser::error::{Parsed, fail, shown};
 use crate::text::parser::tables::name_of;
 
@@ -254,7 +254,7 @@ impl<'a> Parser<'a, '_> {
         }
         props.calling_convention = self.calling_convention()?;
         let mut attributes =
-            AttrListData { ret: self.value_attributes(Place::Return)?, ..AttrListData::default() };
+            AttrListData { ret: self.value_attributes(AttributePlace::Return)?, ..AttrListData::default() };
         let at = self.token.start;
         let result = self.any_type()?;
         if !matches!(self.token.kind, Kind::Global | Kind::GlobalId) {
@@ -316,7 +316,7 @@ impl<'a> Parser<'a, '_> {
     ) -> Parsed<(Type, SmallVec<[ParameterName<'a>; 8]>)> {
         let mut names = SmallVec::new();
         let ty = self.function_type(at, result, |parser, at| {
-            attributes.push(parser.value_attributes(Place::Parameter)?);
+            attributes.push(parser.value_attributes(AttributePlace::Parameter)?);
             names.push((matches!(parser.token.kind, Kind::Local | Kind::LocalId).then(|| parser.take()), at));
             Ok(())
         })?;
