@@ -3,8 +3,6 @@
 import atexit
 import os
 import re
-import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -13,11 +11,11 @@ from typing import IO, cast
 from irpy._errors import UnsupportedError
 from irpy._extras import missing
 from irpy._llvm import messages
+from irpy._llvm.process import WorkerProcess
 
 # llvmlite leaks a little in each compile.
 _TASKS_PER_WORKER = 2000
 _LINES_QUOTED = 8
-_START = "import sys; sys.path[:] = sys.argv[2:]; import irpy._llvm.worker as w; w.serve(int(sys.argv[1]))"
 
 
 def _scratch_file() -> IO[bytes]:
@@ -34,29 +32,17 @@ def _unknown_to_llvm(output: str) -> UnsupportedError | None:
     return UnsupportedError(f"the LLVM backend refuses the target: {found[1]}; {advice}") if found else None
 
 
-class _Worker:
+class _Worker(WorkerProcess):
     def __init__(self) -> None:
         self.tasks = 0
         self._errors = _scratch_file()
-        paths = [path for path in sys.path if isinstance(path, str)]
         try:
-            # In a session of its own, the terminal's Ctrl-C reaches only this process, which then decides.
-            self._process = subprocess.Popen(
-                [sys.executable or "", "-P", "-c", _START, str(os.getpid()), *paths],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._errors,
-                start_new_session=True,
-            )
+            super().__init__("irpy._llvm.worker", str(os.getpid()), self._errors, _workers)
         except OSError as error:
             self._errors.close()
             raise UnsupportedError(
                 f"the LLVM backend can't start sys.executable as its worker: {error}"
             ) from None
-        assert self._process.stdin and self._process.stdout
-        self._requests, self._replies = self._process.stdin, self._process.stdout
-        _workers.add(self)
 
     def offer(self, task: str, arguments: tuple[object, ...]) -> bool:
         """Whether it was alive to take the task."""
@@ -86,22 +72,13 @@ class _Worker:
         return "\n".join(lines[-_LINES_QUOTED:])
 
     def last_words(self) -> UnsupportedError:
-        status, output = self._process.wait(), self.take_output()
-        ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        ending, output = self.ending(), self.take_output()
         message = f"LLVM failed, and its process ended ({ending}): {output}".rstrip(": ")
         return _unknown_to_llvm(output) or UnsupportedError(message)
 
-    def stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self.forget()
-
     def forget(self) -> None:
-        _workers.discard(self)
-        for file in (self._requests, self._replies, self._errors):
-            file.close()
-        # A forked child must not wait for its parent's worker.
-        self._process.returncode = self._process.returncode or 0
+        super().forget()
+        self._errors.close()
 
 
 _workers: set[_Worker] = set()

@@ -4,13 +4,12 @@ import atexit
 import functools
 import importlib.util
 import os
-import signal
 import subprocess
-import sys
 import threading
 from typing import Literal, TypeAlias, cast, get_args
 
 from irpy._llvm import messages
+from irpy._llvm.process import WorkerProcess
 from irpy._solvers.worker import OUT_OF_TIME, Answer
 
 SolverName: TypeAlias = Literal["bitwuzla", "z3"]
@@ -19,7 +18,6 @@ SolverName: TypeAlias = Literal["bitwuzla", "z3"]
 _QUERIES_PER_WORKER = 5000
 # How long a solver has, past its limit, to stop by itself. Starting another worker takes about as long.
 _SECONDS_OF_GRACE = 0.2
-_START = "import sys; sys.path[:] = sys.argv[1:]; import irpy._solvers.worker as w; w.serve()"
 
 
 @functools.cache
@@ -28,22 +26,11 @@ def installed() -> list[SolverName]:
     return [name for name in get_args(SolverName) if importlib.util.find_spec(name)]
 
 
-class _Worker:
+class _Worker(WorkerProcess):
     def __init__(self) -> None:
         self.queries = 0
         self._is_late = False
-        # In a session of its own, the terminal's Ctrl-C reaches only this process, which then decides.
-        self._process = subprocess.Popen(
-            [sys.executable or "", "-P", "-c", _START, *(it for it in sys.path if isinstance(it, str))],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        assert self._process.stdin and self._process.stdout
-        self._requests, self._replies = self._process.stdin, self._process.stdout
-        _workers.add(self)
+        super().__init__("irpy._solvers.worker", "", subprocess.DEVNULL, _workers)
 
     def is_alive(self) -> bool:
         return not self._is_late and self._process.poll() is None
@@ -59,8 +46,7 @@ class _Worker:
             messages.send(self._requests.fileno(), (solver, text, names, seconds))
             return cast(Answer, messages.receive(self._replies.fileno()))
         except (BrokenPipeError, EOFError):
-            status = self._process.wait()
-            ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            ending = self.ending()
             return OUT_OF_TIME if self._is_late else f"{solver} crashed ({ending})"
         finally:
             timer.cancel()
@@ -68,18 +54,6 @@ class _Worker:
     def _end_for_lateness(self) -> None:
         self._is_late = True
         self._process.kill()
-
-    def stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self.forget()
-
-    def forget(self) -> None:
-        _workers.discard(self)
-        self._requests.close()
-        self._replies.close()
-        # A forked child must not wait for its parent's worker.
-        self._process.returncode = self._process.returncode or 0
 
 
 _workers: set[_Worker] = set()
