@@ -49,7 +49,8 @@ class Outcome(NamedTuple):
 def draw_case(name: str, is_bad: bool, max_size: int) -> Case:
     """The name is the seed. A buffer is stored as its digits in hexadecimal."""
     random = Random(name)
-    module = random_module(checked_options(None, None, None, max_size, False, False, True, is_bad), random)
+    options = checked_options(max_size=max_size, pointer_routes=True, plant_bad_access=is_bad)
+    module = random_module(options, random)
 
     def argument(parameter: irpy.Argument) -> Any:
         size = re.search(r"dereferenceable\((\d+)\)", " ".join(parameter.attributes))

@@ -66,8 +66,8 @@ class Options:
     opcodes: frozenset[str]
     features: frozenset[str]
     max_size: int
-    allow_poison: bool
-    allow_undefined_behavior: bool
+    allow_poison: bool = False
+    allow_undefined_behavior: bool = False
     pointer_routes: bool = False
     plant_bad_access: bool = False
     allow_pointer_parameters: bool = False
@@ -84,15 +84,11 @@ def checked_options(
     opcodes: Iterable[str] | None = None,
     features: Iterable[str] | None = None,
     max_size: int = 100,
-    allow_poison: bool = False,
-    allow_undefined_behavior: bool = False,
-    pointer_routes: bool = False,
-    plant_bad_access: bool = False,
-    allow_pointer_parameters: bool = False,
-    allow_unknown_calls: bool = False,
-    allow_endless_loops: bool = False,
+    **switches: bool,
 ) -> Options:
-    if (pointer_routes or plant_bad_access) and (opcodes is not None or features is not None):
+    """`switches` are the fields of `Options` that are off by default."""
+    has_routes = switches.pop("pointer_routes", False) or switches.get("plant_bad_access", False)
+    if has_routes and (opcodes is not None or features is not None):
         raise IRValueError("pointer routes need every opcode and feature; leave out opcodes= and features=")
     names = _DEFAULT_TYPES if types is None else _names("types", types)
     shapes = [shape for shape in map(_scalar, names) if shape.kind != "boolean"]
@@ -108,13 +104,8 @@ def checked_options(
         opcodes=_subset("opcodes", opcodes, OPCODES) | {"ret"},
         features=_subset("features", features, FEATURES),
         max_size=max_size,
-        allow_poison=allow_poison,
-        allow_undefined_behavior=allow_undefined_behavior,
-        pointer_routes=pointer_routes or plant_bad_access,
-        plant_bad_access=plant_bad_access,
-        allow_pointer_parameters=allow_pointer_parameters,
-        allow_unknown_calls=allow_unknown_calls,
-        allow_endless_loops=allow_endless_loops,
+        pointer_routes=has_routes,
+        **switches,
     )
 
 
