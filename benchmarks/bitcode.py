@@ -5,14 +5,8 @@ Takes a folder of .ll files, such as the one that tools/corpus/make_corpus.py fi
 bitcode that LLVM writes for each. Times are CPU time, and each is the best of several runs.
 """
 
-import argparse
-import json
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-
-from support.measuring import resident_bytes, timed
+from support.formats import least_of, report_scaling, rows_by_kind, run
+from support.measuring import timed
 from workloads.as_text import function_texts
 
 import irpy
@@ -43,21 +37,13 @@ def llvm_bitcode(text):
         return module.as_bitcode()
 
 
-def best_times(measure, bitcode, repeats):
-    return [min(times) for times in zip(*(measure(bitcode) for _ in range(repeats)), strict=True)]
-
-
 def compare(folder, repeats):
-    groups = {}
-    for path in sorted(folder.rglob("*.ll")):
-        bitcode = llvm_bitcode(path.read_text())
-        times = (*best_times(irpy_times, bitcode, repeats), *best_times(llvm_times, bitcode, repeats))
-        groups.setdefault(path.parent.name, []).append(
-            [len(bitcode), len(irpy.parse(bitcode).bitcode()), *times]
-        )
-    if not groups:
-        sys.exit(f"{folder} holds no .ll files")
-    groups["all"] = [row for rows in groups.values() for row in rows]
+    def row_of(text):
+        bitcode = llvm_bitcode(text)
+        times = (*least_of(repeats, irpy_times, bitcode), *least_of(repeats, llvm_times, bitcode))
+        return [len(bitcode), len(irpy.parse(bitcode).bitcode()), *times]
+
+    groups = rows_by_kind(folder, row_of)
     print(f"{'':8}{'MB: LLVM, irpy':>16}" + "".join(f"{step + ': irpy, LLVM':>40}" for step in STEPS))
     for name, rows in groups.items():
         size, own_size, *times = map(sum, zip(*rows, strict=True))
@@ -66,16 +52,6 @@ def compare(folder, repeats):
             worst = min(row[4 + step] / row[2 + step] for row in rows)
             cells.append(f"{own * 1e3:.0f} ms, {other * 1e3:.0f} ms ({other / own:.1f}x, worst {worst:.1f}x)")
         print(f"{name:8}{size / 1e6:10.1f}{own_size / 1e6:6.1f}" + "".join(f"{cell:>40}" for cell in cells))
-
-
-def measure_size(path, repeats):
-    """Print the memory that the file's module holds, and the time of each step."""
-    bitcode = path.read_bytes()
-    before = resident_bytes()
-    module = irpy.parse(bitcode)
-    memory = resident_bytes() - before
-    del module
-    print(json.dumps([memory, *best_times(irpy_times, bitcode, repeats)]))
 
 
 def one_function(blocks):
@@ -88,34 +64,10 @@ def one_function(blocks):
     return f"define i32 @f(i32 %v0, i1 %c) {{\nb0:\n  br label %b1\n{body}b{blocks}:\n  ret i32 0\n}}\n"
 
 
-def scaling(noun, text_of, count, repeats):
-    """Each size is measured in a process of its own, so that no memory is reused."""
-
-    def measure(size):
-        with tempfile.NamedTemporaryFile(suffix=".bc") as file:
-            Path(file.name).write_bytes(llvm_bitcode(text_of(size)))
-            command = [sys.executable, __file__, "--repeats", str(repeats), "--measure", file.name]
-            return json.loads(subprocess.check_output(command))
-
-    rows = zip(("memory", *STEPS), measure(count), measure(10 * count), strict=True)
-    print(f"{10 * count} {noun} against {count}: {', '.join(f'{name} {b / a:.1f}x' for name, a, b in rows)}")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", help="without it, only the scaling is measured")
-    parser.add_argument("--repeats", type=int, default=3, metavar="N")
-    parser.add_argument("--functions", type=int, default=5000, metavar="N", help="in the smaller module")
-    parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    if args.measure:
-        measure_size(args.measure, args.repeats)
-        return
-    if args.folder:
-        compare(args.folder, args.repeats)
-    scaling("functions", lambda count: "".join(function_texts(count)), args.functions, args.repeats)
-    scaling("blocks", one_function, 4 * args.functions, args.repeats)
+def scaling(functions, repeats):
+    report_scaling("functions", STEPS, lambda n: llvm_bitcode("".join(function_texts(n))), functions, repeats)
+    report_scaling("blocks", STEPS, lambda n: llvm_bitcode(one_function(n)), 4 * functions, repeats)
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, irpy_times, compare, scaling)
