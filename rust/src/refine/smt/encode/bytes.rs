@@ -175,6 +175,7 @@ impl<'t> Run<'_, 't> {
         world.shapes.borrow_mut().push(self.reached.implies(!is_punned));
         for byte in own.iter().filter(|it| !it.is_pointer().is_false()) {
             self.escape(byte.object, terms.truth(true));
+            self.only_if(byte.is_pointer(), |run| run.may_capture(Lane { origin: byte.origin, ..lane }, 15));
         }
         lane.poisoned_if(is_strict & is_punned)
     }

@@ -110,6 +110,13 @@ impl<'t> Run<'_, 't> {
                 {
                     return Err("a call that doesn't fit its callee".into());
                 }
+                // The copy is the caller's read, so the caller's promises cover it.
+                for (lanes, size) in arguments.iter().zip(&copied) {
+                    if let &Some(size @ 1..) = size {
+                        let size = self.bytes_for(self.terms.number(64, size), self.terms.number(64, 1));
+                        self.locate(lanes[0], size, false);
+                    }
+                }
                 for rights in std::mem::take(&mut scope.parameters).iter().chain([&result_rights]) {
                     self.ignore_rights(rights)?;
                 }

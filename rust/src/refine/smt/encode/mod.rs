@@ -29,6 +29,7 @@ mod slots;
 mod unknown;
 mod world;
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 pub use self::comparing::{Encoding, encode};
@@ -81,6 +82,8 @@ struct Run<'w, 't> {
     touches: Vec<Touch<'t>>,
     /// Where pointers were stored, under what condition.
     stored_pointers: Vec<(Term<'t>, Lane<'t>)>,
+    /// For each parameter that has promises and was given away, the condition of that.
+    given_away: BTreeMap<usize, Term<'t>>,
 }
 
 impl<'w, 't> Run<'w, 't> {
@@ -107,6 +110,7 @@ impl<'w, 't> Run<'w, 't> {
             scopes: Vec::new(),
             touches: Vec::new(),
             stored_pointers: Vec::new(),
+            given_away: BTreeMap::new(),
         }
     }
 

@@ -259,6 +259,19 @@ impl<'t> Run<'_, 't> {
     /// For a use that may capture these `parts` of a pointer, as bits of `captures(...)`.
     pub(super) fn may_capture(&mut self, pointer: Lane<'t>, parts: u64) {
         self.may_break(self.comes_from(pointer.origin, |it| it.captures >> NOT_RETURNED & parts != parts));
+        if parts == 15 {
+            self.give_away(pointer, self.terms.truth(true));
+        }
+    }
+
+    /// Later calls may use the pointer, and the promises of the parameter that it is based on cover them.
+    pub(super) fn give_away(&mut self, Lane { origin, .. }: Lane<'t>, condition: Term<'t>) {
+        for (index, rights) in self.scopes.iter().take(1).flat_map(|it| it.parameters.iter().enumerate()) {
+            if rights.access != READ | WRITE || rights.others.contains(&AttrKind::NoFree) {
+                let when = self.reached & condition & origin.equals(origin.like(index as u64 + 1));
+                *self.given_away.entry(index).or_insert(when) |= when;
+            }
+        }
     }
 
     pub(super) fn may_free(&mut self, pointer: Lane<'t>) {

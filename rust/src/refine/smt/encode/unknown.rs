@@ -135,6 +135,7 @@ impl<'t> Run<'_, 't> {
         for (index, pointer) in call.pointers() {
             if call.callee.scope.parameters[index].captures != 0 {
                 self.escape(pointer.object, call.does(&format!("captures {index}")));
+                self.give_away(pointer, call.does(&format!("captures {index}")));
             }
         }
         if call.is_event {
@@ -281,6 +282,14 @@ impl<'t> Run<'_, 't> {
         {
             let reaches = own.memory.access(MemoryEffects::OTHER) != 0 || !call.pointers().is_empty();
             breaks |= terms.truth(reaches) & call.does(&format!("aliases parameter {index}"));
+        }
+        for (&index, &is_given_away) in &self.given_away {
+            let rights = &self.scopes[0].parameters[index];
+            let uses = |how: u64| is_given_away & call.does(&format!("use {how} of parameter {index}"));
+            for access in [READ, WRITE].into_iter().filter(|it| rights.access & it == 0) {
+                breaks |= uses(access) & call.accesses(&MemoryEffects::OTHER.to_string(), access);
+            }
+            breaks |= terms.truth(rights.others.contains(&NoFree)) & uses(0) & call.frees();
         }
         if call.callee.is_tail {
             let escaped = call.escaped.iter().map(|&(object, when)| when & self.is_on_stack(object, 0));
