@@ -116,6 +116,13 @@ def test_a_broken_promise_is_undefined(name):
             f()
 
 
+def test_a_copy_that_may_keep_only_the_address_reaches_nothing():
+    keep = "define void @keep(ptr captures(address) %p) { store ptr %p, ptr @box  ret void }"
+    body = "%p = alloca i32; call void @keep(ptr %p); %r = load ptr, ptr @box; load i32, ptr %r; ret void"
+    with pytest.raises(irpy.UndefinedBehavior, match="captures"):
+        function("void ()", body, PRELUDE + keep)()
+
+
 @pytest.mark.parametrize("name", KEPT)
 def test_a_kept_promise_is_not(name):
     assert caller(*KEPT[name])() is None

@@ -116,6 +116,10 @@ impl Memory {
                     let misuse = if is_near_null { Misuse::Null } else { Misuse::Bounds };
                     (misuse, format!("out of bounds, at {}", self.describe(pointer)))
                 }
+                other if other == other.stale() => (
+                    Misuse::Freed,
+                    "through a copy of an argument whose captures kept only its address".into(),
+                ),
                 _ => (Misuse::Freed, format!("after free, at {}", self.describe(pointer))),
             };
             return refuse(Some(misuse), why);
