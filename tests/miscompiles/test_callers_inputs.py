@@ -9,6 +9,7 @@ PRELUDE = """
 @g = global i32 0
 @fixed = external constant i8
 @count = internal global i32 0
+@setting = internal externally_initialized global i32 0
 @word = private constant [3 x i8] c"hi\\00"
 declare void @event()
 declare half @llvm.maxnum.f16(half, half)
@@ -19,7 +20,13 @@ declare void @fill(ptr) willreturn nounwind memory(argmem: write)
 declare i32 @peek() willreturn nounwind memory(read)
 declare i32 @hash(i32) willreturn nounwind memory(none)
 declare i32 @wait() memory(none)
+declare void @check() memory(inaccessiblemem: readwrite)
+declare ptr @get()
 declare noalias ptr @make()
+define weak i32 @hook() { ret i32 1 }
+define weak i32 @forced() alwaysinline { ret i32 1 }
+define weak_odr i32 @same() { ret i32 1 }
+define internal noalias ptr @lies(ptr %p) { ret ptr %p }
 declare ptr @malloc(i64)
 declare void @free(ptr)
 declare i32 @strcmp(ptr, ptr)
@@ -32,6 +39,8 @@ define i32 @read_count() { %v = load i32, ptr @count  ret i32 %v }
 SLOT = "%s = alloca i32  store i32 1, ptr %s"
 LOAD_SLOT = "%r = load i32, ptr %s  ret i32 %r"
 LOAD = "%r = load i32, ptr %p  ret i32 %r"
+STORE_1 = "store i8 1, ptr %p"
+STORE_2 = "store i8 2, ptr %p  ret void"
 SPIN = "br label %l  l: br label %l"
 ROUNDED = 'call float @llvm.experimental.constrained.fadd.f32(float %x, float 1.0, metadata !"round.dynamic", metadata !"fpexcept.ignore")'
 
@@ -63,6 +72,11 @@ WRONG = {
     "a dropped fence": ("void ()", "fence release  ret void", "fence acquire  ret void", "as strong"),
     "an endless source": ("void ()", SPIN, "ret void", "returns"),
     "an endless target": ("void ()", "ret void", SPIN, "never returns"),
+    "a store that a handler sees": ("void (ptr %p)", f"{STORE_1}  call void @check()  {STORE_2}", f"call void @check()  {STORE_2}", "when @check throws"),
+    "a noalias object that a handler sees": ("void (ptr noalias %p)", f"{STORE_1}  call void @event()  {STORE_2}", f"call void @event()  {STORE_2}", "when @event throws"),
+    "a weak definition": ("i32 ()", "%r = call i32 @hook()  ret i32 %r", "ret i32 1", "returns 1"),
+    "a variable that is set from outside": ("i32 ()", "%r = load i32, ptr @setting  ret i32 %r", "ret i32 0", "returns 0"),
+    "a false noalias on a call": ("ptr ()", "%r = call ptr @get()  ret ptr %r", "%r = call noalias ptr @get()  ret ptr %r", "noalias"),
     "the rounding mode": ("float (float %x)", f"%r = {ROUNDED}  ret float %r", "%r = fadd float %x, 1.0  ret float %r", "returns"),
 }  # fmt: skip
 RIGHT = {
@@ -74,7 +88,7 @@ RIGHT = {
     "a byval argument is aligned": ("i32 (ptr %p)", "%r = call i32 @first(ptr byval(i32) align 4 %p)  ret i32 %r", LOAD),
     "an sret argument is aligned": ("void (ptr sret(i32) %p)", "store i32 0, ptr %p, align 1  ret void", "store i32 0, ptr %p  ret void"),
     "a slot that was only looked at": ("i32 ()", f"{SLOT}  call void @look(ptr %s)  call void @event()  {LOAD_SLOT}", f"{SLOT}  call void @look(ptr %s)  call void @event()  ret i32 1"),
-    "noalias across a call": ("i32 (ptr noalias %p)", f"store i32 1, ptr %p  call void @event()  {LOAD}", "call void @event()  store i32 1, ptr %p  ret i32 1"),
+    "noalias across a call": ("i32 (ptr noalias %p)", f"store i32 1, ptr %p  call void @event() nounwind  {LOAD}", "call void @event() nounwind  store i32 1, ptr %p  ret i32 1"),
     "a new block across a call": ("i32 ()", f"%p = call ptr @make()  store i32 1, ptr %p  call void @event()  {LOAD}", "%p = call ptr @make()  call void @event()  ret i32 1"),
     "a constant for its copy": ("void ()", '%s = alloca [3 x i8]  store [3 x i8] c"hi\\00", ptr %s  call void @look(ptr %s)  ret void', "call void @look(ptr @word)  ret void"),
     "one read for two": ("i32 ()", "%a = call i32 @peek()  %b = call i32 @peek()  %r = sub i32 %a, %b  ret i32 %r", "ret i32 0"),
@@ -88,13 +102,23 @@ RIGHT = {
     "a flushed denormal": ('float (float %x) "denormal-fp-math"="preserve-sign"', "%r = fmul float %x, 1.0  ret float %r", "ret float %x"),
     "a store to a declared constant": ("void ()", "store i8 1, ptr @fixed  ret void", "unreachable"),
     "a captured null": ("ptr (ptr captures(none) %p)", "ret ptr %p", "ret ptr poison"),
+    "a store before a call that can't throw": ("void (ptr %p) nounwind", f"{STORE_1}  call void @check()  {STORE_2}", f"call void @check()  {STORE_2}"),
+    "a store after a call that writes nothing": ("void (ptr %p)", f"{STORE_1}  call i32 @wait()  ret void", f"call i32 @wait()  {STORE_1}  ret void"),
+    "a store that is dead on unwinding": ("void (ptr dead_on_unwind %p)", f"{STORE_1}  call void @check()  {STORE_2}", f"call void @check()  {STORE_2}"),
+    "a store to a slot that a throw ends": ("void ()", f"%p = alloca i8  call void @show(ptr %p)  {STORE_1}  call void @check()  ret void", "%p = alloca i8  call void @show(ptr %p)  call void @check()  ret void"),
+    "a weak definition that must be inlined": ("i32 ()", "%r = call i32 @forced()  ret i32 %r", "ret i32 1"),
+    "one of several equal definitions": ("i32 ()", "%r = call i32 @same()  ret i32 %r", "ret i32 1"),
+    "one read of what is set from outside": ("i32 ()", "load i32, ptr @setting  %r = load i32, ptr @setting  ret i32 %r", "%r = load i32, ptr @setting  ret i32 %r"),
     "a spilled mask": ("<8 x i1> (<8 x i1> %v)", "ret <8 x i1> %v", "%s = alloca <8 x i1>  store <8 x i1> %v, ptr %s  %r = load <8 x i1>, ptr %s  ret <8 x i1> %r"),
 }  # fmt: skip
 
 
+def function(signature, body):
+    return irpy.parse(f"{PRELUDE}define {signature.replace(' (', ' @f(', 1)} {{ {body} }}").function("f")
+
+
 def search(signature, *bodies):
-    header = signature.replace(" (", " @f(", 1)
-    source, target = (irpy.parse(f"{PRELUDE}define {header} {{ {it} }}").function("f") for it in bodies)
+    source, target = (function(signature, it) for it in bodies)
     return testing.find_counterexample(source, target, tries=3000)
 
 
@@ -107,6 +131,69 @@ def test_a_caller_can_tell_the_difference(name):
 @pytest.mark.parametrize("name", RIGHT)
 def test_no_caller_can_tell_the_difference(name):
     assert search(*RIGHT[name]) is None
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a store that a handler sees",
+        "a noalias object that a handler sees",
+        "a weak definition",
+        "a variable that is set from outside",
+        "a false noalias on a call",
+    ],
+)
+def test_what_comes_from_outside_is_never_proved_away(name):
+    signature, *bodies, _ = WRONG[name]
+    source, target = (function(signature, it) for it in bodies)
+    assert testing.check_refinement(source, target, tries=0).outcome in ("refuted", "unknown")
+
+
+# Two signatures, the body of both, and whether the second is true of it.
+PROMISES = {
+    "an argument as a noalias result": ("ptr (ptr %p)", "noalias ptr (ptr %p)", "ret ptr %p", False),
+    "a variable as a noalias result": ("ptr ()", "noalias ptr ()", "ret ptr @g", False),
+    "a new block as a noalias result": ("ptr ()", "noalias ptr ()", "%r = call ptr @make()  ret ptr %r", True),
+    "a noalias result on another's word": ("ptr (ptr %p)", "noalias ptr (ptr %p)", "%r = call ptr @lies(ptr %p)  ret ptr %r", True),
+    "noalias beside a copy for a declaration": ("void (ptr %p, ptr %q)", "void (ptr noalias %p, ptr %q)", f"{STORE_1}  call void @copy(ptr byval(i32) %q) memory(none)  ret void", False),
+    "noalias beside a copy for a definition": ("void (ptr %p, ptr %q)", "void (ptr noalias %p, ptr %q)", f"{STORE_1}  call i32 @first(ptr byval(i32) align 4 %q)  ret void", False),
+    "readonly on what no callee keeps": ("void (ptr %p)", "void (ptr readonly %p)", "call void @look(ptr %p)  call void @event()  ret void", True),
+    "noalias beside a copy of itself": ("void (ptr %p)", "void (ptr noalias %p)", f"{STORE_1}  call i32 @first(ptr byval(i32) align 4 %p)  ret void", True),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", PROMISES)
+def test_a_new_promise_must_be_true(name):
+    *signatures, body, is_true = PROMISES[name]
+    source, target = (function(it, body) for it in signatures)
+    assert (testing.find_counterexample(source, target, tries=3000) is None) == is_true
+    proof = testing.check_refinement(source, target, tries=0).outcome
+    assert proof != "refuted" if is_true else proof in ("refuted", "unknown")
+
+
+COPY = "call i32 @first(ptr byval(i32) align 4 %p)"
+IN_A_SLOT = "%s = alloca ptr  store ptr %p, ptr %s"
+# What a parameter and its function promise, and a body that breaks it.
+FALSE_PROMISES = {
+    "readnone and a copy": ("readnone", "", COPY),
+    "memory(none) and a copy": ("", "memory(none)", COPY),
+    "readonly on what a callee can find": ("readonly", "", f"{IN_A_SLOT}  call void @show(ptr %s)"),
+    "nofree on what a callee can find": ("nofree", "", f"{IN_A_SLOT}  call void @show(ptr %s)"),
+    "readonly on what a callee has kept": ("readonly", "", "call void @show(ptr readonly %p)  call void @event()"),
+    "readonly on an exposed address": ("readonly", "", "%i = ptrtoint ptr %p to i32  store i32 %i, ptr @g  call void @event()"),
+    "captures and a load as an integer": ("captures(none)", "", f"{IN_A_SLOT}  %i = load i32, ptr %s  store i32 %i, ptr @g"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", FALSE_PROMISES)
+def test_a_false_promise_is_not_proved(name):
+    of_parameter, of_function, body = FALSE_PROMISES[name]
+    plain, promising = (
+        function(it, f"{body}  ret void")
+        for it in ("void (ptr %p)", f"void (ptr {of_parameter} %p) {of_function}")
+    )
+    assert testing.check_refinement(plain, promising, tries=0).outcome in ("refuted", "unknown")
+    assert testing.check_refinement(promising, promising, tries=0).outcome == "proved"
 
 
 TWO_CALLS = """

@@ -223,6 +223,11 @@ pub(crate) enum Step {
         align: u64,
         alive: bool,
     },
+    /// Before a call: the copy of a `byval` argument is a read of the caller's, which its `noalias` covers.
+    ReadArgument {
+        reg: Reg,
+        size: u64,
+    },
     /// Replaces a `byval` parameter with a pointer to a copy.
     CopyParameter {
         reg: Reg,

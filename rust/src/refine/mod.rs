@@ -5,6 +5,7 @@ mod findings;
 mod freedom;
 mod input;
 mod pair;
+mod replaceable;
 mod replay;
 mod search;
 pub mod smt;

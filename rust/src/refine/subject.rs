@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::freedom::Freedom;
+use super::replaceable::{is_set_from_outside, replaced};
 use crate::analysis::libcalls;
 use crate::error;
 use crate::interp::cell::{Cell, Lane};
@@ -13,7 +14,7 @@ use crate::interp::memory::{Fill, Region};
 use crate::interp::{
     Choices, Event, Examination, Image, Import, Memory, Run, is_in_the_library, load_to_examine,
 };
-use crate::ir::{AttrKind, Context, Error, Global, GlobalKind, Inst, Linkage, Result, Value};
+use crate::ir::{AttrKind, AttrListData, Context, Error, Global, GlobalKind, Inst, Linkage, Result, Value};
 use crate::text::{print_type, render};
 
 /// The most that a run may allocate on the heap, or in one stack slot.
@@ -65,7 +66,7 @@ fn find<'a>((ctx, function): Function<'a>, name: &[u8]) -> Option<Global> {
 
 impl<'a> Subject<'a> {
     pub fn load_both(source: Function<'a>, target: Function<'a>) -> Result<(Self, Self)> {
-        let alone = Subject::load(source, &BTreeSet::new(), true, false)?;
+        let alone = Subject::load(source, &BTreeSet::new(), &BTreeSet::new(), true, false)?;
         let companions = alone.find_companions(target);
         let is_variable = |&global: &Global| {
             let props = &alone.ctx[global].props;
@@ -91,11 +92,12 @@ impl<'a> Subject<'a> {
         has_constructors: bool,
     ) -> Result<(Self, Self)> {
         let mut names: BTreeSet<Vec<u8>> = companions.iter().flatten().cloned().collect();
+        let replaced = replaced(source, target, &companions);
         // What one side reaches, the other needs too.
         let mut sides = loop {
             let sides = [
-                Subject::load(source, &names, true, has_constructors)?,
-                Subject::load(target, &names, false, has_constructors)?,
+                Subject::load(source, &names, &replaced, true, has_constructors)?,
+                Subject::load(target, &names, &replaced, false, has_constructors)?,
             ];
             let count = names.len();
             let reached =
@@ -125,23 +127,26 @@ impl<'a> Subject<'a> {
     fn load(
         function: Function<'a>,
         names: &BTreeSet<Vec<u8>>,
+        replaced: &BTreeSet<Vec<u8>>,
         is_source: bool,
         has_constructors: bool,
     ) -> Result<Self> {
-        let loaded = Subject::load_plainly(function, names, is_source, has_constructors);
+        let loaded = Subject::load_plainly(function, names, replaced, is_source, has_constructors);
         loaded.map_err(|error| Error::new(error.kind(), vec![render(function.0, &error).into()]))
     }
 
     fn load_plainly(
         (ctx, function): Function<'a>,
         names: &BTreeSet<Vec<u8>>,
+        replaced: &BTreeSet<Vec<u8>>,
         is_source: bool,
         has_constructors: bool,
     ) -> Result<Self> {
         let roots: Vec<_> =
             [function].into_iter().chain(names.iter().filter_map(|it| find((ctx, function), it))).collect();
         let import = |global: Global| {
-            (ctx[global].props.kind == GlobalKind::Function && is_played(ctx.name(global)))
+            let is_outside = ctx.is_declaration(global) || replaced.contains(ctx.name(global));
+            (is_outside && ctx[global].props.kind == GlobalKind::Function && is_played(ctx.name(global)))
                 .then_some(Import::Function)
         };
         let examination = Some(Examination { roots: &roots, is_source, has_constructors });
@@ -150,6 +155,16 @@ impl<'a> Subject<'a> {
         memory.heap_limit = HEAP_LIMIT;
         if image.callees.iter().any(|it| ctx.function_has(it.global, AttrKind::NullPointerIsValid)) {
             memory.make_null_valid(BYTES_AT_NULL);
+        }
+        for (&global, &address) in &image.addresses {
+            if is_set_from_outside(ctx, global)
+                && replaced.contains(ctx.name(global))
+                && let Some(whole) = memory.whole(address)
+            {
+                for (start, bytes) in memory.raw_bytes(address, whole.size).flipped(1) {
+                    memory.write_bytes(whole.place.plus(start), &bytes);
+                }
+            }
         }
         for &constructor in &image.constructors {
             let mut run = Run::new(&image, Some(CONSTRUCTOR_FUEL), Choices::default());
@@ -240,6 +255,39 @@ impl<'a> Subject<'a> {
             }
         }
         found
+    }
+
+    /// Whether one of the loaded functions or of their calls has attributes that `accepts`.
+    fn has_attributes(&self, accepts: impl Fn(&AttrListData) -> bool) -> bool {
+        let ctx = self.ctx;
+        let calls =
+            self.functions().flat_map(|it| ctx.function_insts(it)).filter(|&it| ctx.as_call(it).is_some());
+        let mut lists = (self.image.callees.iter().map(|it| ctx.attributes_of(it.global)))
+            .chain(calls.map(|it| &ctx[ctx.site_of(it).attributes]));
+        lists.any(accepts)
+    }
+
+    /// Whether it promises that some memory is dead after an exception.
+    pub fn has_dead_on_unwind(&self) -> bool {
+        self.has_attributes(|list| {
+            list.params.iter().any(|&it| self.ctx.has_attr(it, AttrKind::DeadOnUnwind))
+        })
+    }
+
+    /// Whether it calls a result `noalias` that may not be, from which an optimiser may conclude the same of others.
+    /// That of a declared function which gets no pointer is always a new block.
+    pub fn may_misstate_noalias(&self) -> bool {
+        let ctx = self.ctx;
+        let is_doubtful = |call: Inst| {
+            ctx.as_call(call).is_some()
+                && ctx.find_call_attr(call, |it| it.ret, AttrKind::NoAlias).is_some()
+                && (ctx.called_function(call).is_none_or(|it| !ctx.is_declaration(it))
+                    || ctx.call_args(call).iter().any(|&it| ctx.is_pointer(ctx.type_of(it))))
+        };
+        self.functions().any(|function| {
+            ctx.has_attr(ctx.attributes_of(function).ret, AttrKind::NoAlias)
+                || ctx.function_insts(function).any(is_doubtful)
+        })
     }
 
     /// Each lane of the parameters, with its parameter's index.

@@ -104,6 +104,13 @@ pub(crate) fn execute<'a>(
                 world.memory.set_lifetime(regs[to as usize], false);
             }
         }
+        Step::ReadArgument { reg, size } => {
+            let pointer = regs[reg as usize];
+            if !world.watches.is_empty() {
+                world.memory.locate(pointer, size, 1, Access::Read, world.choices)?;
+                world.watches.track(pointer, size, Access::Read, world.memory)?;
+            }
+        }
         Step::CopyParameter { reg, size, align } => {
             let copy = stack.allocate(size, align, world.memory)?;
             world.copy_argument(copy, regs[reg as usize], size)?;

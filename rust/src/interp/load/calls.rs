@@ -161,7 +161,7 @@ impl Lowering<'_, '_> {
         let intrinsic = ctx.called_intrinsic(inst);
         // A definition keeps its own promises; those of a declaration are checked at each call.
         let declared =
-            ctx.called_function(inst).filter(|&global| intrinsic.is_none() && ctx.is_declaration(global));
+            ctx.called_function(inst).filter(|&global| intrinsic.is_none() && self.loader.is_outside(global));
         let lists =
             [site.attributes, declared.map(|global| ctx[global].props.attributes).unwrap_or_default()]
                 .map(|list| &ctx[list]);
@@ -172,6 +172,9 @@ impl Lowering<'_, '_> {
             for list in lists {
                 let promises = self.promised_by(list.param(index));
                 reg = self.checked(reg, &lane_map, promises, Role::Argument(index as u32))?;
+            }
+            if let Some((size @ 1.., _)) = by_value.filter(|_| self.loader.examination.is_some()) {
+                self.push(Step::ReadArgument { reg, size })?;
             }
             arguments.push(Argument { reg, lane_map, by_value });
         }

@@ -212,7 +212,7 @@ impl Lowering<'_, '_> {
         // The checker plays an unknown function, and learns from the watch what it may do.
         let (mut is_played, mut is_host) = (self.loader.examination.is_some() && callee.is_none(), false);
         if let Some(callee) =
-            callee.filter(|&it| ctx.is_declaration(it) && !ctx.name(it).starts_with(b"llvm."))
+            callee.filter(|&it| self.loader.is_outside(it) && !ctx.name(it).starts_with(b"llvm."))
         {
             self.loader.address(callee)?;
             let image = &self.loader.image;
@@ -238,7 +238,7 @@ impl Lowering<'_, '_> {
             if is_played || callee.is_none() || known.intersect(memory) != known {
                 promise.memory = memory;
             }
-            if self.loader.is_source() && callee.is_some_and(|it| ctx.is_declaration(it)) {
+            if self.loader.is_source() && callee.is_some_and(|it| self.loader.is_outside(it)) {
                 promise.memory = memory.intersect(known);
             }
             promise.may_free = !lists.iter().any(|list| ctx.has_attr(list.function, AttrKind::NoFree));

@@ -99,8 +99,10 @@ fn all_effects(ctx: &Context, function: Global, accepts: impl Fn(Result<Value, u
                 .take(if is_intrinsic { 1 } else { 2 })
                 .all(|location| accepts(Err(location), effects.access(location)))
                 && ctx.call_args(inst).iter().enumerate().all(|(index, &value)| {
-                    ctx.address_space(ctx.type_of(value)).is_none()
-                        || accepts(Ok(value), of_arguments & promised_to_callee(ctx, inst, index).accesses)
+                    ctx.address_space(ctx.type_of(value)).is_none() || {
+                        let promised = promised_to_callee(ctx, inst, index);
+                        accepts(Ok(value), of_arguments & promised.accesses | u64::from(promised.is_by_value))
+                    }
                 })
         }
         (pure_opcodes!() | division_opcodes!() | terminator_opcodes!(), _) => true,

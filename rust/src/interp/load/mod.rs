@@ -160,6 +160,11 @@ impl Loader<'_> {
         self.examination.is_some_and(|it| it.is_source)
     }
 
+    /// Whether a function's code is elsewhere. The checker may stand in for a definition that a linker can replace.
+    fn is_outside(&self, function: Global) -> bool {
+        self.ctx.is_declaration(function) || self.examination.is_some() && (self.imports)(function).is_some()
+    }
+
     fn with_world<T>(&mut self, work: impl FnOnce(&mut World) -> Outcome<T>) -> Result<T> {
         let (choices, output, watches) = (&mut Choices::default(), &mut Vec::new(), &mut Default::default());
         loaded(work(&mut World {
@@ -231,7 +236,7 @@ impl Loader<'_> {
 
     fn add_function(&mut self, global: Global) -> Result<Cell> {
         let (ctx, name) = (self.ctx, self.name(global));
-        let body = if ctx.is_declaration(global) {
+        let body = if self.is_outside(global) {
             match ((self.imports)(global), LibraryFunction::named(&name), math_function(&name)) {
                 (Some(Import::Function), ..) => Body::Host,
                 (Some(Import::Buffer(_)), ..) => {

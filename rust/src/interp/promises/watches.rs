@@ -289,6 +289,11 @@ impl Watches {
                 at += count;
             }
         }
+        self.track(pointer, size, access, memory)
+    }
+
+    /// The part of `access` that is about `noalias` and `initializes`.
+    pub fn track(&mut self, pointer: Cell, size: u64, access: Access, memory: &Memory) -> Outcome<()> {
         for watch in self.watches.iter().filter(|_| size > 0) {
             let basis = self.basis(watch, pointer).map(|(label, _)| label);
             for (label, promised) in watch.pointers() {

@@ -10,7 +10,7 @@ use crate::interp::memory::{Access, Region};
 use crate::interp::observer::Moment;
 use crate::interp::stop::{Outcome, undefined};
 use crate::interp::world::World;
-use crate::refine::input::Given;
+use crate::refine::input::{Base, Given};
 
 /// A value that it gives.
 #[derive(Clone)]
@@ -56,6 +56,15 @@ impl Deeds {
     pub fn initialize(byte: u8, world: &mut World) -> Outcome<()> {
         let ranges = world.watches.to_initialize();
         ranges.into_iter().try_for_each(|(start, len)| world.fill(start, Cell::exact(byte.into()), len))
+    }
+
+    pub fn returns_a_shared_pointer(&self) -> bool {
+        let is_shared = match &self.result[..] {
+            [Told::Given(_, Given::Pointer(pointer))] => pointer.base != Base::Null,
+            [Told::Seen { .. }] => true,
+            _ => false,
+        };
+        is_shared && self.frees.is_empty() && !(self.is_loose || self.hangs || self.unwinds)
     }
 
     /// `pointers` are this side's, one for each sight.

@@ -172,6 +172,18 @@ impl<'a> Follower<'a> {
             };
             return undefined(format!("{name} {does}, against a {promise}"));
         }
+        if record.deeds.returns_a_shared_pointer()
+            && self
+                .witness
+                .stage
+                .subject
+                .ctx
+                .find_call_attr(moment.inst, |it| it.ret, AttrKind::NoAlias)
+                .is_some()
+            && !self.source.witness.stage.subject.may_misstate_noalias()
+        {
+            return undefined(format!("{name} returns a pointer that others have, against a noalias"));
+        }
         record.deeds.perform(&pointers, outcall.call, &mut self.witness, moment)
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::follower::{Difference, Follower, describe_result};
 use super::recorder::Recorder;
 use super::scene::Scene;
-use super::stage::Stage;
+use super::stage::{Known, Stage};
 use super::values::{Lanes, Tolerance, lanes_of};
 use super::witness::Witness;
 use crate::interp::cell::{Cell, Lane, sign_extend};
@@ -14,7 +14,7 @@ use crate::interp::promises::Watches;
 use crate::interp::stop::{Outcome, over_limit};
 use crate::interp::{Arbitrary, Choices, Event, INVARIANT_MEMORY, Memory, Run, Stop};
 use crate::ir::AttrKind;
-use crate::refine::input::{Base, Given, Input};
+use crate::refine::input::{Base, Given, Input, ObjectKind};
 use crate::refine::subject::Subject;
 
 pub(in crate::refine) const OUT_OF_FUEL: &str = "a run took too long";
@@ -98,6 +98,10 @@ impl<'a> Performance<'a> {
         self.work += run.executed() + (self.memory.heap_turnover - turnover) / 16;
         (self.choices, self.is_endless) = (run.choices().clone(), run.is_endless);
         self.output.extend(run.take_output().into_iter().flat_map(|output| output.bytes));
+        if event.is_err() {
+            // What an exception leaves behind has no stack slots.
+            run.finish(&mut self.memory);
+        }
         match event? {
             Event::Returned(_) => {
                 Ok(lanes_of(&callee.result, &run.registers[run.returned.clone()]).collect())
@@ -145,6 +149,8 @@ pub(super) struct SourceRun<'a> {
     pub performance: Performance<'a>,
     pub ending: Ending,
     returns: Vec<Return>,
+    /// What a handler of the caller's would see, if the last call throws.
+    thrown: Option<Scene>,
 }
 
 pub(super) struct TargetRun {
@@ -201,6 +207,11 @@ impl<'a> SourceRun<'a> {
             Ok(())
         });
         let ending = performance.ending(outcome, &recorder.witness);
+        // Any real exception is thrown by writing memory that the module can't reach.
+        let throws = recorder.witness.is_stuck
+            && recorder.records.last().is_some_and(|it| it.deeds.unwinds && it.changes_epoch);
+        let thrown = (throws && !source.has_dead_on_unwind())
+            .then(|| recorder.scene(Lanes::new(), &[], &performance.memory, &Watches::default()));
         let (memory, approximations) = (&performance.memory, &mut recorder.witness.approximations);
         let is_freed = |it: &Cell| {
             it.provenance().slot() != 0 && !it.provenance().is_movable() && memory.whole(*it).is_none()
@@ -219,7 +230,7 @@ impl<'a> SourceRun<'a> {
             approximations.remove(INVARIANT_MEMORY);
         }
         performance.work += recorder.bytes_seen / 8;
-        Ok(SourceRun { recorder, performance, ending, returns })
+        Ok(SourceRun { recorder, performance, ending, returns, thrown })
     }
 
     pub fn follow(&self, target: &Subject, choices: Choices, tolerance: &Tolerance) -> Outcome<TargetRun> {
@@ -252,7 +263,8 @@ impl<'a> SourceRun<'a> {
         let difference = follower
             .difference
             .take()
-            .or_else(|| self.difference_at_end(returned, &ending, &follower, &performance));
+            .or_else(|| self.difference_at_end(returned, &ending, &follower, &performance))
+            .or_else(|| self.difference_at_throw(&follower, &mut performance.memory));
         let difference = difference.filter(|_| unknown.is_none()).map(|(source, target)| {
             let source = if source.is_empty() { self.describe_end(returned) } else { source };
             let turn = returned.checked_sub(input.calls_before.len());
@@ -283,6 +295,9 @@ impl<'a> SourceRun<'a> {
         }
         if let Err(mismatch) = follower.compare(&wanted.scene, result, memory) {
             return Some(follower.explain(mismatch, &wanted.scene, None, result));
+        }
+        if self.has_false_noalias(turn, result, follower, memory) {
+            return Some((String::new(), format!("{}, against its noalias", returns())));
         }
         if let ([(lane, a)], [(_, b)]) = (&wanted.scene.values[..], &result[..])
             && self.performance.subject.freedom.returns_a_sign
@@ -321,6 +336,32 @@ impl<'a> SourceRun<'a> {
             .atomics
             .difference(&follower.witness.atomics)
             .filter(|_| *ending == Ending::Returned)
+    }
+
+    fn difference_at_throw(&self, follower: &Follower, memory: &mut Memory) -> Option<Difference> {
+        let (scene, values) = (self.thrown.as_ref().filter(|_| follower.witness.is_stuck)?, Lanes::new());
+        let mismatch = follower.compare(scene, &values, memory).err()?;
+        let (source, target) = follower.explain(mismatch, scene, None, &values);
+        let when = format!(" when {} throws", self.recorder.records.last()?.party.name());
+        Some((source + &when, target + &when))
+    }
+
+    /// Whether the target calls a result `noalias` that is the caller's own object or a variable.
+    fn has_false_noalias(&self, turn: usize, result: &Lanes, follower: &Follower, memory: &Memory) -> bool {
+        let (target, input) = (follower.witness.stage.subject, &self.recorder.input);
+        let is_shared = |stage: &Stage, values: &Lanes| match &values[..] {
+            [(Lane::Pointer(_), cells)] if cells[0].is_plain() => match stage.known(cells[0].provenance()) {
+                Some(Known::Object(index)) => input.objects[index].kind != ObjectKind::Fresh,
+                known => known.is_some(),
+            },
+            _ => false,
+        };
+        turn == input.calls_before.len()
+            && target.ctx.has_attr(target.ctx.attributes_of(target.function).ret, AttrKind::NoAlias)
+            && is_shared(&self.recorder.witness.stage, &self.returns[turn].scene.values)
+            && is_shared(&follower.witness.stage, result)
+            && memory.whole(result[0].1[0]).is_some_and(|it| it.size > 0)
+            && !self.performance.subject.may_misstate_noalias()
     }
 
     fn describe_end(&self, turn: usize) -> String {
