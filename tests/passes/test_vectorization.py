@@ -151,3 +151,33 @@ def test_a_product_is_fused_only_with_leave(flags):
     is_fused = any(word in f.assembly for word in ("fnmadd", "fmsub"))
     assert f(x, x, x * x) == (-(2.0**-60) if is_fused else 0.0)
     assert flags or not is_fused
+
+
+@pytest.mark.parametrize("checked", [True, False])
+def test_arrays_that_are_swapped_through_variables_are_vectorised(checked):
+    m = irpy.Module("smoothing")
+    ctx = m.context
+    grid = ctx.ndarray_type(ctx.double, 2)
+    f = m.add_function("f", ctx.function_type(ctx.void, [grid, grid, ctx.i64]))
+    b = irpy.Builder(f.add_block("entry"))
+    old, new = (b.variable(grid, it) for it in f.args[:2])
+    with b.for_range(0, 3):
+        with b.for_range(0, 2) as i, b.for_range(1, f.args[2]) as j:
+            left, own = (b.load_item(old.get(), [i, it]) for it in (b.sub(j, 1), j))
+            b.store_item(b.fadd(left, own), new.get(), [i, j])
+        spare = old.get()
+        old.set(new.get())
+        new.set(spare)
+    b.ret()
+    assert any(it.turns for it in irpy.explain_vectorization(m, checked=checked))
+
+    actual = np.arange(200.0).reshape(2, 2, 50)
+    expected = actual.copy()
+    for turn in (0, 1, 0):
+        expected[1 - turn, :, 1:] = expected[turn, :, :-1] + expected[turn, :, 1:]
+    smooth = irpy.compile(m, checked=checked)["f"]
+    smooth(*actual, 50)
+    assert np.array_equal(actual, expected)
+    if checked:
+        with pytest.raises(irpy.Trap, match="index 40"):
+            smooth(actual[0], actual[1, :, :40], 50)

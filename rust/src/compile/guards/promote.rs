@@ -6,6 +6,7 @@ use crate::compile::attributes::returns_twice;
 use crate::compile::data::static_size;
 use crate::ir::*;
 use crate::passes::{is_optimizable, promote_faultless_slots, thread_conditions};
+use crate::transform::phis::remove_needless_phis;
 
 /// A larger slot may be meant to take its room only on the path that needs it.
 const LARGEST_MOVED: u64 = 256;
@@ -25,6 +26,10 @@ pub fn promote_in(ctx: &mut Context, function: Global) {
         move_late_slots(ctx, &layout, function);
         promote_faultless_slots(ctx, &layout, function);
         thread_conditions(ctx, &layout, function);
+    }
+    // Such a phi would hide from the guards that a pointer or an array stays the same in a loop.
+    if is_optimizable(ctx, function) {
+        remove_needless_phis(ctx, function);
     }
 }
 

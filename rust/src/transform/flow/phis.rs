@@ -1,5 +1,6 @@
 //! The entries of phis. A phi has one for each edge, so a predecessor may come twice.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::ir::*;
@@ -56,4 +57,30 @@ pub fn add_incoming_like(ctx: &mut Context, block: Block, new: Block, like: Bloc
     for phi in ctx.phis(block).collect::<SmallVec<[Inst; 8]>>() {
         incoming_value(ctx, phi, like).into_iter().for_each(|value| ctx.push_incoming(phi, value, new));
     }
+}
+
+/// Replaces each phi that has one value besides itself, as does that of a variable which a loop only reads.
+pub fn remove_needless_phis(ctx: &mut Context, function: Global) {
+    let mut pending: Vec<Inst> = ctx.blocks(function).flat_map(|it| ctx.phis(it)).collect();
+    let (mut queued, mut removed) = (FxHashSet::default(), Vec::new());
+    while !pending.is_empty() {
+        checkpoint();
+        queued.clear();
+        for phi in std::mem::take(&mut pending) {
+            let Some(value) = only_value(ctx, phi) else { continue };
+            let users = ctx.users(phi).filter_map(Value::as_inst).filter(|&it| ctx[it].opcode == Opcode::Phi);
+            pending.extend(users.filter(|&it| queued.insert(it)));
+            ctx.truncate_operands(phi, 0);
+            ctx.replace_uses(phi, value);
+            removed.push(phi);
+        }
+    }
+    removed.into_iter().for_each(|phi| ctx.delete_inst(phi));
+}
+
+fn only_value(ctx: &Context, phi: Inst) -> Option<Value> {
+    let mut values = ctx.incoming(phi).map(|it| it.0).filter(|&it| it != phi.into());
+    // What a terminator gives is there only on one of its edges.
+    let first = values.next().filter(|it| it.as_inst().is_none_or(|it| !ctx[it].opcode.is_terminator()))?;
+    values.all(|it| it == first).then_some(first)
 }
