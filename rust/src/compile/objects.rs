@@ -6,25 +6,29 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Where a record has each field. One that lies in a function's frame ends after `TABLE`.
+/// Where a record has each field. One that lies in a function's frame has only those from `WRITABLE_END` to `TABLE`.
+///
+/// What a read needs comes last, so that it can share a cache line with a small block's first entries.
 pub mod field {
-    /// The object's address, or one of `super::dead`.
-    pub const START: i64 = 0;
-    /// The address after it, or 0.
-    pub const END: i64 = 8;
-    /// The same, or 0 if it is read-only.
-    pub const WRITABLE_END: i64 = 16;
-    /// Null if there is none, or if foreign code may write to the object.
-    pub const TABLE: i64 = 24;
-    pub const STAMP: i64 = 32;
-    /// Of a function: the code that takes records too.
-    pub const BODY: i64 = 40;
     /// Of a slot, in 32 bits: how many older ones its thread has.
-    pub const DEPTH: i64 = 56;
+    pub const DEPTH: i64 = 0;
     /// A byte: whether a pointer to it has been in memory.
-    pub const STORED: i64 = 62;
+    pub const STORED: i64 = 6;
     /// A byte: whether its address has gone where no record follows.
-    pub const ESCAPED: i64 = 63;
+    pub const ESCAPED: i64 = 7;
+    /// Of a function: the code that takes records too.
+    pub const BODY: i64 = 8;
+    /// As `END`, or 0 if the object is read-only.
+    pub const WRITABLE_END: i64 = 24;
+    /// The object's address, or one of `super::dead`.
+    pub const START: i64 = 32;
+    /// The address after it, or 0.
+    pub const END: i64 = 40;
+    /// Null if there is none, or if foreign code may write to the object.
+    pub const TABLE: i64 = 48;
+    pub const STAMP: i64 = 56;
+    /// The table of a small block.
+    pub const OWN_ENTRIES: i64 = 64;
 }
 
 /// The starts of records that have no object. Their end is 0.
@@ -38,6 +42,8 @@ pub mod dead {
 pub const WORD: u64 = 8;
 /// The seal, then the record.
 pub const ENTRY_BYTES: u64 = 16;
+/// The most entries that lie right after a block's record.
+pub const MOST_OWN_ENTRIES: u64 = 8;
 /// No system maps anything below this.
 pub const LEAST_ADDRESS: u64 = 4096;
 

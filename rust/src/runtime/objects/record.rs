@@ -28,15 +28,6 @@ pub const NO_DEPTH: u32 = u32::MAX;
 /// Machine code on any thread reads and writes it, so every field is atomic.
 #[repr(C)]
 pub struct Record {
-    start: AtomicUsize,
-    end: AtomicUsize,
-    writable_end: AtomicUsize,
-    pub(super) table: AtomicUsize,
-    pub(super) stamp: AtomicUsize,
-    /// The table's memory, which stays while machine code may be reading it; or a function's body.
-    pub(super) storage: AtomicUsize,
-    /// A block's shard, or how deep in the stack a slot was opened.
-    pub(super) home: AtomicUsize,
     /// Its place in its home's list.
     pub(super) index: AtomicU32,
     state: AtomicU8,
@@ -44,6 +35,15 @@ pub struct Record {
     room: u8,
     pub(super) stored: AtomicBool,
     pub(super) escaped: AtomicBool,
+    /// The table's memory, which stays while machine code may be reading it; or a function's body.
+    pub(super) storage: AtomicUsize,
+    /// A block's shard, or how deep in the stack a slot was opened.
+    pub(super) home: AtomicUsize,
+    writable_end: AtomicUsize,
+    start: AtomicUsize,
+    end: AtomicUsize,
+    pub(super) table: AtomicUsize,
+    pub(super) stamp: AtomicUsize,
 }
 
 const _: () = assert!(
@@ -56,13 +56,14 @@ const _: () = assert!(
         && offset_of!(Record, index) == field::DEPTH as usize
         && offset_of!(Record, stored) == field::STORED as usize
         && offset_of!(Record, escaped) == field::ESCAPED as usize
+        && size_of::<Record>() == field::OWN_ENTRIES as usize
         && offset_of!(Shared, null) - offset_of!(Shared, unknown) == NULL_RECORD as usize
 );
 
-/// All threads write these records' last bytes, which the gaps put in cache lines of their own.
+/// All threads write these records' first bytes, which the gaps put in cache lines of their own.
 #[repr(C, align(64))]
 struct Shared {
-    first_gap: [u8; 8],
+    first_gap: [u8; 56],
     unknown: Record,
     second_gap: [u8; 64],
     null: Record,
@@ -71,7 +72,7 @@ struct Shared {
 }
 
 static SHARED: Shared = Shared {
-    first_gap: [0; 8],
+    first_gap: [0; 56],
     unknown: Record::new(LEAST_ADDRESS as usize, BOUNDLESS, 0),
     second_gap: [0; 64],
     null: Record::new(dead::NULL, 0, 0),
@@ -109,11 +110,13 @@ impl Record {
     /// Makes `count` dead records, each with `room` entries after it. There are none if memory is short.
     pub(super) fn make(count: usize, room: u8) -> impl DoubleEndedIterator<Item = &'static Record> {
         let each = size_of::<Record>() + usize::from(room) * ENTRY_BYTES as usize;
-        let memory = super::arena::take(count * each);
+        // The second half of a record then starts a cache line, which its first entries fill.
+        let lead = if room == 0 { 0 } else { field::START as usize };
+        let memory = super::arena::take(lead + count * each);
         (0..if memory.is_null() { 0 } else { count }).map(move |number| {
             // SAFETY: each has its own aligned part of the memory, which is never freed.
             let record = unsafe {
-                let place = memory.add(number * each).cast::<Record>();
+                let place = memory.add(lead + number * each).cast::<Record>();
                 place.write(Record::new(dead::FREED, 0, room));
                 &*place
             };

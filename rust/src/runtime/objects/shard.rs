@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::addresses::{self, GRAIN};
 use super::record::{Kind, NO_DEPTH, Record};
-use crate::compile::objects::{WORD, dead};
+use crate::compile::objects::{MOST_OWN_ENTRIES, WORD, dead};
 use crate::runtime::fork::{self, ForkSafe};
 
 /// A freed block is not used again until this many more, or this many bytes, have been freed.
@@ -21,8 +21,7 @@ const LARGEST_HELD: usize = 1 << 16;
 const STEP: usize = 16;
 const STEPS: usize = 16;
 const MOST_SPARE: usize = 1 << 24;
-/// The most entries that lie right after a block's record.
-const MOST_ROOM: usize = 8;
+const MOST_ROOM: usize = MOST_OWN_ENTRIES as usize;
 const RECORDS_AT_ONCE: usize = 64;
 
 static IDLE: ForkSafe<Vec<&'static Shard>> = ForkSafe::new(Vec::new());

@@ -1,13 +1,15 @@
 //! The pointers that an object holds: what machine code leaves to the runtime.
 //!
-//! A record that has a table may lie in a frame, and is then read no further than that field.
+//! A record that has a table may lie in a frame, and is then read only as a `Head`.
 
+use std::cell::UnsafeCell;
+use std::mem::{MaybeUninit, offset_of};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::record::{self, Kind, Record};
 use super::{Objects, addresses, slots};
-use crate::compile::objects::{ENTRY_BYTES, WORD as WORD_BYTES};
+use crate::compile::objects::{ENTRY_BYTES, WORD as WORD_BYTES, field};
 
 const WORD: usize = WORD_BYTES as usize;
 const LARGEST_SEARCHED: usize = 1 << 14;
@@ -228,14 +230,17 @@ pub extern "C" fn note_store(
     }
 }
 
-/// The first fields of a record, which even one in a frame has.
+/// The fields of a record that even one in a frame has.
 #[repr(C)]
 pub struct Head {
+    _others: UnsafeCell<MaybeUninit<[u8; field::START as usize]>>,
     start: AtomicUsize,
     end: AtomicUsize,
-    _writable_end: AtomicUsize,
     table: AtomicUsize,
 }
+
+const _: () =
+    assert!(offset_of!(Head, end) == field::END as usize && offset_of!(Head, table) == field::TABLE as usize);
 
 impl Head {
     fn size(&self) -> usize {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Lowered, Lowering, slot_for};
 use crate::ir::*;
-use crate::transform::edges::unlikely_target;
+use crate::transform::edges::{only_predecessor, unlikely_target};
 
 pub(super) const TRAP_CODE: TrapCode = TrapCode::unwrap_user(1);
 
@@ -58,8 +58,11 @@ impl Lowering<'_> {
                 ctx.function_has(callee, AttrKind::Cold) && ctx.name(callee).starts_with(b"irpy.")
             });
         let is_unlikely = |from| ctx.terminator(from).and_then(|it| unlikely_target(ctx, it)) == Some(block);
+        let is_in_cold =
+            |from| self.blocks.get(&from).is_some_and(|&it| self.builder.func.layout.is_cold(it));
         calls_cold_helper
             || ctx.predecessors(block).all(is_unlikely)
+            || only_predecessor(ctx, block).is_some_and(is_in_cold)
             || leads_nowhere(block)
             || matches!(ctx.operands(last), &[only] if only.as_block().is_some_and(leads_nowhere))
     }

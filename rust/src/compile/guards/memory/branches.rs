@@ -5,6 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::checks::NOMINAL_START;
 use super::emit::Emit;
 use super::function::FunctionChecker;
+use super::links::Link;
 use crate::compile::guards::exits::MOST_EDGES;
 use crate::compile::objects::{self, ENTRY_BYTES, Site, WORD, field};
 use crate::ir::*;
@@ -58,6 +59,7 @@ pub enum Branching {
     Lookup {
         container: Container,
         pointer: Value,
+        link: Link,
     },
     StoreEntry {
         container: Container,
@@ -119,8 +121,8 @@ impl FunctionChecker<'_> {
                     self.guard(&gap, test, failure, side);
                     continue;
                 }
-                Branching::Lookup { container, pointer } => {
-                    let record = self.look_up(&mut gap, container, pointer);
+                Branching::Lookup { container, pointer, link } => {
+                    let record = self.look_up(&mut gap, container, pointer, link);
                     self.ctx.set_operand(mark, 0, record);
                 }
                 Branching::StoreEntry { container, pointer, record } => {
@@ -241,26 +243,78 @@ impl FunctionChecker<'_> {
     }
 
     /// Branches, and no `select`, so that a chain of pointers does not wait for each seal.
-    fn look_up(&mut self, gap: &mut Gap, container: Container, pointer: Value) -> Value {
+    ///
+    /// A link is first sought where it is likely to be, and else in the general way aside. Null goes aside at once, since
+    /// the processor would otherwise learn of a chain's end only when the entry has come from memory.
+    fn look_up(&mut self, gap: &mut Gap, container: Container, pointer: Value, link: Link) -> Value {
+        let node = link.node.zip(container.record.filter(|it| !it.is_constant()));
+        let aside = (link.may_be_null || node.is_some()).then(|| self.side_block());
         let miss = self.side_block();
-        let table = self.table_or(gap, container, miss);
+        if let Some(aside) = aside.filter(|_| link.may_be_null) {
+            let is_null = self.at_end(gap.open).is_zero(pointer);
+            self.leave_if(gap, is_null, aside);
+        }
+        let entry = match node.zip(aside) {
+            Some(((node, record), aside)) => self.own_entry_or(gap, record, node, aside),
+            None => self.entry_or(gap, container, miss),
+        };
+        let mut found: SmallVec<[_; 3]> = smallvec![(self.record_or(gap, entry, pointer, miss), gap.open)];
+        if let Some(open) = aside {
+            let side = &mut Gap { open, rest: miss };
+            let entry = self.entry_or(side, container, miss);
+            found.push((self.record_or(side, entry, pointer, miss), side.open));
+            self.at_end(side.open).br(gap.rest);
+        }
+        let mut e = self.at_end(miss);
+        found.push((e.foreign_record(pointer), miss));
+        e.br(gap.rest);
+        for block in aside.into_iter().chain([miss]) {
+            for from in self.ctx.predecessors(block).collect::<SmallVec<[_; 6]>>() {
+                mark_edge_unlikely(self.ctx, self.ctx.terminator(from).expect("a branch"), true);
+            }
+        }
+        merge_values(self.ctx, gap.rest, Type::PTR, &found)
+    }
+
+    fn entry_or(&mut self, gap: &mut Gap, container: Container, otherwise: Block) -> Value {
+        let table = self.table_or(gap, container, otherwise);
+        container.entry(&mut self.at_end(gap.open), table)
+    }
+
+    /// The entry at a distance from `node`, if that is the start of an object whose table follows its record. Its address
+    /// then waits for no load.
+    fn own_entry_or(
+        &mut self,
+        gap: &mut Gap,
+        record: Value,
+        (node, distance): (Value, i64),
+        otherwise: Block,
+    ) -> Value {
         let mut e = self.at_end(gap.open);
-        let entry = container.entry(&mut e, table);
+        let (address, start) = (e.address(node), e.read(Type::I64, record, field::START));
+        let is_within = e.icmp(IntPredicate::Ne, address, start);
+        self.leave_if(gap, is_within, otherwise);
+        let mut e = self.at_end(gap.open);
+        let (table, own) =
+            (e.read(Type::PTR, record, field::TABLE), e.offset(record, field::OWN_ENTRIES, Flags::NONE));
+        let is_elsewhere = e.icmp(IntPredicate::Ne, table, own);
+        self.leave_if(gap, is_elsewhere, otherwise);
+        let place = field::OWN_ENTRIES + distance / WORD as i64 * ENTRY_BYTES as i64;
+        self.at_end(gap.open).offset(record, place, Flags::NONE)
+    }
+
+    /// The record in an entry. Control goes to `otherwise` if that does not count.
+    fn record_or(&mut self, gap: &mut Gap, entry: Value, pointer: Value, otherwise: Block) -> Value {
+        let mut e = self.at_end(gap.open);
         let record = e.read(Type::PTR, entry, RECORD_IN_ENTRY);
         let is_empty = e.is_zero(record);
-        self.leave_if(gap, is_empty, miss);
+        self.leave_if(gap, is_empty, otherwise);
         let mut e = self.at_end(gap.open);
         let (seal, stamp) = (e.read(Type::I64, entry, 0), e.read(Type::I64, record, field::STAMP));
         let sealed = e.binary(Opcode::Xor, seal, stamp, Flags::NONE);
         let is_stale = e.icmp(IntPredicate::Ne, sealed, pointer);
-        self.leave_if(gap, is_stale, miss);
-        let mut e = self.at_end(miss);
-        let foreign = e.foreign_record(pointer);
-        e.br(gap.rest);
-        for from in self.ctx.predecessors(miss).collect::<SmallVec<[_; 3]>>() {
-            mark_edge_unlikely(self.ctx, self.ctx.terminator(from).expect("a branch"), true);
-        }
-        merge_values(self.ctx, gap.rest, Type::PTR, &[(record, gap.open), (foreign, miss)])
+        self.leave_if(gap, is_stale, otherwise);
+        record
     }
 
     /// A block that calls a helper, with the program first if `needs_program`, and goes on.

@@ -27,7 +27,7 @@ pub const NOMINAL_START: i64 = 8;
 
 /// `base + sum(index * stride)`, exactly as the machine computes it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Anchor {
+pub struct Anchor {
     base: Value,
     terms: SmallVec<[(Index, u64); 2]>,
 }
@@ -86,7 +86,7 @@ impl Fixed {
 
 impl Anchor {
     /// With the pointer's distance from it.
-    fn of(ctx: &Context, layout: &DataLayout, pointer: Value) -> (Anchor, i64) {
+    pub fn of(ctx: &Context, layout: &DataLayout, pointer: Value) -> (Anchor, i64) {
         let (mut anchor, mut distance) = (Anchor { base: pointer, terms: SmallVec::new() }, 0i64);
         for _ in 0..MOST_STEPS {
             let Some(gep) = ctx.as_gep(anchor.base).filter(|it| ctx.type_of(it.base) == Type::PTR) else {
@@ -110,6 +110,11 @@ impl Anchor {
             (anchor.base, distance) = (gep.base, further);
         }
         (anchor, distance)
+    }
+
+    /// `None` if it has an index.
+    pub fn only_base(&self) -> Option<Value> {
+        self.terms.is_empty().then_some(self.base)
     }
 
     /// For the start of an object: whether the offset `low` past the anchor is `limit` or more, by a comparison of its

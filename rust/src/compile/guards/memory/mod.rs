@@ -14,10 +14,12 @@ mod function;
 mod globals;
 mod indices;
 mod leaves;
+mod links;
 mod loops;
 mod origins;
 mod premises;
 mod promises;
+mod repeats;
 mod short_loops;
 mod slots;
 mod tables;
@@ -89,6 +91,7 @@ pub fn insert(
     let functions: Vec<Global> = ctx.functions(module).filter(|&it| is_checkable(ctx, it)).collect();
     if plan.opt_level > 1 && !plan.is_for_debugger() {
         for &function in functions.iter().filter(|&&it| is_optimizable(ctx, it)).collect::<Vec<_>>() {
+            repeats::merge(ctx, &checker.layout, function);
             short_loops::unroll(ctx, &checker.layout, function, places);
         }
     }

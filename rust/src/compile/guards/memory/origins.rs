@@ -281,7 +281,8 @@ impl FunctionChecker<'_> {
                 let pointer = place.frozen_address(pointer);
                 match container {
                     Some(container) => {
-                        self.branchings.insert(promise, Branching::Lookup { container, pointer });
+                        let link = self.link(inst);
+                        self.branchings.insert(promise, Branching::Lookup { container, pointer, link });
                         return;
                     }
                     None => place.foreign_record(pointer),

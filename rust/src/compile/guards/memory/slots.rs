@@ -129,7 +129,9 @@ impl FunctionChecker<'_> {
             self.fill_copy(slot, Some(placeholder.into()), None);
             return placeholder.into();
         }
-        let (record, _) = self.words_in_frame(field::TABLE as u64 / WORD + 1);
+        // A table in the frame must not by chance lie where a block's own does, or it would be read through the record.
+        let last = if self.needs(slot).holds_pointers { field::OWN_ENTRIES } else { field::TABLE };
+        let (record, _) = self.words_in_frame(last as u64 / WORD + 1);
         self.records.insert((slot, 0), record);
         let table = self.table_in_frame(slot).flatten().unwrap_or_else(|| self.ctx.zero(Type::PTR));
         let before = if is_early {

@@ -6,7 +6,9 @@ use super::Simplifier;
 use crate::analysis::loops::LOOP_HINTS;
 use crate::ir::*;
 use crate::transform::dead_code::erase_if_dead;
-use crate::transform::edges::{drop_branch_weights, is_only_way_in, merge_successor, replace_terminator};
+use crate::transform::edges::{
+    drop_branch_weights, is_only_way_in, merge_successor, replace_terminator, unlikely_target,
+};
 use crate::transform::phis::{add_incoming_like, incoming_index, incoming_value, remove_incoming};
 use crate::transform::rewriter::Rewriter;
 
@@ -135,7 +137,9 @@ impl Simplifier<'_> {
             builder.select(first, decided, second)
         };
         ctx.set_operand(second_branch, Branch::CONDITION, both);
-        drop_branch_weights(ctx, second_branch);
+        if [branch, second_branch].iter().any(|&it| unlikely_target(ctx, it) != Some(common)) {
+            drop_branch_weights(ctx, second_branch);
+        }
         remove_incoming(ctx, common, block);
         replace_terminator(ctx, branch, Opcode::Br, &[inner.into()]);
         merge_successor(ctx, block, inner)
