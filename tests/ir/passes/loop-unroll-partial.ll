@@ -99,3 +99,26 @@ done:
   ret i32 %sum
 }
 ; unchanged
+
+;; A scan has no count but that of its check, which the copies then leave out.
+define i64 @length(ptr %p, i64 %start, i64 %limit) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ %start, %entry ], [ %next, %body ]
+  %is_outside = icmp uge i64 %i, %limit
+  br i1 %is_outside, label %done, label %body
+body:
+  %at = getelementptr i8, ptr %p, i64 %i
+  %item = load i8, ptr %at
+  %next = add i64 %i, 2
+  %more = icmp ne i8 %item, 0
+  br i1 %more, label %loop, label %done
+done:
+  %found = phi i64 [ -1, %loop ], [ %i, %body ]
+  ret i64 %found
+}
+; check: add nuw i64 ... 4
+; run: @length(i8[[1] * 20 + [0]], start, limit) == (20 if limit > 20 else -1) for start in (0, 2, 12, 20) for limit in [*range(23), 2**62]
+; run: @length(i8[[1] * 20], 1, limit) == -1 for limit in range(22)
+; run: @length(i8[[1] * 20], start, 40) traps "out of bounds" for start in range(10)
