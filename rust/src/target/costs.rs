@@ -68,6 +68,7 @@ fn register_cost(ctx: &Context, inst: Inst) -> Option<u32> {
         Shl | LShr | AShr if is_uniform(operands[1]) => {
             1 + u32::from(bits == 8 || bits == 64 && opcode == AShr) * 2
         }
+        Shl if bits == 32 => 5,
         UDiv | URem | SDiv | SRem if bits <= 32 && ctx.as_uniform_int(operands[1]).is_some() => 10,
         SiToFp | UiToFp if source_bits <= 32 => 2,
         SiToFp | UiToFp if bits == 64 => 5,
@@ -90,7 +91,7 @@ fn intrinsic_cost(ctx: &Context, call: Inst, bits: u32) -> Option<u32> {
         MaskedLoad => 7,
         MaskedStore => 2 * VECTOR_BITS / ctx.scalar_bits(ctx.type_of(arguments[0])),
         Bswap => 1,
-        Ctpop => bits.ilog2() * 2 - 3,
+        Ctpop => bits.ilog2() + u32::from(bits == 64) * 3,
         Sqrt | Minnum | Maxnum | Minimumnum | Maximumnum | Minimum | Maximum => 7,
         Exp | Log | Sin | Cos | Tanh | Pow => scalar_cost(ctx, call),
         _ => return None,

@@ -608,3 +608,49 @@ done:
   ret void
 }
 ; unchanged
+
+;; The counter may start at what stands for no match, or wrap round. The scalar loop then does those turns.
+define i32 @last_match(ptr %a, i64 %n, i32 %start) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %counter = phi i32 [ %start, %entry ], [ %higher, %loop ]
+  %before = phi i32 [ 1000, %entry ], [ %last, %loop ]
+  %at = getelementptr i32, ptr %a, i64 %i
+  %x = load i32, ptr %at
+  %is_it = icmp ne i32 %x, 0
+  %last = select i1 %is_it, i32 %counter, i32 %before
+  %higher = add i32 %counter, 3
+  %next = add nuw i64 %i, 1
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 %last
+}
+; check: select <4 x i1>
+; run: @last_match(i32[[it in (k // 2, k) for it in range(40)]], 40, s) == s + 3 * k for k in range(40) for s in (0, -50, -2**31, 2**31 - 60)
+; run: @last_match(i32[[0] * 40], 40, 0) == 1000
+
+define i64 @first_match_from_the_end(ptr %a, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %left = phi i64 [ %n, %entry ], [ %i, %latch ]
+  %before = phi i64 [ -1, %entry ], [ %first, %latch ]
+  %i = add i64 %left, -1
+  %at = getelementptr i32, ptr %a, i64 %i
+  %x = load i32, ptr %at
+  %is_it = icmp ne i32 %x, 0
+  br i1 %is_it, label %found, label %latch
+found:
+  br label %latch
+latch:
+  %first = phi i64 [ %i, %found ], [ %before, %loop ]
+  %more = icmp sgt i64 %i, 0
+  br i1 %more, label %loop, label %done
+done:
+  ret i64 %first
+}
+; check: select <4 x i1>
+; run: @first_match_from_the_end(i32[[it in (k, 2 * k + 1) for it in range(40)]], 40) == (k if k < 40 else -1) for k in range(42)

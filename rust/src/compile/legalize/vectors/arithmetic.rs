@@ -39,6 +39,7 @@ impl Legalizer {
         let top = i64::from(width) - 1;
         Some(match (action, operands) {
             (Action::Inst(Opcode::Mul, _), &[_, b]) => a.whole_product(b).resize_unsigned(a.ty),
+            (Action::Inst(Opcode::Shl, _), &[_, b]) if width == 32 => -(a * self.negative_power_of_two(b)),
             (Action::Inst(opcode, _), &[_, b]) if opcode.is_division() && width <= 32 => {
                 let divisor = b.uniform().filter(|it| !it.is_zero())?;
                 let quotient = match opcode {
@@ -69,8 +70,14 @@ impl Legalizer {
                 }
             }
             (Action::Intrinsic(Ctpop), _) => {
-                let counts = a.as_bytes().call(Ctpop, &[]).bitcast(a.ty);
-                (3..width.ilog2()).fold(counts, |sums, step| sums + (sums >> (1i64 << step))) & 0xff
+                // These two forms of a sum of neighbours are one instruction each.
+                let bytes = a.as_bytes().call(Ctpop, &[]).bitcast(self.register_type(Type::I16));
+                let mut counts = (bytes & 0xff) + (bytes >> 8);
+                if width > 16 {
+                    let shorts = counts.bitcast(self.register_type(Type::I32));
+                    counts = ((shorts << 16).ashr(16) + shorts.ashr(16)).bitcast(a.ty);
+                }
+                if width > 32 { (counts + (counts >> 32)) & 0xff } else { counts }
             }
             (Action::Intrinsic(Bswap), _) => {
                 self.pick(a.as_bytes(), a.as_bytes(), (0..16).map(|at| at ^ (width / 8 - 1))).bitcast(a.ty)
@@ -82,6 +89,12 @@ impl Legalizer {
             (Action::Intrinsic(Maxnum | Maximumnum), &[_, b]) => self.extreme_number(a, b, true),
             _ => return None,
         })
+    }
+
+    /// `-(2**exponent)` in lanes of 32 bits, by way of a float. Without the sign, the greatest would not convert.
+    fn negative_power_of_two<'a>(&'a self, exponent: Term<'a>) -> Term<'a> {
+        let bits = (exponent << 23) + i64::from((-1f32).to_bits() as i32);
+        bits.bitcast(self.register_type(Type::FLOAT)).cast(Opcode::FpToSi, exponent.ty)
     }
 
     /// After Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994). A dividend that

@@ -1,6 +1,7 @@
 //! Values that move evenly from turn to turn, given what a test before the loop can make sure of.
 
 use super::body::Body;
+use super::carried::{Carried, Combiner, Role, as_counter, unset};
 use crate::analysis::scev::{Kind, Operands, Scev, Sign, Solver};
 use crate::ir::*;
 
@@ -51,6 +52,18 @@ impl Assumptions {
                 let limit = solver.number(start, i32::MAX.into());
                 self.bounds.push(Bound { predicate: IntPredicate::Ule, start, step, limit });
                 self.small.push(source);
+            }
+        }
+    }
+
+    /// Takes a counter whose last chosen value is kept neither to wrap round nor to start at the end of its type.
+    pub fn assume_ordered_counters(&mut self, ctx: &Context, body: &Body, carried: &[Carried]) {
+        for carried in carried {
+            if let Role::Reduction { combiner: Combiner::Last { counter, rises }, .. } = carried.role {
+                let (start, step) = as_counter(ctx, body, counter).expect("it was found to be one");
+                let limit = body.se.with(ctx).constant(unset(body.se.bits(start), rises));
+                let predicate = if rises { IntPredicate::Sgt } else { IntPredicate::Slt };
+                self.bounds.push(Bound { predicate, start, step, limit });
             }
         }
     }

@@ -4,8 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::body::{Body, is_lane_type};
 use super::{Attempt, refuse};
-use crate::analysis::scev::Scev;
+use crate::analysis::scev::{Scev, Sign};
 use crate::ir::*;
+use crate::num::Int;
 use crate::transform::phis::incoming_value;
 
 /// A phi of the header.
@@ -38,6 +39,12 @@ pub enum Combiner {
     Extremum(Intrinsic),
     /// The accumulator keeps its first value until a turn sets it to this constant.
     Flag(Value),
+    /// It keeps its first value until a turn sets it to this counter, which rises or falls. So the lane that was set last
+    /// has the greatest value, or the least.
+    Last {
+        counter: Value,
+        rises: bool,
+    },
 }
 
 impl Carried {
@@ -135,11 +142,30 @@ fn combiner_of(
                 Some(flag) if ctx.as_int(flag).is_some() && others.all(|it| it == flag) => {
                     Ok(Some(Combiner::Flag(flag)))
                 }
+                Some(counter)
+                    if let Some((_, step)) = as_counter(ctx, body, counter)
+                        && others.all(|it| it == counter) =>
+                {
+                    Ok(Some(Combiner::Last { counter, rises: step > 0 }))
+                }
                 Some(_) => needs_turn_before(link),
             }
         }
         _ => needs_turn_before(link),
     }
+}
+
+/// The start and the step of an integer that moves by a small constant.
+pub fn as_counter(ctx: &Context, body: &Body, value: Value) -> Option<(Scev, i64)> {
+    let value = Some(value).filter(|&it| matches!(ctx.type_of(it), Type::I32 | Type::I64))?;
+    let (start, step) = body.se.as_affine(body.se.with(ctx).of(value), body.l)?;
+    let step = body.se.as_constant(step)?.to_i64()?;
+    (1..=u16::MAX.into()).contains(&step.unsigned_abs()).then_some((start, step))
+}
+
+/// What a lane of `Combiner::Last` holds while no turn has set it.
+pub fn unset(bits: u32, rises: bool) -> Int {
+    if rises { Sign::Signed.least(bits) } else { Sign::Signed.greatest(bits) }
 }
 
 /// The order of `minnum`s shows in what a signaling NaN does. `minimumnum` is one of the ways allowed, in any order.

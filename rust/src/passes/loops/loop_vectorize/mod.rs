@@ -100,6 +100,7 @@ impl<'a> Plan<'a> {
         let cells = cells::find(ctx, &body, &mut assumptions)?;
         let exits = Exits::of(ctx, &body, &carried, &mut assumptions)?;
         assumptions.assume_small_counters(ctx, &body);
+        assumptions.assume_ordered_counters(ctx, &body, &carried);
         let data = carried.iter().filter(|it| !it.is_induction()).map(|it| ctx[it.phi].ty);
         let data: Vec<Type> =
             data.chain(cells.iter().filter(|it| it.stride != Some(0)).map(|it| it.ty)).collect();

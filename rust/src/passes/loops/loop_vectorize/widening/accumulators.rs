@@ -7,7 +7,7 @@ use super::{Mask, Widener, masks};
 use crate::analysis::scev::{Interval, Sign};
 use crate::ir::*;
 use crate::num::{Float, Int};
-use crate::passes::loops::loop_vectorize::carried::{Carried, Combiner, Role};
+use crate::passes::loops::loop_vectorize::carried::{Carried, Combiner, Role, unset};
 use crate::passes::loops::loop_vectorize::emitter::Emitter;
 use crate::passes::loops::loop_vectorize::integers::{Formula, hull};
 use crate::passes::loops::loop_vectorize::prelude::advance;
@@ -296,6 +296,7 @@ fn first_accumulator(e: &mut Emitter, combiner: Combiner, entry: Value, lanes: u
         Combiner::Binary(_) => e.small_int_like(entry, 0),
         Combiner::Extremum(_) => entry,
         Combiner::Flag(_) => e.unary(Opcode::Freeze, entry),
+        Combiner::Last { rises, .. } => e.int_like(entry, unset(e.lane_bits(entry), rises)),
     };
     let scalar = packed(e, scalar, lanes);
     e.splat(scalar, lanes)
@@ -317,6 +318,9 @@ fn reduce(
     let combine = |e: &mut Emitter, a: Value, b: Value| match combiner {
         Combiner::Binary(opcode) => Ok(e.binary(opcode, a, b, Flags::REASSOC & opcode.allowed_flags())),
         Combiner::Extremum(intrinsic) => e.call_on(intrinsic, a, b),
+        Combiner::Last { rises, .. } => {
+            e.call_on(if rises { Intrinsic::Smax } else { Intrinsic::Smin }, a, b)
+        }
         Combiner::Flag(flag) => {
             let flag = packed(e, flag, lanes);
             let flag = e.splat(flag, e.lane_count(a));
@@ -335,6 +339,11 @@ fn reduce(
         vector = combine(e, vector, partners)?;
     }
     let result = e.lane(vector, 0);
+    if let Combiner::Last { rises, .. } = combiner {
+        let unset = e.int_like(result, unset(e.lane_bits(result), rises));
+        let is_unset = e.icmp(IntPredicate::Eq, result, unset);
+        return Ok(e.select(is_unset, entry, result));
+    }
     if !matches!(combiner, Combiner::Binary(_)) {
         return Ok(result);
     }

@@ -3,6 +3,7 @@
 use super::{Mask, Widener};
 use crate::ir::*;
 use crate::passes::loops::loop_vectorize::Attempt;
+use crate::passes::loops::loop_vectorize::carried::Combiner;
 use crate::passes::loops::loop_vectorize::emitter::Emitter;
 
 /// Of lanes that are all ones or all zeros.
@@ -77,6 +78,10 @@ impl Widener<'_, '_> {
         if let Some(Select { condition, then, otherwise }) = self.plan.body.as_choice(self.e.ctx, inst) {
             let (condition, then, otherwise) =
                 (self.vector(condition)?, widen(self, then)?, widen(self, otherwise)?);
+            // A later turn that sets the value hides an earlier one's poison, but not from another lane.
+            let may_be_hidden = self.e.ctx[inst].opcode == Opcode::Select
+                && matches!(self.combiner_of(inst), Some(Combiner::Last { .. }));
+            let condition = if may_be_hidden { self.e.unary(Opcode::Freeze, condition) } else { condition };
             return Ok(self.e.select(condition, then, otherwise));
         }
         let block = self.e.ctx[inst].block.expect("it is placed");

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use self::accumulators::Accumulator;
 use super::body::is_lane_type;
-use super::carried::{Role, associative_extremum};
+use super::carried::{Combiner, Role, associative_extremum};
 use super::emitter::Emitter;
 use super::prelude::Prelude;
 use super::{Attempt, Plan, refuse};
@@ -181,22 +181,23 @@ impl<'a, 'c> Widener<'a, 'c> {
         }
     }
 
-    fn is_in_reduction(&self, inst: Inst) -> bool {
-        self.plan
-            .carried
-            .iter()
-            .any(|it| matches!(&it.role, Role::Reduction { chain, .. } if chain.contains(&inst)))
+    /// `None` outside the chains of reductions.
+    fn combiner_of(&self, inst: Inst) -> Option<Combiner> {
+        self.plan.carried.iter().find_map(|it| match &it.role {
+            Role::Reduction { combiner, chain } if chain.contains(&inst) => Some(*combiner),
+            _ => None,
+        })
     }
 
     /// What an accumulator promises of the whole need not hold for the share of one lane.
     fn flags_for(&self, inst: Inst) -> Flags {
-        let unsure = (Flags::NNAN | Flags::NINF).when(self.is_in_reduction(inst));
+        let unsure = (Flags::NNAN | Flags::NINF).when(self.combiner_of(inst).is_some());
         self.e.ctx[inst].flags & Flags::FAST & !unsure
     }
 
     fn intrinsic(&mut self, call: Inst, ty: Type, flags: Flags) -> Attempt<Value> {
         let own = self.e.ctx.called_intrinsic(call).expect("no other call is let in");
-        let intrinsic = associative_extremum(own).filter(|_| self.is_in_reduction(call)).unwrap_or(own);
+        let intrinsic = associative_extremum(own).filter(|_| self.combiner_of(call).is_some()).unwrap_or(own);
         if intrinsic == Intrinsic::Powi {
             return refuse("a call has no vector form", call);
         }
