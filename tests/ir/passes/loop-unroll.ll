@@ -1,4 +1,5 @@
 ; passes: loop-unroll
+; proved
 
 define void @three_turns(ptr %p) {
 entry:

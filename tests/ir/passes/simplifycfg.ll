@@ -1,4 +1,5 @@
 ; passes: simplifycfg
+; proved
 
 define i32 @diamond_to_select(i1 %c) {
 entry:
