@@ -26,6 +26,10 @@ class Slot:
 class Program:
     """A random function in which each variable is seldom touched, so that look-ups have far to go."""
 
+    kinds = ("set", "read", "if", "if", "for", "while", "nest", "inline", "undone")
+    own_kinds = ("diamond", "own loop", "revisit", "cold", "label", "goto")
+    read_at_end = 6
+
     def __init__(self, seed, new_variable):
         self.rng, self.m = random.Random(seed), irpy.Module()
         self.ctx = ctx = self.m.context
@@ -35,8 +39,7 @@ class Program:
         self.noise, self.dice = Slot(b, ctx.i32), Slot(b, ctx.i32)
         self.dice.set(self.f.args[0])
         self.helper = self.make_helper()
-        self.kinds = ["set", "read", "if", "if", "for", "while", "nest", "inline", "undone"]
-        self.kinds += ["diamond", "own loop", "revisit", "cold", "label", "goto"] * (seed % 2)
+        self.kinds += self.own_kinds * (seed % 2)
         self.unfilled, self.labels = [], []
         self.block(0, in_loop=False, length=8)
         end = b.block
@@ -45,7 +48,7 @@ class Program:
             variable.set(self.mix(4))
             b.br(back)
         b.position_at_end(end)
-        for variable in self.variables:
+        for variable in self.variables[: self.read_at_end]:
             self.mix(variable.get())
         b.ret(self.noise.get())
 
@@ -158,6 +161,79 @@ def test_variables_act_as_stack_slots_do(first):
         ours, slots = Program(seed, irpy.Builder.variable).compiled(), Program(seed, Slot).compiled()
         for argument in range(5):
             assert ours(argument) == slots(argument), seed
+
+
+class Revisited(Program):
+    """A finished program, to which code is added at random places. What `refused` names is left out."""
+
+    read_at_end = 1
+
+    def __init__(self, seed, new_variable, refused=()):
+        self.places, self.refused, self.attempts = [], set(refused), 0
+        super().__init__(seed, new_variable)
+        self.variables += [self.variables[-1]] * 2
+        for _ in range(12):
+            self.b.position_before(self.rng.choice(self.places))
+            self.unfilled = []
+            self.addition(0)
+            for cold, back, variable in self.unfilled:
+                self.b.position_at_end(cold)
+                if not self.attempt(lambda: (variable.set(self.f.args[0]), self.b.br(back))):  # noqa: B023
+                    self.b.br(back)
+
+    def statement(self, kind, depth, in_loop):
+        self.places.append(self.b.freeze(self.f.args[0]))
+        super().statement(kind, depth, in_loop)
+
+    def attempt(self, use):
+        self.attempts += 1
+        if self.attempts not in self.refused:
+            try:
+                with self.ctx.transaction():
+                    use()
+            except irpy.IRValueError as error:
+                assert "already read" in str(error) or "further down" in str(error)
+                self.refused.add(self.attempts)
+        return self.attempts not in self.refused
+
+    def addition(self, depth):
+        b, rng = self.b, self.rng
+        for _ in range(rng.randint(1, 3)):
+            variable, number = rng.choice(self.variables), self.ctx.i32.const(rng.randrange(1000))
+            kinds = ["set", "set", "read"] + ["if", "for", "inline", "abandoned", "cold"] * (depth < 2)
+            match rng.choice(kinds):
+                case "set":
+                    self.attempt(lambda: variable.set(number))  # noqa: B023
+                case "read":
+                    self.attempt(lambda: self.mix(variable.get()))  # noqa: B023
+                case "if":
+                    with b.if_(self.coin()):
+                        self.addition(depth + 1)
+                case "for":
+                    with b.for_range(0, 2):
+                        self.addition(depth + 1)
+                case "inline":
+                    self.mix(b.inline(self.helper, [self.noise.get()]))
+                case "abandoned":
+                    with pytest.raises(ZeroDivisionError), b.while_(lambda: 1 // 0):
+                        pass
+                case "cold":
+                    with b.if_(self.coin()):
+                        super().statement("cold", depth, in_loop=False)
+            if not depth:
+                self.places.append(b.freeze(self.f.args[0]))
+
+
+@pytest.mark.parametrize("first", range(0, 400, 100))
+def test_a_use_above_other_code_acts_as_a_slots_does_or_is_refused(first):
+    attempts = refusals = 0
+    for seed in range(first, first + 100):
+        ours = Revisited(seed, irpy.Builder.variable)
+        attempts, refusals = attempts + ours.attempts, refusals + len(ours.refused)
+        ours, slots = ours.compiled(), Revisited(seed, Slot, ours.refused).compiled()
+        for argument in range(5):
+            assert ours(argument) == slots(argument), seed
+    assert 0 < refusals < attempts / 2
 
 
 @pytest.fixture
@@ -310,6 +386,72 @@ def test_an_assignment_that_a_read_has_missed_is_refused(ctx, f, b):
     b.position_at_end(following)
     b.ret(b.add(first, unread.get()))
     assert run(f, 0) == 6
+
+
+@pytest.mark.parametrize("forms_between", [0, 1, 50])
+@pytest.mark.parametrize("in_new_form", [False, True])
+def test_an_assignment_in_a_closed_form_cannot_reach_a_read(ctx, f, b, forms_between, in_new_form):
+    read, unread, test = b.variable(ctx.i64, 1), b.variable(ctx.i64, 1), b.icmp("eq", f.args[0], 0)
+    unread.get()
+    with b.if_(test):
+        unread.get()
+        inside = b.block
+    for _ in range(forms_between):
+        with b.if_(test):
+            pass
+    first, end = read.get(), b.block
+    b.position_before(inside.terminator)
+    with b.if_(test) if in_new_form else contextlib.nullcontext():
+        with raises_unchanged(f.module, irpy.IRValueError, "already read"):
+            read.set(5)
+        unread.set(20)
+        place = b.freeze(test)
+    b.position_at_end(end)
+    b.ret(b.add(first, unread.get()))
+    assert (run(f, 0), run(f, 1)) == (21, 2)
+    b.position_before(place.next)
+    with raises_unchanged(f.module, irpy.IRValueError, "already read"):
+        unread.set(30)
+
+
+def test_an_assignment_cannot_reach_a_read_in_its_own_block(ctx, f, b):
+    variable, first = b.variable(ctx.i64, 1), b.add(f.args[0], 1)
+    b.ret(variable.get())
+    b.position_before(first)
+    with raises_unchanged(f.module, irpy.IRValueError, "already read"):
+        variable.set(2)
+
+
+def test_a_form_that_opens_above_an_assignment_leaves_it_below(ctx, f, b):
+    later, earlier = b.variable(ctx.i64, 1), b.variable(ctx.i64, 100)
+    test, first = b.icmp("eq", f.args[0], 0), b.add(f.args[0], 1)
+    later.set(5)
+    b.position_before(first)
+    with b.if_(test):
+        for use in (later.get, lambda: later.set(7)):
+            with raises_unchanged(f.module, irpy.IRValueError, "further down"):
+                use()
+        earlier.set(200)
+    with b.else_():
+        with raises_unchanged(f.module, irpy.IRValueError, "further down"):
+            later.set(7)
+        earlier.set(300)
+    b.position_at_end(first.block)
+    b.ret(b.add(later.get(), earlier.get()))
+    assert (run(f, 0), run(f, 1)) == (205, 305)
+
+
+def test_a_form_that_is_put_into_a_closed_loop_may_count_its_turns(ctx, f, b):
+    count = b.variable(ctx.i64)
+    with b.for_range(0, f.args[0]) as i:
+        is_odd, place = b.trunc(i, ctx.i1), b.freeze(i)
+    end = b.block
+    b.position_before(place)
+    with b.if_(is_odd):
+        count.set(b.add(count.get(), 1))
+    b.position_at_end(end)
+    b.ret(count.get())
+    assert run(f, 7) == 3
 
 
 def test_cases_may_be_added_after_their_code(ctx, f, b):

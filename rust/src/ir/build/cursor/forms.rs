@@ -82,6 +82,9 @@ impl Cursor {
         let otherwise = ctx.add_block(function, b"else", Some(after));
         ctx.set_operand(branch, Branch::OTHERWISE, otherwise);
         self.variables.flow.leave(ctx, after);
+        if join.resume.is_some() {
+            self.variables.reopen_insertion(join.after);
+        }
         self.enter_new(ctx, otherwise, branch);
         self.push(Form::Else(join));
         Ok(())
@@ -118,6 +121,11 @@ impl Cursor {
     pub(super) fn pop(&mut self) -> Option<Form> {
         let form = self.forms.pop();
         self.loops.pop_if(|&mut index| index == self.forms.len());
+        if let Some(Form::If(join, _) | Form::Else(join) | Form::Loop(Loop { join, .. })) = &form
+            && join.resume.is_some()
+        {
+            self.variables.close_insertion(join.after);
+        }
         form
     }
 
@@ -137,6 +145,7 @@ impl Cursor {
             flow.add(ctx, block, Edges::Sealed, dominator);
         }
         self.last_if = None;
+        self.variables.close_insertion(join.after);
         self.rejoin(ctx, join).map(|()| result)
     }
 
@@ -153,6 +162,7 @@ impl Cursor {
         if let Some(jump) = ctx.terminator(block) {
             ctx.delete_inst(jump);
         }
+        self.variables.begin_insertion(ctx, block, next.id());
         self.go_to(Spot::End(ctx.hold(block)));
         Ok(Join { after: ctx.hold(after), resume: Some(next) })
     }
@@ -225,6 +235,9 @@ impl Cursor {
         let after = join.after.get(ctx)?;
         if ctx.is_used(after) || ctx[after].first.is_some() {
             self.enter(ctx, after);
+            if join.resume.is_some() {
+                self.variables.enter_tail(ctx, join.after);
+            }
             self.go_to(join.spot());
             self.forget_dropped(ctx);
         } else {

@@ -9,7 +9,7 @@ use crate::{ensure, error};
 pub(super) struct Loop {
     id: LoopId,
     header: Held<Block>,
-    join: Join,
+    pub join: Join,
     /// The branch that enters the loop.
     entry: Held<Inst>,
     counter: Option<Counter>,
@@ -97,8 +97,9 @@ impl Cursor {
 
     /// Takes back `open_while`, which made `depth` what it was, with all that was built since.
     pub fn abandon_loop(&mut self, ctx: &mut Context, depth: usize) -> Result<()> {
-        self.forms.truncate(depth);
-        self.loops.truncate(self.loops.partition_point(|&index| index < depth));
+        while self.forms.len() > depth {
+            self.pop();
+        }
         self.last_if = None;
         let Some(Form::Loop(form)) = self.pop() else { return Ok(()) };
         self.variables.flow.end_loop(ctx, form.id);
@@ -113,6 +114,7 @@ impl Cursor {
         }
         ctx.replace_all_uses(&[(after.into(), before.into())])?;
         ctx.delete_block(after);
+        self.variables.abandon_insertion(ctx, form.join.after);
         self.go_to(form.join.resume.map_or(Spot::End(ctx.hold(before)), Spot::Before));
         Ok(())
     }

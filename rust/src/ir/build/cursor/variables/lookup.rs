@@ -7,7 +7,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Assignment, EmptyPhi, EmptyPhis, Undo, Variable, Variables, starting_value};
+use super::revisits::set_further_down;
+use super::{EmptyPhi, EmptyPhis, Undo, Variable, Variables, search, starting_value};
 use crate::error;
 use crate::ir::build::cursor::flow::{Edges, FIRST_CAPACITY, Serial};
 use crate::ir::*;
@@ -30,12 +31,6 @@ fn only_value(ctx: &Context, phi: Inst) -> Option<Value> {
 impl Variables {
     /// The latest value in `block`. A failure changes nothing.
     pub(super) fn read(&mut self, ctx: &mut Context, variable: Variable, block: Block) -> Result<Value> {
-        if let Some(&(last, Assignment { value, .. })) = self.declarations[variable.0].sets.last()
-            && self.flow.find(ctx, block) == Some(last)
-            && let Some(value) = value.live(ctx)
-        {
-            return Ok(value);
-        }
         let mut phis = EmptyPhis::new();
         let value = self.trace(ctx, variable, block, &mut phis)?;
         if phis.is_empty() {
@@ -86,8 +81,9 @@ impl Variables {
         let (mut serial, mut passed) = (self.flow.serial(ctx, block), SmallVec::<[Serial; 4]>::new());
         let value = loop {
             let declaration = &self.declarations[variable.0];
-            let (ty, sets) = (declaration.ty, &declaration.sets);
-            let later = match declaration.search(serial) {
+            let (ty, sets, skips_blocks) = (declaration.ty, &declaration.sets, declaration.skips_blocks);
+            let later = match search(sets, serial) {
+                Ok(index) if sets[index].1.is_cut_off => return Err(set_further_down()),
                 Ok(index) => {
                     let erased =
                         || error!(Stale, "the value that a variable was set to was erased or undone");
@@ -97,14 +93,14 @@ impl Variables {
             };
             let (previous, next) = (sets[..later].last().map(|it| it.0), sets.get(later).map(|it| it.0));
             let found = if serial < declaration.unvisited_from {
-                self.found.get(&(variable, serial)).copied()
+                self.found.get(&(variable, serial)).map(|it| it.0)
             } else {
                 None
             };
             if let Some(value) = found.and_then(|found| self.successor_of(ctx, found)) {
                 break value;
             }
-            if let Some(dominator) = self.flow.skip_back(ctx, serial, previous, next) {
+            if skips_blocks && let Some(dominator) = self.flow.skip_back(ctx, serial, previous, next) {
                 (block, serial) = dominator;
                 continue;
             }
@@ -126,7 +122,7 @@ impl Variables {
             }
             let unvisited_from = &mut self.declarations[variable.0].unvisited_from;
             *unvisited_from = (serial + 1).max(*unvisited_from);
-            self.found.insert((variable, serial), ctx.hold(value));
+            self.found.insert((variable, serial), (ctx.hold(value), self.revisits.now()));
             self.note(ctx, variable, serial, Undo::Found);
         }
         Ok(value)

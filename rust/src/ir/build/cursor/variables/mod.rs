@@ -1,15 +1,17 @@
 //! Variables that become SSA as they are read: declaring and setting them, and following the builder's new edges.
 
 mod lookup;
+mod revisits;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use self::lookup::DEEP;
+use self::revisits::{Revisits, Time, is_below};
 use super::flow::{Flow, LoopId, Serial};
 use super::{Cursor, Spot};
+use crate::ensure;
 use crate::ir::*;
-use crate::{ensure, error};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Variable(usize);
@@ -20,8 +22,12 @@ struct Declaration {
     name: Text,
     /// The last value that it was set to in each block, in order.
     sets: Vec<(Serial, Assignment)>,
+    /// The blocks in which it was read before it was set there, in order.
+    reads: Vec<(Serial, Read)>,
     /// No look-up has passed a block from this one on.
     unvisited_from: Serial,
+    /// Whether its look-ups may pass over blocks without a mark.
+    skips_blocks: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +35,18 @@ struct Assignment {
     value: Held<Value>,
     /// The instruction that it follows in its block.
     after: Option<Held<Inst>>,
+    /// The instruction that its last read in that block follows.
+    read_after: Option<Held<Inst>>,
+    /// Whether a form has opened above it. The value at the end of the block's first part is then unknown.
+    is_cut_off: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Read {
+    /// The instruction that the block's last one follows.
+    after: Option<Held<Inst>>,
+    /// Of the block's first.
+    time: Time,
 }
 
 /// A phi that has no entries yet.
@@ -44,6 +62,7 @@ type EmptyPhis = SmallVec<[EmptyPhi; 4]>;
 enum Undo {
     /// With the value that it replaced.
     Set(Option<Assignment>),
+    Read(Option<Read>),
     Found,
 }
 
@@ -52,7 +71,7 @@ pub(super) struct Variables {
     pub flow: Flow,
     declarations: Vec<Declaration>,
     /// The outcomes of look-ups, which can be made again if they are erased.
-    found: FxHashMap<(Variable, Serial), Held<Value>>,
+    found: FxHashMap<(Variable, Serial), (Held<Value>, Time)>,
     /// The phis that each new edge to their block extends.
     open_phis: FxHashMap<Serial, OpenPhis>,
     /// The phis of deep loops.
@@ -63,11 +82,18 @@ pub(super) struct Variables {
     replaced: FxHashMap<Held<Value>, Held<Value>>,
     /// What was set and found in transactions, each with its stamp.
     journal: Vec<(u64, Variable, Serial, Undo)>,
+    revisits: Revisits,
 }
 
 /// Poison for the few types that have no zero.
 fn starting_value(ctx: &mut Context, ty: Type) -> Value {
     if ctx.check_zero_type(ty).is_ok() { ctx.zero(ty) } else { ctx.poison(ty) }
+}
+
+/// What marks a place in a block: the instruction before it. A phi may be removed, and nothing goes above one.
+#[inline]
+fn anchor(ctx: &Context, previous: Option<Inst>) -> Option<Held<Inst>> {
+    previous.filter(|&it| ctx[it].opcode != Opcode::Phi).map(|it| ctx.hold(it))
 }
 
 impl Cursor {
@@ -90,7 +116,9 @@ impl Cursor {
             function,
             name: name.into(),
             sets: Vec::new(),
+            reads: Vec::new(),
             unvisited_from: 0,
+            skips_blocks: true,
         });
         self.set_variable(ctx, variable, initial).map(|()| variable)
     }
@@ -111,12 +139,15 @@ impl Cursor {
                 Spot::End(_) => ctx[block].last,
                 Spot::Before(next) => {
                     self.variables.check_not_set_later(ctx, variable, next.id())?;
-                    self.variables.check_not_read_later(ctx, variable, block)?;
+                    self.variables.check_not_read_later(ctx, variable, next.id())?;
                     ctx[next.id()].previous
                 }
             };
-            let assignment = Assignment { value: ctx.hold(value), after: after.map(|it| ctx.hold(it)) };
-            self.variables.set(ctx, variable, block, assignment);
+            self.variables.check_open_insertions(ctx, variable)?;
+            let (value, after) = (ctx.hold(value), anchor(ctx, after));
+            let serial = self.variables.flow.build_in(ctx, block);
+            let assignment = Assignment { value, after, read_after: None, is_cut_off: false };
+            self.variables.set_in(ctx, variable, serial, assignment);
         }
         Ok(())
     }
@@ -128,10 +159,10 @@ impl Cursor {
             return Ok(ctx.poison(ty));
         }
         self.variables.catch_up(ctx);
-        if let Spot::Before(next) = self.spot {
-            self.variables.check_not_set_later(ctx, variable, next.id())?;
-        }
-        let value = self.variables.read(ctx, variable, block)?;
+        let value = match self.spot {
+            Spot::End(_) => self.variables.read_at_end(ctx, variable, block)?,
+            Spot::Before(next) => self.variables.read_before(ctx, variable, block, next.id())?,
+        };
         if let Some(phi) = value.as_inst().filter(|&inst| ctx[inst].opcode == Opcode::Phi) {
             self.variables.unseen.remove(&ctx.hold(phi));
         }
@@ -140,11 +171,9 @@ impl Cursor {
 
     /// For a terminator that has just gained its last successor.
     pub fn follow_new_edge(&mut self, ctx: &mut Context, terminator: Inst) -> Result<()> {
-        let phis = self.variables.note_edges(
-            ctx,
-            terminator,
-            std::iter::once(ctx.operands(terminator).len() - 1),
-        )?;
+        let last = ctx.operands(terminator).len() - 1;
+        self.variables.check_late_edges(ctx, terminator, last)?;
+        let phis = self.variables.note_edges(ctx, terminator, std::iter::once(last))?;
         self.variables.extend_phis(ctx, terminator, phis)
     }
 
@@ -179,6 +208,7 @@ impl Variables {
 
     /// Gives the open phis of a new terminator's successors their entries. A failure changes nothing.
     pub fn follow_edges(&mut self, ctx: &mut Context, terminator: Inst) -> Result<()> {
+        self.check_late_edges(ctx, terminator, 0)?;
         let phis = self.note_edges(ctx, terminator, ctx.successor_indices(terminator))?;
         self.extend_phis(ctx, terminator, phis)
     }
@@ -216,46 +246,66 @@ impl Variables {
         })
     }
 
-    /// Only a block's last value is kept, so it is known only from where that was set.
-    #[cold]
-    fn check_not_set_later(&self, ctx: &Context, variable: Variable, next: Inst) -> Result<()> {
-        let (declaration, block) = (&self.declarations[variable.0], ctx[next].block);
-        let index = block.and_then(|block| declaration.search(self.flow.find(ctx, block)?).ok());
-        let after = index.and_then(|index| declaration.sets[index].1.after?.live(ctx));
-        let is_set_later =
-            after.is_some_and(|after| ctx[after].block == block && !ctx.comes_before(after, next));
-        ensure!(
-            !is_set_later,
-            Value,
-            "the variable is set further down this block, so it can't be used before ",
-            next
-        );
-        Ok(())
+    #[inline]
+    fn read_at_end(&mut self, ctx: &mut Context, variable: Variable, block: Block) -> Result<Value> {
+        let after = anchor(ctx, ctx[block].last);
+        if let Some((last, assignment)) = self.declarations[variable.0].sets.last_mut()
+            && self.flow.find(ctx, block) == Some(*last)
+            && let Some(value) = assignment.value.live(ctx)
+            && !assignment.is_cut_off
+            && ctx.transaction_depth() == 0
+        {
+            assignment.read_after = after;
+            return Ok(value);
+        }
+        let value = self.read(ctx, variable, block)?;
+        self.note_read(ctx, variable, block, after);
+        Ok(value)
     }
 
     #[cold]
-    fn check_not_read_later(&self, ctx: &Context, variable: Variable, block: Block) -> Result<()> {
-        let was_passed = |serial| self.found.contains_key(&(variable, serial));
-        match ctx.successors(block).find(|&next| self.flow.find(ctx, next).is_some_and(was_passed)) {
-            Some(next) => Err(error!(
-                Value,
-                "the variable was already read through ", next, ", which follows; set it first"
-            )),
-            None => Ok(()),
+    fn read_before(
+        &mut self,
+        ctx: &mut Context,
+        variable: Variable,
+        block: Block,
+        next: Inst,
+    ) -> Result<Value> {
+        self.check_not_set_later(ctx, variable, next)?;
+        let (value, serial) = (self.read(ctx, variable, block)?, self.flow.serial(ctx, block));
+        if !is_below(ctx, self.declarations[variable.0].last_read_in(serial), next) {
+            self.note_read(ctx, variable, block, anchor(ctx, ctx[next].previous));
+        }
+        Ok(value)
+    }
+
+    #[inline]
+    fn note_read(&mut self, ctx: &mut Context, variable: Variable, block: Block, after: Option<Held<Inst>>) {
+        let serial = self.flow.serial(ctx, block);
+        match self.declarations[variable.0].assignment_in(serial) {
+            Some(it) => self.set_in(ctx, variable, serial, Assignment { read_after: after, ..it }),
+            None => self.read_in(ctx, variable, serial, Read { after, time: self.revisits.now() }),
         }
     }
 
-    fn set(&mut self, ctx: &mut Context, variable: Variable, block: Block, value: Assignment) {
-        let serial = self.flow.build_in(ctx, block);
-        let declaration = &mut self.declarations[variable.0];
-        let old = match declaration.search(serial) {
-            Ok(index) => Some(std::mem::replace(&mut declaration.sets[index].1, value)),
-            Err(index) => {
-                declaration.sets.insert(index, (serial, value));
-                None
-            }
-        };
+    #[inline]
+    fn set_in(&mut self, ctx: &mut Context, variable: Variable, serial: Serial, assignment: Assignment) {
+        let old = put(&mut self.declarations[variable.0].sets, serial, |_| assignment);
+        if old.is_none() {
+            self.revisits.note_use(variable, serial);
+        }
         self.note(ctx, variable, serial, Undo::Set(old));
+    }
+
+    #[inline]
+    fn read_in(&mut self, ctx: &mut Context, variable: Variable, serial: Serial, read: Read) {
+        let with_first_time =
+            |old: Option<Read>| Read { time: old.unwrap_or(read).time.min(read.time), ..read };
+        let old = put(&mut self.declarations[variable.0].reads, serial, with_first_time);
+        if old.is_none() {
+            self.revisits.note_use(variable, serial);
+        }
+        self.note(ctx, variable, serial, Undo::Read(old));
     }
 
     #[inline]
@@ -265,16 +315,15 @@ impl Variables {
         }
     }
 
-    /// Takes back what was set and found in transactions that were reverted.
+    /// Takes back what was set, read and found in transactions that were reverted.
     #[inline]
     fn catch_up(&mut self, ctx: &mut Context) {
         while let Some((_, variable, serial, undo)) = self.journal.pop_if(|entry| ctx.was_undone(entry.0)) {
             let declaration = &mut self.declarations[variable.0];
-            match (undo, declaration.search(serial)) {
-                (Undo::Found, _) => _ = self.found.remove(&(variable, serial)),
-                (Undo::Set(Some(old)), Ok(index)) => declaration.sets[index].1 = old,
-                (Undo::Set(None), Ok(index)) => _ = declaration.sets.remove(index),
-                (Undo::Set(_), Err(_)) => {}
+            match undo {
+                Undo::Found => _ = self.found.remove(&(variable, serial)),
+                Undo::Set(old) => put_back(&mut declaration.sets, serial, old),
+                Undo::Read(old) => put_back(&mut declaration.reads, serial, old),
             }
         }
         if ctx.transaction_depth() == 0 {
@@ -284,13 +333,49 @@ impl Variables {
 }
 
 impl Declaration {
-    /// As a binary search of `sets`. Most questions are about its end.
     #[inline]
-    fn search(&self, serial: Serial) -> Result<usize, usize> {
-        match self.sets.last() {
-            Some(&(last, _)) if last < serial => Err(self.sets.len()),
-            Some(&(last, _)) if last == serial => Ok(self.sets.len() - 1),
-            _ => self.sets.binary_search_by_key(&serial, |it| it.0),
+    fn assignment_in(&self, serial: Serial) -> Option<Assignment> {
+        search(&self.sets, serial).ok().map(|index| self.sets[index].1)
+    }
+
+    /// The instruction that it follows. Reads above the block's assignment do not count.
+    fn last_read_in(&self, serial: Serial) -> Option<Held<Inst>> {
+        match self.assignment_in(serial) {
+            Some(assignment) => assignment.read_after,
+            None => self.reads[search(&self.reads, serial).ok()?].1.after,
         }
+    }
+}
+
+/// As a binary search. Most questions are about the list's end.
+#[inline]
+fn search<T>(list: &[(Serial, T)], serial: Serial) -> Result<usize, usize> {
+    match list.last() {
+        Some(&(last, _)) if last < serial => Err(list.len()),
+        Some(&(last, _)) if last == serial => Ok(list.len() - 1),
+        _ => list.binary_search_by_key(&serial, |it| it.0),
+    }
+}
+
+/// Makes a block's entry from the one that it replaces, and returns that.
+#[inline]
+fn put<T: Copy>(list: &mut Vec<(Serial, T)>, serial: Serial, make: impl FnOnce(Option<T>) -> T) -> Option<T> {
+    match search(list, serial) {
+        Ok(index) => {
+            let entry = &mut list[index].1;
+            Some(std::mem::replace(entry, make(Some(*entry))))
+        }
+        Err(index) => {
+            list.insert(index, (serial, make(None)));
+            None
+        }
+    }
+}
+
+fn put_back<T>(list: &mut Vec<(Serial, T)>, serial: Serial, old: Option<T>) {
+    match (search(list, serial), old) {
+        (Ok(index), Some(old)) => list[index].1 = old,
+        (Ok(index), None) => _ = list.remove(index),
+        (Err(_), _) => {}
     }
 }
