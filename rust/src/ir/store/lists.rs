@@ -92,6 +92,11 @@ impl Context {
     /// Moves `first` and all after it to the end of another block, with their debug records.
     pub fn move_tail(&mut self, first: Inst, to: Block) {
         let Some(block) = self.insts[first].block else { return };
+        let is_empty = self.blocks[to].first.is_none() && !self.debug_records.contains_key(&to.into());
+        if is_empty && self.blocks[to].function == self.blocks[block].function {
+            self.splice_tail(first, block, to);
+            return self.move_debug_records(block.into(), to.into());
+        }
         let mut rest = Some(first);
         while let Some(inst) = rest {
             rest = self.insts[inst].next;
@@ -101,6 +106,32 @@ impl Context {
             self.place_inst(inst, Position::End(to));
         }
         self.move_debug_records(block.into(), to.into());
+    }
+
+    /// In an empty block of the same function, the instructions keep their links, order and names.
+    fn splice_tail(&mut self, first: Inst, from: Block, to: Block) {
+        let previous = self.insts[first].previous.take();
+        match previous {
+            Some(previous) => self.insts[previous].next = None,
+            None => self.blocks[from].first = None,
+        }
+        let last = std::mem::replace(&mut self.blocks[from].last, previous);
+        (self.blocks[to].first, self.blocks[to].last) = (Some(first), last);
+        let mut rest = Some(first);
+        while let Some(inst) = rest {
+            let data = &mut self.insts[inst];
+            (data.block, rest) = (Some(to), data.next);
+        }
+        self.log(Change::TailMoved { first, from });
+    }
+
+    pub(super) fn undo_tail_move(&mut self, first: Inst, from: Block) {
+        let mut rest = Some(first);
+        while let Some(inst) = rest {
+            rest = self.insts[inst].next;
+            self.raw_unlink_inst(inst);
+            self.raw_link_inst(inst, from, None);
+        }
     }
 
     /// Places or moves a block, before another block of `function` or at its end.

@@ -32,6 +32,10 @@ pub(super) enum Change {
         block: Block,
         before: Option<Inst>,
     },
+    TailMoved {
+        first: Inst,
+        from: Block,
+    },
     BlockLinked(Block),
     BlockUnlinked {
         block: Block,
@@ -300,6 +304,7 @@ impl Context {
             }
             Change::InstLinked(inst) => self.raw_unlink_inst(inst),
             Change::InstUnlinked { inst, block, before } => self.raw_link_inst(inst, block, before),
+            Change::TailMoved { first, from } => self.undo_tail_move(first, from),
             Change::BlockLinked(block) => self.raw_unlink_block(block),
             Change::BlockUnlinked { block, function, before } => self.raw_link_block(block, function, before),
             Change::GlobalLinked(global) => self.raw_unlink_global(global),
