@@ -223,6 +223,17 @@ def test_a_body_is_checked_again_after_each_kind_of_edit(m, ctx, f, b):
     assert run(f, 0) == [106]
 
 
+@pytest.mark.parametrize("attribute", ["returns_twice", "noduplicate"])
+def test_an_attribute_that_a_callees_callee_gains_is_noticed(m, f, b, attribute):
+    inner, outer = (m.add_function(name, f.function_type) for name in ("innermost", "outermost"))
+    own = irpy.Builder(outer.add_block())
+    own.ret(own.call(inner, outer.args))
+    b.inline(outer, f.args)
+    inner.attributes = [attribute]
+    with raises_unchanged(m, irpy.IRValueError, "cannot be copied out"):
+        b.inline(outer, f.args)
+
+
 def test_a_transaction_takes_a_copy_back(m, ctx, f, b):
     before = str(m)
     with ctx.transaction() as tx:

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::can_move;
 use super::slots::{is_fixed_slot, stale_slots};
 use crate::ir::*;
 use crate::transform::copying::cloning::drop_unique_metadata;
@@ -178,6 +179,8 @@ impl Body {
         let is_there = |value: Value| value.as_global().is_none_or(|global| ctx[global].placed);
         let InstData { opcode, ty, flags, detail, .. } = ctx[step.inst];
         (opcode, ty, flags, detail) == (step.opcode, step.ty, step.flags, step.detail)
+            // What a call may do also rests on its callee's attributes.
+            && (opcode != Opcode::Call || can_move(ctx, step.inst))
             && places.len() == operands.len()
             && places
                 .iter()
