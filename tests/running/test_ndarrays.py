@@ -5,11 +5,13 @@ import contextlib
 import ctypes
 import gc
 import itertools
+import mmap
 import pickle
 import subprocess
 import sys
 import threading
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -373,6 +375,74 @@ def test_arrays_made_in_a_loop_stay_apart(build, m):
     b.ret(b.load_item(older.get(), [0]))
     for checked in True, False:
         assert build(m, checked=checked)["f"](100) == sum(range(100))
+
+
+def add_array_helpers(m):
+    """`make(x)` is a new array that starts with x, `first` reads that, and `same` returns its argument."""
+    ctx = m.context
+    vector = ctx.ndarray_type(ctx.i64, 1)
+    b, x = define(m, "make", vector, [ctx.i64])
+    new = b.new_ndarray(ctx.i64, [2**23])
+    b.store_item(x, new, [0])
+    b.ret(new)
+    b, a = define(m, "first", ctx.i64, [vector])
+    b.ret(b.load_item(a, [0]))
+    b, a = define(m, "same", vector, [vector])
+    b.ret(a)
+    return vector, *map(m.function, ("make", "first", "same"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("checked", [True, False])
+@pytest.mark.parametrize("way", ["passed", "returned", "merged", "made by a callee"])
+def test_an_array_that_ends_with_its_turn_is_freed(native, m, checked, way):
+    ctx, sizes = m.context, []
+    vector, make, first, same = add_array_helpers(m)
+    note = m.declare("note", ctx.function_type(ctx.void, []))
+    b, n = define(m, "f", ctx.i64, [ctx.i64])
+    total = b.variable(ctx.i64)
+    with b.for_range(0, n) as i:
+        new = b.variable(vector, b.call(make, [i]) if way == "made by a callee" else b.inline(make, [i]))
+        if way == "merged":
+            with b.if_(b.trunc(i, ctx.i1)):
+                new.set(b.inline(make, [i]))
+        if way == "returned":
+            new.set(b.call(same, [new.get()]))
+        total.set(b.add(total.get(), b.call(first, [new.get()])))
+        b.call(note, [])
+    b.ret(total.get())
+
+    def note_size():
+        sizes.append(int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE)
+
+    assert native(m, checked=checked, symbols={"note": note_size})["f"](20) == sum(range(20))
+    assert sizes[-1] - sizes[0] < 4 * 2**26
+
+
+@pytest.mark.parametrize("way", ["variable", "through a callee", "kept by a callee", "kept by its maker"])
+def test_an_array_that_outlives_its_turn_is_not_freed(native, m, way):
+    ctx = m.context
+    vector, make, first, same = add_array_helpers(m)
+    kept = m.add_global("kept", vector, initializer=vector.zero)
+    b, a = define(m, "keep", ctx.void, [vector])
+    b.store(a, kept)
+    b.ret()
+    b, x = define(m, "make_and_keep", vector, [ctx.i64])
+    new = b.call(make, [x])
+    b.store(new, kept)
+    b.ret(new)
+    b, n = define(m, "f", ctx.i64, [ctx.i64])
+    total, older = b.variable(ctx.i64), b.variable(vector, b.call(m.function("make_and_keep"), [0]))
+    with b.for_range(1, n) as i:
+        earlier = b.load(vector, kept) if way.startswith("kept") else older.get()
+        new = b.call(m.function("make_and_keep") if way == "kept by its maker" else make, [i])
+        total.set(b.add(total.get(), b.call(first, [earlier])))
+        if way == "kept by a callee":
+            b.call(m.function("keep"), [new])
+        elif way != "kept by its maker":
+            older.set(new if way == "variable" else b.call(same, [new]))
+    b.ret(total.get())
+    assert native(m)["f"](6) == sum(range(5))
 
 
 @pytest.mark.parametrize("checked", [True, False])

@@ -23,7 +23,7 @@ pub fn gather(ctx: &mut Context, function: Global) {
     let extractions: Vec<Inst> = ctx.function_insts(function).filter(|&it| takes_field(ctx, it)).collect();
     let (mut gathered, mut arrays) = (FxHashMap::default(), Vec::new());
     for inst in extractions {
-        let (source, path) = source_of(ctx, inst);
+        let (source, path) = source_of(ctx, ctx.operand(inst, 0), ctx.indices_of(inst));
         let field = match after_definition(ctx, function, source) {
             _ if path.is_empty() => source,
             // An extraction that is its own source's source lies in unreachable code.
@@ -47,9 +47,9 @@ pub fn gather(ctx: &mut Context, function: Global) {
     }
 }
 
-/// The earliest value that holds what `extraction` gives, and where in it.
-fn source_of(ctx: &Context, extraction: Inst) -> (Value, Path) {
-    let (mut source, mut path) = (ctx.operand(extraction, 0), Path::from_slice(ctx.indices_of(extraction)));
+/// The earliest value that holds this field of `source`, and where in it.
+pub fn source_of(ctx: &Context, mut source: Value, field: &[u32]) -> (Value, Path) {
+    let mut path = Path::from_slice(field);
     for _ in 0..MOST_STEPS {
         let Some(inst) = source.as_inst().filter(|_| !path.is_empty()) else { break };
         match ctx[inst].opcode {

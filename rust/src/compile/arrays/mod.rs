@@ -1,5 +1,6 @@
 //! Readies arrays and `raise_` for the guards and the optimiser. `ir/ndarray.rs` has their form.
 
+mod confined;
 mod fields;
 mod raising;
 pub(super) mod strides;
@@ -38,7 +39,8 @@ pub fn prepare(ctx: &mut Context, module: Module, plan: &Plan) -> Result<()> {
         return refuse_what_needs_python(ctx, module);
     }
     if let Some(allocator) = allocator {
-        functions.iter().try_for_each(|&function| temporaries::free_early(ctx, function, allocator))?;
+        let confinement = &mut confined::Confinement::new(allocator);
+        functions.iter().try_for_each(|&it| temporaries::free_early(ctx, it, confinement))?;
     }
     declared(ctx, module, RAISE).map_or(Ok(()), |raise| raising::format_messages(ctx, module, raise))
 }
