@@ -529,6 +529,8 @@ class Module:
         It exports the functions, even those that were internal. A constructor or destructor comes along if
         it can reach a variable that does.
         """
+    def _link_unmarked(self, other: Module) -> None:
+        """As `link`, for code that is all to follow LLVM's rule for structs."""
     def link(self, other: Module) -> None:
         """Adds what `other` defines, by LLVM's linkage rules. `other` may be of any context, and is left
         as it was.

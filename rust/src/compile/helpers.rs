@@ -36,6 +36,9 @@ pub const LIBRARY_THREAD_LOCAL: &str = "irpy.library_thread_local";
 
 /// `void (i64 place, i64 index, i64 size, i64 axis)`, which does not return.
 pub const BAD_INDEX: &str = "irpy.bad_index";
+/// `void (i64 place, ptr callee, i64 position)`, which traps if the callee is foreign. The position is that of the first
+/// argument that C takes otherwise, from 1; 0 for the result; or -1 if C's rule is not known.
+pub const CHECK_CALLEE: &str = "irpy.check_callee";
 /// `void (ptr data)`, which frees an array before its call ends. It takes null too.
 pub const FREE_ARRAY: &str = "irpy.free_array";
 /// C's `snprintf`, under a name that no module defines.

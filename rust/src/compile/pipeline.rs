@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::guards::places::Places;
-use super::guards::{frames, memory, polls, promote, stack, traps};
+use super::guards::{frames, memory, pointer_calls, polls, promote, stack, traps};
 use super::hosting::{self, Import, calls, debugging, names, table, thread_locals};
 use super::interface::{Interface, foreign};
 use super::legalize::{add_heap_routines, check_support, legalize, legalize_for_llvm, resolve_aliases};
@@ -147,6 +147,7 @@ impl Lowered {
             Stage::Strides if plan.opt_level < 2 || plan.is_for_debugger() => {}
             Stage::Strides => arrays::strides::specialize(ctx, module)?,
             Stage::Memory => {
+                pointer_calls::insert(ctx, module, plan.target.triple.as_bytes(), &mut self.places)?;
                 let known = (&*self.interface, &self.imports[..]);
                 self.memory = Some(memory::insert(ctx, module, plan, known, &mut self.places)?);
             }

@@ -30,6 +30,7 @@ pub use ids::*;
 pub use instructions::*;
 pub use intrinsics::Intrinsic;
 pub use keyword::Keyword;
+pub use link::LinkMarks;
 pub use metadata::*;
 pub use properties::*;
 pub use store::*;

@@ -1,5 +1,6 @@
 //! The functions that machine code finds in irpy: those that guards call, and stand-ins for some of C's.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 
 use super::keeping::keeping_registers;
@@ -7,8 +8,9 @@ use super::stand_ins::process_exit;
 use super::unwinding::raising;
 use super::{Stop, TrapKind, arrays, interrupts, scratch, stack, thread_locals, traps};
 use crate::compile::helpers::{
-    ALLOCA, BAD_INDEX, CHECK_STACK, CUT_SCRATCH, FORMAT, FREE_ARRAY, Fault, LIBRARY_THREAD_LOCAL,
-    NEW_MESSAGE, POLL, RAISE_MESSAGE, RELEASE_BELOW, RESTORE, SCRATCH_DEPTH, THREAD_LOCAL, TRAP,
+    ALLOCA, BAD_INDEX, CHECK_CALLEE, CHECK_STACK, CUT_SCRATCH, FORMAT, FREE_ARRAY, Fault,
+    LIBRARY_THREAD_LOCAL, NEW_MESSAGE, POLL, RAISE_MESSAGE, RELEASE_BELOW, RESTORE, SCRATCH_DEPTH,
+    THREAD_LOCAL, TRAP,
 };
 use crate::ir::ndarray;
 
@@ -19,6 +21,7 @@ pub fn helper(name: &[u8]) -> Option<usize> {
         BAD_INDEX => arrays::bad_index as *const (),
         ndarray::OUTER_STRIDE => arrays::outer_stride as *const (),
         ndarray::ALLOCATE => arrays::allocate as *const (),
+        CHECK_CALLEE => check_callee as *const (),
         FREE_ARRAY => arrays::free_early as *const (),
         FORMAT => libc::snprintf as *const (),
         NEW_MESSAGE => raising::new_message as *const (),
@@ -64,6 +67,31 @@ pub fn flush_c_streams() {
 pub(super) unsafe fn text_at(text: *const c_char) -> String {
     // SAFETY: callers pass terminated strings.
     unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
+}
+
+extern "C" fn check_callee(place: usize, callee: usize, position: i64) {
+    thread_local! {
+        /// The bounds of the code that was last called.
+        static KNOWN: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+    }
+    let (start, end) = KNOWN.get();
+    // Null has a trap of its own.
+    if (start..end).contains(&callee) || callee == 0 {
+        return;
+    }
+    if let Some(code) = super::residency_at(callee).and_then(|it| it.code()) {
+        return KNOWN.set((code.start, code.end));
+    }
+    traps::raise_at(place as u32, TrapKind::Other, describe_call_of_c(position))
+}
+
+fn describe_call_of_c(position: i64) -> String {
+    let what = match position {
+        ..0 => "may pass an aggregate".into(),
+        0 => "passes the result".into(),
+        _ => format!("passes argument {position}"),
+    };
+    format!("call of C, which {what} otherwise than LLVM does (declare it with abi=\"c\"), through a pointer")
 }
 
 extern "C" fn trap(number: usize) -> ! {

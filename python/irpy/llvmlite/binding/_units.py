@@ -45,6 +45,7 @@ def prepared(core: irpy.Module, triple: str) -> Iterator[irpy.Module]:
         # It marks a module whose structs go by LLVM's rule, whatever C's is.
         if "llvm.ident" not in core.named_metadata:
             core.set_named_metadata("llvm.ident", [core.context.md_tuple(["irpy.llvmlite"])])
+        core.set_named_metadata("irpy.mixed", None)
         yield core
     finally:
         transaction.revert()

@@ -89,7 +89,7 @@ class ModuleRef(ObjectRef):
         other._run_waiting_passes()
         try:
             with as_runtime_errors():
-                self._core.link(other._core)
+                self._core._link_unmarked(other._core)
         except Unresolved as error:
             if "both modules define" in str(error):
                 raise Unresolved(f"symbol multiply defined: {error}") from None

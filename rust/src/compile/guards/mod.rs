@@ -5,6 +5,7 @@ pub mod frames;
 mod long_jumps;
 pub mod memory;
 pub mod places;
+pub mod pointer_calls;
 pub mod polls;
 pub mod promote;
 pub mod stack;

@@ -29,7 +29,7 @@ fn add(ctx: &mut Context, module: Module, text: &str) -> Result<()> {
         parse_module(ctx, text.as_bytes(), b"routine").map_err(|it| error!(Internal, it.to_string()))?;
     let defined: Vec<Text> =
         ctx.functions(source).filter(|&it| !ctx.is_declaration(it)).map(|it| ctx.name(it).into()).collect();
-    ctx.link(module, None, source)?;
+    ctx.link(module, None, source, LinkMarks::None)?;
     for name in defined {
         let routine = ctx.find_global(module, &name).expect("it was just linked");
         ctx.edit_global(routine, |props| props.linkage = Linkage::Internal);

@@ -14,11 +14,31 @@ enum Side {
     Theirs,
 }
 
+/// What linking adds to the result that LLVM's would give.
+#[derive(Clone, Copy)]
+pub enum LinkMarks {
+    None,
+    /// Which code is a compiler's, where only one of the modules is.
+    Lowered,
+}
+
 impl Context {
     /// Links a module of `from`, or else of this context, into `module`. A failure changes nothing.
-    pub fn link(&mut self, module: Module, from: Option<&Context>, other: Module) -> Result<()> {
+    pub fn link(
+        &mut self,
+        module: Module,
+        from: Option<&Context>,
+        other: Module,
+        marks: LinkMarks,
+    ) -> Result<()> {
         ensure!(from.is_some() || module != other, Value, "a module cannot be linked with itself");
-        self.atomically(|ctx| Importer::new(from, ctx, module, Purpose::Link).link(other))
+        self.atomically(|ctx| {
+            let mut importer = Importer::new(from, ctx, module, Purpose::Link);
+            match marks {
+                LinkMarks::None => importer.link(other),
+                LinkMarks::Lowered => importer.link_keeping_rules(other),
+            }
+        })
     }
 }
 
@@ -45,7 +65,7 @@ fn comdat_members(ctx: &Context, module: Module) -> FxHashMap<Text, Vec<Global>>
 }
 
 impl Importer<'_> {
-    fn link(&mut self, other: Module) -> Result<()> {
+    pub(super) fn link(&mut self, other: Module) -> Result<()> {
         let globals: Vec<Global> = self.source().globals(other).collect();
         let mut comdats = comdat_members(self.source(), other);
         let beaten = self.resolve_comdats(other, &globals)?;

@@ -3,12 +3,14 @@
 mod code;
 mod extract;
 mod linker;
+mod lowered;
 mod metadata;
 mod module_flags;
 mod payloads;
 
 use rustc_hash::FxHashMap;
 
+pub use self::linker::LinkMarks;
 use super::*;
 use crate::{ensure, error};
 

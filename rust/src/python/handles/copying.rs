@@ -59,16 +59,25 @@ impl PyIrModule {
     ///
     /// What is internal, private, `linkonce` or only declared there comes along only if something uses it.
     fn link(slf: &Bound<'_, Self>, other: &Bound<'_, PyAny>) -> PyResult<()> {
-        let module = other.cast::<Self>().map_err(|_| wrong_object("link: expected a module", other))?;
-        if module.context().is(slf.context()) {
-            let other: Arg = other.extract()?;
-            return slf.with_gil_released(Mode::Edit, |ctx, module| {
-                ctx.get(&other).and_then(|other| ctx.link(module, None, other))
-            });
-        }
-        let (private, other) = extract(module)?;
-        slf.with_gil_released(Mode::Edit, move |ctx, module| ctx.link(module, Some(&private), other))
+        link(slf, other, LinkMarks::Lowered)
     }
+
+    /// As `link`, for code that is all to follow LLVM's rule for structs.
+    fn _link_unmarked(slf: &Bound<'_, Self>, other: &Bound<'_, PyAny>) -> PyResult<()> {
+        link(slf, other, LinkMarks::None)
+    }
+}
+
+fn link(slf: &Bound<'_, PyIrModule>, other: &Bound<'_, PyAny>, marks: LinkMarks) -> PyResult<()> {
+    let module = other.cast::<PyIrModule>().map_err(|_| wrong_object("link: expected a module", other))?;
+    if module.context().is(slf.context()) {
+        let other: Arg = other.extract()?;
+        return slf.with_gil_released(Mode::Edit, |ctx, module| {
+            ctx.get(&other).and_then(|other| ctx.link(module, None, other, marks))
+        });
+    }
+    let (private, other) = extract(module)?;
+    slf.with_gil_released(Mode::Edit, move |ctx, module| ctx.link(module, Some(&private), other, marks))
 }
 
 #[pymethods]

@@ -73,8 +73,7 @@ impl Residency {
         self.0.strong_count() > 0
     }
 
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    pub(super) fn code(&self) -> Option<Range<usize>> {
+    pub(in crate::runtime) fn code(&self) -> Option<Range<usize>> {
         Some(self.0.upgrade()?.ranges[0].clone())
     }
 

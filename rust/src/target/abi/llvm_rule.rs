@@ -20,6 +20,18 @@ pub enum Difference {
     Unknown,
 }
 
+/// A signature that nobody has lowered, with a value in the place of each `byval` or `sret` pointer.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Unlowered {
+    pub result: Type,
+    /// All that a call passes.
+    pub parameters: Vec<Type>,
+    pub fixed_count: Option<usize>,
+    pub is_sret: bool,
+    /// The positions of the `byval` parameters, in order.
+    pub byval: Vec<usize>,
+}
+
 /// Where a byte travels.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 enum Place {
@@ -58,18 +70,12 @@ impl CAbi {
             && ctx.struct_type(&[Type::X86_FP80; 2], false).is_ok_and(|complex| complex == ty)
     }
 
-    /// `None` if the two rules agree. `parameters` are all that a call passes.
-    pub fn difference(
-        self,
-        ctx: &mut Context,
-        module: Module,
-        result: Type,
-        parameters: &[Type],
-        fixed_count: Option<usize>,
-    ) -> Option<Difference> {
+    /// `None` if the two rules agree.
+    pub fn difference(self, ctx: &mut Context, module: Module, signature: &Unlowered) -> Option<Difference> {
+        let &Unlowered { result, ref parameters, fixed_count, is_sret, ref byval } = signature;
         let layout = &layout_of(ctx, module);
         // C returns a complex `long double` as LLVM does, and like a real one it takes no argument's register.
-        let result = if self.is_x87_complex(ctx, result) { Type::X86_FP80 } else { result };
+        let result = if !is_sret && self.is_x87_complex(ctx, result) { Type::X86_FP80 } else { result };
         // A lone scalar that C lacks takes the registers of one that it has.
         let mut usual = |ty: Type| match ctx[ty].kind {
             TypeKind::Int(2..64) if !matches!(ty, Type::I8 | Type::I16 | Type::I32) => Type::I64,
@@ -96,9 +102,9 @@ impl CAbi {
                     .all(|&(offset, place)| place != Place::Converted && in_c(offset) == Some(place))
         };
         if result != Type::VOID {
-            let (llvm, c) =
-                (by_llvm.result(result, &Passing::Direct(None)), by_c.result(result, &lowering.result));
-            if lowering.result != Passing::Direct(None) && !agree(result, &llvm, &c) {
+            let written = if is_sret { Passing::Indirect } else { Passing::Direct(None) };
+            let (llvm, c) = (by_llvm.result(result, &written), by_c.result(result, &lowering.result));
+            if (is_sret || lowering.result != Passing::Direct(None)) && !agree(result, &llvm, &c) {
                 return Some(Difference::Result);
             }
         }
@@ -106,9 +112,18 @@ impl CAbi {
         {
             let is_extra = fixed_count.is_some_and(|count| index >= count);
             (by_llvm.is_extra, by_c.is_extra) = (is_extra, is_extra);
-            if layout.size_of(ctx, ty) > LARGEST_COMPARED
-                || !agree(ty, &by_llvm.parameter(ty, &Passing::Direct(None)), &by_c.parameter(ty, passing))
-            {
+            let is_alike = if byval.binary_search(&index).is_ok() {
+                // Where C copies it to the stack too, a stated alignment is taken to be the struct's own.
+                let align =
+                    if let &Passing::OnStack(align) = passing { align } else { layout.align_of(ctx, ty) };
+                let start =
+                    by_llvm.parameter(ty, &Passing::OnStack(Align::dividing(align.bytes().max(8))))[0].1;
+                by_c.parameter(ty, passing).iter().all(|&(offset, place)| place == start.plus(offset))
+            } else {
+                layout.size_of(ctx, ty) <= LARGEST_COMPARED
+                    && agree(ty, &by_llvm.parameter(ty, &Passing::Direct(None)), &by_c.parameter(ty, passing))
+            };
+            if !is_alike {
                 return Some(Difference::Parameter(index));
             }
         }

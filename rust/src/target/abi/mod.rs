@@ -10,7 +10,7 @@ mod stated;
 mod system_v;
 
 pub use adapters::{adapted_by, adapter_of, add_c_entry, call_variadic, declare_c, is_c_variadic};
-pub use llvm_rule::Difference;
+pub use llvm_rule::{Difference, Unlowered};
 pub use stated::{Stated, Unsigned};
 
 use self::aapcs64::Aapcs64;

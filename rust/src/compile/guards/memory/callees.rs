@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::libcalls::{PointerRole, pointer_role};
 use crate::compile::helpers::{
-    FORMAT, FREE_ARRAY, LIBRARY_THREAD_LOCAL, NEW_MESSAGE, RAISE_MESSAGE, THREAD_LOCAL,
+    CHECK_CALLEE, FORMAT, FREE_ARRAY, LIBRARY_THREAD_LOCAL, NEW_MESSAGE, RAISE_MESSAGE, THREAD_LOCAL,
 };
 use crate::compile::unmarked;
 use crate::ir::ndarray::{self, CHECK_INDEX, OUTER_STRIDE};
@@ -102,7 +102,14 @@ impl Callee {
                 Callee::Foreign
             }
             Some(known) => known,
-            None if is_among(&[THREAD_LOCAL, LIBRARY_THREAD_LOCAL, CHECK_INDEX, OUTER_STRIDE]) => {
+            None if is_among(&[
+                THREAD_LOCAL,
+                LIBRARY_THREAD_LOCAL,
+                CHECK_INDEX,
+                OUTER_STRIDE,
+                CHECK_CALLEE,
+            ]) =>
+            {
                 Callee::Inert
             }
             // No pointer to such an array is used again.

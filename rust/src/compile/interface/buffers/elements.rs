@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::graph::{Answer, Bearing, Graph};
 use super::routes::{Passage, Routes};
 use super::scalar::{Scalar, Scalars};
-use crate::compile::interface::foreign::is_from_compiler;
 use crate::ir::*;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -50,7 +49,7 @@ impl<'a> Elements<'a> {
         let mut elements = Elements {
             ctx,
             module,
-            is_from_compiler: is_from_compiler(ctx, module),
+            is_from_compiler: ctx.has_code_from_compiler(module),
             graph: Graph::new(),
             routes: Routes::new(ctx),
             scalars: FxHashMap::default(),
