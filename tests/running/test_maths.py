@@ -149,3 +149,7 @@ def test_a_square_is_the_product_whether_or_not_the_two_is_seen(ty, dtype, backe
         expected = x * x
     for kernel in TOOL["kernels"]("pow", ty, backend):
         np.testing.assert_array_equal(kernel(x, np.full_like(x, 2)), expected)
+        # Beside other exponents in one vector.
+        np.testing.assert_array_equal(
+            kernel(x, np.resize(np.array([2, 3, 2], dtype), len(x)))[::3], expected[::3]
+        )

@@ -143,6 +143,21 @@ fn straight(ctx: &mut Context, place: Inst, routine: Routine, arguments: &[Value
     result.value
 }
 
+/// A short cut before `place`, for an exponent that is 2 in every lane.
+fn return_squares(ctx: &mut Context, place: Inst, x: Value, y: Value) -> Result<()> {
+    let builder = RefCell::new(Builder::before(ctx, place));
+    let is_square = Term::new(&builder, y).is(FloatPredicate::Oeq, 2.0).value;
+    let mut b = Builder::before(ctx, place);
+    let mut are_squares = b.unary(Opcode::Freeze, is_square)?;
+    if b.ctx.vector_shape(b.ctx.type_of(y)).is_some() {
+        are_squares = b.intrinsic(Intrinsic::VectorReduceAnd, &[are_squares])?;
+    }
+    let (detour, _) = branch_off(ctx, place, are_squares)?;
+    let mut b = Builder::new(ctx, Position::End(detour));
+    let square = b.binary(Opcode::FMul, x, x, Flags::NONE)?;
+    b.ret(Some(square)).map(drop)
+}
+
 /// Marks the function of `inst` as seldom called.
 fn keep_aside(ctx: &mut Context, inst: Inst) {
     let function = ctx.function_of(inst).expect("a placed instruction");
@@ -210,6 +225,9 @@ impl Expander {
         let name = format!("any_{}", routine.name());
         self.define(ctx, &name, ty, routine.parameter_count(), |_, ctx, end, arguments| {
             keep_aside(ctx, end);
+            if routine == Routine::Pow {
+                return_squares(ctx, end, arguments[0], arguments[1])?;
+            }
             Ok(straight(ctx, end, routine, arguments))
         })
     }

@@ -305,19 +305,14 @@ fn with_exact_square<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>, power: Term<'a, '
     power.unless(is_square, x * x.like(0.0).unless(is_square, x))
 }
 
-/// What `pow` gives, and whether it fails to.
+/// What `pow` gives, and whether it fails to. Leaving squares out costs other powers less than a choice would.
 pub fn usual_pow<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>) -> (Term<'a, 'c>, Term<'a, 'c>) {
-    let (power, is_rare) = moderate_power(x, y);
-    (with_exact_square(x, y, power), is_rare)
-}
-
-fn moderate_power<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>) -> (Term<'a, 'c>, Term<'a, 'c>) {
     /// Up to this, `exp` gives a normal double either way.
     const MODERATE: f64 = 700.0;
     if x.lane_type() == Type::FLOAT {
         let [x, y] = [x, y].map(|it| it.cast(Opcode::FpExt, Type::DOUBLE));
         let product = y * log_of_widened(x);
-        return (narrowed_exp(product), is_unusual(x) | product.abs().is(Ugt, MODERATE));
+        return (narrowed_exp(product), is_unusual(x) | product.abs().is(Ugt, MODERATE) | y.is(Oeq, 2.0));
     }
     let (logarithm, logarithm_rest) = long_log(split_normal(x));
     let (product, product_rest) = exact_product(y, logarithm);
@@ -325,7 +320,7 @@ fn moderate_power<'a, 'c>(x: Term<'a, 'c>, y: Term<'a, 'c>) -> (Term<'a, 'c>, Te
     let mantissa = mantissa_of_power(n, n.fma(-DOUBLE.ln_2[0], product), y.fma(logarithm_rest, product_rest));
     (
         mantissa * (exponent << DOUBLE.fraction_bits).to_float(),
-        is_unusual(x) | product.abs().is(Ugt, MODERATE),
+        is_unusual(x) | product.abs().is(Ugt, MODERATE) | y.is(Oeq, 2.0),
     )
 }
 
