@@ -3,52 +3,24 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Container, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import irpy
-from irpy import _core, _llvm
+from irpy import _core
 
 from . import _object_cache
+from ._backends import on_either_backend, prepared
 from ._symbols import exports_of, imports_of, maths_calls, named_globals
 from .ffi import Lacking
 from .module import ModuleRef
 from .object_file import ObjectFileRef
-
-_Result = TypeVar("_Result")
 
 STRUCTORS = {
     "llvm.global_ctors": "irpy.llvmlite.constructors",
     "llvm.global_dtors": "irpy.llvmlite.destructors",
 }
 _WEAK = ("weak", "weak_odr", "linkonce", "linkonce_odr", "common")
-
-
-def on_either_backend(work: Callable[[Any], _Result]) -> _Result:
-    try:
-        return work("cranelift")
-    except irpy.UnsupportedError as refusal:
-        if not _llvm.version():
-            raise Lacking(
-                f"{refusal}. With irpy's extra [llvm] installed, LLVM would be tried instead"
-            ) from None
-    return work("llvm")
-
-
-@contextmanager
-def prepared(core: irpy.Module, triple: str) -> Iterator[irpy.Module]:
-    """The module as it is to be compiled. Every change to it is undone afterwards."""
-    transaction = core.context.transaction()
-    try:
-        core.triple = triple
-        # It marks a module whose structs go by LLVM's rule, whatever C's is.
-        if "llvm.ident" not in core.named_metadata:
-            core.set_named_metadata("llvm.ident", [core.context.md_tuple(["irpy.llvmlite"])])
-        core.set_named_metadata("irpy.mixed", None)
-        yield core
-    finally:
-        transaction.revert()
 
 
 class Unit:

@@ -7,6 +7,7 @@ import irpy
 from irpy import _core, _llvm
 from irpy._compiling import object_code
 
+from ._backends import on_either_backend, prepared
 from ._host import (
     FeatureMap,
     get_default_triple,
@@ -18,7 +19,6 @@ from ._host import (
 from ._symbols import imports_of
 from ._target_data import TargetData, create_target_data
 from ._triples import Triple, get_triple_parts, target_of
-from ._units import on_either_backend, prepared
 from .config import has_svml
 from .ffi import Invalid, Lacking, ObjectRef, as_runtime_errors
 from .module import ModuleRef
