@@ -1,9 +1,9 @@
 //! What each attribute and each kind of metadata means to a proof, and those that are claims about a value.
 
-use super::access::is_aligned;
-use super::floats::is_in_classes;
 use super::lanes::{LaneType, Lanes};
 use super::memory::TYPE_TAG_BITS;
+use super::memory::access::is_aligned;
+use super::operations::floats::is_in_classes;
 use super::{Encoded, Run};
 use crate::ir::{AttrKind, AttrSet, Attribute, Context, Field, Inst, Md, MdKind, Metadata, Opcode};
 use crate::num::Int;

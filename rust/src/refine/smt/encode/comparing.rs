@@ -1,12 +1,12 @@
 //! Running both functions in one world, and saying when the target's run is none of the source's.
 
 use super::attributes::{TBAA, name_of};
-use super::bytes::{PUNNING, SPARE_BITS};
+use super::calls::unknown::Call;
 use super::calls::{interface, only_reads};
 use super::lanes::{Lane, LaneType, Lanes, lane_types};
+use super::memory::bytes::{PUNNING, SPARE_BITS};
+use super::memory::objects::{OBJECT_BITS, is_shared};
 use super::memory::{Byte, is_among};
-use super::objects::{OBJECT_BITS, is_shared};
-use super::unknown::Call;
 use super::world::{Bounds, Kind, Origin, Outside, World};
 use super::{Encoded, Run};
 use crate::ir::{AttrKind, AttrListData, Context, Global};

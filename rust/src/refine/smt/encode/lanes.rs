@@ -1,6 +1,6 @@
 //! Values as lists of lanes, and the rules of `undef` and `freeze`.
 
-use super::objects::{OBJECT_BITS, ORIGIN_BITS};
+use super::memory::objects::{OBJECT_BITS, ORIGIN_BITS};
 use super::world::{Kind, Origin, Outside};
 use super::{Encoded, Run};
 use crate::ir::{Context, Type, TypeKind};

@@ -1,9 +1,9 @@
 //! The functions of C's library that are encoded as what they do. Any other is called as an unknown function.
 
+use super::calls::promises::{READ, Rights, Scope, WRITE};
 use super::lanes::{Lane, LaneType, Lanes};
 use super::memory::Byte;
-use super::objects::Request;
-use super::promises::{READ, Rights, Scope, WRITE};
+use super::memory::objects::Request;
 use super::world::{Kind, Origin};
 use super::{Encoded, Run};
 use crate::analysis::libcalls::may_be_builtin;

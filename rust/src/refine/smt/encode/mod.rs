@@ -8,41 +8,31 @@
 //! One rule keeps proofs sound: every real pair of runs must be among those described. More worlds, more undefined
 //! behaviour in the target and less in the source can only lose a proof. Whatever is not described is refused.
 
-mod access;
 mod attributes;
-mod bytes;
 mod calls;
 mod comparing;
-mod constants;
 mod control;
-mod floats;
-mod instructions;
-mod integers;
-mod intrinsics;
 mod lanes;
 mod library;
 mod memory;
-mod objects;
+mod operations;
 mod paths;
-mod promises;
-mod slots;
-mod unknown;
 mod world;
 
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+pub use self::calls::unknown::Call;
 pub use self::comparing::{Encoding, encode};
 pub use self::lanes::{Lane, LaneType};
+pub use self::memory::objects::{ADDRESSES, Extent, OBJECT_BITS, is_outside};
 pub use self::memory::{Byte, is_freed};
-pub use self::objects::{ADDRESSES, Extent, OBJECT_BITS, is_outside};
-pub use self::unknown::Call;
 pub use self::world::{Bounds, Chosen, Kind, Origin, Outside, World};
 
+use self::calls::promises::{Scope, Touch};
 use self::memory::Memory;
-use self::objects::Local;
+use self::memory::objects::Local;
 use self::paths::Paths;
-use self::promises::{Scope, Touch};
 use super::logic::{Sort, Term, Terms};
 use crate::ir::{Context, DataLayout, Global};
 
@@ -106,7 +96,7 @@ impl<'w, 't> Run<'w, 't> {
             locals: Vec::new(),
             exposed: Vec::new(),
             calls: Vec::new(),
-            events: terms.number(unknown::TAG_BITS, 0),
+            events: terms.number(calls::unknown::TAG_BITS, 0),
             scopes: Vec::new(),
             touches: Vec::new(),
             stored_pointers: Vec::new(),

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::lanes::{Lane, LaneType};
 use super::memory::Byte;
-use super::objects::Variable;
+use super::memory::objects::Variable;
 use crate::refine::smt::logic::{Marks, Sort, Term, Terms};
 
 #[derive(Clone, Copy)]
@@ -111,8 +111,8 @@ pub struct World<'t> {
 
 impl<'t> World<'t> {
     pub(super) fn new(terms: &'t Terms, bounds: Bounds, pointer_bits: u32) -> Self {
-        let place =
-            [super::objects::OBJECT_BITS, pointer_bits].map(|width| terms.variable(Sort::Bits(width)));
+        let place = [super::memory::objects::OBJECT_BITS, pointer_bits]
+            .map(|width| terms.variable(Sort::Bits(width)));
         World {
             terms,
             bounds,

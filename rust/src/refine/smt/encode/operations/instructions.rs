@@ -1,13 +1,13 @@
 //! One instruction: which rule applies, and those that only move lanes or bits about.
 
-use super::control::Frame;
-use super::lanes::{Lane, LaneType, Lanes, lane_types};
-use super::{Encoded, Run};
 use crate::ir::{Detail, Flags, Inst, Opcode, Type};
+use crate::refine::smt::encode::control::Frame;
+use crate::refine::smt::encode::lanes::{Lane, LaneType, Lanes, lane_types};
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::Term;
 
 impl<'t> Run<'_, 't> {
-    pub(super) fn instruction(&mut self, frame: &mut Frame<'_, 't>, inst: Inst) -> Encoded<Lanes<'t>> {
+    pub fn instruction(&mut self, frame: &mut Frame<'_, 't>, inst: Inst) -> Encoded<Lanes<'t>> {
         use Opcode::*;
         let ctx = self.ctx;
         let (opcode, flags, ty, values) =
@@ -67,7 +67,7 @@ impl<'t> Run<'_, 't> {
                 let both = operands.concat();
                 // Two copies of an `undef` lane may differ.
                 let pick = |&at: &u32| match both.get(at as usize) {
-                    Some(&lane) => self.renewed(&[lane], super::Kind::Undef)[0],
+                    Some(&lane) => self.renewed(&[lane], crate::refine::smt::encode::Kind::Undef)[0],
                     None => self.poison(types[0]),
                 };
                 ctx.indices_of(inst).iter().map(pick).collect()
@@ -174,7 +174,7 @@ impl<'t> Run<'_, 't> {
 }
 
 /// One lane of each operand. A scalar serves for all lanes.
-pub(super) fn column<'t>(operands: &[Lanes<'t>], at: usize) -> Lanes<'t> {
+pub fn column<'t>(operands: &[Lanes<'t>], at: usize) -> Lanes<'t> {
     operands.iter().map(|lanes| lanes[at.min(lanes.len() - 1)]).collect()
 }
 

@@ -1,11 +1,11 @@
 //! Stack slots that are only stored and loaded whole. They hold lanes, and need no address and no bytes.
 
-use super::attributes::TBAA;
-use super::lanes::{Lane, Lanes, lane_types, merge};
-use super::world::{Kind, Origin};
-use super::{Encoded, Run};
 use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses};
 use crate::ir::{Context, Inst, Value};
+use crate::refine::smt::encode::attributes::TBAA;
+use crate::refine::smt::encode::lanes::{Lane, Lanes, lane_types, merge};
+use crate::refine::smt::encode::world::{Kind, Origin};
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::Term;
 
 /// Each value that was stored, and under what condition.

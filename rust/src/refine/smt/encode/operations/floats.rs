@@ -1,10 +1,10 @@
 //! Arithmetic on one lane of floats. A lane holds bits, so that a NaN has a sign and a payload.
 
-use super::lanes::{Lane, LaneType, Lanes, lane_types};
-use super::world::{Kind, Origin};
-use super::{Encoded, Run};
 use crate::ir::{Flags, FloatPredicate, Inst, Type};
 use crate::num::{Float, FloatFormat, Int};
+use crate::refine::smt::encode::lanes::{Lane, LaneType, Lanes, lane_types};
+use crate::refine::smt::encode::world::{Kind, Origin};
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::{Op, Sort, Term};
 
 /// The functions of which a proof assumes only that they are functions.
@@ -39,7 +39,7 @@ fn with_sign<'t>(bits: Term<'t>, name: &'static str, sign: impl Fn(Term<'t>) -> 
 }
 
 /// Whether it is in one of the classes of `llvm.is.fpclass`.
-pub(super) fn is_in_classes<'t>(bits: Term<'t>, format: FloatFormat, classes: u64) -> Term<'t> {
+pub fn is_in_classes<'t>(bits: Term<'t>, format: FloatFormat, classes: u64) -> Term<'t> {
     let (terms, float) = (bits.terms, bits.as_float(format));
     let either = |kind, split: Term<'t>, when_set: u32, when_clear: u32| {
         let has = |bit: u32| terms.truth(classes >> bit & 1 == 1);
@@ -118,7 +118,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// The flags of a `phi`, a `select` or a call, which concern its result.
-    pub(super) fn with_float_flags(&self, inst: Inst, lanes: Lanes<'t>) -> Encoded<Lanes<'t>> {
+    pub fn with_float_flags(&self, inst: Inst, lanes: Lanes<'t>) -> Encoded<Lanes<'t>> {
         let flags = self.ctx[inst].flags;
         if flags.is_empty() {
             return Ok(lanes);

@@ -1,9 +1,9 @@
 //! Arithmetic on one lane of integers.
 
-use super::lanes::Lane;
-use super::{Encoded, Run};
 use crate::ir::{Flags, IntPredicate, Intrinsic, Opcode};
 use crate::num::Int;
+use crate::refine::smt::encode::lanes::Lane;
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::{Binary, Term};
 
 fn signed_min(like: Term) -> Term {
@@ -15,7 +15,7 @@ fn is_long_shift(amount: Term) -> Term {
 }
 
 /// Whether the exact result of a sum, difference, product or left shift doesn't fit.
-pub(super) fn overflows<'t>(op: Binary, a: Term<'t>, b: Term<'t>, signed: bool) -> Term<'t> {
+pub fn overflows<'t>(op: Binary, a: Term<'t>, b: Term<'t>, signed: bool) -> Term<'t> {
     match op {
         Binary::Add => a.sum_overflows(b, signed),
         Binary::Sub => a.difference_overflows(b, signed),
@@ -101,13 +101,7 @@ impl<'t> Run<'_, 't> {
         Ok(Lane::new(bits, poison))
     }
 
-    pub(super) fn icmp(
-        &mut self,
-        predicate: IntPredicate,
-        flags: Flags,
-        x: Lane<'t>,
-        y: Lane<'t>,
-    ) -> Lane<'t> {
+    pub fn icmp(&mut self, predicate: IntPredicate, flags: Flags, x: Lane<'t>, y: Lane<'t>) -> Lane<'t> {
         use IntPredicate::*;
         self.compare_addresses(x, y);
         let (a, b, signed) = (x.bits, y.bits, predicate.is_signed());

@@ -1,13 +1,18 @@
 //! Memory as the list of all that was done to it. A read goes back through the list.
 
+pub(super) mod access;
+pub(super) mod bytes;
+pub(super) mod objects;
+mod slots;
+
 use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::objects::{NO_POINTER, OBJECT_BITS, ORIGIN_BITS, is_outside, is_shared};
+use self::slots::Slot;
 use super::Run;
 use super::lanes::Lane;
-use super::objects::{NO_POINTER, OBJECT_BITS, ORIGIN_BITS, is_outside, is_shared};
-use super::slots::Slot;
 use crate::ir::{Global, Md, Value};
 use crate::refine::smt::logic::{Term, Terms};
 

@@ -1,17 +1,17 @@
 //! Between values and their bytes in memory.
 
-use super::lanes::{Lane, LaneType, Lanes, lane_types, split_undef};
-use super::memory::Byte;
-use super::world::{Kind, Origin};
-use super::{Encoded, Run};
+use super::Byte;
 use crate::ir::{ConstantKind, Type, TypeKind, Value};
+use crate::refine::smt::encode::lanes::{Lane, LaneType, Lanes, lane_types, split_undef};
+use crate::refine::smt::encode::world::{Kind, Origin};
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::Term;
 
 const MOST_BYTES: u64 = 4096;
 /// Whether a pointer read as an integer, or an integer as a pointer, is poison.
-pub(super) const PUNNING: &str = "reading memory as another type";
+pub const PUNNING: &str = "reading memory as another type";
 /// Whether the spare bits of an `i12` are poison, and only such a type may read or replace it.
-pub(super) const SPARE_BITS: &str = "spare bits";
+pub const SPARE_BITS: &str = "spare bits";
 
 /// A scalar or a vector within a value: lanes of one type with no gaps.
 struct Piece {
@@ -118,7 +118,7 @@ impl<'t> Run<'_, 't> {
         Ok(bytes)
     }
 
-    pub(super) fn load_lanes(&mut self, bytes: &[Byte<'t>], ty: Type) -> Encoded<Lanes<'t>> {
+    pub fn load_lanes(&mut self, bytes: &[Byte<'t>], ty: Type) -> Encoded<Lanes<'t>> {
         let mut lanes = Vec::new();
         for Piece { offset, ty, count } in self.pieces(ty)? {
             let (width, total) = (self.width_of(ty), self.width_of(ty) * count as u32);

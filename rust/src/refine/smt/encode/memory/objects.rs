@@ -2,17 +2,17 @@
 //!
 //! An object is a number. Its top two bits say who can reach it, so that most pairs differ at a glance.
 
-use super::lanes::Lane;
-use super::library::Library;
-use super::memory::{Byte, Effect};
-use super::{Encoded, Run};
+use super::{Byte, Effect};
 use crate::analysis::pointer_uses::{PointerUse, Verdict, all_uses};
 use crate::ir::{Context, Global, GlobalKind, GlobalSlot, Inst, Linkage, Value};
+use crate::refine::smt::encode::lanes::Lane;
+use crate::refine::smt::encode::library::Library;
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::{Sort, Term};
 
 pub const ADDRESSES: &str = "the addresses of local objects";
 pub const OBJECT_BITS: u32 = 12;
-pub(super) const ORIGIN_BITS: u32 = 8;
+pub const ORIGIN_BITS: u32 = 8;
 pub(super) const NO_POINTER: u64 = (1 << OBJECT_BITS) - 1;
 /// This leaves half the numbers of outside objects to the world.
 const MOST_OBJECTS: u64 = 1 << (OBJECT_BITS - 3);
@@ -38,7 +38,7 @@ pub fn is_outside(object: Term) -> Term {
 }
 
 /// Whether it is there before the run, and after.
-pub(super) fn is_shared(object: Term) -> Term {
+pub fn is_shared(object: Term) -> Term {
     is_outside(object) | is_of(object, Class::Hidden)
 }
 
@@ -91,7 +91,7 @@ impl Variable<'_> {
     }
 }
 
-pub(super) struct Local<'t> {
+pub struct Local<'t> {
     pub pointer: Lane<'t>,
     pub size: Term<'t>,
     pub is_on_heap: bool,
@@ -112,7 +112,7 @@ impl Local<'_> {
 }
 
 /// A local object that is to be made.
-pub(super) struct Request<'t> {
+pub struct Request<'t> {
     /// The value that points to it.
     pub value: Value,
     pub size: Term<'t>,
@@ -155,11 +155,11 @@ impl<'t> Run<'_, 't> {
     }
 
     /// Objects up to this size leave room for each other.
-    pub(super) fn most_bytes(&self) -> u64 {
+    pub fn most_bytes(&self) -> u64 {
         1 << (self.world.pointer_bits - 4)
     }
 
-    pub(super) fn pointer_to(&mut self, global: Global, depth: u32) -> Encoded<Lane<'t>> {
+    pub fn pointer_to(&mut self, global: Global, depth: u32) -> Encoded<Lane<'t>> {
         if let Some(&pointer) = self.memory.globals.get(&global) {
             return Ok(pointer);
         }
@@ -243,7 +243,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// A source's object shares the number and address of a like one of the target's, which is one way to place it.
-    pub(super) fn allocate(&mut self, request: Request<'t>) -> Encoded<Lane<'t>> {
+    pub fn allocate(&mut self, request: Request<'t>) -> Encoded<Lane<'t>> {
         let (ctx, terms, Request { value, size, align, heap_fill }) = (self.ctx, self.terms, request);
         let limit = format!("each allocation has at most 2**{} bytes", self.most_bytes().ilog2());
         self.cut_short(size.like(self.most_bytes()).below(size), limit);
@@ -295,7 +295,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// A pointer made of an integer. The world says which object it may access, if any.
-    pub(super) fn pointer_at(&self, address: Lane<'t>) -> Lane<'t> {
+    pub fn pointer_at(&self, address: Lane<'t>) -> Lane<'t> {
         let is_null = self.terms.truth(!self.world.is_null_valid) & address.bits.is_zero();
         let ask = |name, width| self.terms.apply(name, &[address.bits], width);
         let object = ask("object at", OBJECT_BITS - 1).resize(OBJECT_BITS, false);
@@ -367,7 +367,7 @@ impl<'t> Run<'_, 't> {
         known.unwrap_or_else(|| other(Extent::of(object, self.world.pointer_bits)))
     }
 
-    pub(super) fn is_writable(&self, object: Term<'t>) -> Term<'t> {
+    pub fn is_writable(&self, object: Term<'t>) -> Term<'t> {
         self.by_object(
             object,
             |_| self.terms.truth(true),
@@ -375,7 +375,7 @@ impl<'t> Run<'_, 't> {
         )
     }
 
-    pub(super) fn is_on_heap(&self, object: Term<'t>) -> Term<'t> {
+    pub fn is_on_heap(&self, object: Term<'t>) -> Term<'t> {
         self.by_object(
             object,
             |it| self.terms.truth(it.is_on_heap),
@@ -388,7 +388,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// Whether it is a stack slot, among the local objects from this one on.
-    pub(super) fn is_on_stack(&self, object: Term<'t>, first: usize) -> Term<'t> {
+    pub fn is_on_stack(&self, object: Term<'t>, first: usize) -> Term<'t> {
         self.terms.any(
             self.locals[first..]
                 .iter()
@@ -402,7 +402,7 @@ impl<'t> Run<'_, 't> {
         self.terms.walk(&[object], |it| it.sort() == object.sort())
     }
 
-    pub(super) fn is_constant_variable(&self, object: Term<'t>) -> Term<'t> {
+    pub fn is_constant_variable(&self, object: Term<'t>) -> Term<'t> {
         let named = self.named_in(object).into_iter();
         self.terms.any(
             named
@@ -433,7 +433,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// From here on, unknown functions may reach the object if `condition` holds.
-    pub(super) fn escape(&mut self, object: Term<'t>, condition: Term<'t>) {
+    pub fn escape(&mut self, object: Term<'t>, condition: Term<'t>) {
         let (object, when) = (self.world.settled(object), self.reached & condition);
         for local in self.locals.iter_mut().filter(|it| it.may_escape()) {
             local.escaped |= when & object.equals(local.pointer.object);
@@ -441,12 +441,12 @@ impl<'t> Run<'_, 't> {
     }
 
     /// A pointer to an object that only one run has can be passed or returned by neither, if they are to agree.
-    pub(super) fn is_local_to_both(&self, other: &Run<'_, 't>, object: Term<'t>) -> Term<'t> {
+    pub fn is_local_to_both(&self, other: &Run<'_, 't>, object: Term<'t>) -> Term<'t> {
         let shared = self.locals.iter().filter(|own| other.locals.iter().any(|it| it.pointer == own.pointer));
         self.terms.any(shared.map(|it| object.equals(it.pointer.object)))
     }
 
-    pub(super) fn escaped(&self) -> Vec<(Term<'t>, Term<'t>)> {
+    pub fn escaped(&self) -> Vec<(Term<'t>, Term<'t>)> {
         self.locals
             .iter()
             .filter(|it| !it.escaped.is_false())
@@ -455,7 +455,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// For a pointer whose address becomes an integer.
-    pub(super) fn expose(&mut self, pointer: Lane<'t>, with_provenance: bool) {
+    pub fn expose(&mut self, pointer: Lane<'t>, with_provenance: bool) {
         self.escape(pointer.object, self.terms.truth(with_provenance));
         self.may_capture(pointer, if with_provenance { 15 } else { 3 });
         if !self.exposed.contains(&pointer.object) && pointer.object.as_u64() != Some(0) {
@@ -466,7 +466,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// For the operands of any `icmp`.
-    pub(super) fn compare_addresses(&mut self, a: Lane<'t>, b: Lane<'t>) {
+    pub fn compare_addresses(&mut self, a: Lane<'t>, b: Lane<'t>) {
         if a.object != b.object {
             self.keep_apart(a.object, b.object);
         }

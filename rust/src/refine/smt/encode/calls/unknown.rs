@@ -4,18 +4,18 @@
 //! *deeds*, such as unwinding. An attribute makes some deeds undefined behaviour. Each call of the target has a tag
 //! of its own. A call of the source takes the tag of the one that answers to it, and else any that the world likes.
 
-use super::lanes::{Lane, LaneType, Lanes};
-use super::memory::{Effect, Reach, is_among};
-use super::objects::{OBJECT_BITS, ORIGIN_BITS, is_shared};
 use super::promises::{ERRNO, NOT_RETURNED, READ, Rights, Scope, WRITE};
-use super::world::{Kind, Origin, Outside};
-use super::{Encoded, Run};
 use crate::analysis::libcalls::is_known_to_llvm;
 use crate::ir::AttrKind;
 use crate::ir::payload::MemoryEffects;
+use crate::refine::smt::encode::lanes::{Lane, LaneType, Lanes};
+use crate::refine::smt::encode::memory::objects::{OBJECT_BITS, ORIGIN_BITS, is_shared};
+use crate::refine::smt::encode::memory::{Effect, Reach, is_among};
+use crate::refine::smt::encode::world::{Kind, Origin, Outside};
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::{Sort, Term};
 
-pub(super) const TAG_BITS: u32 = 10;
+pub const TAG_BITS: u32 = 10;
 const MOST_CALLS: usize = 200;
 
 pub(super) struct Callee<'t> {

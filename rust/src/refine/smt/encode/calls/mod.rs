@@ -1,11 +1,14 @@
 //! Calls: which kind each is, and the attributes that apply to it.
 
+pub(super) mod promises;
+pub(super) mod unknown;
+
+use self::promises::{READ, Rights, Scope, WRITE};
+use self::unknown::Callee;
 use super::attributes::{Claims, Meaning, meaning};
 use super::control::Frame;
 use super::lanes::{LaneType, Lanes, lane_types};
 use super::library::{Library, ORDINARY};
-use super::promises::{READ, Rights, Scope, WRITE};
-use super::unknown::Callee;
 use super::{Encoded, Run};
 use crate::ir::payload::MemoryEffects;
 use crate::ir::{

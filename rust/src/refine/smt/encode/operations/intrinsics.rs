@@ -1,17 +1,17 @@
 //! Calls of intrinsics.
 
-use super::control::Frame;
 use super::floats::is_in_classes;
 use super::instructions::column;
 use super::integers::overflows;
-use super::lanes::{Lane, LaneType, Lanes};
-use super::world::{Kind, Origin};
-use super::{Encoded, Run};
 use crate::ir::{Flags, Inst, Intrinsic, Opcode};
+use crate::refine::smt::encode::control::Frame;
+use crate::refine::smt::encode::lanes::{Lane, LaneType, Lanes};
+use crate::refine::smt::encode::world::{Kind, Origin};
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::Binary;
 
 impl<'t> Run<'_, 't> {
-    pub(super) fn intrinsic(
+    pub fn intrinsic(
         &mut self,
         intrinsic: Intrinsic,
         inst: Inst,
@@ -170,7 +170,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// The bundles of an `llvm.assume`. Any other call's may mean anything.
-    pub(super) fn assume_bundles(&mut self, frame: &mut Frame<'_, 't>, inst: Inst) -> Encoded<()> {
+    pub fn assume_bundles(&mut self, frame: &mut Frame<'_, 't>, inst: Inst) -> Encoded<()> {
         let ctx = self.ctx;
         for (tag, values) in ctx.bundles(inst) {
             let name = || format!("the bundle \"{}\"", tag.escape_ascii());

@@ -1,15 +1,15 @@
 //! Constants as lanes.
 
-use super::lanes::{Lane, LaneType, Lanes, lane_types};
-use super::world::Origin;
-use super::{Encoded, Run};
 use crate::ir::{ConstantKind, Opcode, Value};
 use crate::num::Int;
+use crate::refine::smt::encode::lanes::{Lane, LaneType, Lanes, lane_types};
+use crate::refine::smt::encode::world::Origin;
+use crate::refine::smt::encode::{Encoded, Run};
 
 const MOST_DEPTH: u32 = 32;
 
 impl<'t> Run<'_, 't> {
-    pub(super) fn constant(&mut self, value: Value, depth: u32) -> Encoded<Lanes<'t>> {
+    pub fn constant(&mut self, value: Value, depth: u32) -> Encoded<Lanes<'t>> {
         let (ctx, terms) = (self.ctx, self.terms);
         if depth > MOST_DEPTH {
             return Err(format!("constants that nest over {MOST_DEPTH} deep"));

@@ -1,11 +1,11 @@
 //! The instructions and intrinsics that address, read, write, allocate and free memory.
 
-use super::instructions::column;
-use super::lanes::{Lane, LaneType, Lanes};
-use super::memory::{Byte, Effect};
 use super::objects::{Request, is_private};
-use super::{Encoded, Run};
+use super::{Byte, Effect};
 use crate::ir::{Detail, Flags, GepStep, Inst, Opcode, Value};
+use crate::refine::smt::encode::lanes::{Lane, LaneType, Lanes};
+use crate::refine::smt::encode::operations::instructions::column;
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::{Binary, Term};
 
 /// A copy of at most this many bytes is a load and a store.
@@ -13,7 +13,7 @@ const SHORT_COPY: u64 = 32;
 /// A read goes through each longer copy by recursion.
 const MOST_LONG_COPIES: usize = 24;
 
-pub(super) fn is_aligned(address: Term, align: u64) -> Term {
+pub fn is_aligned(address: Term, align: u64) -> Term {
     let low = align.trailing_zeros().min(address.width());
     if low == 0 {
         return address.terms.truth(true);
@@ -24,7 +24,7 @@ pub(super) fn is_aligned(address: Term, align: u64) -> Term {
 }
 
 impl<'t> Run<'_, 't> {
-    pub(super) fn gep(&mut self, value: Value, flags: Flags, operands: &[Lanes<'t>]) -> Encoded<Lanes<'t>> {
+    pub fn gep(&mut self, value: Value, flags: Flags, operands: &[Lanes<'t>]) -> Encoded<Lanes<'t>> {
         let steps = self.ctx.as_gep(value).and_then(|gep| gep.steps(self.ctx, self.layout));
         let steps: Vec<_> = steps.ok_or("scalable vectors")?.collect();
         let count = operands.iter().map(Vec::len).max().unwrap_or(1);
@@ -33,7 +33,7 @@ impl<'t> Run<'_, 't> {
             if at == 0 {
                 column(operands, at)
             } else {
-                self.renewed(&column(operands, at), super::Kind::Undef)
+                self.renewed(&column(operands, at), crate::refine::smt::encode::Kind::Undef)
             }
         };
         Ok((0..count).map(|at| self.gep_lane(&steps, flags, &lanes(at))).collect())
@@ -76,7 +76,7 @@ impl<'t> Run<'_, 't> {
         pointer.poisoned_if(moves & !stays_inside)
     }
 
-    pub(super) fn alloca(&mut self, inst: Inst, count: Lane<'t>) -> Encoded<Lane<'t>> {
+    pub fn alloca(&mut self, inst: Inst, count: Lane<'t>) -> Encoded<Lane<'t>> {
         let Detail::Alloca { allocated, align, inalloca: false, swifterror: false } = self.ctx[inst].detail
         else {
             return Err("inalloca and swifterror".into());
@@ -93,7 +93,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// A product of any widths as a size, which is the largest if it doesn't fit.
-    pub(super) fn bytes_for(&self, count: Term<'t>, each: Term<'t>) -> Term<'t> {
+    pub fn bytes_for(&self, count: Term<'t>, each: Term<'t>) -> Term<'t> {
         let (width, most) =
             (count.width().max(each.width()).max(self.world.pointer_bits), !self.world.address(0));
         let (count, each) = (count.resize(width, false), each.resize(width, false));
@@ -102,12 +102,12 @@ impl<'t> Run<'_, 't> {
         is_too_large.ite(most, count.binary(Binary::Mul, each).resize(most.width(), false))
     }
 
-    pub(super) fn is_accessible(&self, pointer: Lane<'t>, length: Term<'t>) -> Term<'t> {
+    pub fn is_accessible(&self, pointer: Lane<'t>, length: Term<'t>) -> Term<'t> {
         self.is_in_bounds(pointer, length) & self.is_alive(self.now(), self.reached, pointer.object)
     }
 
     /// Checks an access, and gives its pointer.
-    pub(super) fn locate(&mut self, pointer: Lane<'t>, length: Term<'t>, is_write: bool) -> Lane<'t> {
+    pub fn locate(&mut self, pointer: Lane<'t>, length: Term<'t>, is_write: bool) -> Lane<'t> {
         let pointer = self.defined(pointer);
         let is_allowed = if is_write { self.is_writable(pointer.object) } else { self.terms.truth(true) };
         self.undefined_if(!(self.is_accessible(pointer, length) & is_allowed));
@@ -116,7 +116,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// Does `work` only in the runs in which `condition` holds. It must end none of them.
-    pub(super) fn only_if<T>(&mut self, condition: Term<'t>, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn only_if<T>(&mut self, condition: Term<'t>, work: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.reached;
         self.reached &= condition;
         let result = work(self);
@@ -124,12 +124,7 @@ impl<'t> Run<'_, 't> {
         result
     }
 
-    pub(super) fn access(
-        &mut self,
-        inst: Inst,
-        operands: Vec<Lanes<'t>>,
-        types: &[LaneType],
-    ) -> Encoded<Lanes<'t>> {
+    pub fn access(&mut self, inst: Inst, operands: Vec<Lanes<'t>>, types: &[LaneType]) -> Encoded<Lanes<'t>> {
         let (ctx, world) = (self.ctx, self.world);
         let claims = self.claims_of_metadata(inst);
         let Some(access) = ctx.as_memory_access(inst).filter(|it| it.access.is_simple()) else {
@@ -170,7 +165,7 @@ impl<'t> Run<'_, 't> {
         Ok(self.hold(lanes, types, &claims))
     }
 
-    pub(super) fn bytes_at(&self, pointer: Lane<'t>, size: u64) -> Encoded<Vec<Byte<'t>>> {
+    pub fn bytes_at(&self, pointer: Lane<'t>, size: u64) -> Encoded<Vec<Byte<'t>>> {
         let read = |at| {
             self.check_size()?;
             Ok(self.read(self.now(), self.reached, pointer.object, pointer.bits + pointer.bits.like(at)))
@@ -192,14 +187,14 @@ impl<'t> Run<'_, 't> {
         self.record(Effect::Store { at, bytes });
     }
 
-    pub(super) fn length(&mut self, length: Lane<'t>) -> Term<'t> {
+    pub fn length(&mut self, length: Lane<'t>) -> Term<'t> {
         let length = self.defined(length).bits;
         let length = self.bytes_for(length, length.like(1));
         self.world.wish(length.at_most(length.like(255)));
         length
     }
 
-    pub(super) fn fill(&mut self, to: Lane<'t>, value: Lane<'t>, length: Lane<'t>) {
+    pub fn fill(&mut self, to: Lane<'t>, value: Lane<'t>, length: Lane<'t>) {
         let length = self.length(length);
         self.show(&[value]);
         self.only_if(!length.is_zero(), |run| {
@@ -208,13 +203,7 @@ impl<'t> Run<'_, 't> {
         });
     }
 
-    pub(super) fn copy(
-        &mut self,
-        to: Lane<'t>,
-        from: Lane<'t>,
-        length: Lane<'t>,
-        may_overlap: bool,
-    ) -> Encoded<()> {
+    pub fn copy(&mut self, to: Lane<'t>, from: Lane<'t>, length: Lane<'t>, may_overlap: bool) -> Encoded<()> {
         let length = self.length(length);
         self.only_if(!length.is_zero(), |run| {
             let (at, from) = (run.locate(to, length, true), run.locate(from, length, false));
@@ -226,7 +215,7 @@ impl<'t> Run<'_, 't> {
         })
     }
 
-    pub(super) fn copy_bytes(&mut self, at: Lane<'t>, from: Lane<'t>, length: Term<'t>) -> Encoded<()> {
+    pub fn copy_bytes(&mut self, at: Lane<'t>, from: Lane<'t>, length: Term<'t>) -> Encoded<()> {
         if let Some(size @ ..=SHORT_COPY) = length.as_u64() {
             let bytes = self.bytes_at(from, size)?;
             self.store(
@@ -256,7 +245,7 @@ impl<'t> Run<'_, 't> {
         Ok(())
     }
 
-    pub(super) fn mark_lifetime(&mut self, pointer: Lane<'t>, starts: bool) -> Encoded<()> {
+    pub fn mark_lifetime(&mut self, pointer: Lane<'t>, starts: bool) -> Encoded<()> {
         if pointer.poison.is_true() {
             return Ok(());
         }
@@ -272,7 +261,7 @@ impl<'t> Run<'_, 't> {
         Ok(())
     }
 
-    pub(super) fn free(&mut self, pointer: Lane<'t>) {
+    pub fn free(&mut self, pointer: Lane<'t>) {
         let pointer = self.defined(pointer);
         self.only_if(!pointer.bits.is_zero(), |run| {
             let (object, start) = (pointer.object, run.start_of(pointer.object));

@@ -1,16 +1,16 @@
 //! Entering and leaving a function, and holding what it does in between to its attributes.
 
-use super::attributes::{Claims, float_mode, name_of, promises_in};
-use super::lanes::{Lane, LaneType, Lanes, lane_types, split_undef};
-use super::memory::Effect;
-use super::objects::{ORIGIN_BITS, Request, is_shared};
-use super::{Encoded, Run};
 use crate::ir::payload::MemoryEffects;
 use crate::ir::{AttrKind, AttrSet, Attribute, Context, Global};
+use crate::refine::smt::encode::attributes::{Claims, float_mode, name_of, promises_in};
+use crate::refine::smt::encode::lanes::{Lane, LaneType, Lanes, lane_types, split_undef};
+use crate::refine::smt::encode::memory::Effect;
+use crate::refine::smt::encode::memory::objects::{ORIGIN_BITS, Request, is_shared};
+use crate::refine::smt::encode::{Encoded, Run};
 use crate::refine::smt::logic::Term;
 
-pub(super) const READ: u64 = 1;
-pub(super) const WRITE: u64 = 2;
+pub const READ: u64 = 1;
+pub const WRITE: u64 = 2;
 pub(super) const ERRNO: usize = 2;
 /// The bits of `captures(...)` for all but the result.
 pub(super) const NOT_RETURNED: u32 = 4;
@@ -19,7 +19,7 @@ const UNSEEN_BREACHES: &str = "breaches that no caller sees";
 
 /// What attributes promise of one pointer.
 #[derive(Clone)]
-pub(super) struct Rights {
+pub struct Rights {
     pub access: u64,
     pub captures: u64,
     /// The other promises.
@@ -46,7 +46,7 @@ impl Rights {
 
 /// What attributes promise of one call, from its start to its end.
 #[derive(Clone)]
-pub(super) struct Scope {
+pub struct Scope {
     pub memory: MemoryEffects,
     pub flags: Vec<AttrKind>,
     pub parameters: Vec<Rights>,
@@ -83,7 +83,7 @@ impl Scope {
 }
 
 /// An access, kept for `noalias`.
-pub(super) struct Touch<'t> {
+pub struct Touch<'t> {
     when: Term<'t>,
     pointer: Lane<'t>,
     length: Term<'t>,
@@ -115,7 +115,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// Gives the arguments as the function's body sees them.
-    pub(super) fn enter(&mut self, function: Global, arguments: Vec<Lanes<'t>>) -> Encoded<Vec<Lanes<'t>>> {
+    pub fn enter(&mut self, function: Global, arguments: Vec<Lanes<'t>>) -> Encoded<Vec<Lanes<'t>>> {
         let (ctx, attributes, is_outermost) =
             (self.ctx, self.ctx.attributes_of(function), self.scopes.is_empty());
         let mut scope = Scope { function: Some(function), ..Scope::of(ctx, &[attributes.function])? };
@@ -175,7 +175,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// Gives the result as the caller sees it.
-    pub(super) fn leave(
+    pub fn leave(
         &mut self,
         function: Global,
         arguments: &[Lanes<'t>],
@@ -257,7 +257,7 @@ impl<'t> Run<'_, 't> {
     }
 
     /// For a use that may capture these `parts` of a pointer, as bits of `captures(...)`.
-    pub(super) fn may_capture(&mut self, pointer: Lane<'t>, parts: u64) {
+    pub fn may_capture(&mut self, pointer: Lane<'t>, parts: u64) {
         self.may_break(self.comes_from(pointer.origin, |it| it.captures >> NOT_RETURNED & parts != parts));
         if parts == 15 {
             self.give_away(pointer, self.terms.truth(true));
@@ -274,7 +274,7 @@ impl<'t> Run<'_, 't> {
         }
     }
 
-    pub(super) fn may_free(&mut self, pointer: Lane<'t>) {
+    pub fn may_free(&mut self, pointer: Lane<'t>) {
         let is_promised = self.scopes.iter().any(|it| it.flags.contains(&AttrKind::NoFree));
         // `nofree` concerns what was there before the call.
         self.undefined_if(self.terms.truth(is_promised) & is_shared(pointer.object));
@@ -284,7 +284,7 @@ impl<'t> Run<'_, 't> {
         self.may_use_heap();
     }
 
-    pub(super) fn may_use_heap(&mut self) {
+    pub fn may_use_heap(&mut self) {
         let is_barred =
             self.scopes.iter().any(|it| it.memory.access(MemoryEffects::INACCESSIBLE) != READ | WRITE);
         self.may_break(self.terms.truth(is_barred));
@@ -326,7 +326,7 @@ impl<'t> Run<'_, 't> {
         }
     }
 
-    pub(super) fn touch(&mut self, pointer: Lane<'t>, length: Term<'t>, is_write: bool) {
+    pub fn touch(&mut self, pointer: Lane<'t>, length: Term<'t>, is_write: bool) {
         self.check_rights(pointer, is_write);
         let is_exclusive = |rights: &Rights| rights.others.contains(&AttrKind::NoAlias);
         if !self.scopes.first().is_some_and(|it| it.parameters.iter().any(is_exclusive)) {
