@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Checker;
-use super::bodies::{FIRST_SENT_RESULT, receive};
 use super::branches::Branching;
+use super::calls::bodies::{FIRST_SENT_RESULT, receive};
 use super::checks::Checks;
 use super::emit::Emit;
 use super::leaves::Leaf;

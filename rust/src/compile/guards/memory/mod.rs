@@ -3,27 +3,21 @@
 //! `compile/objects.rs` describes records. `function.rs` walks one function, `origins.rs` finds a pointer's object, and
 //! `checks.rs` tests an access.
 
-mod bodies;
 mod branches;
 mod callees;
 mod calls;
 mod checks;
 mod emit;
-mod frames;
 mod function;
 mod globals;
-mod indices;
 mod leaves;
 mod links;
 mod loops;
 mod origins;
-mod premises;
 mod promises;
 mod repeats;
-mod short_loops;
 mod slots;
 mod tables;
-mod turns;
 mod uses;
 
 use std::sync::Arc;
@@ -92,7 +86,7 @@ pub fn insert(
     if plan.opt_level > 1 && !plan.is_for_debugger() {
         for &function in functions.iter().filter(|&&it| is_optimizable(ctx, it)).collect::<Vec<_>>() {
             repeats::merge(ctx, &checker.layout, function);
-            short_loops::unroll(ctx, &checker.layout, function, places);
+            loops::short_loops::unroll(ctx, &checker.layout, function, places);
         }
     }
     checker.freeing = checker.find_freeing(ctx, &functions);

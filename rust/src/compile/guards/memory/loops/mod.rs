@@ -3,14 +3,18 @@
 //! An access that steps evenly through an innermost loop has its whole range tested once, before it. If that fails, a
 //! copy of the loop runs with every check, so that the trap comes at the right turn.
 
+mod indices;
+mod premises;
+pub(super) mod short_loops;
+mod turns;
+
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use self::premises::{Premise, Settled};
+use self::turns::CountedExit;
 use super::Checker;
 use super::emit::Emit;
-use super::indices;
-use super::premises::{Premise, Settled};
-use super::turns::CountedExit;
 use super::uses::disguise;
 use crate::analysis::Loop;
 use crate::analysis::loops::CHECKED_COPY;

@@ -6,10 +6,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Checker;
-use super::callees::{Callee, is_forced_tail_call};
-use super::emit::Emit;
 use crate::compile::attributes::{self, Attributes};
+use crate::compile::guards::memory::Checker;
+use crate::compile::guards::memory::callees::{Callee, is_forced_tail_call};
+use crate::compile::guards::memory::emit::Emit;
 use crate::compile::objects::{self, MOST_SENT};
 use crate::ir::*;
 use crate::transform::dead_code::is_address_taken;
@@ -29,7 +29,7 @@ pub struct Passed {
 
 impl Checker {
     /// Of a function or a call with these parameters.
-    pub(super) fn passed(&mut self, ctx: &Context, owner: Value, types: &[Type]) -> Vec<Passed> {
+    pub fn passed(&mut self, ctx: &Context, owner: Value, types: &[Type]) -> Vec<Passed> {
         let mut passed = Vec::new();
         for (parameter, &ty) in types.iter().enumerate() {
             for &offset in self.leaves.of(ctx, ty).iter() {
@@ -64,7 +64,7 @@ impl Checker {
     }
 
     /// Enters in `bodies` each function that is to have one, as its own for now.
-    pub(super) fn choose_bodies(&mut self, ctx: &mut Context, functions: &[Global]) {
+    pub fn choose_bodies(&mut self, ctx: &mut Context, functions: &[Global]) {
         let mut fixed = FxHashSet::default();
         for &function in functions {
             for block in ctx.blocks(function) {
@@ -90,7 +90,7 @@ impl Checker {
     }
 
     /// Moves the code to a new function, which also takes the name.
-    pub(super) fn make_body(&mut self, ctx: &mut Context, old: Global) -> Global {
+    pub fn make_body(&mut self, ctx: &mut Context, old: Global) -> Global {
         let value_type = self.body_type(ctx, old.into(), ctx[old].props.value_type).expect("it was chosen");
         let attributes = widened_attributes(ctx, old.into(), ctx[old].props.value_type, value_type);
         let mut props = GlobalProps { value_type, attributes, comdat: None, ..ctx[old].props.clone() };
@@ -124,7 +124,7 @@ impl Checker {
     }
 
     /// Whoever calls it is foreign code.
-    pub(super) fn fill_wrapper(&mut self, ctx: &mut Context, wrapper: Global, body: Global) {
+    pub fn fill_wrapper(&mut self, ctx: &mut Context, wrapper: Global, body: Global) {
         let arguments: Vec<Value> = ctx[wrapper].arguments.iter().map(|&it| it.into()).collect();
         let mut e = Emit::at(ctx, self.module, Position::End(ctx[wrapper].first.expect("an empty block")));
         let foreign = |e: &mut Emit<'_>, it: Passed| {
@@ -190,7 +190,7 @@ impl Checker {
     }
 
     /// Gives the `malloc` and `mem*` functions whose addresses are taken a stand-in, whose body their records lead to.
-    pub(super) fn add_stand_ins(&mut self, ctx: &mut Context) {
+    pub fn add_stand_ins(&mut self, ctx: &mut Context) {
         let is_needed = |&it: &Global| {
             ctx.is_declaration(it)
                 && Callee::of_library(ctx, ctx.name(it), ctx.signature_of(it)).is_some()

@@ -1,8 +1,8 @@
 //! Records in the frames through which the host calls a function, and a function calls the host.
 
-use super::Checker;
 use super::bodies::Passed;
-use super::emit::Emit;
+use crate::compile::guards::memory::Checker;
+use crate::compile::guards::memory::emit::Emit;
 use crate::compile::interface::Signature as FrameSignature;
 use crate::compile::objects;
 use crate::compile::table::CheckedEntries;
@@ -56,9 +56,9 @@ fn parts_of_stub(ctx: &Context, stub: Global) -> (Value, Inst) {
     (find(Opcode::Alloca).into(), find(Opcode::Call))
 }
 
-impl super::function::FunctionChecker<'_> {
+impl crate::compile::guards::memory::function::FunctionChecker<'_> {
     /// What a stub calls counts as foreign code, though it gets records and may give some.
-    pub(super) fn check_stub(&mut self, signature: &FrameSignature) {
+    pub fn check_stub(&mut self, signature: &FrameSignature) {
         let (frame, call) = parts_of_stub(self.ctx, self.function);
         let types = self.ctx.signature_of(self.declared).params.clone();
         for it in self.module.passed(self.ctx, self.declared.into(), &types) {

@@ -6,12 +6,12 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::emit::Emit;
-use super::loops::span;
+use super::span;
 use super::turns::CountedExit;
 use crate::analysis::pointers::fixed_size;
 use crate::analysis::scev::{ScalarEvolution, Scev};
 use crate::analysis::{Loop, LoopInfo};
+use crate::compile::guards::memory::emit::Emit;
 use crate::ir::*;
 use crate::transform::expander::Expander;
 

@@ -1,9 +1,12 @@
 //! What goes with each kind of call, and with a return.
 
+pub(super) mod bodies;
+mod frames;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::bodies::{FIRST_SENT_RESULT, receive_result, send, take_apart, widened_attributes};
 use super::Checker;
-use super::bodies::{FIRST_SENT_RESULT, receive_result, send, take_apart, widened_attributes};
 use super::callees::{Bulk, Callee, Heap, Lanes, Masked, is_forced_tail_call};
 use super::emit::Emit;
 use super::function::FunctionChecker;

@@ -1,9 +1,9 @@
 //! How many turns a loop makes, and so which of its accesses can never leave their objects.
 
-use super::Checker;
 use crate::analysis::Loop;
 use crate::analysis::pointers::{Address, fixed_size, underlying_object};
 use crate::analysis::scev::{Interval, Kind, ScalarEvolution, Scev, Sign, Solver};
+use crate::compile::guards::memory::Checker;
 use crate::ir::*;
 
 /// An exit that is taken after `count` whole turns, unless another is taken first.
