@@ -85,13 +85,18 @@ def walk(module):
 def against_llvm(label, texts):
     import llvmlite.binding as llvm
 
-    totals = {"clone": [0.0, 0.0], "walk": [0.0, 0.0]}
+    times = {"clone": [], "walk": []}
     for text in texts:
-        for side, module in enumerate((irpy.parse(text), llvm.parse_assembly(text, llvm.create_context()))):
-            totals["clone"][side] += best(module.clone, repeats=3)
-            totals["walk"][side] += best(walk, module, repeats=2)
-    for name, (ours, theirs) in totals.items():
-        print(f"{name}, {label}: {ours * 1e3:.1f} ms, llvmlite {theirs * 1e3:.1f} ms ({theirs / ours:.1f}x)")
+        modules = (irpy.parse(text), llvm.parse_assembly(text, llvm.create_context()))
+        times["clone"].append([best(module.clone, repeats=3) for module in modules])
+        times["walk"].append([best(walk, module, repeats=2) for module in modules])
+    for name, pairs in times.items():
+        ours, theirs = map(sum, zip(*pairs, strict=True))
+        worst = min(other / own for own, other in pairs)
+        print(
+            f"{name}, {label}: {ours * 1e3:.1f} ms, llvmlite {theirs * 1e3:.1f} ms "
+            f"({theirs / ours:.1f}x; {worst:.1f}x at worst)"
+        )
 
 
 def inserts():

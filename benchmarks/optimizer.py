@@ -32,7 +32,10 @@ def beside_llvm(folder, shows_opcodes):
     counts, seconds = {"before": Counter(), "irpy": Counter(), "LLVM": Counter()}, Counter()
     paths = sorted([*folder.glob("c/*.O0.ll"), *folder.glob("csmith/*.O0.ll")])
     texts = [path.read_text().replace(" optnone", "") for path in paths]
+    most_left, least_speed = 0.0, float("inf")
     for text in texts:
+        left_before = counts["irpy"].total(), counts["LLVM"].total()
+        seconds_before = seconds.copy()
         module = irpy.parse(text)
         counts["before"] += opcodes(module)
         start = time.process_time()
@@ -51,6 +54,9 @@ def beside_llvm(folder, shows_opcodes):
         )
         printing = re.search(r"([\d.]+) \( *[\d.]+%\) +[\d.]+ \( *[\d.]+%\) +PrintModulePass", done.stderr)
         seconds["LLVM"] += sum(map(float, reports)) - (float(printing[1]) if printing else 0)
+        own, other = counts["irpy"].total() - left_before[0], counts["LLVM"].total() - left_before[1]
+        taken = seconds - seconds_before
+        most_left, least_speed = max(most_left, own / other), min(least_speed, taken["LLVM"] / taken["irpy"])
     before, ours, theirs = (count.total() for count in counts.values())
     print(
         f"{len(texts)} modules of {before:,} instructions: "
@@ -61,6 +67,7 @@ def beside_llvm(folder, shows_opcodes):
         f"{seconds['LLVM'] / seconds['irpy']:.1f}x as fast"
     )
     print(f"with LLVM's list of passes: {seconds['LLVM'] / seconds['same passes']:.1f}x as fast")
+    print(f"on the worst modules: {most_left:.2f}x the instructions, {least_speed:.1f}x as fast")
     if shows_opcodes:
         for opcode, count in counts["irpy"].most_common(24):
             print(f"  {opcode:15} {count:7,} {counts['LLVM'][opcode]:7,}")

@@ -41,6 +41,8 @@ def compare(folder, repeats):
         pairs = zip(times[:3], times[3:], strict=True)
         cells = (f"{own * 1e3:.0f} ms, {other * 1e3:.0f} ms ({other / own:.1f}x)" for own, other in pairs)
         print(f"{name:8}{size / 1e6:6.1f}" + "".join(f"{cell:>30}" for cell in cells))
+    worst = (min(row[4 + n] / row[1 + n] for row in groups["all"]) for n in range(len(STEPS)))
+    print(f"{'the worst file':14}" + "".join(f"{ratio:29.1f}x" for ratio in worst))
 
 
 def scaling(functions, repeats):
