@@ -152,7 +152,8 @@ def test_a_planted_circle_is_found(closing, tmp_path):
 
 @pytest.mark.parametrize("folder", PYTHON)
 def test_a_python_folder_uses_only_those_above_it(folder):
-    for path in set((ROOT / "python/irpy" / folder).glob("*.py")) - {ROOT / "python/irpy/__main__.py"}:
+    files = (ROOT / "python/irpy" / folder).glob("**/*.py" if folder else "*.py")
+    for path in set(files) - {ROOT / "python/irpy/__main__.py"}:
         assert set(python_folders_used(path.read_text())) <= set(PYTHON[: PYTHON.index(folder) + 1]), path
 
 

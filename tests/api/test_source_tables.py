@@ -37,3 +37,5 @@ def test_the_architecture_names_each_folder():
     assert set(sections) == {it.name for it in SOURCE.iterdir() if it.is_dir()}
     folders = [it for it in SOURCE.glob("*/*") if it.is_dir()]
     assert [it for it in folders if f"`{it.name}/" not in sections[it.parent.name]] == []
+    packages = [it.parent for it in (ROOT / "python/irpy").glob("*/**/__init__.py")]
+    assert [it for it in packages if f"{it.name}/`" not in text.partition("## The Python package")[2]] == []
