@@ -223,9 +223,11 @@ class Drawer:
             [
                 lambda: self.r.choice([b.ctpop, b.bswap, b.bitreverse])(n),
                 lambda: self.r.choice([b.ctlz, b.cttz])(n, no),
-                lambda: self.r.choice([b.sadd_with_overflow, b.umul_with_overflow, b.usub_with_overflow])(
-                    n, n
-                ),
+                lambda: getattr(
+                    b, f"{self.r.choice('su')}{self.r.choice(['add', 'sub', 'mul'])}_with_overflow"
+                )(n, n),
+                lambda: b.convert_from_fp16(b.convert_to_fp16(x), real),
+                lambda: b.store_reg(b.load_reg(self.i64, "rax"), self.i64, "rbx"),
                 lambda: b.fma(x, x, self.value(real)),
                 lambda: b.assume(self.value(self.i1)),
                 lambda: b.call(m.declare_intrinsic("llvm.sqrt", [real]), [x], fastmath=self.some(FAST)),
@@ -309,6 +311,40 @@ class Drawer:
             self.nested()
             b.branch(after)
         b.position_at_end(after)
+
+    def step_indirect_branch(self):
+        if self.depth > 2 or self.is_inside:
+            return
+        b, after = self.b, self.b.append_basic_block(self.name())
+        address = self.ir.BlockAddress(b.function, after)
+        jump = b.branch_indirect(b.select(self.value(self.i1), address, self.value(address.type)))
+        self.sooner_or_later(lambda: jump.add_destination(after))
+        b.position_at_end(after)
+
+    def step_invoke(self):
+        if self.depth > 2 or self.is_inside:
+            return None
+        ir, b, callee = self.ir, self.b, self.r.choice(self.functions)
+        arguments = [self.value(it) for it in callee.ftype.args]
+        normal, unwind = b.append_basic_block(self.name()), b.append_basic_block(self.name())
+        made = b.invoke(callee, arguments, normal, unwind, self.name(), attrs=self.some(["noinline"]))
+        # llvmlite prints a personality only beside an attribute.
+        b.function.attributes.add("uwtable")
+        self.sooner_or_later(lambda f=b.function: setattr(f.attributes, "personality", self.functions[0]))
+        with b.goto_block(unwind):
+            pad = b.landingpad(
+                ir.LiteralStructType([self.i8.as_pointer(), self.i32]), self.name(), self.chance()
+            )
+            kind = self.r.choice(self.variables)
+            clause = (
+                ir.CatchClause(kind)
+                if self.chance(0.5)
+                else ir.FilterClause(ir.Constant.literal_array([kind]))
+            )
+            self.sooner_or_later(lambda: pad.add_clause(clause))
+            b.resume(pad)
+        b.position_at_end(normal)
+        return made
 
     def step_mistake_that_is_taken_back(self):
         b, x = self.b, self.value(self.i32)

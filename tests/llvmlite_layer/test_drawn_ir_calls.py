@@ -29,3 +29,19 @@ def test_both_libraries_build_the_same_module(seed):
     assert canonical(ours) == canonical(theirs)
     assert str(ours) == str(ours), "printing changed the module"
     irpy.llvmlite.binding.parse_assembly(str(ours)).verify()
+
+
+def test_every_method_of_the_builder_is_drawn(monkeypatch):
+    methods = {
+        name: it for name, it in vars(llvmlite.ir.IRBuilder).items() if name[0] != "_" and callable(it)
+    }
+    unused = set(methods)
+
+    def noting(name):
+        return lambda *args, **named: (unused.discard(name), methods[name](*args, **named))[1]
+
+    for name in methods:
+        monkeypatch.setattr(llvmlite.ir.IRBuilder, name, noting(name))
+    for seed in range(200):
+        Drawer(llvmlite.ir, seed).module()
+    assert not unused
