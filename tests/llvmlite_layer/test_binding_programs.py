@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import llvmlite.binding
 import pytest
@@ -189,9 +190,14 @@ def test_what_is_lacking_is_named():
         (lambda: llvm.set_option("", "--enable-unsafe-fp-math"), "enable-unsafe-fp-math"),
         (lambda: llvm.parse_assembly(WALKED).get_global_variable("g").type.element_type, "element_type"),
         (lambda: llvm.ModulePassManager().run(llvm.parse_assembly(""), "remarks.yaml"), "remarks"),
+        (
+            lambda: ir.Module().add_global(ir.GlobalVariable(ir.Module(), ir.IntType(8), "g")),
+            "another module",
+        ),
     ]:
-        with pytest.raises(NotImplementedError, match=words):
+        with pytest.raises(NotImplementedError, match=words) as raised:
             lacking()
+        assert isinstance(raised.value, irpy.UnsupportedError)
 
 
 def test_modules_find_each_other_in_any_order_and_in_circles():
@@ -299,6 +305,13 @@ def test_the_object_cache_alone_gives_every_symbol():
     second.set_object_cache(getbuffer_func=lambda _: saved.pop())
     assert call(second.get_function_address("g")) == 1
     assert ctypes.c_int32.from_address(second.get_global_value_address("n")).value == 8
+
+
+def test_an_object_cache_of_format_1_opens():
+    engine = engine_of()
+    engine.set_object_cache(getbuffer_func=lambda _: Path(__file__).with_name("format1.cache").read_bytes())
+    assert call(engine.get_function_address("f")) == 1
+    assert ctypes.c_int32.from_address(engine.get_global_value_address("n")).value == 8
 
 
 @pytest.mark.parametrize(
@@ -438,6 +451,20 @@ def test_a_caches_bytes_load_as_an_object_file():
             second.add_object_file(llvm.ObjectFileRef.from_data(spoilt))
 
 
+def after(library, text, step=None, level=0):
+    library.initialize_native_target()
+    m = library.parse_assembly(text)
+    builder = library.create_pass_builder(
+        library.Target.from_default_triple().create_target_machine(),
+        library.create_pipeline_tuning_options(level),
+    )
+    manager = library.create_new_module_pass_manager() if step else builder.getModulePassManager()
+    if step:
+        getattr(manager, step)()
+    manager.run(m, builder)
+    return m
+
+
 INLINED = """
 define internal i32 @outer() alwaysinline { %r = call i32 @inner()  ret i32 %r }
 define i32 @inner() alwaysinline { ret i32 1 }
@@ -457,20 +484,8 @@ define i32 @tail(i32 %n) { %z = icmp eq i32 %n, 0  br i1 %z, label %a, label %b
 @pytest.mark.parametrize("step", ["add_always_inliner_pass", "add_tail_call_elimination_pass", None])
 def test_a_pass_leaves_the_calls_that_llvms_does(step):
     def calls(library):
-        library.initialize_native_target()
-        m = library.parse_assembly(
-            INLINED
-            if step != "add_tail_call_elimination_pass"
-            else INLINED[INLINED.index("define i32 @tail") :]
-        )
-        builder = library.create_pass_builder(
-            library.Target.from_default_triple().create_target_machine(),
-            library.create_pipeline_tuning_options(0),
-        )
-        manager = library.create_new_module_pass_manager() if step else builder.getModulePassManager()
-        if step:
-            getattr(manager, step)()
-        manager.run(m, builder)
+        start = INLINED.index("define i32 @tail") if step == "add_tail_call_elimination_pass" else 0
+        m = after(library, INLINED[start:], step)
         code = {f.name: [it for block in f.blocks for it in block.instructions] for f in m.functions}
         return {
             name: [[*it.operands][-1].name for it in body if it.opcode == "call"]
@@ -480,9 +495,71 @@ def test_a_pass_leaves_the_calls_that_llvms_does(step):
     assert calls(llvm) == calls(llvmlite.binding)
 
 
+@pytest.mark.parametrize("level", range(4))
+def test_each_pipeline_heeds_alwaysinline(level):
+    text = "define internal i32 @g() alwaysinline { ret i32 1 } define i32 @f() { %r = call i32 @g()  ret i32 %r }"
+    for library in (llvm, llvmlite.binding):
+        assert [it.name for it in after(library, text, level=level).functions] == ["f"]
+
+
+SYMBOLS = """
+@llvm.used = appending global [3 x ptr] [ptr @used, ptr @named, ptr addrspacecast (ptr addrspace(1) @far to ptr)]
+@llvm.compiler.used = appending global [2 x ptr] [ptr @half_used, ptr @half_named]
+@used = global i8 1  @half_used = global i8 1  @plain = hidden global i8 1  @far = addrspace(1) global i8 1
+@named = internal global i8 1  @half_named = internal global i8 1  @nameless = internal global i8 1
+@exported = dllexport global i8 1  @copy = available_externally global i8 1
+@filled = externally_initialized global i8 1  @absent = external global i8
+define weak i32 @main() { ret i32 0 }"""
+
+
+@pytest.mark.parametrize(
+    "step", ["add_internalize_pass", "add_strip_symbols_pass", "add_strip_non_debug_symbols_pass"]
+)
+def test_a_pass_leaves_the_symbols_that_llvms_does(step):
+    ours, theirs = (
+        [(it.name, it.linkage.name) for it in (*m.global_variables, *m.functions)]
+        for m in (after(library, SYMBOLS, step) for library in (llvm, llvmlite.binding))
+    )
+    assert ours == theirs
+
+
+def test_debug_info_is_not_left_in_by_a_pass_that_should_strip_it():
+    text = (Path(__file__).parents[1] / "text/debug_info.ll").read_text()
+    with pytest.raises(irpy.UnsupportedError, match="strip debug info"):
+        after(llvm, text, "add_strip_symbols_pass")
+
+
+@pytest.mark.parametrize("options", [{"features": "+avx2,-sse4.1"}, {"cpu": "x86-64"}, {"cpu": "core2"}])
+def test_an_object_keeps_to_the_processor_that_was_asked_for(options):
+    target = llvm.Target.from_triple("x86_64-unknown-linux-gnu")
+    m = llvm.parse_assembly(
+        "define double @f(double %x) { %r = call double @llvm.floor.f64(double %x)  ret double %r }"
+    )
+    roundsd = bytes.fromhex("660f3a0b")
+    assert roundsd in target.create_target_machine(cpu="x86-64-v2").emit_object(m)
+    assert roundsd not in target.create_target_machine(**options).emit_object(m)
+
+
+def test_assembly_has_the_syntax_that_was_asked_for():
+    x86 = llvm.Target.from_triple("x86_64-unknown-linux-gnu").create_target_machine()
+    for syntax, line in (("intel", "mov\teax, 3"), ("att", "movl\t$3, %eax")):
+        llvm.set_option("", f"--x86-asm-syntax={syntax}")
+        assert line in x86.emit_assembly(llvm.parse_assembly(giving("f", 3)))
+
+
 def test_a_waiting_pipeline_does_not_see_a_later_linkage():
     m = llvm.parse_assembly(giving("f", 1))
     function = m.get_function("f")
     new_pipeline(m)
     function.linkage = "internal"
     assert [it.name for it in m.functions] == ["f"]
+
+
+@pytest.mark.parametrize("word", ["readnone", "readonly", "writeonly", "argmemonly"])
+def test_an_old_attribute_is_added_as_llvm_reads_it(word):
+    ours = llvm.parse_assembly("declare void @f() nounwind")
+    ours.get_function("f").add_function_attribute(word)
+    theirs = llvmlite.binding.parse_assembly(f"declare void @f() nounwind {word}")
+    assert {*b" ".join(ours.get_function("f").attributes).split()} == {
+        *b" ".join(theirs.get_function("f").attributes).split()
+    }

@@ -148,6 +148,12 @@ def a_result_type_that_is_inferred_late(s):
 
 
 @program
+def an_address_space_that_is_assigned_late(s):
+    s.ir.GlobalVariable(s.m, s.i8, "g").addrspace = 3
+    s.b.ret(s.x)
+
+
+@program
 def a_function_of_another_module_that_is_declared_later(s):
     s.b.ret(s.b.call(s.declare("g", s.ir.Module()), [s.x]))
     s.declare("g")

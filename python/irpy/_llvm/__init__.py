@@ -69,10 +69,13 @@ def machine_layout(triple: str, cpu: str, features: str, abi: str) -> str:
 
 
 def machine_code(
-    text: bytes, opt_level: int, triple: str, cpu: str, features: str, abi: str, is_object: bool
+    text: bytes, opt_level: int, triple: str, cpu: str, features: str, abi: str, form: str
 ) -> bytes:
-    """An object or assembly, with LLVM's defaults for the target. `file_object` has a C compiler's."""
-    return cast(bytes, _ask("machine_code", text, opt_level, triple, cpu, features, abi, is_object))
+    """With LLVM's defaults for the target, where `file_object` has a C compiler's.
+
+    `form` is `"object"`, or for assembly the syntax that it has on x86: `"att"` or `"intel"`.
+    """
+    return cast(bytes, _ask("machine_code", text, opt_level, triple, cpu, features, abi, form))
 
 
 def file_object(text: bytes, opt_level: int, triple: str, cpu: str, features: str) -> bytes:

@@ -69,11 +69,29 @@ def machine_layout(triple: str, cpu: str, features: str, abi: str) -> str:
 
 
 def machine_code(
-    text: bytes, opt_level: int, triple: str, cpu: str, features: str, abi: str, is_object: bool
+    text: bytes, opt_level: int, triple: str, cpu: str, features: str, abi: str, form: str
 ) -> bytes:
     target = Target(_long_form(triple), cpu, features, abi)
-    with _optimized(_decode(text), opt_level, target, machine_level=2) as (module, machine):
-        return bytes(machine.emit_object(module)) if is_object else machine.emit_assembly(module).encode()
+    with (
+        _x86_syntax(form),
+        _optimized(_decode(text), opt_level, target, machine_level=2) as (module, machine),
+    ):
+        if form == "object":
+            return bytes(machine.emit_object(module))
+        return str(machine.emit_assembly(module)).encode()
+
+
+@contextmanager
+def _x86_syntax(form: str) -> Iterator[None]:
+    """The option is the whole process's, so it is put back."""
+    if form != "intel":
+        yield
+        return
+    llvm.set_option("irpy", "--x86-asm-syntax=intel")
+    try:
+        yield
+    finally:
+        llvm.set_option("irpy", "--x86-asm-syntax=att")
 
 
 def _code_model(text: str) -> str:

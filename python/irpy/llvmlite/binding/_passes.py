@@ -1,83 +1,16 @@
 """What irpy does for each of llvmlite's `add_..._pass` methods, by the words between."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
-import irpy
-
-_LOCAL = ("internal", "private")
-
-
-def _functions(target: irpy.Module | irpy.Function) -> tuple[irpy.Function, ...]:
-    return target.functions if isinstance(target, irpy.Module) else (target,)
-
-
-def _locals(function: irpy.Function) -> list[irpy.Value]:
-    return [*function.args, *function.blocks, *(it for it in function.instructions if not it.type.is_void)]
-
-
-def _name_values(target: Any) -> None:
-    for value in (it for function in _functions(target) for it in _locals(function) if not it.name):
-        value.name = (
-            "arg" if isinstance(value, irpy.Argument) else "bb" if isinstance(value, irpy.Block) else "i"
-        )
-
-
-def _strip_names(module: irpy.Module) -> None:
-    hidden = [it for it in (*module.functions, *module.globals) if it.linkage in _LOCAL]
-    for value in [*hidden, *(it for function in module.functions for it in _locals(function))]:
-        value.name = ""
-
-
-def _erase_unused_declarations(module: irpy.Module) -> None:
-    for value in (*module.functions, *module.globals):
-        if value.is_declaration and not value.users:
-            value.erase()
-
-
-def _internalize(module: irpy.Module) -> None:
-    for value in (*module.functions, *module.globals, *module.aliases):
-        if not value.is_declaration and not value.name.startswith("llvm.") and value.linkage not in _LOCAL:
-            value.visibility, value.linkage = "default", "internal"
-
-
-def _split_critical_edges(target: Any) -> None:
-    for block in (it for function in _functions(target) for it in function.blocks):
-        if isinstance(block.terminator, irpy.Branch | irpy.Switch) and len(block.successors) > 1:
-            for successor in dict.fromkeys(block.successors):
-                if len(successor.predecessors) > 1:
-                    block.split_edge(successor)
-
-
-def _always_inlines(call: irpy.Instruction) -> bool:
-    if not isinstance(call, irpy.CallBase) or not isinstance(callee := call.callee, irpy.Function):
-        return False
-    return (
-        "alwaysinline" in (*call.attributes, *callee.attributes)
-        and "noinline" not in call.attributes
-        and not callee.is_declaration
-        and callee.linkage not in ("weak", "linkonce")
-    )
-
-
-def inline_always(target: Any) -> None:
-    """Inlines the calls that ask for it and no others, and erases the functions that this leaves unused."""
-    graph = irpy.CallGraph(target if isinstance(target, irpy.Module) else target.module)
-    callers = set(_functions(target))
-    order = [it for group in graph.bottom_up for it in group if it in callers]
-    recursive = {it for it in graph.module.functions if it in graph.callees(it)}
-    for function in order:
-        for call in [it for it in function.instructions if _always_inlines(it)]:
-            call = cast(irpy.CallBase, call)
-            if call.callee not in recursive:
-                # LLVM too leaves a call whose callee can't be copied.
-                with suppress(irpy.IRValueError, irpy.UnsupportedError):
-                    call.inline()
-    for function in reversed(order if isinstance(target, irpy.Module) else ()):
-        is_spare = function.linkage in (*_LOCAL, "linkonce_odr", "available_externally")
-        if is_spare and "alwaysinline" in function.attributes and not function.users:
-            function.erase()
+from ._code_passes import inline_always, split_critical_edges
+from ._symbol_passes import (
+    erase_unused_declarations,
+    internalize,
+    name_values,
+    refuse_debug_info,
+    strip_names,
+)
 
 
 def _each(words: str, step: Any) -> dict[str, Any]:
@@ -108,11 +41,12 @@ STEPS: dict[str, tuple[Step, ...]] = {
     **_each("loop_unroll loop_unroll_and_jam", ("loop-unroll",)),
     **_each("loop_strength_reduce", ("loop-reduce",)),
     **_each("global_dce global_dead_code_eliminate global_opt global_optimizer", ("globaldce",)),
-    **_each("instruction_namer", (_name_values,)),
-    **_each("strip_nondebug_symbols strip_non_debug_symbols strip_symbols", (_strip_names,)),
-    **_each("strip_dead_prototype strip_dead_prototypes", (_erase_unused_declarations,)),
-    **_each("internalize", (_internalize,)),
-    **_each("break_critical_edges", (_split_critical_edges,)),
+    **_each("instruction_namer", (name_values,)),
+    **_each("strip_nondebug_symbols strip_non_debug_symbols", (strip_names,)),
+    **_each("strip_symbols", (refuse_debug_info, strip_names)),
+    **_each("strip_dead_prototype strip_dead_prototypes", (erase_unused_declarations,)),
+    **_each("internalize", (internalize,)),
+    **_each("break_critical_edges", (split_critical_edges,)),
     # Analyses, and optimisations that promise nothing of their result.
     **_each(
         "basic_aa basic_alias_analysis type_based_alias_analysis globals_mod_ref_aa scalar_evolution_aa"

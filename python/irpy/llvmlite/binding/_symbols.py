@@ -4,6 +4,7 @@ import re
 
 import irpy
 
+LOCAL = ("internal", "private")
 _MATHS = re.compile(
     r"llvm\.(a?sin|a?cos|a?tan|atan2|sinh|cosh|tanh|exp|exp2|exp10|log|log2|log10|pow)\.f(32|64)"
 )
@@ -23,11 +24,7 @@ def imports_of(core: irpy.Module) -> list[str]:
 
 
 def exports_of(core: irpy.Module) -> list[str]:
-    return [
-        it.name
-        for it in named_globals(core)
-        if not _is_import(it) and it.linkage not in ("internal", "private")
-    ]
+    return [it.name for it in named_globals(core) if not _is_import(it) and it.linkage not in LOCAL]
 
 
 def maths_calls(core: irpy.Module) -> dict[str, str]:

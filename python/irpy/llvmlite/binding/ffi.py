@@ -7,6 +7,8 @@ from typing import Self
 
 import irpy
 
+from .._lacking import Lacking as Lacking
+
 
 class ObjectRef:
     """In llvmlite these own memory of LLVM's. Here closing one only lets go of what it holds."""
@@ -36,10 +38,6 @@ class ObjectRef:
 
     def __bool__(self) -> bool:
         return not self._closed
-
-
-class Lacking(irpy.UnsupportedError, NotImplementedError):
-    """Something that llvmlite has and irpy lacks."""
 
 
 class Unresolved(irpy.LinkError, RuntimeError):

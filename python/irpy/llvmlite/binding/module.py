@@ -6,6 +6,7 @@ from typing import Any
 
 import irpy
 
+from ._code_passes import run_level
 from .context import ContextRef
 from .ffi import Invalid, ObjectRef, Unresolved, as_runtime_errors
 from .typeref import TypeRef
@@ -48,7 +49,7 @@ class ModuleRef(ObjectRef):
             target, level = next(iter(self._waiting.items()))
             if target == self._core or (self._core not in self._waiting and not target.is_erased):
                 with as_runtime_errors():
-                    irpy.optimize(target, opt_level=level)
+                    run_level(target, level)
                 self._has_run_passes = True
                 self._is_optimized |= level == 2 and target == self._core
             del self._waiting[target]

@@ -1,6 +1,6 @@
 """The new interface's pipelines."""
 
-from ._passes import inline_always
+from ._code_passes import inline_always
 from ._refprune import PruneStats as PruneStats
 from ._refprune import RefPruneSubpasses as RefPruneSubpasses
 from ._refprune import dump_refprune_stats as dump_refprune_stats

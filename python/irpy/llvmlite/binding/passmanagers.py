@@ -6,7 +6,8 @@ from typing import Any
 
 import irpy
 
-from ._passes import LACKING, STEPS, Step, inline_always
+from ._code_passes import inline_always, run_level
+from ._passes import LACKING, STEPS, Step
 from ._refprune import PruneStats as PruneStats
 from ._refprune import RefPruneSubpasses as RefPruneSubpasses
 from ._refprune import dump_refprune_stats as dump_refprune_stats
@@ -68,7 +69,7 @@ class PassManager(ObjectRef):
         for step in self._steps:
             start = time.perf_counter()
             if isinstance(step, int):
-                irpy.optimize(target, opt_level=step)
+                run_level(target, step)
             elif callable(step):
                 step(target)
             else:
@@ -85,8 +86,8 @@ def _adder(words: str) -> Callable[..., None]:
     def add(self: PassManager, *tuning: object, **named_tuning: object) -> None:
         if words not in STEPS:
             raise Lacking(f"irpy.llvmlite lacks the pass of add_{words}_pass")
-        if words != "strip_symbols" or not any([*tuning, *named_tuning.values()]):
-            self._steps += STEPS[words]
+        is_only_debug = words == "strip_symbols" and any([*tuning, *named_tuning.values()])
+        self._steps += STEPS[words][:1] if is_only_debug else STEPS[words]
 
     return add
 

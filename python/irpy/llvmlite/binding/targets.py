@@ -1,12 +1,14 @@
 """Targets, and writing code for them."""
 
 import ctypes
+import re
 from typing import Any
 
 import irpy
 from irpy import _core, _llvm
 from irpy._compiling import object_code
 
+from . import options
 from ._backends import on_either_backend, prepared
 from ._host import (
     FeatureMap,
@@ -31,6 +33,11 @@ __all__ = [
 
 RELOC = frozenset({"default", "static", "pic", "dynamicnopic"})
 CODEMODEL = frozenset({"default", "jitdefault", "small", "kernel", "medium", "large"})
+# Features and processors that forbid something which Cranelift's objects use.
+_LIMITS = re.compile(
+    r"(?<![^,])(-(s?sse3|sse4\.[12]|popcnt|cx16|neon)|\+(strict-align|reserve-\w+)"
+    r"|x86-64|nocona|core2|penryn|bonnell|atom|k8[\w-]*|opteron[\w-]*|athlon[\w-]*|amdfam10|barcelona|btver1)(?![^,])"
+)
 
 
 class Target(ObjectRef):
@@ -111,6 +118,8 @@ class TargetMachine(ObjectRef):
                 raise irpy.UnsupportedError(
                     "Cranelift can't pass values as this cpu, features or abiname ask"
                 )
+            if limit := _LIMITS.search(f"{self._cpu},{self._features}"):
+                raise irpy.UnsupportedError(f"Cranelift can't hold its code to {limit[0]}")
             return object_code(core, backend, self.triple, None, None, level, ())
 
         with as_runtime_errors(), prepared(module._core, self.triple) as core:
@@ -132,13 +141,16 @@ class TargetMachine(ObjectRef):
     def _by_llvm(self, core: irpy.Module, level: int, is_object: bool) -> bytes:
         core.verify()
         text = str(core).encode(errors="surrogateescape")
-        return _llvm.machine_code(text, level, self.triple, self._cpu, self._features, self._abi, is_object)
+        form = "object" if is_object else options.assembly_syntax
+        return _llvm.machine_code(text, level, self.triple, self._cpu, self._features, self._abi, form)
 
     def emit_assembly(self, module: ModuleRef) -> str:
         module._check_open()
         with as_runtime_errors("emit_assembly: "), prepared(module._core, self.triple) as core:
             if _llvm.version() or not self._is_for_this_machine:
                 return self._by_llvm(core, max(module._waiting.values(), default=0), is_object=False).decode()
+            if options.assembly_syntax != "att":
+                raise Lacking("irpy.llvmlite needs the extra [llvm] for --x86-asm-syntax=intel")
             return _listing(core, module._level_for(self._level))
 
 

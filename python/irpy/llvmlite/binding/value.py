@@ -38,6 +38,9 @@ ValueKind = _enumeration(
 _LINKAGE_WORDS = {"linkonce_any": "linkonce", "weak_any": "weak", "external_weak": "extern_weak"}
 _LINKAGE_NAMES = {word: name for name, word in _LINKAGE_WORDS.items()}
 _LINKAGE_WORDS |= {"linker_private": "private", "linker_private_weak": "private"}
+_MEMORY_WORDS = (
+    "readnone readonly writeonly argmemonly inaccessiblememonly inaccessiblemem_or_argmemonly".split()
+)
 # A subclass comes before its base.
 _KINDS = {
     irpy.Instruction: "instruction",
@@ -188,6 +191,11 @@ class ValueRef(ObjectRef):
 
     def add_function_attribute(self, attr: str) -> None:
         function = self._expect("function")
+        if attr in _MEMORY_WORDS:
+            # The parser turns it into `memory(...)`. A second word would only promise more.
+            if not any(it.startswith("memory(") for it in function.attributes):
+                function.attributes |= irpy.parse(f"declare void @f() {attr}").function("f").attributes
+            return
         # The core takes `optnone` only together with `noinline`, which a program may add next.
         function.attributes = {*function.attributes, attr, *["noinline"] * (attr == "optnone")}
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import irpy
 
+from .._lacking import Lacking
 from . import _printing
 from ._base import NamedValue
 from ._constants import _ConstOpMixin
@@ -44,10 +45,16 @@ class GlobalValue(NamedValue, _ConstOpMixin):
     def _follow_type(self) -> None:
         """The core's globals keep their types, so one whose type was assigned is made again."""
         old = self._handle
-        if old.value_type != self._lowered_type():
+        is_moved = old.address_space != getattr(self, "addrspace", 0)
+        if is_moved and old.users:
+            raise Lacking(
+                f"irpy.llvmlite can't change the addrspace of {self.get_reference()} once it is used"
+            )
+        if is_moved or old.value_type != self._lowered_type():
             self._adopt(self._new_handle())
             self._handle.insert_before(old)
-            old.replace_all_uses_with(self._handle)
+            if old.users:
+                old.replace_all_uses_with(self._handle)
             old.erase()
 
     def _name_handle(self) -> None:

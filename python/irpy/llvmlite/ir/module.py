@@ -8,6 +8,7 @@ from typing import Any
 
 import irpy
 
+from .._lacking import Lacking
 from . import _printing
 from ._constants import Constant
 from ._functions import Function
@@ -109,9 +110,7 @@ class Module:
     def add_global(self, globalvalue: GlobalValue) -> None:
         assert globalvalue.name not in self.globals, f"the module has a global {globalvalue.name!r} already"
         if globalvalue.parent is not self:
-            raise NotImplementedError(
-                "irpy.llvmlite can't add another module's global; declare it in this one"
-            )
+            raise Lacking("irpy.llvmlite can't add another module's global; declare it in this one")
         self.globals[globalvalue.name] = globalvalue
 
     def get_unique_name(self, name: str = "") -> str:

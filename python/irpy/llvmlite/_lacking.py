@@ -1,0 +1,7 @@
+"""The error that `ir` and `binding` share."""
+
+import irpy
+
+
+class Lacking(irpy.UnsupportedError, NotImplementedError):
+    """Something that llvmlite has and irpy lacks."""
