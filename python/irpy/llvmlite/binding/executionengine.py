@@ -18,7 +18,7 @@ from ._units import (
     unit_of_file,
 )
 from .ffi import ObjectRef, as_runtime_errors
-from .module import ModuleRef
+from .module import ModuleRef, check_module
 from .object_file import ObjectFileRef
 from .targets import TargetData, TargetMachine
 from .value import ValueRef
@@ -68,7 +68,7 @@ class ExecutionEngine(ObjectRef):
 
     def add_module(self, module: ModuleRef) -> None:
         self._check_open()
-        module._check_open()
+        check_module(module)
         with self._lock:
             if module in self._modules:
                 raise KeyError("module already added to this engine")

@@ -17,7 +17,14 @@ _BITCODE_STARTS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 def parse_assembly(llvmir: str, context: ContextRef | None = None) -> "ModuleRef":
     with as_runtime_errors("LLVM IR parsing error\n"):
-        core = irpy.parse(llvmir)
+        try:
+            core = irpy.parse(llvmir)
+        except irpy.ParseError as error:
+            # The line that `ir` prints for a mistake says more than the parser can say about that line.
+            line = llvmir.split("\n")[error.line - 1 : error.line] if isinstance(llvmir, str) else []
+            if line and line[0].startswith("<invalid> "):
+                raise irpy.ParseError(line[0], error.line) from None
+            raise
     core.name = "<string>"
     core.source_filename = core.source_filename or core.name
     return ModuleRef(core)
@@ -28,6 +35,15 @@ def parse_bitcode(bitcode: bytes, context: ContextRef | None = None) -> "ModuleR
         raise Invalid("LLVM bitcode parsing error\nInvalid bitcode signature")
     with as_runtime_errors("LLVM bitcode parsing error\n"):
         return ModuleRef(irpy.parse(bytes(bitcode), name=""))
+
+
+def check_module(module: object) -> None:
+    """The usual mistake is to give an `ir.Module`, or its text."""
+    if not isinstance(module, ModuleRef):
+        raise irpy.IRTypeError(
+            f"expected a parsed module, as parse_assembly(str(module)) gives, got {type(module).__name__}"
+        )
+    module._check_open()
 
 
 class ModuleRef(ObjectRef):
@@ -87,6 +103,7 @@ class ModuleRef(ObjectRef):
 
     def link_in(self, other: "ModuleRef", preserve: bool = False) -> None:
         self._check_open()
+        check_module(other)
         other._run_waiting_passes()
         try:
             with as_runtime_errors():

@@ -15,7 +15,7 @@ from ._timing import Timer, process_timer
 from ._timing import report_and_reset_timings as report_and_reset_timings
 from ._timing import set_time_passes as set_time_passes
 from .ffi import Lacking, ObjectRef, as_runtime_errors
-from .module import ModuleRef
+from .module import ModuleRef, check_module
 from .value import ValueRef
 
 
@@ -101,6 +101,7 @@ class ModulePassManager(PassManager):
         self, module: ModuleRef, pb: Any = None, *_: object, remarks_file: object = None, **__: object
     ) -> Any:
         """With a pass builder, as the new interface has, the result is `None`."""
+        check_module(module)
         has_changed = self._run(module, module._core, pb, remarks_file)
         return has_changed if pb is None else None
 

@@ -23,7 +23,7 @@ from ._target_data import TargetData, create_target_data
 from ._triples import Triple, get_triple_parts, target_of
 from .config import has_svml
 from .ffi import Invalid, Lacking, ObjectRef, as_runtime_errors
-from .module import ModuleRef
+from .module import ModuleRef, check_module
 
 __all__ = [
     "CODEMODEL", "RELOC", "FeatureMap", "Target", "TargetData", "TargetMachine", "Triple",
@@ -109,6 +109,7 @@ class TargetMachine(ObjectRef):
         pass
 
     def emit_object(self, module: ModuleRef) -> bytes:
+        check_module(module)
         level = module._level_for(self._level)
 
         def emit(backend: str) -> bytes:
@@ -145,7 +146,7 @@ class TargetMachine(ObjectRef):
         return _llvm.machine_code(text, level, self.triple, self._cpu, self._features, self._abi, form)
 
     def emit_assembly(self, module: ModuleRef) -> str:
-        module._check_open()
+        check_module(module)
         with as_runtime_errors("emit_assembly: "), prepared(module._core, self.triple) as core:
             if _llvm.version() or not self._is_for_this_machine:
                 return self._by_llvm(core, max(module._waiting.values(), default=0), is_object=False).decode()

@@ -199,7 +199,12 @@ class Constant(_ConstOpMixin):
         lines = [f"@{own} = global {self.type._in(module)} {text}"]
         lines += [f"@{it} = external global i8" for it, name in names.items() if module._named(name)]
         lines += [it.get_declaration() for it in module._structs.values() if "%" in lines[0]]
-        holder = irpy.parse("\n".join(reversed(lines)), context=module._context, name="<constant>")
+        try:
+            holder = irpy.parse("\n".join(reversed(lines)), context=module._context, name="<constant>")
+        except irpy.ParseError as error:
+            # The place and the line are of text that the program never saw.
+            reason = str(error).partition("\n")[0].split("error: ", 1)[-1]
+            raise irpy.ParseError(f"the constant {self.type} {text}: {reason}") from None
         try:
             module._core.link(holder)
         finally:
