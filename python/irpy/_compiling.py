@@ -149,11 +149,13 @@ def _listed(items: object, kind: type | tuple[type, ...], expected: str) -> list
     # The usual default, which is worth sparing the slow checks.
     if type(items) is tuple and not items:
         return []
-    if isinstance(items, Iterable) and not isinstance(items, str | bytes):
-        listed = list(items)
-        if all(isinstance(item, kind) for item in listed):
-            return listed
-    raise IRTypeError(f"expected a list of {expected}")
+    if not isinstance(items, Iterable) or isinstance(items, str | bytes):
+        raise IRTypeError(f"expected a list of {expected}, got {type(items).__name__}")
+    listed = list(items)
+    for item in listed:
+        if not isinstance(item, kind):
+            raise IRTypeError(f"expected a list of {expected}, got one that holds {type(item).__name__}")
+    return listed
 
 
 def _stages(stages: object, option: str) -> list[str]:

@@ -95,7 +95,7 @@ def _run_in_turn(
     target: Module | Function, steps: list[_Step], verify_each: bool, print_each: bool, time_each: bool
 ) -> None:
     nanoseconds: Counter[str] = Counter()
-    for step, following in zip(steps, [*steps[1:], None], strict=False):
+    for previous, step, following in zip([None, *steps], steps, [*steps[1:], None], strict=False):
         name = step if isinstance(step, str) else getattr(step, "__name__", type(step).__name__)
         start = time.perf_counter_ns()
         if isinstance(step, str):
@@ -110,7 +110,8 @@ def _run_in_turn(
             print(f"; *** after {name} ***\n{target}", file=sys.stderr)
         # The built-in passes rely on valid input, and the caller on valid output.
         if verify_each or (callable(step) and not callable(following)):
-            _verify_after(target, name if verify_each else f"{name}, or a Python pass before it,")
+            is_certain = verify_each or not callable(previous)
+            _verify_after(target, name if is_certain else f"{name}, or a Python pass before it,")
     if time_each:
         for name, spent in [*nanoseconds.most_common(), ("total", nanoseconds.total())]:
             print(f"{spent / 1e6:10.3f} ms  {name}", file=sys.stderr)

@@ -53,6 +53,10 @@ def test_a_module_pass_that_fails_is_named_and_undone():
 
     with raises_unchanged(m, irpy.VerificationError, "the pass behead left invalid IR"):
         irpy.optimize(m, passes=[behead], verify_each=True)
+    with raises_unchanged(m, irpy.VerificationError, "the pass behead left invalid IR"):
+        irpy.optimize(m, passes=[id, "dce", behead])
+    with raises_unchanged(m, irpy.VerificationError, "the pass id, or a Python pass before it, left"):
+        irpy.optimize(m, passes=[behead, id])
     with raises_unchanged(m, irpy.IRTypeError, "needs a whole module"):
         irpy.optimize(m.function("f"), passes=[behead])
     with pytest.raises(irpy.IRTypeError, match="expected a callable"):

@@ -108,3 +108,9 @@ def test_a_dask_cluster():
     with cluster, distributed.Client(cluster) as client:
         for f in linked_inverses():
             assert client.gather(client.map(f, [1, 2, 3])) == [60, 30, 20]
+
+
+def test_what_is_no_list_of_libraries_is_named():
+    for libraries, got in [("libm.so.6", "str"), ([None], "one that holds NoneType")]:
+        with pytest.raises(irpy.IRTypeError, match=f"paths as libraries, got {got}$"):
+            irpy.compile(irpy.Module(), libraries=libraries)
