@@ -56,8 +56,12 @@ def test_llvm_reads_what_is_left():
     assert "%y = add i32 %x, 1\n" in text and "#dbg_label" not in text and text.count("#dbg_value") == 2
 
 
-def test_a_record_of_a_detached_value_is_left_out():
-    m = irpy.parse(SOUND.replace("  ret i32 %y", "    #dbg_value(i32 %y, !5, !6, !7)\n  ret i32 %x"))
-    m.function("f").instructions[0].detach()
-    m.verify()
-    assert code_of(irpy.parse(m.bitcode())) == code_of(m)
+@pytest.mark.parametrize("described", ["i32 %y", "!DIArgList(i32 %x, i32 %y)"])
+def test_a_detached_value_is_written_as_an_erased_one_is(described):
+    text = SOUND.replace("  ret i32 %y", f"    #dbg_value({described}, !5, !6, !7)\n  ret i32 %x")
+    detached, erased = irpy.parse(text), irpy.parse(text)
+    detached.function("f").instructions[0].detach()
+    erased.function("f").instructions[0].erase()
+    detached.verify()
+    assert str(irpy.parse(detached.bitcode()).function("f")) == str(erased.function("f"))
+    assert "i32 poison" in str(llvm.parse_bitcode(detached.bitcode()))

@@ -13,10 +13,17 @@ pub fn written_location(ctx: &Context, inst: Inst) -> Option<(Md, &Node)> {
 /// Among the fields of a `DILocation`.
 pub const SCOPE: usize = 2;
 
-/// The debug records before an instruction, but for those with a field of the wrong kind or a value that is not there.
+/// The instruction that this wraps, if that is in no function. It is written as poison, as if it had been erased.
+pub fn detached_value(ctx: &Context, md: Md) -> Option<Value> {
+    let Metadata::Value(value) = ctx[md].content else { return None };
+    value.as_inst().filter(|&it| ctx.function_of(it).is_none()).map(Value::from)
+}
+
+/// The debug records before an instruction, but for those with a field of the wrong kind or a value from elsewhere.
 pub fn written_records(ctx: &Context, inst: Inst) -> impl Iterator<Item = &DebugRecord> {
     let is_visible = move |md: Md| {
-        ctx.function_of(inst).is_some_and(|function| ctx.check_visible(md.into(), function).is_ok())
+        detached_value(ctx, md).is_some()
+            || ctx.function_of(inst).is_some_and(|function| ctx.check_visible(md.into(), function).is_ok())
     };
     let fits = move |(&md, &kind): (&Md, &Option<NodeKind>)| match (&ctx[md].content, kind) {
         (Metadata::Node(node), Some(kind)) => node.kind == kind,

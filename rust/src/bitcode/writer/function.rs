@@ -2,7 +2,7 @@
 
 use super::Writer;
 use super::constants::Key;
-use super::debug_info::{written_location, written_records};
+use super::debug_info::{detached_value, written_location, written_records};
 use crate::bitcode::format::codes::{block, code, metadata, record};
 use crate::ensure;
 use crate::ir::*;
@@ -43,6 +43,10 @@ impl Writer<'_> {
     pub(super) fn value(&mut self, value: Value) -> Result<u64> {
         let id = match value.kind() {
             ValueKind::Constant(_) | ValueKind::Global(_) => return self.constant(value),
+            // An operand is no debug info, so it is refused.
+            ValueKind::Md(md) if let Some(detached) = detached_value(self.ctx, md) => {
+                return self.value(detached);
+            }
             ValueKind::Md(md) => return Ok(self.metadata_id(md)),
             ValueKind::Inst(inst) => self.body.inst_ids[inst.index()].into(),
             ValueKind::Argument(argument) => {

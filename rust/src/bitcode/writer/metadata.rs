@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::constants::Key;
-use super::debug_info::{written_location, written_records};
+use super::debug_info::{detached_value, written_location, written_records};
 use super::nodes::held_by;
 use super::stream::Stream;
 use super::{Table, Writer};
@@ -59,6 +59,9 @@ impl Writer<'_> {
     pub(super) fn item(&self, md: Md) -> Item {
         match self.ctx[md].content {
             Metadata::Value(value) if value.is_constant() => Item::Wrapped(Key::Value(value)),
+            Metadata::Value(value) if detached_value(self.ctx, md).is_some() => {
+                Item::Wrapped(Key::Poison(self.ctx.type_of(value)))
+            }
             Metadata::Dropped => Item::EmptyTuple,
             _ => Item::Md(md),
         }
