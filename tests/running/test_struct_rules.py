@@ -4,6 +4,7 @@ import ctypes
 import platform
 import sys
 
+import llvmlite.binding as llvm
 import pytest
 
 import irpy
@@ -63,6 +64,37 @@ def test_a_compilers_calls_keep_their_rule_after_linking(native, texts, is_optim
         irpy.optimize(m)
     assert native(m, symbols=SYMBOLS)["own"](address(second)) == 10
     irpy.emit_object(m, tmp_path / "out.o")
+
+
+def test_a_compilers_calls_keep_their_rule_when_llvm_merges_them():
+    compiled = f"""define i32 @either(ptr %f, i1 %c) {{
+      br i1 %c, label %a, label %b
+      a: %x = call i32 %f({PAIR} {{ i32 1, i32 2 }})  br label %end
+      b: %y = call i32 %f({PAIR} {{ i32 1, i32 2 }})  br label %end
+      end: %r = phi i32 [%x, %a], [%y, %b]  ret i32 %r }}
+    {IDENT}"""
+    theirs = llvm.parse_assembly(str(linked("", compiled)))
+    llvm.initialize_native_target()
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder.getModulePassManager().run(theirs, builder)
+    assert str(theirs).count("call i32") == 1
+    assert irpy.compile(irpy.parse(str(theirs)))["either"](address(second), True) == 2
+
+
+def test_ones_own_calls_are_checked_after_extracting():
+    m = linked(DIVIDES, COMPILED)
+    with pytest.raises(irpy.UnsupportedError, match='@div.*abi="c"'):
+        irpy.compile(m.extract([m.function("divide")]))
+
+
+SECOND = f"define i32 @second({PAIR} %p) {{ %r = extractvalue {PAIR} %p, 1  ret i32 %r }}"
+
+
+@pytest.mark.parametrize("texts", [(SECOND, COMPILED), (COMPILED, SECOND), ("", COMPILED, SECOND)])
+def test_what_a_compiler_has_declared_may_be_defined_and_exported(texts, tmp_path):
+    irpy.emit_object(linked(*texts), tmp_path / "out.o")
+    assert irpy.compile(linked(*texts))["direct"]() == 4
 
 
 def test_linking_modules_of_one_kind_adds_nothing():

@@ -31,7 +31,9 @@ impl Context {
         if let Some(units) = props.named_metadata.get_mut(COMPILE_UNITS) {
             *units = units.iter().filter_map(|unit| importer.metadata.get(unit).copied()).collect();
         }
-        props.named_metadata.retain(|_, nodes| !nodes.is_empty());
+        // A list that was empty already says something by being there, as `!irpy.mixed` does.
+        let original = &self[source].props.named_metadata;
+        props.named_metadata.retain(|name, nodes| !nodes.is_empty() || original[name].is_empty());
         fresh.edit_module(module, |empty| *empty = props);
         Ok((fresh, module, copies))
     }

@@ -1,7 +1,8 @@
 //! Which signatures a compiler has lowered, and so means LLVM's rule for aggregates by.
 //!
 //! `!llvm.ident` says so of a whole module. Linking such a module with another adds `!irpy.mixed`, after which it holds
-//! only of the functions and calls that have `!irpy.lowered`.
+//! only of the functions that have `!irpy.lowered`, and the calls that have an attribute of that name. An optimiser
+//! that merges or remakes calls keeps their attributes, but may drop their metadata.
 
 use super::Importer;
 use crate::ir::*;
@@ -21,6 +22,10 @@ impl Context {
 
     /// For a function or a call of a module that is not all from a compiler.
     pub fn is_marked_lowered(&self, owner: Value) -> bool {
+        if owner.as_inst().is_some() {
+            let is_mark = |it: &Attribute| matches!(it, Attribute::String { key, .. } if **key == *LOWERED);
+            return self[self.attribute_list(owner).function].iter().any(is_mark);
+        }
         self.attachments_of(owner).iter().any(|&(kind, _)| self.md_kind_name(kind) == LOWERED)
     }
 
@@ -51,6 +56,15 @@ impl Context {
         if !self.passes_aggregate(owner) || callee.is_some_and(|it| self.name(it).starts_with(b"llvm.")) {
             return Ok(());
         }
+        if owner.as_inst().is_some() {
+            if !self.is_marked_lowered(owner) {
+                self.edit_attributes(owner, |ctx, list| {
+                    let mark = Attribute::String { key: LOWERED.into(), value: Text::default() };
+                    list.function = ctx.attr_set(ctx[list.function].iter().cloned().chain([mark]).collect());
+                });
+            }
+            return Ok(());
+        }
         let empty = self.md_node(Node { kind: NodeKind::Tuple, distinct: false, fields: Default::default() });
         self.checked_attach(owner, LOWERED, Some(empty))
     }
@@ -70,13 +84,22 @@ impl Importer<'_> {
     pub(super) fn link_keeping_rules(&mut self, other: Module) -> Result<()> {
         let (ours, theirs) =
             (self.to.is_all_from_compiler(self.module), self.source().is_all_from_compiler(other));
-        if ours == theirs {
-            return self.link(other);
-        }
-        if ours {
+        if ours && !theirs {
             self.to.mark_all_lowered(self.to.functions(self.module).collect())?;
         }
+        // What a compiler has declared stays lowered when a definition of that type takes its place.
+        let is_declared = |&it: &Global| self.to.is_declaration(it) && self.to.is_marked_lowered(it.into());
+        let declared: Vec<_> =
+            self.to.functions(self.module).filter(is_declared).map(|it| self.to.hold(it)).collect();
         self.link(other)?;
+        for function in declared {
+            if let Some(function) = function.live(self.to) {
+                self.to.mark_lowered(function.into())?;
+            }
+        }
+        if ours == theirs {
+            return Ok(());
+        }
         if theirs {
             self.to.mark_all_lowered(self.copied.iter().map(|it| it.1).collect())?;
             // One of ours that the compiler has declared alike is lowered too.
