@@ -2,7 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Stop, TrapKind, deferred, interrupts, traps};
+use super::unwinding::backtrace::is_called_by_libffi;
+use super::{Stop, TrapKind, deferred, host, interrupts, traps};
 
 /// What a stub reads: it calls `code(argument, frame)`, with the arguments in the frame, and finds the result
 /// there.
@@ -48,4 +49,7 @@ unsafe extern "C" fn call(hook: &Hook, frame: *mut u8) {
     }
     frame.fill(0);
     deferred::defer(stop);
+    if !traps::has_landing() && is_called_by_libffi() {
+        host::tell_ctypes();
+    }
 }

@@ -13,6 +13,8 @@ pub struct Host {
     pub knows_thread: fn() -> bool,
     /// On such a thread: raises the failure there as soon as the foreign code in between has returned.
     pub raise_soon: fn(Stop),
+    /// After that, if libffi made the call: raises it at once, where the host's caller expects that.
+    pub tell_ctypes: fn(),
     /// Asks the host to call `take_reports` when it next runs. It waits for no other thread.
     pub remind: fn(),
     /// On the main thread: runs the host's handlers for the signals that have come.
@@ -45,6 +47,10 @@ pub(super) fn runs_alone() -> bool {
 /// The status with which a program that asks for `status` ends the process.
 pub(super) fn final_status(status: i32) -> i32 {
     if HAS_FAILED.load(Relaxed) { 1 } else { status }
+}
+
+pub(super) fn tell_ctypes() {
+    HOST.get().inspect(|host| (host.tell_ctypes)());
 }
 
 pub(super) fn knows_thread() -> bool {

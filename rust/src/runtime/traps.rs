@@ -123,12 +123,16 @@ pub(super) fn raise(mut stop: Stop) -> ! {
     extern "C" fn hand_over(stack: usize) {
         deferred::defer(left_foreign_call(stack));
     }
+    extern "C" fn hand_over_to_libffi(stack: usize) {
+        hand_over(stack);
+        host::tell_ctypes();
+    }
     /// The signal may have stopped the host halfway.
     extern "C" fn report(stack: usize) {
         host::report(left_foreign_call(stack));
     }
     let landing = THREAD.with(Thread::landing);
-    let Survey { calls, caller, is_in_signal_handler } = Survey::new(landing);
+    let Survey { calls, caller, is_in_signal_handler, is_caller_libffi } = Survey::new(landing);
     if caller.is_none() && landing == 0 {
         eprintln!("irpy: compiled code stopped with no call to return to: {stop:?}");
         std::process::abort();
@@ -144,6 +148,9 @@ pub(super) fn raise(mut stop: Stop) -> ! {
         match caller {
             None => jump::abandon(landing),
             Some(caller) if is_in_signal_handler && landing == 0 => early_return::return_to(&caller, report),
+            Some(caller) if is_caller_libffi && landing == 0 => {
+                early_return::return_to(&caller, hand_over_to_libffi)
+            }
             Some(caller) => early_return::return_to(&caller, hand_over),
         }
     }

@@ -1,4 +1,4 @@
-//! Constant records and their interning. `ir/constants.rs` has the canonicalising constructors.
+//! Constant records and their interning. `ir/constants/` has the canonicalising constructors.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;

@@ -30,7 +30,14 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         0
     }
     let code = ffi::PyEval_EvalCode as *const () as usize;
-    runtime::HOST.get_or_init(|| Host { code, knows_thread, raise_soon, remind, handle_signals });
+    runtime::HOST.get_or_init(|| Host {
+        code,
+        knows_thread,
+        raise_soon,
+        tell_ctypes,
+        remind,
+        handle_signals,
+    });
     // SAFETY: the function takes any argument.
     unsafe { ffi::Py_AddPendingCall(Some(on_main_thread), std::ptr::null_mut()) };
     module.add_function(wrap_pyfunction!(_set_runs_alone, module)?)
@@ -168,7 +175,13 @@ impl Waiting {
         // The carrier may live until the next collection, and must not keep the error's frames that long.
         let new = PyCFunction::new_closure(py, None, None, |arguments, _| {
             let py = arguments.py();
-            WAITING.take().map(|waiting| ManuallyDrop::into_inner(waiting).into_error(py).into_value(py))
+            match WAITING.take() {
+                Some(waiting) => {
+                    Ok(ManuallyDrop::into_inner(waiting).into_error(py).into_value(py).into_any())
+                }
+                // While another exception is being handled, Python 3.11 calls again with what it got.
+                None => arguments.get_item(1).map(Bound::unbind),
+            }
         })?;
         let members = PyDict::new(py);
         members.set_item("__new__", new)?;
@@ -231,4 +244,13 @@ fn raise_soon(stop: Stop) {
             _ => PyErr::from_value(error.into_bound(py).into_any()).write_unraisable(py, None),
         }
     });
+}
+
+/// ctypes keeps the GIL only for a function of Python's own API. It expects such a one to set an error, and crashes
+/// on a null object that comes without one.
+fn tell_ctypes() {
+    // SAFETY: a thread that Python knows may ask at any time.
+    if knows_thread() && unsafe { ffi::PyGILState_Check() } != 0 {
+        Python::try_attach(|py| Waiting::take(py).map(|waiting| waiting.into_error(py).restore(py)));
+    }
 }

@@ -40,6 +40,12 @@ impl Frame {
         residency_at(self.resumes_at - 1).is_some()
     }
 
+    fn is_of_libffi(&self) -> bool {
+        // Some builds of Python link it into ctypes.
+        library_at(self.resumes_at - 1)
+            .is_some_and(|(_, name)| name.starts_with("libffi") || name.starts_with("_ctypes"))
+    }
+
     /// Whether skipping it would break the host, or leave other threads working on a stack that is gone.
     fn must_return(&self) -> bool {
         const TEAMS: [&str; 4] = ["libomp", "libgomp", "libiomp", "libtbb"];
@@ -104,6 +110,18 @@ pub(in crate::runtime) fn is_in_signal_handler() -> bool {
     found
 }
 
+/// Whether the nearest library's code on the stack, irpy's own aside, is libffi's.
+pub(in crate::runtime) fn is_called_by_libffi() -> bool {
+    let own = library_at(is_called_by_libffi as *const () as usize);
+    let mut found = false;
+    walk(|frame| {
+        let library = library_at(frame.resumes_at - 1);
+        found = frame.is_of_libffi();
+        if library.is_none() || library == own { Continue(()) } else { Break(()) }
+    });
+    found
+}
+
 /// An address in the innermost compiled function.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(in crate::runtime) fn innermost_call() -> Option<usize> {
@@ -127,6 +145,7 @@ pub(in crate::runtime) struct Survey {
     pub caller: Option<Caller>,
     /// Whether that code is in a signal handler.
     pub is_in_signal_handler: bool,
+    pub is_caller_libffi: bool,
 }
 
 impl Survey {
@@ -153,6 +172,7 @@ impl Survey {
             }
             if follows_compiled {
                 survey.caller = Some(Caller::of(frame));
+                survey.is_caller_libffi = frame.is_of_libffi();
             }
             if survey.caller.is_some() && frame.must_return() {
                 is_barred = true;
