@@ -19,7 +19,9 @@ LLVM_PIPELINE = (
     "function(sroa,instsimplify,instcombine<no-verify-fixpoint>,sccp,dce,simplifycfg,gvn,loop-simplify,"
     "loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion),instcombine<no-verify-fixpoint>,simplifycfg),globaldce"
 )
-PASSES = [name for name in irpy.default_passes(2) if name not in ("inline", "loop-unroll")]
+# These copy code on purpose, and LLVM's list has none of them.
+COPYING = ("inline", "loop-unroll", "loop-unroll-partial", "loop-unswitch", "loop-vectorize")
+PASSES = [name for name in irpy.default_passes(2) if name not in COPYING]
 
 SAME_PASSES = [name for name in re.findall(r"[a-z-]+", LLVM_PIPELINE) if name in get_args(irpy.Pass)]
 
