@@ -1,5 +1,6 @@
 //! The comparisons that hold wherever a block runs, and what they prove.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -146,7 +147,10 @@ impl Solver<'_> {
 
     /// A number that `b - a`, as mathematical integers, is known to reach.
     fn gap(&self, sign: Sign, a: Scev, b: Scev, guards: &[Relation]) -> i128 {
-        let range = |e| self.range_given(e, guards).get(sign);
+        // Each range takes a walk over the guards, and most guards ask for the same few.
+        let ranges = RefCell::new(FxHashMap::<Scev, Range>::default());
+        let both = |e| *ranges.borrow_mut().entry(e).or_insert_with(|| self.range_given(e, guards));
+        let range = |e| both(e).get(sign);
         let mut best = range(b).minus(range(a)).low;
         // How far `to` lies above `from`, if they differ by a constant and no wrap comes between.
         let exact = |from: Scev, to: Scev| {
@@ -169,8 +173,7 @@ impl Solver<'_> {
             };
             let own = if predicate == Eq { sign } else { Sign::of(predicate) };
             if self.bits(x) > self.bits(a)
-                || own != sign
-                    && self.range_given(if own == Sign::Signed { x } else { y }, guards).signed.low < 0
+                || own != sign && both(if own == Sign::Signed { x } else { y }).signed.low < 0
             {
                 continue;
             }
