@@ -54,7 +54,7 @@ def test_a_killed_campaign_resumes_and_its_findings_reproduce(tmp_path):
 def test_a_folder_of_the_first_format_opens_and_keeps_its_plan(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("format1"), tmp_path / "campaign")
     earlier = findings(folder)
-    assert subprocess.run([*FUZZ, folder, "--programs=500"], **PIPES).returncode == 1
+    assert subprocess.run([*FUZZ, folder, "--programs=1000"], **PIPES).returncode == 1
     assert checked(folder) > 68 and set(earlier) <= set(findings(folder))
     for path in Path(__file__).with_name("format1").glob("findings/*/3.ll"):
         assert "lshr" in subprocess.run([*FUZZ, "--replay", WRONG, path], **PIPES).stdout
