@@ -1,6 +1,8 @@
 """A trap reaches the Python code that called through ctypes, in whatever state that code is."""
 
 import ctypes
+import subprocess
+import sys
 
 import pytest
 
@@ -44,3 +46,33 @@ def test_in_place_of_a_python_object():
     with pytest.raises(irpy.Trap, match="division by zero"):
         boxed(0)
     assert boxed(2) == 3
+
+
+TRACED = """
+import ctypes, sys, irpy
+text = "declare i32 @g()  define i32 @f() { %n = call i32 @g()  %q = sdiv i32 6, %n  ret i32 %q }"
+answer = ANSWER
+f = irpy.compile(irpy.parse(text), symbols={"g": answer})["f"].pointer
+reports = []
+sys.unraisablehook = lambda report: reports.append(report.exc_type.__name__)
+sys.settrace(lambda *event: None)
+try:
+    CALL
+except Exception as error:
+    print((lambda: type(error).__name__)(), *reports)
+"""
+
+
+@pytest.mark.parametrize(
+    ("answer", "call", "expected"),
+    [
+        ("lambda: 0", "ctypes.cast(f, ctypes.PYFUNCTYPE(ctypes.c_int))()", "Trap"),
+        # The second call fails while the first one's error waits.
+        ("{}.popitem", "list(map(type(f).__call__, [f, f]))", "KeyError KeyError"),
+    ],
+    ids=["with the GIL held", "two errors"],
+)
+def test_under_a_tracer_such_as_a_debugger(answer, call, expected):
+    script = TRACED.replace("ANSWER", answer).replace("CALL", call)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert done.stdout.strip() == expected, done.stderr

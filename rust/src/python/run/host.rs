@@ -121,7 +121,7 @@ fn knows_thread() -> bool {
 }
 
 pub fn handle_signals() -> Result<(), Stop> {
-    let run = |py: Python<'_>| match Waiting::take(py) {
+    let run = |py: Python<'_>, waiting: Option<Waiting>| match waiting {
         Some(waiting) if waiting.is_interrupt => {
             waiting.raise(py);
             Err(Stop::StillInterrupted)
@@ -132,7 +132,7 @@ pub fn handle_signals() -> Result<(), Stop> {
             outcome
         }
     };
-    Python::try_attach(run).unwrap_or(Ok(()))
+    Python::try_attach(|py| Waiting::take_back(py, |waiting| run(py, waiting))).unwrap_or(Ok(()))
 }
 
 fn remind() {
@@ -149,9 +149,12 @@ fn remind() {
 }
 
 fn deliver_reports(py: Python<'_>) {
-    let waiting = Waiting::take(py);
-    runtime::take_reports().into_iter().for_each(|stop| stop_to_error(py, stop).write_unraisable(py, None));
-    waiting.into_iter().for_each(|it| it.raise(py));
+    Waiting::take_back(py, |waiting| {
+        for stop in runtime::take_reports() {
+            stop_to_error(py, stop).write_unraisable(py, None);
+        }
+        waiting.into_iter().for_each(|it| it.raise(py));
+    });
 }
 
 /// An error that Python raises on this thread at its next instruction.
@@ -197,15 +200,24 @@ impl Waiting {
         WAITING.set(Some(ManuallyDrop::new(self)));
     }
 
-    /// Takes it back, so that Python code can run. C code may have caught the carrier and dropped it unseen.
-    fn take(_attached: Python<'_>) -> Option<Waiting> {
-        let waiting = WAITING.take().map(ManuallyDrop::into_inner)?;
-        if references_to(&waiting.carrier) <= waiting.references {
-            return None;
-        }
+    /// Takes it back, so that `work` can run Python code. Given one, `work` must raise it or another.
+    ///
+    /// Python 3.11 goes on looking for an error until it has raised one, and a traced function never gets past the look.
+    fn take_back<R>(_attached: Python<'_>, work: impl FnOnce(Option<Waiting>) -> R) -> R {
+        let waiting = WAITING.take().map(ManuallyDrop::into_inner);
+        // C code may have caught the carrier and dropped it unseen.
+        let Some(waiting) = waiting.filter(|it| references_to(&it.carrier) > it.references) else {
+            return work(None);
+        };
         // SAFETY: this thread is attached.
-        unsafe { ffi::PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), std::ptr::null_mut()) };
-        Some(waiting)
+        unsafe {
+            ffi::PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), std::ptr::null_mut());
+            ffi::PyThreadState_EnterTracing(ffi::PyThreadState_Get());
+        }
+        let result = work(Some(waiting));
+        // SAFETY: it still is.
+        unsafe { ffi::PyThreadState_LeaveTracing(ffi::PyThreadState_Get()) };
+        result
     }
 
     fn into_error(self, py: Python<'_>) -> PyErr {
@@ -223,9 +235,9 @@ fn references_to(object: &Py<PyAny>) -> isize {
 }
 
 fn raise_soon(stop: Stop) {
-    Python::try_attach(|py| {
+    let run = |py: Python<'_>, waiting: Option<Waiting>| {
         let is_interrupt = stop.is_interrupt();
-        match Waiting::take(py) {
+        match waiting {
             Some(mut first) if !is_interrupt => {
                 match stop {
                     Stop::Trap(_) | Stop::UndefinedBehavior(_) | Stop::OutOfFuel(_) => first.others += 1,
@@ -243,7 +255,8 @@ fn raise_soon(stop: Stop) {
             Some(Ok(waiting)) => waiting.raise(py),
             _ => PyErr::from_value(error.into_bound(py).into_any()).write_unraisable(py, None),
         }
-    });
+    };
+    Python::try_attach(|py| Waiting::take_back(py, |waiting| run(py, waiting)));
 }
 
 /// ctypes keeps the GIL only for a function of Python's own API. It expects such a one to set an error, and crashes
@@ -251,6 +264,16 @@ fn raise_soon(stop: Stop) {
 fn tell_ctypes() {
     // SAFETY: a thread that Python knows may ask at any time.
     if knows_thread() && unsafe { ffi::PyGILState_Check() } != 0 {
-        Python::try_attach(|py| Waiting::take(py).map(|waiting| waiting.into_error(py).restore(py)));
+        Python::try_attach(raise_now);
+    }
+}
+
+/// Has Python raise what waits, by giving it an instruction to run, and leaves that error set.
+fn raise_now(py: Python<'_>) {
+    if let Err(raised) = py.eval(c"None", Some(&PyDict::new(py)), None) {
+        let below = raised.traceback(py).and_then(|top| top.getattr("tb_next").ok());
+        let error = raised.into_value(py).into_bound(py);
+        error.setattr("__traceback__", below).ok();
+        PyErr::from_value(error.into_any()).restore(py);
     }
 }
