@@ -1,6 +1,7 @@
 """A trap reaches the Python code that called through ctypes, in whatever state that code is."""
 
 import ctypes
+import gc
 import subprocess
 import sys
 
@@ -36,6 +37,22 @@ def test_with_the_gil_held(native):
         with pytest.raises(irpy.Trap, match="division by zero"):
             f(0)
         assert f(2) == 3
+
+
+@pytest.mark.parametrize("prototype", [ctypes.CFUNCTYPE, ctypes.PYFUNCTYPE])
+def test_while_collections_run_python_code(native, prototype):
+    f = ctypes.cast(native(DIVIDE)["f"].pointer, prototype(ctypes.c_int, ctypes.c_int))
+    thresholds, phases = gc.get_threshold(), []
+    gc.callbacks.append(lambda phase, _: phases.append(phase))
+    try:
+        for allocations in range(1, 50):
+            gc.set_threshold(allocations)
+            with pytest.raises(irpy.Trap, match="division by zero"):
+                f(0)
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.pop()
+    assert phases and gc.isenabled()
 
 
 def test_in_place_of_a_python_object():

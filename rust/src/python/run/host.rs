@@ -270,7 +270,15 @@ fn tell_ctypes() {
 
 /// Has Python raise what waits, by giving it an instruction to run, and leaves that error set.
 fn raise_now(py: Python<'_>) {
-    if let Err(raised) = py.eval(c"None", Some(&PyDict::new(py)), None) {
+    // A collection could run Python code first, which would get the error and drop it.
+    // SAFETY: this thread is attached.
+    let was_collecting = unsafe { ffi::PyGC_Disable() } != 0;
+    let outcome = py.eval(c"None", Some(&PyDict::new(py)), None);
+    if was_collecting {
+        // SAFETY: it still is.
+        unsafe { ffi::PyGC_Enable() };
+    }
+    if let Err(raised) = outcome {
         let below = raised.traceback(py).and_then(|top| top.getattr("tb_next").ok());
         let error = raised.into_value(py).into_bound(py);
         error.setattr("__traceback__", below).ok();
