@@ -6,9 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from . import dylib
-from ._load_order import in_load_order
-from ._symbols import exports_of
-from ._units import (
+from ._loading.order import in_load_order
+from ._loading.units import (
     STRUCTORS,
     CachedUnit,
     Definition,
@@ -17,6 +16,7 @@ from ._units import (
     address_of,
     unit_of_file,
 )
+from ._symbols import exports_of
 from .ffi import ObjectRef, as_runtime_errors
 from .module import ModuleRef, check_module
 from .object_file import ObjectFileRef

@@ -6,7 +6,7 @@ from typing import Any
 
 import irpy
 
-from ._code_passes import run_level
+from ._passes.code import run_level
 from .context import ContextRef
 from .ffi import Invalid, ObjectRef, Unresolved, as_runtime_errors
 from .typeref import TypeRef

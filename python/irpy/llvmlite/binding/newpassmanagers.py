@@ -1,12 +1,12 @@
 """The new interface's pipelines."""
 
-from ._code_passes import inline_always
-from ._refprune import PruneStats as PruneStats
-from ._refprune import RefPruneSubpasses as RefPruneSubpasses
-from ._refprune import dump_refprune_stats as dump_refprune_stats
-from ._timing import Timer
-from ._timing import report_and_reset_timings as report_and_reset_timings
-from ._timing import set_time_passes as set_time_passes
+from ._passes.code import inline_always
+from ._passes.refprune import PruneStats as PruneStats
+from ._passes.refprune import RefPruneSubpasses as RefPruneSubpasses
+from ._passes.refprune import dump_refprune_stats as dump_refprune_stats
+from ._passes.timing import Timer
+from ._passes.timing import report_and_reset_timings as report_and_reset_timings
+from ._passes.timing import set_time_passes as set_time_passes
 from .ffi import Invalid, ObjectRef
 from .passmanagers import FunctionPassManager, ModulePassManager, PassManager
 from .targets import TargetMachine

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import irpy
 from irpy import _core
 
-from . import _object_cache
+from ._loading import object_cache
 from .ffi import Invalid, Lacking, ObjectRef
 
 
@@ -34,7 +34,7 @@ class ObjectFileRef(ObjectRef):
     def __init__(self, content: bytes) -> None:
         self._content = bytes(content)
         # In llvmlite an object cache's bytes are an object file, so programs load them as one.
-        self._is_cached = self._content.startswith(_object_cache.START)
+        self._is_cached = self._content.startswith(object_cache.START)
         if not self._is_cached:
             try:
                 self._sections, self._exports, self._imports = _core._read_object(self._content)

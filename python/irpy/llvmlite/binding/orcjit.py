@@ -8,8 +8,8 @@ from typing import Any, Self
 import irpy
 
 from . import dylib
-from ._load_order import in_load_order
-from ._units import Definition, ModuleUnit, Unit, address_of, unit_of_file
+from ._loading.order import in_load_order
+from ._loading.units import Definition, ModuleUnit, Unit, address_of, unit_of_file
 from .ffi import Invalid, ObjectRef, Unresolved, as_runtime_errors
 from .module import ModuleRef, parse_assembly
 from .object_file import ObjectFileRef

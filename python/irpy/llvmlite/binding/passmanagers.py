@@ -6,14 +6,14 @@ from typing import Any
 
 import irpy
 
-from ._code_passes import inline_always, run_level
-from ._passes import LACKING, STEPS, Step
-from ._refprune import PruneStats as PruneStats
-from ._refprune import RefPruneSubpasses as RefPruneSubpasses
-from ._refprune import dump_refprune_stats as dump_refprune_stats
-from ._timing import Timer, process_timer
-from ._timing import report_and_reset_timings as report_and_reset_timings
-from ._timing import set_time_passes as set_time_passes
+from ._passes.code import inline_always, run_level
+from ._passes.refprune import PruneStats as PruneStats
+from ._passes.refprune import RefPruneSubpasses as RefPruneSubpasses
+from ._passes.refprune import dump_refprune_stats as dump_refprune_stats
+from ._passes.steps import LACKING, STEPS, Step
+from ._passes.timing import Timer, process_timer
+from ._passes.timing import report_and_reset_timings as report_and_reset_timings
+from ._passes.timing import set_time_passes as set_time_passes
 from .ffi import Lacking, ObjectRef, as_runtime_errors
 from .module import ModuleRef, check_module
 from .value import ValueRef

@@ -9,8 +9,8 @@ from irpy import _core, _llvm
 from irpy._compiling import object_code
 
 from . import options
-from ._backends import on_either_backend, prepared
-from ._host import (
+from ._loading.backends import on_either_backend, prepared
+from ._machine.host import (
     FeatureMap,
     get_default_triple,
     get_host_cpu_features,
@@ -18,9 +18,9 @@ from ._host import (
     get_object_format,
     get_process_triple,
 )
+from ._machine.target_data import TargetData, create_target_data
+from ._machine.triples import Triple, get_triple_parts, target_of
 from ._symbols import imports_of
-from ._target_data import TargetData, create_target_data
-from ._triples import Triple, get_triple_parts, target_of
 from .config import has_svml
 from .ffi import Invalid, Lacking, ObjectRef, as_runtime_errors
 from .module import ModuleRef, check_module

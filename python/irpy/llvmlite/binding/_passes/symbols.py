@@ -4,9 +4,9 @@ from typing import Any
 
 import irpy
 
-from ._code_passes import functions_of
-from ._symbols import LOCAL, named_globals
-from .ffi import Lacking
+from .._symbols import LOCAL, named_globals
+from ..ffi import Lacking
+from .code import functions_of
 
 
 def _locals(function: irpy.Function) -> list[irpy.Value]:

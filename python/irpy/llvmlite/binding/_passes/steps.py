@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ._code_passes import inline_always, split_critical_edges
-from ._symbol_passes import (
+from .code import inline_always, split_critical_edges
+from .symbols import (
     erase_unused_declarations,
     internalize,
     name_values,

@@ -4,7 +4,7 @@ import json
 import zlib
 from typing import NamedTuple
 
-from .ffi import Invalid
+from ..ffi import Invalid
 
 START = b"\x89irpy.llvmlite 1\n"
 

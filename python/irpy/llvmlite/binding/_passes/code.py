@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import irpy
 
-from ._symbols import LOCAL
+from .._symbols import LOCAL
 
 
 def functions_of(target: irpy.Module | irpy.Function) -> tuple[irpy.Function, ...]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import irpy
 from irpy import _llvm
 
-from .ffi import Lacking
+from ..ffi import Lacking
 
 _Result = TypeVar("_Result")
 

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import irpy
 from irpy import _core
 
-from . import _object_cache
-from ._backends import on_either_backend, prepared
-from ._symbols import exports_of, imports_of, maths_calls, named_globals
-from .ffi import Lacking
-from .module import ModuleRef
-from .object_file import ObjectFileRef
+from .._symbols import exports_of, imports_of, maths_calls, named_globals
+from ..ffi import Lacking
+from ..module import ModuleRef
+from ..object_file import ObjectFileRef
+from . import object_cache
+from .backends import on_either_backend, prepared
 
 STRUCTORS = {
     "llvm.global_ctors": "irpy.llvmlite.constructors",
@@ -113,13 +113,13 @@ class ProgramUnit(Unit):
 
     def cache_bytes(self) -> bytes:
         reduced: Any = self._program.__reduce__()
-        entry = _object_cache.Entry(sorted(self.exports), self.imports, self.is_joint, reduced[1][0])
-        return _object_cache.write(entry)
+        entry = object_cache.Entry(sorted(self.exports), self.imports, self.is_joint, reduced[1][0])
+        return object_cache.write(entry)
 
 
 class CachedUnit(ProgramUnit):
     def __init__(self, data: bytes) -> None:
-        exports, self.imports, self.is_joint, self._saved = _object_cache.read(data)
+        exports, self.imports, self.is_joint, self._saved = object_cache.read(data)
         self.exports = set(exports)
 
     def _make(self, symbols: dict[str, object]) -> irpy.Program:

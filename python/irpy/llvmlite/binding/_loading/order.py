@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from ._units import ModuleUnit, Unit
-from .ffi import Unresolved
-from .module import ModuleRef
+from ..ffi import Unresolved
+from ..module import ModuleRef
+from .units import ModuleUnit, Unit
 
 
 def in_load_order(units: Sequence[Unit], join: Callable[[list[ModuleRef]], Unit]) -> list[Unit]:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import irpy
 
-from .ffi import Lacking, ObjectRef, as_runtime_errors
-from .typeref import TypeRef
+from ..ffi import Lacking, ObjectRef, as_runtime_errors
+from ..typeref import TypeRef
 
 
 class TargetData(ObjectRef):

@@ -5,7 +5,7 @@ from functools import cache
 import irpy
 from irpy import _core
 
-from ._triples import get_triple_parts
+from .triples import get_triple_parts
 
 _X86_LEVELS = (("avx512vl", "x86-64-v4"), ("avx2", "x86-64-v3"), ("sse4.2", "x86-64-v2"), ("sse2", "x86-64"))
 

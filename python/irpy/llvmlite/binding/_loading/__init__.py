@@ -1,0 +1,1 @@
+"""From a module or its bytes to loaded code."""

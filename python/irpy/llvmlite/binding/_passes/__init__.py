@@ -1,0 +1,1 @@
+"""What llvmlite's pass managers run."""
