@@ -71,16 +71,16 @@ pub(super) unsafe fn text_at(text: *const c_char) -> String {
 
 extern "C" fn check_callee(place: usize, callee: usize, position: i64) {
     thread_local! {
-        /// The bounds of the code that was last called.
-        static KNOWN: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+        /// The bounds of the code that was last called, and how many images had gone by then.
+        static KNOWN: Cell<(usize, usize, usize)> = const { Cell::new((0, 0, 0)) };
     }
-    let (start, end) = KNOWN.get();
+    let ((start, end, gone_then), gone) = (KNOWN.get(), super::kept_pointers::images_gone());
     // Null has a trap of its own.
-    if (start..end).contains(&callee) || callee == 0 {
+    if ((start..end).contains(&callee) && gone == gone_then) || callee == 0 {
         return;
     }
     if let Some(code) = super::residency_at(callee).and_then(|it| it.code()) {
-        return KNOWN.set((code.start, code.end));
+        return KNOWN.set((code.start, code.end, gone));
     }
     traps::raise_at(place as u32, TrapKind::Other, describe_call_of_c(position))
 }

@@ -20,7 +20,7 @@ cfg_select! {
     }
 }
 
-pub(super) use self::residents::Residence;
+pub(super) use self::residents::{Residence, images_gone};
 pub use self::residents::{Residency, Resident, residency_at};
 
 #[rustfmt::skip]

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use crate::compile::Place;
@@ -38,6 +38,13 @@ struct Tenancy {
 /// By the start of each range.
 static TENANCIES: ForkSafe<BTreeMap<usize, Weak<Tenancy>>> = ForkSafe::new(BTreeMap::new());
 
+static IMAGES_GONE: AtomicUsize = AtomicUsize::new(0);
+
+/// An answer of `residency_at` holds while this stays the same.
+pub fn images_gone() -> usize {
+    IMAGES_GONE.load(Ordering::Acquire)
+}
+
 /// An image's code and data are known while this lives.
 pub struct Residence(Arc<Tenancy>);
 
@@ -57,6 +64,7 @@ impl Residence {
 impl Drop for Residence {
     fn drop(&mut self) {
         TENANCIES.with(|all| self.0.ranges.iter().for_each(|range| _ = all.remove(&range.start)));
+        IMAGES_GONE.fetch_add(1, Ordering::Release);
         self.0.ranges.iter().for_each(super::take_back);
     }
 }
