@@ -1,4 +1,4 @@
-"""Run make_csmith.py's programs after irpy's optimiser under `lli-22`, and on Cranelift at levels 0 and 2.
+"""Run make_csmith.py's programs after irpy's optimiser under `lli-22`, and on both native engines.
 
 Each must print what its native build did.
 """
@@ -13,6 +13,7 @@ WAYS = {
     "lli": "{irpy} opt -O2 {path} | lli-22 -O0",
     "cranelift-0": "{irpy} run -O0 {path}",
     "cranelift-2": "{irpy} run -O2 {path}",
+    "llvm-2": "{irpy} run --backend llvm -O2 {path}",
 }
 
 
