@@ -227,3 +227,19 @@ def test_a_function_that_repeats_a_call_which_only_writes_refines_itself():
         "f"
     )
     assert testing.check_refinement(f, f, 2, tries=300).outcome != "refuted"
+
+
+@pytest.mark.parametrize(("kind", "zero"), [("i32", "0"), ("ptr", "null")])
+@pytest.mark.parametrize("result", ["%b", "%p"])
+def test_a_call_on_undef_beside_a_like_call_is_no_false_alarm(kind, zero, result):
+    text = f"""
+        declare {kind} @u({kind}) memory(none)
+        define {kind} @f({kind} %p, i16 %z) {{
+          %c = icmp ule i16 %z, 0
+          %s = select i1 %c, {kind} {zero}, {kind} %p
+          %a = call {kind} @u({kind} %s)
+          %b = call {kind} @u({kind} %p)
+          ret {kind} {result}
+        }}"""
+    source, target = (irpy.parse(it).function("f") for it in (text, text.replace("ule", "eq")))
+    assert testing.check_refinement(source, target, 2, tries=2000).outcome != "refuted"

@@ -236,6 +236,10 @@ impl<'a> Trial<'a> {
                 are_all_tried = false;
                 break;
             }
+            if !target.approximations.is_empty() {
+                are_all_tried = false;
+                break;
+            }
             script = next_script(choices.made(), tried);
         }
         Ok(if are_all_tried { Replay::Refuted } else { Replay::Unconfirmed }(counterexample(difference)))
