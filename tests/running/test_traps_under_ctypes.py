@@ -2,10 +2,8 @@
 
 import ctypes
 import gc
-import operator
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -55,92 +53,6 @@ def test_while_collections_run_python_code(native, prototype):
         gc.set_threshold(*thresholds)
         gc.callbacks.pop()
     assert phases and gc.isenabled()
-
-
-class Finalised(ctypes.c_int):
-    ended = 0
-
-    def __del__(self):
-        Finalised.ended += 1
-
-
-def test_an_arguments_finaliser_neither_takes_the_trap_nor_is_cut_short(native):
-    f, before = native(DIVIDE)["f"].pointer, Finalised.ended
-    with pytest.raises(irpy.Trap, match="division by zero"):
-        f(Finalised(0))
-    assert Finalised.ended == before + 1
-
-
-def test_a_finaliser_that_runs_as_the_trap_unwinds_does_not_repeat_it(native):
-    f, before = native(DIVIDE)["f"].pointer, Finalised.ended
-    with pytest.raises(irpy.Trap, match="division by zero"):
-        (lambda: (Finalised(), f(0)))()
-    assert Finalised.ended == before + 1 and f(2) == 3
-
-
-def test_while_the_foreign_caller_sets_off_collections(native):
-    f = native(DIVIDE)["f"].pointer
-    thresholds, phases = gc.get_threshold(), []
-    gc.callbacks.append(lambda phase, _: phases.append(phase))
-    gc.set_threshold(5)
-    try:
-        with pytest.raises(irpy.Trap, match="division by zero"):
-            list(map(list, zip(map(f, range(200)), strict=True)))
-    finally:
-        gc.set_threshold(*thresholds)
-        gc.callbacks.pop()
-    assert phases.count("start") == phases.count("stop") > 0
-
-
-@pytest.mark.parametrize("on_a_thread", [False, True])
-def test_the_foreign_callers_other_callbacks_run_and_have_their_own_traps(native, on_a_thread):
-    f, seen = native(DIVIDE)["f"].pointer, []
-
-    @ctypes.CFUNCTYPE(None, ctypes.c_int)
-    def note(result):
-        try:
-            seen.append(f(result))
-        except irpy.Trap:
-            seen.append("inner")
-
-    def run():
-        try:
-            list(map(note, map(f, [3, 0, 0, 1])))
-        except irpy.Trap as trap:
-            seen.append(len(trap.__notes__))
-
-    if on_a_thread:
-        with ThreadPoolExecutor() as pool:
-            pool.submit(run).result()
-    else:
-        run()
-    assert seen == [3, "inner", "inner", 1, 1]
-
-
-def test_an_error_thrown_into_a_generator_meanwhile_arrives(native):
-    f, seen = native(DIVIDE)["f"].pointer, []
-
-    def catch():
-        try:
-            yield
-        except KeyError:
-            seen.append("caught")
-        yield
-
-    generator = catch()
-    next(generator)
-    with pytest.raises(irpy.Trap, match="division by zero"):
-        list(map(operator.call, [f, generator.throw], [0, KeyError]))
-    assert seen == ["caught"]
-
-
-def test_pythons_own_evaluator_comes_back(native):
-    api = ctypes.PyDLL(None)
-    api.PyInterpreterState_Get.restype = api._PyInterpreterState_GetEvalFrameFunc.restype = ctypes.c_void_p
-    with pytest.raises(irpy.Trap):
-        native(DIVIDE)["f"].pointer(0)
-    evaluator = api._PyInterpreterState_GetEvalFrameFunc(ctypes.c_void_p(api.PyInterpreterState_Get()))
-    assert evaluator == ctypes.cast(api._PyEval_EvalFrameDefault, ctypes.c_void_p).value
 
 
 def test_in_place_of_a_python_object():

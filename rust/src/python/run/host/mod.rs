@@ -1,6 +1,7 @@
 //! Python's side of the runtime: its signal handlers, and reports from other threads.
 #![allow(unsafe_code, reason = "PyO3 has no pending calls")]
 
+mod evaluator;
 mod waiting;
 
 use std::ffi::{c_int, c_void};
@@ -18,6 +19,7 @@ use waiting::{Waiting, raise_soon, tell_ctypes};
 unsafe extern "C-unwind" {
     fn PyObject_CallObject(callable: *mut ffi::PyObject, arguments: *mut ffi::PyObject)
     -> *mut ffi::PyObject;
+    fn PyErr_WriteUnraisable(object: *mut ffi::PyObject);
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -36,6 +38,11 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     });
     // SAFETY: the function takes any argument.
     unsafe { ffi::Py_AddPendingCall(Some(on_main_thread), std::ptr::null_mut()) };
+    // SAFETY: the handler takes no lock.
+    #[cfg(unix)]
+    unsafe {
+        libc::pthread_atfork(None, None, Some(waiting::forget_other_threads))
+    };
     module.add_function(wrap_pyfunction!(_set_runs_alone, module)?)
 }
 
@@ -45,11 +52,8 @@ fn _set_runs_alone(runs_alone: bool) -> bool {
     runtime::set_runs_alone(runs_alone)
 }
 
-/// Calls Python code that may give up the GIL. If Python has ended meanwhile, the thread sleeps for good.
-pub fn call<'py>(
-    callable: &Bound<'py, PyAny>,
-    arguments: &Bound<'py, PyTuple>,
-) -> PyResult<Bound<'py, PyAny>> {
+/// Runs Python code that may give up the GIL. If Python has ended meanwhile, the thread sleeps for good.
+fn sleeping_if_unwound<R>(work: impl FnOnce() -> R) -> R {
     struct SleepsIfUnwound;
     impl Drop for SleepsIfUnwound {
         fn drop(&mut self) {
@@ -59,14 +63,30 @@ pub fn call<'py>(
         }
     }
     let guard = SleepsIfUnwound;
+    let result = work();
+    std::mem::forget(guard);
+    result
+}
+
+pub fn call<'py>(
+    callable: &Bound<'py, PyAny>,
+    arguments: &Bound<'py, PyTuple>,
+) -> PyResult<Bound<'py, PyAny>> {
     // Through a pointer, as the compiler would merge this declaration with PyO3's, which does not unwind.
     let function = std::hint::black_box(PyObject_CallObject as unsafe extern "C-unwind" fn(_, _) -> _);
     // SAFETY: this thread is attached, and the call gives a new reference or sets an error.
     unsafe {
-        let result = function(callable.as_ptr(), arguments.as_ptr());
-        std::mem::forget(guard);
+        let result = sleeping_if_unwound(|| function(callable.as_ptr(), arguments.as_ptr()));
         Bound::from_owned_ptr_or_err(callable.py(), result)
     }
+}
+
+/// Gives the error to `sys.unraisablehook`.
+fn report(py: Python<'_>, error: PyErr) {
+    let function = std::hint::black_box(PyErr_WriteUnraisable as unsafe extern "C-unwind" fn(_));
+    error.restore(py);
+    // SAFETY: this thread is attached, and an error is set.
+    sleeping_if_unwound(|| unsafe { function(std::ptr::null_mut()) });
 }
 
 /// To be called before a program first runs.
@@ -147,7 +167,7 @@ fn remind() {
 fn deliver_reports(py: Python<'_>) {
     Waiting::take_back(py, |waiting| {
         for stop in runtime::take_reports() {
-            stop_to_error(py, stop).write_unraisable(py, None);
+            report(py, stop_to_error(py, stop));
         }
         waiting.into_iter().for_each(|it| it.raise(py));
     });

@@ -1,36 +1,40 @@
 //! Errors that can't be returned to Python, since foreign code lies in between. Each waits for the caller to go on.
-#![allow(unsafe_code, reason = "PyO3 has no exceptions for later, and no way to watch frames")]
+#![allow(unsafe_code, reason = "PyO3 has no exceptions for later")]
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_long, c_void};
-use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use pyo3::exceptions::PyBaseException;
-use pyo3::ffi::{self, PyInterpreterState, PyObject, PyThreadState};
+use pyo3::exceptions::{PyBaseException, PyGeneratorExit};
+use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyDict, PyType};
 
-use super::knows_thread;
+use super::{evaluator, knows_thread, report};
 use crate::python::run::stop_to_error;
 use crate::runtime::{self, Stop};
 
-/// What runs each frame of Python code. Before 3.14, Python may end the thread by unwinding it.
-type Evaluator = unsafe extern "C-unwind" fn(*mut PyThreadState, *mut c_void, c_int) -> *mut PyObject;
-
 unsafe extern "C" {
     safe fn PyThread_get_thread_ident() -> c_long;
-    fn _PyInterpreterState_GetEvalFrameFunc(interpreter: *mut PyInterpreterState) -> Evaluator;
-    fn _PyInterpreterState_SetEvalFrameFunc(interpreter: *mut PyInterpreterState, evaluator: Evaluator);
 }
 
-unsafe extern "C-unwind" {
-    fn _PyEval_EvalFrameDefault(
-        thread: *mut PyThreadState,
-        frame: *mut c_void,
-        throws: c_int,
-    ) -> *mut PyObject;
+/// The instruction that Python code on this thread is at. The frame's address is only compared.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Position {
+    frame: usize,
+    instruction: c_int,
+}
+
+impl Position {
+    pub fn current(_attached: Python<'_>) -> Option<Position> {
+        // SAFETY: this thread is attached, and a frame that runs is live.
+        unsafe {
+            let frame = ffi::PyEval_GetFrame();
+            (!frame.is_null())
+                .then(|| Position { frame: frame as usize, instruction: ffi::PyFrame_GetLasti(frame) })
+        }
+    }
 }
 
 /// An error that Python raises on this thread when it next looks for signals.
@@ -42,6 +46,10 @@ pub struct Waiting {
     /// The references to the carrier, but for Python's while it waits.
     references: isize,
     pub is_interrupt: bool,
+    /// Where the foreign code was called.
+    pub caller: Position,
+    /// The error's address, to know it by once it is raised.
+    pub identity: usize,
 }
 
 struct Cargo {
@@ -60,8 +68,8 @@ impl Cargo {
     }
 }
 
-/// A thread's place for its error. The thread may end with one there, when it can no longer drop Python's objects.
-struct Place(Cell<Option<ManuallyDrop<Waiting>>>);
+/// A thread's place for its error.
+struct Place(Cell<Option<Waiting>>);
 
 thread_local! {
     static PLACE: Place = const { Place(Cell::new(None)) };
@@ -69,35 +77,70 @@ thread_local! {
 
 static FULL_PLACES: AtomicUsize = AtomicUsize::new(0);
 
+pub fn waits_on_any_thread() -> bool {
+    FULL_PLACES.load(Relaxed) > 0
+}
+
+pub fn waits_on_this_thread() -> bool {
+    Place::take().map(Place::put).is_some()
+}
+
+/// A forked child has one thread.
+pub extern "C" fn forget_other_threads() {
+    let own = Place::take();
+    FULL_PLACES.store(0, Relaxed);
+    own.into_iter().for_each(Place::put);
+}
+
 impl Place {
     fn take() -> Option<Waiting> {
         let waiting = PLACE.try_with(|place| place.0.take()).ok()??;
         FULL_PLACES.fetch_sub(1, Relaxed);
-        Some(ManuallyDrop::into_inner(waiting))
+        Some(waiting)
     }
 
     fn put(waiting: Waiting) {
         drop(Place::take());
-        if PLACE.try_with(|place| place.0.set(Some(ManuallyDrop::new(waiting)))).is_ok() {
+        if PLACE.try_with(|place| place.0.set(Some(waiting))).is_ok() {
             FULL_PLACES.fetch_add(1, Relaxed);
         }
     }
 }
 
 impl Drop for Place {
+    /// The thread has ended before Python looked.
     fn drop(&mut self) {
-        FULL_PLACES.fetch_sub(usize::from(self.0.take().is_some()), Relaxed);
+        if let Some(waiting) = self.0.take() {
+            FULL_PLACES.fetch_sub(1, Relaxed);
+            waiting.report_later();
+        }
+    }
+}
+
+/// Has Python raise `error` on this thread, or reports it if no Python code runs there. No other may be waiting.
+pub fn raise_in_caller(py: Python<'_>, error: PyErr, is_interrupt: bool) {
+    let error = error.into_value(py);
+    match Position::current(py).map(|caller| Waiting::new(py, error.clone_ref(py), is_interrupt, caller)) {
+        Some(Ok(waiting)) => waiting.raise(py),
+        _ => report(py, PyErr::from_value(error.into_bound(py).into_any())),
     }
 }
 
 impl Waiting {
-    fn new(py: Python<'_>, error: Py<PyBaseException>, is_interrupt: bool) -> PyResult<Waiting> {
-        let class = error.bind(py).get_type();
+    fn new(
+        py: Python<'_>,
+        error: Py<PyBaseException>,
+        is_interrupt: bool,
+        caller: Position,
+    ) -> PyResult<Waiting> {
+        let (class, identity) = (error.bind(py).get_type(), error.as_ptr() as usize);
         let cargo = Arc::new(Mutex::new(Some(Cargo { error, others: 0 })));
         let carried = cargo.clone();
         let new = PyCFunction::new_closure(py, None, None, move |arguments, _| {
             let py = arguments.py();
-            match carried.lock().ok().and_then(|mut it| it.take()) {
+            Place::take().filter(|it| it.identity != identity).into_iter().for_each(Place::put);
+            evaluator::leave_if_idle(py);
+            match unload(&carried) {
                 Some(cargo) => Ok(cargo.into_error(py).into_value(py).into_any()),
                 // While another exception is being handled, Python 3.11 calls again with what it got.
                 None => arguments.get_item(1).map(Bound::unbind),
@@ -107,45 +150,43 @@ impl Waiting {
         members.set_item("__new__", new)?;
         let derive = |base| py.get_type::<PyType>().call1((class.name()?, (base,), &members));
         let carrier = derive(class.clone()).or_else(|_| derive(py.get_type::<PyBaseException>()))?.unbind();
-        Ok(Waiting { cargo, references: references_to(&carrier), carrier, is_interrupt })
+        Ok(Waiting { cargo, references: references_to(&carrier), carrier, is_interrupt, caller, identity })
     }
 
     pub fn raise(self, py: Python<'_>) {
-        // SAFETY: this thread is attached, and the carrier is a class of exceptions.
-        unsafe { ffi::PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), self.carrier.as_ptr()) };
+        set_for_later(py, self.carrier.as_ptr());
         Place::put(self);
-        replace_evaluator(py, _PyEval_EvalFrameDefault, evaluate_undisturbed);
+        evaluator::stand_in(py);
     }
 
-    /// Whether Python has yet to raise it. C code may even have caught the carrier and dropped it unseen.
+    /// Whether Python has yet to raise it, given that it still holds the carrier.
     fn is_pending(&self, py: Python<'_>) -> bool {
-        if py.version_info() < (3, 12) {
-            // It makes the instance only where the error is caught, and holds the carrier until then.
-            // SAFETY: this thread is attached, and its state starts so in every Python 3.11.
-            let pending = unsafe { (*ffi::PyThreadState_Get().cast::<ThreadStateOf311>()).async_exc };
-            return pending == self.carrier.as_ptr();
-        }
-        self.cargo.lock().is_ok_and(|it| it.is_some()) && references_to(&self.carrier) > self.references
+        // Python 3.11 makes the instance only where the error is caught, and holds the carrier until then.
+        // SAFETY: this thread is attached, and its state starts so in every Python 3.11.
+        py.version_info() >= (3, 12)
+            || unsafe { (*ffi::PyThreadState_Get().cast::<ThreadStateOf311>()).async_exc }
+                == self.carrier.as_ptr()
     }
 
-    /// Takes it from Python, and turns tracing off until `resume_tracing`. The caller must then raise it or another.
+    /// Takes it back, so that `work` can run Python code. Given one, `work` must raise it or another, or `stop_looking`.
     ///
     /// Python 3.11 goes on looking for an error until it has raised one, and a traced function never gets past the look.
-    fn withdraw(py: Python<'_>) -> Option<Waiting> {
-        let waiting = Place::take().filter(|it| it.is_pending(py))?;
-        // SAFETY: this thread is attached.
-        unsafe {
-            ffi::PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), std::ptr::null_mut());
-            ffi::PyThreadState_EnterTracing(ffi::PyThreadState_Get());
-        }
-        Some(waiting)
-    }
-
-    /// Takes it back, so that `work` can run Python code. Given one, `work` must raise it or another.
     pub fn take_back<R>(py: Python<'_>, work: impl FnOnce(Option<Waiting>) -> R) -> R {
-        let Some(waiting) = Waiting::withdraw(py) else { return work(None) };
+        let Some(waiting) = Place::take() else { return work(None) };
+        if references_to(&waiting.carrier) <= waiting.references {
+            // C code has caught the carrier and dropped it unseen, or has cleared the thread's state.
+            waiting.report_later();
+            return work(None);
+        }
+        if !waiting.is_pending(py) {
+            return work(None);
+        }
+        set_for_later(py, std::ptr::null_mut());
+        // SAFETY: this thread is attached.
+        unsafe { ffi::PyThreadState_EnterTracing(ffi::PyThreadState_Get()) };
         let result = work(Some(waiting));
-        resume_tracing(py);
+        // SAFETY: it still is.
+        unsafe { ffi::PyThreadState_LeaveTracing(ffi::PyThreadState_Get()) };
         result
     }
 
@@ -155,10 +196,29 @@ impl Waiting {
         }
     }
 
-    fn report(self, py: Python<'_>) {
-        let cargo = self.cargo.lock().ok().and_then(|mut it| it.take());
-        cargo.into_iter().for_each(|it| it.into_error(py).write_unraisable(py, None));
+    pub fn into_error(self, py: Python<'_>) -> Option<PyErr> {
+        unload(&self.cargo).map(|it| it.into_error(py))
     }
+
+    pub fn report(self, py: Python<'_>) {
+        self.into_error(py).into_iter().for_each(|error| report(py, error));
+    }
+
+    /// This needs no GIL.
+    fn report_later(self) {
+        if let Some(Cargo { error, .. }) = unload(&self.cargo) {
+            runtime::report(Stop::Host(Box::new(PyBaseException::new_err(error))));
+        }
+    }
+}
+
+fn unload(cargo: &Mutex<Option<Cargo>>) -> Option<Cargo> {
+    cargo.lock().ok()?.take()
+}
+
+fn set_for_later(_attached: Python<'_>, class: *mut PyObject) {
+    // SAFETY: this thread is attached, and callers give a class of exceptions or null.
+    unsafe { ffi::PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), class) };
 }
 
 /// The start of `PyThreadState`, as in `cpython/pystate.h`.
@@ -176,71 +236,6 @@ fn references_to(object: &Py<PyAny>) -> isize {
     unsafe { ffi::Py_REFCNT(object.as_ptr()) }
 }
 
-fn resume_tracing(_attached: Python<'_>) {
-    // SAFETY: this thread is attached.
-    unsafe { ffi::PyThreadState_LeaveTracing(ffi::PyThreadState_Get()) };
-}
-
-fn has_caller(_attached: Python<'_>) -> bool {
-    // SAFETY: this thread is attached.
-    unsafe { !ffi::PyEval_GetFrame().is_null() }
-}
-
-/// Leaves alone an evaluator that another library has put in, as it may pass frames on to ours.
-fn replace_evaluator(_attached: Python<'_>, old: Evaluator, new: Evaluator) {
-    // SAFETY: this thread is attached, and `new` runs frames as Python's own evaluator does.
-    unsafe {
-        let interpreter = ffi::PyInterpreterState_Get();
-        if std::ptr::fn_addr_eq(_PyInterpreterState_GetEvalFrameFunc(interpreter), old) {
-            _PyInterpreterState_SetEvalFrameFunc(interpreter, new);
-        }
-    }
-}
-
-/// The evaluator while an error waits. A function that starts then, such as a finaliser or a callback of the foreign
-/// code, would get the error at its first instruction, and its caller may drop it. So the error waits for its end.
-unsafe extern "C-unwind" fn evaluate_undisturbed(
-    thread: *mut PyThreadState,
-    frame: *mut c_void,
-    throws: c_int,
-) -> *mut PyObject {
-    // Nothing is dropped if the thread is unwound.
-    let set_aside = ManuallyDrop::new(keeping_the_error_state(|py| {
-        if !has_caller(py) {
-            // There is no one left to wait for.
-            drop(Place::take());
-        }
-        let waiting = Waiting::withdraw(py);
-        if FULL_PLACES.load(Relaxed) == 0 {
-            replace_evaluator(py, evaluate_undisturbed, _PyEval_EvalFrameDefault);
-        }
-        waiting
-    }));
-    // SAFETY: the arguments are Python's own.
-    let result = unsafe { _PyEval_EvalFrameDefault(thread, frame, throws) };
-    if let Some(waiting) = ManuallyDrop::into_inner(set_aside) {
-        keeping_the_error_state(|py| {
-            Waiting::take_back(py, |later| later.into_iter().for_each(|it| it.report(py)));
-            resume_tracing(py);
-            waiting.raise(py);
-        });
-    }
-    result
-}
-
-/// For the evaluator, which is called with an error set when a generator is to get one.
-fn keeping_the_error_state<R>(work: impl FnOnce(Python<'_>) -> R) -> R {
-    let (mut class, mut value, mut traceback) = Default::default();
-    // SAFETY: the thread that evaluates is attached, even while Python ends, and the error goes back as it was taken.
-    #[allow(deprecated, reason = "Python 3.11 has no other way")]
-    unsafe {
-        ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
-        let result = Python::attach_unchecked(work);
-        ffi::PyErr_Restore(class, value, traceback);
-        result
-    }
-}
-
 pub fn raise_soon(stop: Stop) {
     let run = |py: Python<'_>, waiting: Option<Waiting>| {
         let is_interrupt = stop.is_interrupt();
@@ -248,18 +243,14 @@ pub fn raise_soon(stop: Stop) {
             Some(first) if !is_interrupt => {
                 match stop {
                     Stop::Trap(_) | Stop::UndefinedBehavior(_) | Stop::OutOfFuel(_) => first.count_another(),
-                    other => stop_to_error(py, other).write_unraisable(py, None),
+                    other => report(py, stop_to_error(py, other)),
                 }
                 return first.raise(py);
             }
             Some(first) => first.report(py),
             None => {}
         }
-        let error = stop_to_error(py, stop).into_value(py);
-        match has_caller(py).then(|| Waiting::new(py, error.clone_ref(py), is_interrupt)) {
-            Some(Ok(waiting)) => waiting.raise(py),
-            _ => PyErr::from_value(error.into_bound(py).into_any()).write_unraisable(py, None),
-        }
+        raise_in_caller(py, stop_to_error(py, stop), is_interrupt);
     };
     Python::try_attach(|py| Waiting::take_back(py, |waiting| run(py, waiting)));
 }
@@ -273,10 +264,34 @@ pub fn tell_ctypes() {
     }
 }
 
-/// Has Python raise what waits, by giving it an instruction to run, and leaves that error set.
+/// Has Python raise what waits, and leaves that error set.
 fn raise_now(py: Python<'_>) {
-    // Out of its place, it does not wait for that instruction to end.
+    // Out of its place, it does not wait for the instruction to end.
     drop(Place::take());
+    if let Err(raised) = run_an_instruction(py) {
+        let below = raised.traceback(py).and_then(|top| top.getattr("tb_next").ok());
+        let error = raised.into_value(py).into_bound(py);
+        error.setattr("__traceback__", below).ok();
+        PyErr::from_value(error.into_any()).restore(py);
+    }
+}
+
+/// Ends Python 3.11's look for an error that was taken back, which holds up every traced thread, by giving it one.
+/// Signal handlers run first, and one may fail.
+pub fn stop_looking(py: Python<'_>) -> PyResult<()> {
+    if py.version_info() >= (3, 12) {
+        return Ok(());
+    }
+    // SAFETY: this thread is attached.
+    if unsafe { ffi::Py_MakePendingCalls() } != 0 {
+        return Err(PyErr::fetch(py));
+    }
+    set_for_later(py, py.get_type::<PyGeneratorExit>().as_ptr());
+    let outcome = run_an_instruction(py);
+    outcome.or_else(|error| if error.is_instance_of::<PyGeneratorExit>(py) { Ok(()) } else { Err(error) })
+}
+
+fn run_an_instruction(py: Python<'_>) -> PyResult<()> {
     // A collection could run Python code first, which would get the error and drop it.
     // SAFETY: this thread is attached.
     let was_collecting = unsafe { ffi::PyGC_Disable() } != 0;
@@ -285,10 +300,5 @@ fn raise_now(py: Python<'_>) {
         // SAFETY: it still is.
         unsafe { ffi::PyGC_Enable() };
     }
-    if let Err(raised) = outcome {
-        let below = raised.traceback(py).and_then(|top| top.getattr("tb_next").ok());
-        let error = raised.into_value(py).into_bound(py);
-        error.setattr("__traceback__", below).ok();
-        PyErr::from_value(error.into_any()).restore(py);
-    }
+    outcome.map(drop)
 }
