@@ -135,7 +135,7 @@ def test_when_a_finaliser_starts_after_the_foreign_code(native):
 
 
 PRELUDE = f"""
-import ctypes, os, queue, sys, threading, time, irpy
+import _thread, ctypes, os, queue, sys, threading, time, irpy
 from concurrent.futures import ThreadPoolExecutor
 f = irpy.compile(irpy.parse("{DIVIDE}"))["f"].pointer
 sys.unraisablehook = lambda report: print("reported", report.exc_type.__name__)
@@ -205,6 +205,19 @@ def routine(_):
     (result,) = map(f, [0])
 on_a_thread_of_c(routine)""",
         "reported Trap",
+    ),
+    "and then the main thread is traced": (
+        """
+def routine():
+    (result,) = map(f, [0])
+reports = queue.SimpleQueue()
+sys.unraisablehook = reports.put
+_thread.start_new_thread(routine, ())
+while reports.empty():
+    time.sleep(0.01)
+sys.settrace(lambda *event: None)
+print((lambda: reports.get().exc_type.__name__)())""",
+        "Trap",
     ),
     "the main module ends before Python looks": (
         """

@@ -166,9 +166,11 @@ fn remind() {
 
 fn deliver_reports(py: Python<'_>) {
     Waiting::take_back(py, |waiting| {
+        let outcome = if waiting.is_none() { waiting::stop_looking_for_abandoned(py) } else { Ok(()) };
         for stop in runtime::take_reports() {
             report(py, stop_to_error(py, stop));
         }
+        outcome.unwrap_or_else(|interrupt| waiting::raise_in_caller(py, interrupt, true));
         waiting.into_iter().for_each(|it| it.raise(py));
     });
 }

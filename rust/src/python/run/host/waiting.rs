@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_long, c_void};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use pyo3::exceptions::{PyBaseException, PyGeneratorExit};
@@ -207,6 +207,7 @@ impl Waiting {
     /// This needs no GIL.
     fn report_later(self) {
         if let Some(Cargo { error, .. }) = unload(&self.cargo) {
+            WAS_ABANDONED.store(true, Relaxed);
             runtime::report(Stop::Host(Box::new(PyBaseException::new_err(error))));
         }
     }
@@ -289,6 +290,14 @@ pub fn stop_looking(py: Python<'_>) -> PyResult<()> {
     set_for_later(py, py.get_type::<PyGeneratorExit>().as_ptr());
     let outcome = run_an_instruction(py);
     outcome.or_else(|error| if error.is_instance_of::<PyGeneratorExit>(py) { Ok(()) } else { Err(error) })
+}
+
+/// Whether a thread has left an error that Python never raised, and may still look for.
+static WAS_ABANDONED: AtomicBool = AtomicBool::new(false);
+
+/// No error may be waiting on this thread.
+pub fn stop_looking_for_abandoned(py: Python<'_>) -> PyResult<()> {
+    if WAS_ABANDONED.swap(false, Relaxed) { stop_looking(py) } else { Ok(()) }
 }
 
 fn run_an_instruction(py: Python<'_>) -> PyResult<()> {
