@@ -131,7 +131,7 @@ def test_when_a_finaliser_starts_after_the_foreign_code(native):
     f, kept = native(DIVIDE)["f"].pointer, [Finalised()]
     with pytest.raises(irpy.Trap, match="division by zero"):
         (kept[0],) = map(f, [0])
-        len(kept)
+        (lambda: None)()
 
 
 PRELUDE = f"""
