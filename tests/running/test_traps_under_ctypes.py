@@ -20,8 +20,9 @@ define ptr @boxed(i64 %n) {
 DIVIDE = "define i32 @f(i32 %n) { %q = sdiv i32 6, %n  ret i32 %q }"
 
 
-def test_while_another_exception_is_handled(native):
-    f = native(DIVIDE)["f"].pointer
+@pytest.mark.parametrize("prototype", [ctypes.CFUNCTYPE, ctypes.PYFUNCTYPE])
+def test_while_another_exception_is_handled(native, prototype):
+    f = ctypes.cast(native(DIVIDE)["f"].pointer, prototype(ctypes.c_int, ctypes.c_int))
     try:
         raise KeyError
     except KeyError:

@@ -265,16 +265,22 @@ pub fn tell_ctypes() {
     }
 }
 
-/// Has Python raise what waits, and leaves that error set.
+/// Sets what waits as the current error.
 fn raise_now(py: Python<'_>) {
-    // Out of its place, it does not wait for the instruction to end.
-    drop(Place::take());
-    if let Err(raised) = run_an_instruction(py) {
-        let below = raised.traceback(py).and_then(|top| top.getattr("tb_next").ok());
-        let error = raised.into_value(py).into_bound(py);
-        error.setattr("__traceback__", below).ok();
-        PyErr::from_value(error.into_any()).restore(py);
-    }
+    Waiting::take_back(py, |waiting| {
+        let Some(waiting) = waiting else { return };
+        evaluator::leave_if_idle(py);
+        let outcome = stop_looking(py);
+        match (outcome, waiting.into_error(py)) {
+            (Err(interrupt), error) => {
+                interrupt.set_context(py, error);
+                interrupt.restore(py);
+            }
+            // Raised by its class, it gets the exception that is being handled as its context.
+            (Ok(()), Some(error)) => PyErr::from_type(error.get_type(py), error.into_value(py)).restore(py),
+            (Ok(()), None) => {}
+        }
+    });
 }
 
 /// Ends Python 3.11's look for an error that was taken back, which holds up every traced thread, by giving it one.
