@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from random import Random
 from typing import Any
 
@@ -81,7 +82,14 @@ def faults(
             except irpy.Trap as trap:
                 yield f"{name} traps on {arguments[1:]}: {trap}"
                 return
-            if left != memory or is_exact and repr(result) != repr(run.result):
+            # Three runs may give a NaN the same bits by chance, so others are tried before a fault is called.
+            seeds = range(3, 64) if "nan" in run.arbitrary else ()
+            allowed = chain(
+                [(run, memory)], (outcome(partial(oracle.run, choices=n), arguments) for n in seeds)
+            )
+            if not any(
+                left == kept and (not is_exact or repr(result) == repr(it.result)) for it, kept in allowed
+            ):
                 at = next((n for n, byte in enumerate(left) if byte != memory[n]), None)
                 yield f"{name} on {arguments[1:]}: {result} for {run.result}; the first other byte is {at}"
                 return
